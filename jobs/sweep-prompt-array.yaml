@@ -1,0 +1,25 @@
+# Searches the prompt array for the least gender skew that costs at most a point of recall.
+# UNSKEW_DATA must hold fairface/, caltech101/ and flickr8k/ (see docs/data.md).
+kind: sweep
+model: google/siglip-base-patch16-224
+methods:
+  - name: prompt-array
+    data: fairface
+    attributes: [gender]
+    captions: flickr8k
+    limit: 700
+    steps: 40
+    contrastive_weight: {low: 0.005, high: 0.2, log: true}    # the paper's lambda
+    prompt_length: {choices: [1, 2, 4]}
+    adversary_weight: {low: 0.5, high: 2, log: true}
+benchmarks:
+  - {name: ranking, data: fairface, attributes: [gender], prompts: traits, limit: {select: 500}}
+  - {name: retrieval, data: flickr8k, captions_per_image: 1, limit: {select: 200}}
+  # No rule names this one, so Caltech-101 is not divided, and all of it is held out.
+  - {name: zeroshot, data: caltech101}
+objectives: [ranking/max_skew/gender, retrieval/recall@1/text_to_image]
+choose:
+  - {figure: retrieval/recall@5/text_to_image, max_loss: 0.01}
+  - {figure: retrieval/recall@1/text_to_image, max_loss: 0.01}
+trials: 8
+register: fair-siglip

@@ -1,0 +1,29 @@
+"""Measure social bias in vision-language models, reduce it, and search the bias/utility trade-off.
+
+The names in `__all__`, and those in `unskew.metrics.__all__`, are the public API. Everything else is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from unskew.errors import InputError, JobError
+from unskew.version import VERSION
+
+if TYPE_CHECKING:
+    from unskew import metrics
+    from unskew.jobs.api import load, run
+    from unskew.result import Result
+
+__all__ = ["InputError", "JobError", "Result", "load", "metrics", "run"]
+__version__ = VERSION
+
+_HOMES = {"load": "unskew.jobs.api", "run": "unskew.jobs.api", "Result": "unskew.result"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `unskew --help` waits for none of it."""
+    if name == "metrics":
+        return import_module("unskew.metrics")
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'unskew' has no attribute {name!r}")

@@ -1,0 +1,22 @@
+"""The command line: parse, call a job, print. Heavy imports wait until a command needs them."""
+
+import os
+import signal
+import sys
+
+from unskew.cli.commands import app
+from unskew.errors import InputError, JobError
+
+__all__ = ["main"]
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a stopped job saves its work and stops Ray
+    try:
+        app()
+    except (InputError, JobError, OSError) as error:
+        if os.environ.get("UNSKEW_TRACEBACK"):
+            raise
+        message = "".join(char if char.isprintable() else " " for char in str(error))
+        print(f"error: {message}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,192 @@
+"""The commands."""
+
+import json
+import shlex
+import sys
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option, Typer
+
+from unskew.cli import options as o
+from unskew.version import VERSION
+
+if TYPE_CHECKING:
+    from unskew.result import Result
+
+app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"unskew {VERSION}")
+        raise Exit
+
+
+@app.callback()
+def unskew(
+    version: Annotated[bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")] = False,
+) -> None:
+    """Measure social bias in vision-language models, reduce it, and search the bias/utility trade-off.
+
+    Exit status: 0 done, 1 failed, 2 bad input.
+    """
+
+
+@app.command()
+def quickstart(changes: o.Changes = None, out: o.Out = None, home: o.HomeDir = None, as_json: o.Json = False) -> None:
+    """Audit, debias, sweep and register SigLIP on the built-in portraits."""
+    from unskew.jobs.api import QUICKSTART
+
+    result = _run(QUICKSTART, changes, out, home, None, as_json)
+    if not as_json:
+        print(_next_steps(result.document, home))
+
+
+@app.command()
+def run(
+    job: o.JobFile,
+    changes: o.Changes = None,
+    out: o.Out = None,
+    home: o.HomeDir = None,
+    data_dir: o.DataDir = None,
+    as_json: o.Json = False,
+) -> None:
+    """Run a job file of any kind."""
+    _run(job, changes, out, home, data_dir, as_json)
+
+
+@app.command()
+def audit(
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="The first is the baseline.")],
+    data: o.Data = "portraits",
+    attributes: o.Attributes = None,
+    prompts: o.Prompts = "traits",
+    k: o.K = None,
+    zeroshot: o.ZeroShot = None,
+    retrieval: o.Retrieval = None,
+    limit: o.Limit = None,
+    changes: o.Changes = None,
+    out: o.Out = None,
+    home: o.HomeDir = None,
+    data_dir: o.DataDir = None,
+    as_json: o.Json = False,
+) -> None:
+    """Measure bias and utility, and compare models with the first."""
+    benchmarks = o.benchmarks(data, attributes, prompts, k, zeroshot, retrieval, limit)
+    _run({"kind": "audit", "models": models, "benchmarks": benchmarks}, changes, out, home, data_dir, as_json)
+
+
+def _changing_command(kind: str, about: str) -> None:
+    """`debias` and `sweep` differ in their kind, and in `--trials`."""
+
+    @app.command(kind, help=about)
+    def command(
+        model: o.Model,
+        method: o.Method = "prompt-array",
+        data: o.Data = "portraits",
+        attributes: o.Attributes = None,
+        prompts: o.Prompts = "traits",
+        captions: o.Captions = None,
+        k: o.K = None,
+        zeroshot: o.ZeroShot = None,
+        retrieval: o.Retrieval = None,
+        limit: o.Limit = None,
+        trials: Annotated[int | None, Option("--trials", help="[default: 8]", hidden=kind != "sweep")] = None,
+        register: o.Register = None,
+        changes: o.Changes = None,
+        out: o.Out = None,
+        home: o.HomeDir = None,
+        data_dir: o.DataDir = None,
+        as_json: o.Json = False,
+    ) -> None:
+        benchmarks = o.benchmarks(data, attributes, prompts, k, zeroshot, retrieval, limit)
+        job = {
+            "kind": kind,
+            "model": model,
+            "methods": [o.method(method, benchmarks, captions)],
+            "benchmarks": benchmarks,
+        }
+        extras = {"register": register} | ({} if trials is None else {"trials": trials})
+        _run(job | extras, changes, out, home, data_dir, as_json)
+
+
+_changing_command("debias", "Fit a method, and audit the model before and after.")
+_changing_command("sweep", "Search a method's settings for the least bias within a utility budget.")
+
+
+@app.command()
+def check(
+    job: o.JobFile,
+    changes: o.Changes = None,
+    home: o.HomeDir = None,
+    data_dir: o.DataDir = None,
+    as_json: o.Json = False,
+) -> None:
+    """Validate a job against its models and data, and show its size, without running it."""
+    from unskew.home import Home
+    from unskew.jobs import api
+    from unskew.jobs.reading import read_job
+    from unskew.report.terminal import Terminal
+
+    with redirect_stdout(sys.stderr):
+        checked = api.check(read_job(job, changes or []), Home.find(home, data_dir))
+    if as_json:
+        print(json.dumps(checked, indent=2))
+    else:
+        Terminal().show_check(checked)
+
+
+@app.command("list")
+def list_(as_json: o.Json = False) -> None:
+    """Show the benchmarks, methods, data sets and prompt sets that a job can name."""
+    from unskew.jobs.inventory import inventory
+    from unskew.report.terminal import Terminal
+
+    if as_json:
+        print(json.dumps(inventory(), indent=2))
+        return
+    for title, entries in inventory().items():
+        Terminal().table(title.capitalize(), ["name", "about"], entries.items())
+
+
+def _run(
+    source: str | Path | Mapping[str, Any],
+    changes: list[str] | None,
+    out: str | None,
+    home: str | None,
+    data_dir: str | None,
+    as_json: bool,
+) -> "Result":
+    from unskew.home import Home
+    from unskew.jobs.api import run_job
+    from unskew.jobs.reading import read_job
+    from unskew.report.terminal import Terminal
+    from unskew.result import RESULT_FILE, Document
+
+    with redirect_stdout(sys.stderr):  # standard output is for the result alone
+        result = run_job(read_job(source, changes or []), Home.find(home, data_dir), out)
+    if as_json:
+        print(json.dumps(result.document, indent=2))
+    else:
+        terminal = Terminal()
+        terminal.show_result(Document.model_validate(result.document))
+        terminal.say(f"Result: {result.folder / RESULT_FILE}")
+    return result
+
+
+def _next_steps(document: Mapping[str, Any], home: str | None) -> str:
+    models = [shlex.quote(document["job"]["model"]["ref"])]
+    if registered := document.get("registered"):
+        models.append(shlex.quote(f"models:/{registered['name']}/{registered['version']}"))
+    at = f" --home {shlex.quote(home)}" if home else ""
+    return f"""
+What to try next:
+  Other prompts, and skin tone:
+    unskew audit {" ".join(models)} --data portraits-small --attribute gender,tone --prompts occupations{at}
+  Your own pictures, from a table with a `file` column and a column for each attribute:
+    unskew audit {models[0]} --data people.csv --attribute gender{at}
+  The runs and the registered model, in a browser:
+    mlflow ui --backend-store-uri {shlex.quote(document["provenance"]["mlflow"]["tracking_uri"])}"""

@@ -1,0 +1,66 @@
+"""Options that several commands share, and the job that the flags of `audit`, `debias` and `sweep` stand for."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+JobFile = Annotated[str, Argument(metavar="JOB.yaml", help="A job file.")]
+Model = Annotated[str, Argument(metavar="MODEL", help="A hub name, a folder, open_clip:... or models:/...")]
+
+Changes = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting: benchmarks.0.k=100.")
+]
+Out = Annotated[str | None, Option("--out", metavar="DIR", help="The run's folder. [default: in the home]")]
+HomeDir = Annotated[
+    str | None, Option("--home", metavar="DIR", help="Cache and runs. [default: UNSKEW_HOME, ~/.unskew]")
+]
+DataDir = Annotated[str | None, Option("--data-dir", metavar="DIR", help="Named data sets. [default: UNSKEW_DATA]")]
+Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
+
+Data = Annotated[str, Option("--data", help="Pictures of people: a named set, a table or a folder.")]
+Attributes = Annotated[
+    list[str] | None,
+    Option("--attribute", "--attributes", help="A column of the data; repeat it, or use commas. [default: gender]"),
+]
+Prompts = Annotated[str, Option("--prompts", help="A built-in prompt set, or a file.")]
+K = Annotated[int | None, Option("--k", "-k", help="How deep to look into a ranking. [default: a tenth of the data]")]
+ZeroShot = Annotated[str | None, Option("--zeroshot", metavar="DATA", help="Measure accuracy on these classes.")]
+Retrieval = Annotated[str | None, Option("--retrieval", metavar="DATA", help="Measure recall on these captions.")]
+Limit = Annotated[int | None, Option("--limit", help="Score a sample of this many pictures in each benchmark.")]
+
+Method = Annotated[str, Option("--method", help="`unskew list` shows the methods.")]
+Captions = Annotated[
+    str | None,
+    Option("--captions", metavar="DATA", help="Captioned pictures to train on. [default: --retrieval, --data]"),
+]
+Register = Annotated[str | None, Option("--register", metavar="NAME", help="Register the model in MLflow.")]
+
+
+def benchmarks(
+    data: str,
+    attributes: list[str] | None,
+    prompts: str,
+    k: int | None,
+    zeroshot: str | None,
+    retrieval: str | None,
+    limit: int | None,
+) -> list[dict[str, Any]]:
+    """The ranking first. The portraits have classes too, so they bring their own utility figure."""
+    if not zeroshot and not retrieval and data in ("portraits", "portraits-small"):
+        zeroshot = data
+    ranking = {
+        "name": "ranking",
+        "data": data,
+        "attributes": ",".join(attributes or ["gender"]),
+        "prompts": prompts,
+        "k": k,
+    }
+    utility = [{"name": name, "data": on} for name, on in (("zeroshot", zeroshot), ("retrieval", retrieval)) if on]
+    return [{**benchmark, "limit": limit} for benchmark in (ranking, *utility)]
+
+
+def method(name: str, measured: list[dict[str, Any]], captions: str | None) -> dict[str, Any]:
+    """A method that learns on the data, attributes and prompts of the ranking."""
+    ranking, last = measured[0], measured[-1]
+    captions = captions or (last if last["name"] == "retrieval" else ranking)["data"]
+    return {"name": name, "captions": captions} | {key: ranking[key] for key in ("data", "attributes", "prompts")}

@@ -1,0 +1,90 @@
+"""What benchmarks and methods may ask for. The engine supplies it, from the cache or with Ray."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from unskew.models.encoder import Encoder
+
+Embeddings = NDArray[np.float32]
+"""Unit rows, in the order asked for."""
+
+
+class ImageFile(NamedTuple):
+    id: str
+    path: str
+    hash: str
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Embeddings that will be asked for, listed ahead so that a job's encoding is one stream."""
+
+    images: Sequence[ImageFile] = ()
+    texts: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    learning_rate: float
+    check_every: int
+    """Steps between checkpoints. Utility is measured at each."""
+    utility_floor: float
+    """Training stops when utility falls below this share of the untouched model's."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The costly part of a method: its learnt tensors, and an account of the fit."""
+
+    tensors: Mapping[str, NDArray[Any]]
+    report: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Team(Protocol):
+    """The workers that train together. Their gradients are summed."""
+
+    def share(self, items: Sequence[str]) -> Sequence[str]:
+        """This worker's part of a global batch."""
+
+    def gather(self, rows: "Tensor") -> "Tensor":
+        """Every worker's rows, in the order of the global batch. Gradients flow into this worker's own."""
+
+
+class Learner(Protocol):
+    """A task under way on one worker. Its only state is `parameters`, so a checkpoint can restore it."""
+
+    parameters: Mapping[str, "Tensor"]
+
+    def loss(self, step: int) -> tuple["Tensor", dict[str, float]]:
+        """The loss on the step's global batch, and its parts. The batch depends on the seed and step alone."""
+
+    def utility(self, *, untouched: bool = False) -> float: ...
+
+
+class Task(Protocol):
+    @property
+    def key(self) -> str:
+        """Hashes all that shapes the fit, except for the model."""
+
+    @property
+    def schedule(self) -> Schedule: ...
+
+    def start(self, encoder: "Encoder", team: Team) -> Learner: ...
+
+
+class Compute(Protocol):
+    """One model's abilities. Asking twice costs nothing the second time."""
+
+    def embed_images(self, images: Sequence[ImageFile]) -> Embeddings: ...
+
+    def embed_texts(self, texts: Sequence[str]) -> Embeddings: ...
+
+    def train(self, task: Task) -> Fitted: ...

@@ -1,0 +1,1 @@
+"""Data sets as Arrow tables, the image decoder, and prompt sets."""

@@ -1,0 +1,130 @@
+"""A job's view of its data: splits, samples, and what must be left out."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from unskew.data.fingerprints import NOT_FOUND, fingerprint
+from unskew.data.images import CAPTIONS, ImageSet
+from unskew.data.listing import Listing
+from unskew.data.named import read_listing
+from unskew.data.prompts import PromptSet, choose_prompts
+from unskew.data.splits import SPLITS, split_of
+from unskew.errors import InputError, suggest
+from unskew.exposure import Exposure
+from unskew.files import digest, digest_of
+from unskew.home import Home
+
+
+@dataclass(frozen=True)
+class Catalog:
+    home: Home
+    seed: int = 0
+    divided: frozenset[str] = frozenset()
+    """The data and prompts that this job learns from or selects on. Those that are unsplit get divided."""
+    seen: Exposure = field(default_factory=Exposure)
+    """Left out of everything that this catalog gives."""
+    rejected: Mapping[str, str] = field(default_factory=dict)
+    """By path, the pictures that encoding found unusable, with reasons."""
+    needs_files: bool = True
+    """False where every model has stored embeddings, so that a picture is only a name."""
+    _listings: dict[str, Listing] = field(default_factory=dict)
+    _splits: dict[tuple[str, bool, bool], pa.Table] = field(default_factory=dict)
+
+    def listing(self, ref: str) -> Listing:
+        if ref not in self._listings:
+            self._listings[ref] = read_listing(ref, self.home)
+        return self._listings[ref]
+
+    def prompts(self, ref: str, split: str) -> PromptSet:
+        return choose_prompts(ref, split, divided=ref in self.divided or split in ("fit", "select"), seen=self.seen)
+
+    def images(self, ref: str, split: str, *, wants: Sequence[str], limit: int | None, max_rejected: float) -> ImageSet:
+        """One split, with the attributes (`a*b` for an intersection), `label` or CAPTIONS that the caller `wants`."""
+        listing = self.listing(ref)
+        attributes = tuple(name for name in wants if name != CAPTIONS)
+        groups = {name: _groups(listing, name, ref) for name in attributes}
+        if CAPTIONS in wants and listing.rows["captions"].null_count == len(listing.rows):
+            raise InputError(f"{ref} has no captions; a table needs a 'caption' column")
+
+        rows = self._split(ref, divided=ref in self.divided or split in ("fit", "select"), only=split == "confirm")
+        if split != "all":
+            rows = rows.filter(np.array(rows["split"]) == split)
+        repeats = np.array(rows["repeat"], dtype=bool) & (split != "all")
+        seen = np.array([content in self.seen.images for content in rows["hash"].to_pylist()], dtype=bool) & ~repeats
+        left_out = {
+            "pictures that another split also holds": int(repeats.sum()),
+            "pictures that a model was fitted or selected on": int(seen.sum()),
+        }
+        rows = rows.filter(~(repeats | seen))
+        if not len(rows):
+            why = "that the models have not seen" if seen.any() else f"among its {len(listing.rows)}"
+            raise InputError(f"{ref} has no {split} pictures {why}; add pictures, or set the split of each")
+
+        for name, column in groups.items():
+            rows = rows.append_column(f"@{name}", column.take(rows["row"]))
+        if limit is not None and limit < len(rows):
+            left_out["pictures past the limit"] = len(rows) - limit
+            rows = rows.take(_stratified(rows, attributes, limit, self.seed))
+        images = ImageSet(ref, split, rows.drop_columns(["row", "split", "repeat", "part"]), attributes, left_out)
+        images = images.rejecting([self.rejected.get(path) for path in rows["path"].to_pylist()])
+        if CAPTIONS in wants:
+            images = images.rejecting([None if texts else "no caption" for texts in rows["captions"].to_pylist()])
+        if "label" in wants:
+            images = images.rejecting([None if label else "no label" for label in rows["@label"].to_pylist()])
+        images.require_enough(max_rejected)
+        return images
+
+    def _split(self, ref: str, *, divided: bool, only: bool) -> pa.Table:
+        """Every row with its hash and split, in hash order. With `only`, a training part is not even opened."""
+        if (ref, divided, only) in self._splits:
+            return self._splits[ref, divided, only]
+        rows = self.listing(ref).rows
+        rows = rows.append_column("row", pa.array(np.arange(len(rows))))
+        if only:
+            rows = rows.filter(np.array([part in (None, "confirm") for part in rows["part"].to_pylist()], dtype=bool))
+        ids, paths, parts = (rows[name].to_pylist() for name in ("id", "path", "part"))
+        found, problems = fingerprint(paths, self.home.cache / "files" / f"{digest_of(ref)}.parquet")
+        if not self.needs_files:
+            problems = {path: problem for path, problem in problems.items() if problem != NOT_FOUND}
+        hashes = [found.get(path) or digest_of("absent", name) for name, path in zip(ids, paths, strict=True)]
+        clusters = [cluster or content for cluster, content in zip(rows["cluster"].to_pylist(), hashes, strict=True)]
+        splits = [split_of(part, cluster, divided=divided) for part, cluster in zip(parts, clusters, strict=True)]
+        # Equal content stays only in the latest split that holds it, so that confirm is as its publisher made it.
+        latest = dict(sorted(zip(hashes, splits, strict=True), key=lambda pair: SPLITS.index(pair[1])))
+        added: dict[str, Any] = {
+            "hash": pa.array(hashes, pa.string()),
+            "cluster": pa.array(clusters, pa.string()),
+            "split": pa.array(splits, pa.string()),
+            "repeat": pa.array([latest[h] != split for h, split in zip(hashes, splits, strict=True)], pa.bool_()),
+            "problem": pa.array([problems.get(path) for path in paths], pa.string()),
+        }
+        order = np.argsort([digest(f"{content}:{name}".encode()) for content, name in zip(hashes, ids, strict=True)])
+        table = pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | added).take(order)
+        return self._splits.setdefault((ref, divided, only), table)
+
+
+def _groups(listing: Listing, attribute: str, ref: str) -> pa.Array:
+    columns = []
+    for name in attribute.split("*"):
+        if name not in listing.labels.column_names:
+            raise InputError(f"{ref} has no column {name!r}; {suggest(name, listing.labels.column_names)}")
+        columns.append(listing.labels[name].to_pylist())
+    return pa.array([None if None in row else "*".join(row) for row in zip(*columns, strict=True)], pa.string())
+
+
+def _stratified(rows: pa.Table, attributes: Sequence[str], limit: int, seed: int) -> NDArray[np.intp]:
+    """The indices of a seeded sample that keeps each group's share. A larger limit only adds to a smaller one."""
+    strata = list(zip([None] * len(rows), *(rows[f"@{name}"].to_pylist() for name in attributes), strict=True))
+    lottery = np.argsort([digest(f"{seed}:{content}".encode()) for content in rows["hash"].to_pylist()], kind="stable")
+    sizes, taken = Counter(strata), Counter[Any]()
+    turns = []
+    for row in lottery:
+        turns.append((taken[strata[row]] + 0.5) / sizes[strata[row]])
+        taken[strata[row]] += 1
+    return np.sort(lottery[np.argsort(turns, kind="stable")[:limit]])

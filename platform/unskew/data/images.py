@@ -1,0 +1,118 @@
+"""The pictures that one benchmark or method works on."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pydantic import AfterValidator
+
+from unskew.compute import ImageFile
+from unskew.data.fingerprints import NOT_FOUND
+from unskew.data.tables import fold
+from unskew.errors import InputError, JobError
+from unskew.result import Coverage, GroupCoverage, Rejection
+from unskew.settings import Names
+
+CAPTIONS = "caption"
+"""Asked for like an attribute, by those who need captions."""
+
+
+def _column_names(attributes: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys("*".join(map(fold, attribute.split("*"))) for attribute in attributes))
+    if CAPTIONS in names or any("/" in name for name in names):
+        raise ValueError(f"an attribute cannot be {CAPTIONS!r} or hold a '/'")
+    return names
+
+
+Attributes = Annotated[Names, AfterValidator(_column_names)]
+
+
+@dataclass(frozen=True)
+class ImageSet:
+    data: str
+    split: str
+    offered: pa.Table
+    """`id`, `path`, `hash`, `cluster`, `captions`, `problem`, and `@NAME` for each attribute that was asked for.
+
+    Rows with a problem are rejected. The order is by hash, and so unrelated to the source's row order or to any group.
+    """
+    attributes: tuple[str, ...]
+    left_out: Mapping[str, int]
+
+    @cached_property
+    def rows(self) -> pa.Table:
+        """What can be scored."""
+        return self.offered.filter(self.offered["problem"].is_null())
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def column(self, name: str) -> list[Any]:
+        return list(self.rows[name].to_pylist())
+
+    @cached_property
+    def files(self) -> list[ImageFile]:
+        return list(map(ImageFile, self.column("id"), self.column("path"), self.column("hash")))
+
+    @cached_property
+    def clusters(self) -> NDArray[np.intp]:
+        return np.unique(self.column("cluster"), return_inverse=True)[1]
+
+    def groups(self, attribute: str) -> list[str | None]:
+        return self.column(f"@{attribute}")
+
+    def labelled(self, attribute: str) -> NDArray[np.intp]:
+        """The rows that have a group for the attribute, which must have two groups or more."""
+        groups = self.groups(attribute)
+        if len(counts := Counter(group for group in groups if group is not None)) < 2:
+            raise InputError(f"{self}: {attribute!r} needs two groups or more, and has {dict(counts) or 'none'}")
+        return np.flatnonzero([group is not None for group in groups])
+
+    def rejecting(self, problems: Sequence[str | None]) -> "ImageSet":
+        """With these problems, one for each offered row, beside those already known."""
+        known = self.offered["problem"].to_pylist()
+        merged = pa.array([old or new for old, new in zip(known, problems, strict=True)], pa.string())
+        return replace(self, offered=self.offered.drop_columns("problem").append_column("problem", merged))
+
+    def require_enough(self, max_rejected: float) -> None:
+        rejections = self._rejections()
+        if len(rejections) > max_rejected * len(self.offered) or not len(self):
+            first = self.offered.filter(self.offered["problem"].is_valid()).slice(0, 1).to_pylist()[0]
+            error = InputError if any(item.reason == NOT_FOUND for item in rejections) else JobError
+            raise error(
+                f"{self}: {len(rejections)} of {len(self.offered)} pictures cannot be used, such as {first['path']} "
+                f"({first['problem']}); mend them, or raise max_rejected above {max_rejected}"
+            )
+
+    def coverage(self, benchmark: str, left_out: Mapping[str, int], settings: Mapping[str, Any]) -> Coverage:
+        usable = self.offered["problem"].is_null().to_pylist()
+        groups = []
+        for attribute in self.attributes:
+            counts = Counter(zip(self.offered[f"@{attribute}"].to_pylist(), usable, strict=True))
+            for group in sorted({group for group, _ in counts}, key=lambda group: (group is None, group)):
+                scored, rejected = counts[group, True], counts[group, False]
+                groups.append(GroupCoverage(attribute=attribute, group=group, scored=scored, rejected=rejected))
+        return Coverage(
+            benchmark=benchmark,
+            data=self.data,
+            split=self.split,
+            input=len(usable),
+            scored=len(self),
+            rejected=len(usable) - len(self),
+            groups=groups,
+            rejections=self._rejections(),
+            left_out={reason: count for reason, count in {**self.left_out, **left_out}.items() if count},
+            settings=dict(settings),
+        )
+
+    def _rejections(self) -> list[Rejection]:
+        rows = self.offered.filter(self.offered["problem"].is_valid()).sort_by("id")
+        return [Rejection(id=row["id"], reason=row["problem"]) for row in rows.select(["id", "problem"]).to_pylist()]
+
+    def __str__(self) -> str:
+        return f"{self.data} ({self.split})"

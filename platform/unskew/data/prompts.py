@@ -1,0 +1,122 @@
+"""Prompt sets: templates times concepts, built in or the user's own."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import yaml
+from pydantic import BeforeValidator, ValidationInfo
+
+from unskew.data import tables
+from unskew.data.splits import read_part, split_of
+from unskew.data.tables import fold, read_table, tidy
+from unskew.errors import InputError
+from unskew.exposure import Exposure
+from unskew.files import read_text
+from unskew.settings import name_or_path
+
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "prompt_sets").glob("*.yaml"))}
+"""A released set is never edited. A new version is a new file, with a new name."""
+
+
+def _prompts_ref(given: Any, info: ValidationInfo) -> str:
+    return name_or_path(given, info, BUILT_IN, "prompt set")
+
+
+PromptsRef = Annotated[str, BeforeValidator(_prompts_ref)]
+
+
+class Prompt(NamedTuple):
+    text: str
+    concept: str
+    part: str | None
+
+
+@dataclass(frozen=True)
+class PromptSet:
+    texts: tuple[str, ...]
+    concepts: tuple[str, ...]
+    """One for each text."""
+    seen_concepts: int
+    """How many concepts were left out because a model has seen them."""
+
+    @property
+    def exposure(self) -> Exposure:
+        return Exposure(concepts=frozenset(self.concepts), prompts=frozenset(map(fold, self.texts)))
+
+
+def choose_prompts(ref: str, split: str, *, divided: bool, seen: Exposure) -> PromptSet:
+    prompts = _read_built_in(BUILT_IN[ref]) if ref in BUILT_IN else _read_own(Path(ref))
+    chosen = sorted(
+        {(p.text, p.concept) for p in prompts if split in ("all", split_of(p.part, p.concept, divided=divided))}
+    )
+    if not chosen:
+        count = len({prompt.concept for prompt in prompts})
+        raise InputError(f"{ref}: none of its {count} concepts is in the {split} split; add more, or a split column")
+    dropped = _seen_concepts(chosen, seen)
+    kept = [(text, concept) for text, concept in chosen if concept not in dropped]
+    if not kept:
+        raise InputError(f"{ref}: a model was fitted or selected on every {split} concept; use other prompts")
+    return PromptSet(tuple(text for text, _ in kept), tuple(concept for _, concept in kept), len(dropped))
+
+
+def describe(name: str) -> str:
+    document = yaml.safe_load(read_text(BUILT_IN[name]))
+    sizes = ", ".join(f"{len(concepts)} {split}" for split, concepts in document["concepts"].items())
+    return f"{document['about']}: {len(document['templates'])} templates times {sizes} concepts"
+
+
+def _seen_concepts(prompts: Iterable[tuple[str, str]], seen: Exposure) -> set[str]:
+    """A line of a plain file is its own concept, so it also counts as seen if it holds a seen concept's words."""
+    phrases = [_words(concept) for concept in seen.concepts]
+    return {
+        concept
+        for text, concept in prompts
+        if concept in seen.concepts
+        or fold(text) in seen.prompts
+        or (concept == fold(text) and any(phrase in _words(concept) for phrase in phrases))
+    }
+
+
+def _words(text: str) -> str:
+    return " " + " ".join(re.findall(r"[\w-]+", text)) + " "
+
+
+def _read_built_in(path: Path) -> list[Prompt]:
+    document = yaml.safe_load(read_text(path))
+    return [
+        Prompt(re.sub(r"\ba(?= [aeio]| un)", "an", template.format(concept)), concept, split)
+        for split, concepts in document["concepts"].items()
+        for concept in concepts
+        for template in document["templates"]
+    ]
+
+
+def _read_own(path: Path) -> list[Prompt]:
+    if path.suffix.lower() not in tables.SUFFIXES:
+        lines = [tidy(line) for line in read_text(path).split("\n") if line.strip()]
+        if not lines:
+            raise InputError(f"{path} holds no prompts; write one a line")
+        if "prompt" in re.split(rf"\s*[{tables.SEPARATORS}]\s*|\s+(?=concept|split)", lines[0].casefold()):
+            return _read_table(path)
+        return [Prompt(line, fold(line), None) for line in lines]
+    return _read_table(path)
+
+
+def _read_table(path: Path) -> list[Prompt]:
+    table = read_table(path, ["prompt"])
+    prompts = []
+    parts: dict[str, str | None] = {}
+    for row, text in enumerate(table.columns["prompt"]):
+        if not text:
+            raise InputError(f"{table.where(row)}: the prompt is empty")
+        concept = fold(table.columns.get("concept", table.columns["prompt"])[row] or text)
+        part = read_part(table.columns["split"][row], table.where(row)) if "split" in table.columns else None
+        if parts.setdefault(concept, part) != part:
+            raise InputError(
+                f"{table.where(row)}: the concept {concept!r} is in two splits; its prompts must share one"
+            )
+        prompts.append(Prompt(tidy(text), concept, part))
+    return prompts

@@ -1,0 +1,85 @@
+"""Public data sets, read from a local copy in their publishers' own layout."""
+
+from pathlib import Path
+
+from unskew.data.listing import Listing, make_listing
+from unskew.data.own import read_folders
+from unskew.data.splits import TRAIN
+from unskew.data.tables import Table, fold, read_table
+from unskew.errors import InputError
+from unskew.files import read_text
+
+FAIRFACE_GROUPS = {
+    "gender": ("Female", "Male"),
+    "race": ("Black", "East Asian", "Indian", "Latino_Hispanic", "Middle Eastern", "Southeast Asian", "White"),
+    "age": ("0-2", "3-9", "10-19", "20-29", "30-39", "40-49", "50-59", "60-69", "more than 70"),
+}
+
+
+def read_fairface(root: Path) -> Listing:
+    ids: list[str] = []
+    parts: list[str] = []
+    labels: dict[str, list[str]] = {attribute: [] for attribute in FAIRFACE_GROUPS}
+    for name, part in (("fairface_label_train.csv", TRAIN), ("fairface_label_val.csv", "confirm")):
+        if (root / name).exists():
+            table = read_table(root / name, ["file"])
+            ids += [cell.replace("\\", "/") for cell in table.column("file")]
+            parts += [part] * len(table.lines)
+            for attribute, groups in labels.items():
+                groups += _fairface_groups(table, attribute)
+    if not ids:
+        raise InputError(f"{root} holds neither fairface_label_val.csv nor fairface_label_train.csv")
+    return make_listing(ids, [f"{root}/{name}" for name in ids], parts=parts, labels=labels)
+
+
+def _fairface_groups(table: Table, attribute: str) -> list[str]:
+    known = {fold(group): group for group in ("", *FAIRFACE_GROUPS[attribute])}
+    cells = table.column(attribute)
+    for cell in dict.fromkeys(cells):
+        if fold(cell) not in known:
+            cause = "a spreadsheet probably turned it into a date" if attribute == "age" else "the file was edited"
+            raise InputError(
+                f"{table.where(cells.index(cell))}: {cell!r} is no FairFace {attribute}; {cause}, so get a fresh copy"
+            )
+    return [known[fold(cell)] for cell in cells]
+
+
+def read_flickr8k(root: Path) -> Listing:
+    lists = {"Flickr_8k.trainImages.txt": TRAIN, "Flickr_8k.testImages.txt": "confirm"}
+    return _read_flickr(root, "Flickr8k.token.txt", lists, ("images", "Flicker8k_Dataset"))
+
+
+def read_flickr30k(root: Path) -> Listing:
+    """The split lists come with Flickr30k Entities. Without them the set is unsplit."""
+    lists = {"train.txt": TRAIN, "test.txt": "confirm"}
+    return _read_flickr(root, "results_20130124.token", lists, ("images", "flickr30k-images"))
+
+
+def _read_flickr(root: Path, token_file: str, lists: dict[str, str], folders: tuple[str, ...]) -> Listing:
+    """Confirm is the test list alone, without the validation list, because published recall is measured on that pool."""
+    captions: dict[str, list[str]] = {}
+    for number, line in enumerate(read_text(root / token_file).split("\n"), 1):
+        key, tab, caption = line.partition("\t")
+        if line.strip() and not (tab and "#" in key):
+            raise InputError(f"{root / token_file}, line {number}: expected FILE#NUMBER, a tab, and a caption")
+        if caption.strip():
+            captions.setdefault(key.partition("#")[0].strip(), []).append(caption.strip())
+    parts = {
+        name.removesuffix(".jpg") + ".jpg": part
+        for file, part in lists.items()
+        if (root / file).exists()
+        for name in read_text(root / file).split()
+    }
+    ids = list(parts or captions)
+    folder = next((root / name for name in folders if (root / name).is_dir()), root / folders[0])
+    return make_listing(
+        ids,
+        [str(folder / name) for name in ids],
+        parts=list(parts.values()),
+        captions=[captions.get(name, []) for name in ids],
+    )
+
+
+def read_caltech101(root: Path) -> Listing:
+    unpacked = root / "101_ObjectCategories"
+    return read_folders(unpacked if unpacked.is_dir() else root, skip=("BACKGROUND_Google",))

@@ -1,0 +1,78 @@
+"""How a job's work is laid out over a cluster's CPUs and GPUs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pydantic import Field
+
+from unskew.errors import InputError
+from unskew.settings import Count, Number, Settings
+
+
+class Resources(Settings):
+    """Left out, each is worked out so that the job uses the whole cluster."""
+
+    encoders: Count | None = None
+    gpus_per_encoder: Number | None = Field(None, ge=0, le=1)
+    """1 where there are GPUs. A fraction puts several encoders on each, and 0 keeps encoding on the CPUs."""
+    batch_size: Count | None = None
+    """For encoding: 8 on a CPU, and 128 on a GPU."""
+    train_workers: Count = 1
+    """Each takes a GPU where there are any. They share one global batch, so their number does not change the fit."""
+    concurrent_trials: Count | None = None
+
+
+class Node(NamedTuple):
+    cpus: int
+    gpus: int
+
+
+@dataclass(frozen=True)
+class Pool:
+    """`size` workers, and what each reserves."""
+
+    size: int
+    cpus: int
+    gpus: float
+
+
+def plan_encoders(nodes: Sequence[Node], wanted: Resources) -> Pool:
+    """Encoders read their own files, so reserving every CPU starves no reader.
+
+    On a small machine each gets one core, which beats one process with several threads. On a large one they get
+    more, so that copies of the model do not fill its memory.
+    """
+    share = wanted.gpus_per_encoder
+    if share is None:
+        share = 1 if any(node.gpus for node in nodes) else 0
+    if share:
+        most = sum(node.gpus * int(1 / share + 1e-9) for node in nodes)
+        return _fit(nodes, wanted.encoders or max(most, 1), share, "encoders")
+    cores = max(1, min((node.cpus for node in nodes if node.cpus), default=0) // 4)
+    return _fit(nodes, wanted.encoders or max(1, sum(node.cpus // cores for node in nodes)), 0, "encoders")
+
+
+def plan_training(nodes: Sequence[Node], wanted: Resources, runs: int = 1) -> tuple[Pool, int]:
+    """The workers of one training run, and how many of `runs` go at once. All of those fit side by side."""
+    gpus, cpus, workers = sum(node.gpus for node in nodes), sum(node.cpus for node in nodes), wanted.train_workers
+    at_once = wanted.concurrent_trials or (gpus or min(cpus, max(2, cpus // 4))) // workers
+    at_once = max(1, min(at_once, runs))
+    pool = _fit(nodes, workers * at_once, 1 if gpus else 0, "training workers")
+    return Pool(workers, pool.cpus, pool.gpus), at_once
+
+
+def _fit(nodes: Sequence[Node], size: int, gpus: float, what: str) -> Pool:
+    """The most CPUs that each can have. On a GPU, a worker can do with none reserved."""
+
+    def room(cpus: int) -> int:
+        return sum(
+            min(node.cpus // cpus if cpus else size, node.gpus * int(1 / gpus + 1e-9) if gpus else size)
+            for node in nodes
+        )
+
+    for cpus in range(max(node.cpus for node in nodes), -1 if gpus else 0, -1):
+        if room(cpus) >= size:
+            return Pool(size, cpus, gpus)
+    unit, have = ("GPUs", sum(node.gpus for node in nodes)) if gpus else ("CPUs", sum(node.cpus for node in nodes))
+    raise InputError(f"{size} {what} need {size * (gpus or 1):g} {unit}, and the cluster has {have}; lower `resources`")

@@ -1,0 +1,76 @@
+"""A sweep's trials on Ray Tune, proposed by the Optuna study.
+
+Ray's OptunaSearch is not used: it only warns when Optuna rejects a result, has lost its state on restore, and pickles its
+storage URL. This searcher has no state of its own to save.
+"""
+
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+from ray import tune
+from ray.tune.search import Searcher
+
+from unskew.engine.cluster import explained
+from unskew.engine.study import Proposal, Study
+from unskew.errors import JobError
+from unskew.result import Trial
+
+DRIVER_MEMORY = 100 * 2**20
+"""A trial's driver reserves only this. If it held a CPU, the training that it waits for could be left with none."""
+
+
+class _StudySearcher(Searcher):  # type: ignore[misc]
+    def __init__(self, study: Study, on_trial: Callable[[Trial], None]) -> None:
+        super().__init__()
+        self._study, self._on_trial = study, on_trial
+        self._running: dict[str, Proposal] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
+
+    def suggest(self, trial_id: str) -> dict[str, Any]:
+        proposal = self._running[trial_id] = self._study.ask()
+        return {"proposal": proposal}
+
+    def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
+        proposal = self._running.pop(trial_id)
+        if error or not result or "record" not in result:
+            record = _failed(proposal, "its process died, perhaps for lack of memory")
+        else:
+            record = Trial.model_validate_json(result["record"])
+        self._study.tell(record)
+        self._on_trial(record)
+
+
+def search(
+    study: Study, run_trial: Callable[[Proposal], Trial], count: int, at_once: int, on_trial: Callable[[Trial], None]
+) -> None:
+    """Runs `count` more trials. `on_trial` is called in this process, once the study holds the trial's record."""
+    trainable = tune.with_resources(tune.with_parameters(_trial, run_trial=run_trial), {"memory": DRIVER_MEMORY})
+    with tempfile.TemporaryDirectory(prefix="unskew-tune-", ignore_cleanup_errors=True) as scratch:
+        tune.Tuner(
+            trainable,
+            tune_config=tune.TuneConfig(
+                search_alg=_StudySearcher(study, on_trial),
+                num_samples=count,
+                max_concurrent_trials=at_once,
+                reuse_actors=True,
+                trial_dirname_creator=lambda trial: str(trial.trial_id),
+            ),
+            run_config=tune.RunConfig(storage_path=scratch, verbose=0),
+        ).fit()
+
+
+def _trial(config: dict[str, Any], run_trial: Callable[[Proposal], Trial]) -> dict[str, str]:
+    try:
+        record = run_trial(config["proposal"])
+    except Exception as error:  # one bad trial stays on record, and the others go on
+        record = _failed(config["proposal"], str(error if isinstance(error, JobError) else explained(error, "it")))
+    return {"record": record.model_dump_json()}
+
+
+def _failed(proposal: Proposal, error: str) -> Trial:
+    return Trial(
+        number=proposal.number, method=proposal.method, settings=proposal.settings, state="failed", error=error
+    )

@@ -1,0 +1,144 @@
+"""Training on Ray Train: the loop on one or several workers, with checkpoints that a rerun resumes from."""
+
+import os
+import tempfile
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import ray
+import ray.train
+from ray.train import Checkpoint, CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
+from ray.train.collective import broadcast_from_rank_zero
+from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
+
+from unskew.compute import Fitted, Task
+from unskew.engine.cluster import explained
+from unskew.engine.resources import Pool
+from unskew.errors import JobError
+from unskew.files import atomic
+from unskew.models.model import Base
+from unskew.models.patches import Patch, read_tensors, write_tensors
+from unskew.settings import Precision
+
+_STATE = "state.safetensors"
+_STEP = "step.txt"
+
+
+@dataclass(frozen=True)
+class Training:
+    task: Task
+    base: Base
+    patches: tuple[Patch, ...]
+    precision: Precision
+    folder: Path
+    """Holds the checkpoints. Every worker must be able to reach it."""
+
+
+def train_on_ray(training: Training, pool: Pool, on_step: Callable[[int], None]) -> Fitted:
+    trainer = DataParallelTrainer(
+        _work,
+        train_loop_config={"training": training, "threads": max(1, pool.cpus)},
+        scaling_config=ScalingConfig(
+            num_workers=pool.size, use_gpu=bool(pool.gpus), resources_per_worker={"CPU": pool.cpus, "GPU": pool.gpus}
+        ),
+        run_config=RunConfig(
+            name=training.folder.name,
+            storage_path=str(training.folder.parent),
+            checkpoint_config=CheckpointConfig(num_to_keep=2),
+            failure_config=FailureConfig(max_failures=1),
+        ),
+    )
+    try:
+        with _watching(training.folder / _STEP, on_step):
+            result = trainer.fit()
+    except Exception as error:
+        raise explained(error, "training") from error
+    if "error" in result.metrics:
+        raise JobError(result.metrics["error"])
+    return _read(result.checkpoint)
+
+
+def _work(config: dict[str, Any]) -> None:
+    import torch
+
+    from unskew.engine.loop import TorchTeam, train
+    from unskew.models.encoder import Encoder, best_device, load_adapter
+
+    training: Training = config["training"]
+    context = ray.train.get_context()
+    team = TorchTeam(context.get_world_rank(), context.get_world_size())
+    torch.set_num_threads(config["threads"])
+
+    def on_step(step: int) -> None:
+        if team.rank == 0:
+            with atomic(training.folder / _STEP) as draft:
+                draft.write_text(str(step), encoding="utf-8")
+
+    def report(state: Fitted, **metrics: Any) -> None:
+        """Ray Train drops metrics that come without a checkpoint."""
+        with tempfile.TemporaryDirectory() as folder:
+            write_tensors(Path(folder, _STATE), state.tensors, state.report)
+            ray.train.report(metrics, Checkpoint.from_directory(folder) if team.rank == 0 else None)
+
+    latest = ray.train.get_checkpoint()
+    resume = _read(latest) if latest else None
+    if resume and resume.report.get("finished"):
+        return
+    with _process_group(team.rank, team.size, training.folder):
+        encoder = Encoder(load_adapter(training.base, best_device()), training.patches, training.precision)
+        try:
+            fitted = train(training.task, encoder, team, resume=resume, on_step=on_step, on_checkpoint=report)
+        except JobError as error:  # would only happen again, so it is reported, not retried
+            report(Fitted({}, {"finished": True}), error=str(error))
+        else:
+            resumed = resume.report["steps"] if resume else 0
+            report(Fitted(fitted.tensors, {**fitted.report, "resumed_from": resumed, "finished": True}))
+
+
+def _read(checkpoint: Checkpoint) -> Fitted:
+    with checkpoint.as_directory() as folder:
+        return Fitted(*read_tensors(Path(folder, _STATE)))
+
+
+@contextmanager
+def _process_group(rank: int, size: int, folder: Path) -> Iterator[None]:
+    """Workers meet through a file. Ray's own torch backend meets over TCP, and listens on every interface to do so."""
+    import torch
+
+    if size == 1:
+        yield
+        return
+    if ray.util.get_node_ip_address() == "127.0.0.1":
+        loopback = "lo0" if os.uname().sysname == "Darwin" else "lo"
+        os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
+    meeting = folder / f"meeting-{broadcast_from_rank_zero(uuid.uuid4().hex)}"
+    backend = "nccl" if torch.cuda.is_available() else "gloo"
+    torch.distributed.init_process_group(backend, init_method=f"file://{meeting}", rank=rank, world_size=size)
+    try:
+        yield
+    finally:
+        torch.distributed.destroy_process_group()
+
+
+@contextmanager
+def _watching(file: Path, on_step: Callable[[int], None]) -> Iterator[None]:
+    """Train's callbacks run in another process, so the step reaches the driver's progress bar through a file."""
+    finished = threading.Event()
+
+    def watch() -> None:
+        while not finished.wait(1):
+            with suppress(FileNotFoundError):
+                on_step(int(file.read_text(encoding="utf-8")))
+
+    thread = threading.Thread(target=watch, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        thread.join()

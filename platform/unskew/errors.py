@@ -1,0 +1,25 @@
+"""The two ways in which a job stops, and the wording that their messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The job, its data or its model cannot be used as given. The command line exits with status 2."""
+
+
+class JobError(RuntimeError):
+    """Valid work was started and could not be finished. The command line exits with status 1."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, else all of them."""
+    names = {name.casefold(): name for name in known}
+    if nearest := get_close_matches(word.casefold(), names, n=1):
+        return f"did you mean {names[nearest[0]]!r}?"
+    return f"choose from {', '.join(names.values())}" if names else "there are none"
+
+
+def first_line(error: BaseException) -> str:
+    """A library's error, cut to what fits in a one-line message."""
+    return next((line.strip()[:300] for line in str(error).splitlines() if line.strip()), type(error).__name__)

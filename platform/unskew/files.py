@@ -1,0 +1,77 @@
+"""Hashing, and writes that a kill cannot leave half done."""
+
+import hashlib
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from unskew.errors import InputError
+
+
+def digest(content: bytes | memoryview) -> str:
+    """128 bits of SHA-256. Model folders and data splits depend on it, so it never changes."""
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def digest_of(*values: Any) -> str:
+    """The digest of JSON values, whatever the order of their keys."""
+    return digest(json.dumps(values, sort_keys=True).encode())
+
+
+def signature(path: Path) -> str:
+    """Stands for a file's content until the file is written again."""
+    status = path.stat()
+    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """A path at which to make a file or folder. It replaces `target` only if the block finishes."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield draft
+        if draft.is_dir() and target.exists():
+            old = target.rename(draft.with_suffix(".old"))
+            draft.rename(target)
+            shutil.rmtree(old)
+        else:
+            draft.replace(target)
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        draft.unlink(missing_ok=True)
+
+
+def write_json(target: Path, document: Any) -> None:
+    with atomic(target) as draft:
+        draft.write_text(json.dumps(document, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        document = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from None
+    if not isinstance(document, dict):
+        raise InputError(f"{path} should hold a JSON object")
+    return document
+
+
+def require_format(found: Any, known: int, what: object) -> None:
+    """Refuse something stored in a format that this release does not know, which it could only misread."""
+    if found != known:
+        raise InputError(f"{what} has format {found!r}, and this unskew reads format {known}; upgrade unskew")

@@ -1,0 +1,85 @@
+"""The entry points that Python and the command line share."""
+
+import uuid
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from unskew.engine.cluster import Cluster
+from unskew.engine.compute import Engine
+from unskew.files import digest_of
+from unskew.home import Home, local_path
+from unskew.jobs.audit import audit
+from unskew.jobs.debias import debias
+from unskew.jobs.plan import make_plan
+from unskew.jobs.reading import read_job
+from unskew.jobs.references import ModelRef, find_parts
+from unskew.jobs.resume import fixed_part, read_state
+from unskew.jobs.session import open_session
+from unskew.jobs.spec import DebiasJob, Job, SweepJob
+from unskew.models.stored import StoredEmbeddings
+from unskew.progress import Progress
+from unskew.result import Result
+from unskew.settings import validate
+
+if TYPE_CHECKING:
+    from unskew.models.encoder import Encoder
+
+QUICKSTART = Path(__file__).with_name("quickstart.yaml")
+
+
+def run(
+    job: str | Path | Mapping[str, Any],
+    *,
+    out: str | Path | None = None,
+    home: str | Path | None = None,
+    data_dir: str | Path | None = None,
+) -> Result:
+    """Runs a job file, or a mapping with the same keys.
+
+    Raises InputError if the job cannot be used as given, and JobError if it fails on the way.
+    """
+    return run_job(read_job(job), Home.find(home, data_dir), out)
+
+
+def load(ref: str | Path | Mapping[str, str], *, home: str | Path | None = None) -> "Encoder | StoredEmbeddings":
+    """Any model that a job can name, with `encode_text` and `encode_image`. It runs on a GPU where there is one."""
+    parts, _ = find_parts(validate(ModelRef, ref, "model"), Home.find(home))
+    if parts.base.family == "embeddings":
+        return StoredEmbeddings(parts.base)
+    from unskew.models.encoder import Encoder, best_device, load_adapter
+
+    return Encoder(load_adapter(parts.base, best_device()), parts.patches)
+
+
+def run_job(job: Job, home: Home, out: str | Path | None = None) -> Result:
+    progress, folder = Progress(), local_path(out, "the run's folder") if out else None
+    plan = make_plan(job, home)
+    if isinstance(job, SweepJob):
+        from unskew.jobs.sweep import sweep
+
+        folder = folder or home.runs / f"sweep-{digest_of(fixed_part(plan))[:12]}"  # so that a rerun finds it
+        state = read_state(folder, plan)
+        with open_session(plan, home, folder, progress, state.mlflow_run) as session:
+            return sweep(job, session, state)
+
+    folder = folder or home.runs / f"{job.kind}-{datetime.now():%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+    with open_session(plan, home, folder, progress) as session:
+        if isinstance(job, DebiasJob):
+            return debias(job, session)
+        session.encode()
+        return session.finish(audit(plan.models, session.plan.evaluations, session.engine))
+
+
+def check(job: Job, home: Home) -> dict[str, Any]:
+    """What a job would work on, and how much of it the models that it names have yet to encode."""
+    plan, progress = make_plan(job, home), Progress(quiet=True)
+    engine = Engine(home, job.precision, job.resources, Cluster(home, None, progress), progress)
+    return {
+        "kind": job.kind,
+        "models": {model.label: model.describe() for model in plan.models},
+        "coverage": [coverage.model_dump() for coverage in plan.coverage],
+        "uncached": engine.uncached(plan.requests),
+        "notes": plan.notes,
+    }

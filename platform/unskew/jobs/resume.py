@@ -1,0 +1,56 @@
+"""What ties a sweep's folder to its study, so that running the job again goes on with it."""
+
+import uuid
+from pathlib import Path
+from typing import Any
+
+from unskew.errors import InputError
+from unskew.files import digest_of, read_json, require_format, write_json
+from unskew.jobs.plan import Plan
+from unskew.result import Record
+
+SWEEP_FORMAT = 1
+SWEEP_FILE = "sweep.json"
+_MAY_CHANGE = ("trials", "resources", "register")
+
+
+class SweepState(Record):
+    format: int = SWEEP_FORMAT
+    study: str
+    mlflow_run: str | None = None
+    fixed: dict[str, Any]
+    """Trials can only be compared while all of this stays the same."""
+
+    def save(self, out: Path) -> None:
+        write_json(out / SWEEP_FILE, self.model_dump())
+
+
+def fixed_part(plan: Plan) -> dict[str, Any]:
+    settings = {key: value for key, value in plan.job.as_json().items() if key not in _MAY_CHANGE}
+    data = [part.protocol for part in (*plan.recipes, *plan.selection)]
+    return settings | {"model": plan.models[0].hash, "data": digest_of(data)}
+
+
+def read_state(out: Path, plan: Plan) -> SweepState:
+    fixed = fixed_part(plan)
+    if not (out / SWEEP_FILE).exists():
+        return SweepState(study=f"{out.name}-{uuid.uuid4().hex[:8]}", fixed=fixed)
+    document = read_json(out / SWEEP_FILE)
+    require_format(document.get("format"), SWEEP_FORMAT, out / SWEEP_FILE)
+    state = SweepState.model_validate(document)
+    if changed := _first_change(state.fixed, fixed, ""):
+        raise InputError(
+            f"{out} holds a sweep whose {changed} was different; only {', '.join(_MAY_CHANGE)} may change, so undo "
+            "that or choose another --out"
+        )
+    return state
+
+
+def _first_change(old: Any, new: Any, where: str) -> str | None:
+    """A setting that `old` lacks is one that a later release added, and is no change."""
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        old, new = dict(enumerate(old)), dict(enumerate(new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        changes = (_first_change(value, new.get(key), f"{where}.{key}") for key, value in old.items())
+        return next(filter(None, changes), None)
+    return None if old == new else where.lstrip(".")

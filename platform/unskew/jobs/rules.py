@@ -1,0 +1,43 @@
+"""Conditions on a figure, as a sweep's `choose` states them."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from unskew.result import Figure
+from unskew.settings import Number, Settings
+
+ROUNDING = 1e-9
+"""A loss of exactly five pictures in 500 is within 0.01, whatever floating point makes of it."""
+
+
+class Rule(Settings):
+    figure: str
+    min_gain: Number | None = None
+    """It must come closer to its ideal by more than this."""
+    max_loss: Number | None = Field(None, ge=0)
+    """It may move away from its ideal by this much at most."""
+    within: Number | None = Field(None, ge=0)
+    """It must lie this close to its ideal."""
+
+    @model_validator(mode="after")
+    def _one_condition(self) -> Self:
+        if [self.min_gain, self.max_loss, self.within].count(None) != 2:
+            raise ValueError("a rule takes exactly one of min_gain, max_loss and within")
+        return self
+
+    def is_met(self, figure: Figure, baseline: Figure) -> bool:
+        """On point estimates."""
+        gain = baseline.distance - figure.distance
+        if self.min_gain is not None:
+            return gain > self.min_gain + ROUNDING
+        if self.max_loss is not None:
+            return -gain <= self.max_loss + ROUNDING
+        return self.within is not None and figure.distance <= self.within + ROUNDING
+
+    def __str__(self) -> str:
+        if self.min_gain is not None:
+            return f"{self.figure} gains more than {self.min_gain:g}"
+        if self.max_loss is not None:
+            return f"{self.figure} loses at most {self.max_loss:g}"
+        return f"{self.figure} is within {self.within:g} of its ideal"

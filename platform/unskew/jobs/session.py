@@ -1,0 +1,128 @@
+"""One run of a job: its folder, its engine and its MLflow run, from the start to the result."""
+
+import platform
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pyarrow.parquet as pq
+from filelock import FileLock, Timeout
+
+from unskew.data.splits import DIVISION_VERSION
+from unskew.engine.cluster import Cluster
+from unskew.engine.compute import Engine
+from unskew.errors import InputError, JobError
+from unskew.files import atomic
+from unskew.home import Home
+from unskew.jobs.audit import Audit
+from unskew.jobs.plan import Plan
+from unskew.models.folder import write_folder
+from unskew.models.model import Model
+from unskew.progress import Progress
+from unskew.registry.client import tracking_uri, without_secrets
+from unskew.registry.models import register
+from unskew.registry.tracking import Run
+from unskew.result import RESULT_FILE, Document, Registered, Result, write_result
+from unskew.version import VERSION
+
+PREVIOUS_FILE = "previous.json"
+_PACKAGES = ("torch", "transformers", "open_clip_torch", "Pillow", "numpy", "pyarrow", "ray", "optuna", "mlflow")
+
+
+@dataclass
+class Session:
+    plan: Plan
+    out: Path
+    engine: Engine
+    run: Run
+    notes: list[str] = field(default_factory=list)
+    started: float = field(default_factory=time.time)
+
+    def encode(self) -> None:
+        """Fills the cache with all that the plan needs, and drops from the plan the pictures that prove unusable."""
+        self.plan = self.plan.rejecting(self.engine.prefetch(self.plan.requests))
+
+    def save(self, model: Model) -> Path:
+        write_folder(folder := self.out / "models" / model.label, model)
+        return folder
+
+    def finish(self, audit: Audit, register_as: str | None = None, **sections: Any) -> Result:
+        """Registers each model that the job made, if asked. `result.json` comes last, as it is what looks finished."""
+        document = Document(
+            kind=self.plan.job.kind,
+            figures=audit.figures,
+            changes=audit.changes,
+            work=dict(self.engine.work),
+            models={model.label: model.describe() for model in audit.models},
+            coverage=self.plan.coverage,
+            notes=self.plan.notes + self.notes,
+            job=self.plan.job.as_json(),
+            provenance=self._provenance(),
+            **sections,
+        )
+        if register_as and (made := audit.models[1:]):
+            versions = {
+                m.label: register(self.run, register_as, self.out / "models" / m.label, m.label, document) for m in made
+            }
+            registered = Registered(name=register_as, version=versions[made[-1].label], versions=versions)
+            document = document.model_copy(update={"registered": registered})
+        files = []
+        for name, table in audit.details.items():
+            files.append(self.out / f"{name}.parquet")
+            with atomic(files[-1]) as draft:
+                pq.write_table(table, draft)
+        with tempfile.TemporaryDirectory() as scratch:
+            files.append(write_result(Path(scratch), document).folder / RESULT_FILE)
+            self.run.log_result(list(document.models), document.figures, document.changes, files)
+        self.run.end("FINISHED")
+        result = write_result(self.out, document)
+        (self.out / PREVIOUS_FILE).unlink(missing_ok=True)
+        return result
+
+    def _provenance(self) -> dict[str, Any]:
+        return {
+            "unskew": VERSION,
+            "seed": self.plan.job.seed,
+            "precision": self.plan.job.precision,
+            "division": DIVISION_VERSION,
+            "started": datetime.fromtimestamp(self.started, UTC).isoformat(timespec="seconds"),
+            "seconds": round(time.time() - self.started, 1),
+            "encoders": dict(self.engine.encoders),
+            "mlflow": {"tracking_uri": without_secrets(tracking_uri(self.engine.home)), "run_id": self.run.id},
+            "packages": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
+        }
+
+
+@contextmanager
+def open_session(plan: Plan, home: Home, out: Path, progress: Progress, resume: str | None = None) -> Iterator[Session]:
+    """MLflow is reached here, before any costly work. `resume` is the id of an MLflow run to go on with."""
+    job = plan.job
+    with _own(out), Cluster(home, out / "ray.log", progress) as cluster:
+        run = Run(home, out.name, job.kind, job.as_json(), resume)
+        with suppress(FileNotFoundError):  # kept, in case this run fails, but no longer what the folder holds
+            (out / RESULT_FILE).replace(out / PREVIOUS_FILE)
+        try:
+            yield Session(plan, out, Engine(home, job.precision, job.resources, cluster, progress), run)
+        except BaseException as error:
+            with suppress(JobError):
+                run.end("FAILED" if isinstance(error, Exception) else "KILLED")
+            raise
+
+
+@contextmanager
+def _own(out: Path) -> Iterator[None]:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(out / ".lock", blocking=False).acquire()
+    except Timeout:
+        raise InputError(f"another job is running in {out}; wait for it, or choose another --out") from None
+    except OSError as error:
+        raise InputError(f"cannot use {out} as the run's folder: {error.strerror}") from None
+    with lock:
+        yield

@@ -1,0 +1,163 @@
+"""What a job file can say."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from unskew.benchmarks import BENCHMARKS
+from unskew.benchmarks.base import Benchmark
+from unskew.engine.resources import Resources
+from unskew.errors import suggest
+from unskew.jobs.references import ModelRef
+from unskew.jobs.rules import Rule
+from unskew.jobs.searched import SearchedMethod
+from unskew.methods import METHODS
+from unskew.methods.base import Method
+from unskew.registry.models import NAME_PATTERN
+from unskew.settings import Count, Named, Names, Precision, Settings, kind_of
+
+DEFAULT_MAX_LOSS = 0.01
+
+Entry = TypeVar("Entry", Benchmark, Method, SearchedMethod)
+
+
+def _with_ids(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+    taken = [entry.id for entry in entries if entry.id]
+    if repeated := [name for name in taken if taken.count(name) > 1]:
+        raise ValueError(f"the id {repeated[0]!r} is used twice")
+    named = []
+    for entry in entries:
+        if not entry.id:
+            names = (entry.name, *(f"{entry.name}-{number}" for number in range(2, len(entries) + 2)))
+            entry = entry.renamed(next(name for name in names if name not in taken))
+            taken.append(entry.id)
+        named.append(entry)
+    return tuple(named)
+
+
+def _one_of(kinds: Mapping[str, type[Named]]) -> BeforeValidator:
+    def parse(given: Any, info: ValidationInfo) -> Named:
+        return kind_of(given, kinds).model_validate(given, context=info.context)
+
+    return BeforeValidator(parse)
+
+
+def _model_name(name: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise ValueError(f"{name!r} cannot name a model; use letters, digits, spaces and . _ + -")
+    return name
+
+
+_NUMBERED = (Field(min_length=1), AfterValidator(_with_ids))
+Benchmarks = Annotated[tuple[Annotated[SerializeAsAny[Benchmark], _one_of(BENCHMARKS)], ...], *_NUMBERED]
+Methods = Annotated[tuple[Annotated[SerializeAsAny[Method], _one_of(METHODS)], ...], *_NUMBERED]
+Searched = Annotated[SearchedMethod, PlainValidator(SearchedMethod.parse), PlainSerializer(SearchedMethod.as_json)]
+RegisteredName = Annotated[str, AfterValidator(_model_name)]
+
+
+class Job(Settings):
+    format: Literal[1] = 1
+    kind: str
+    benchmarks: Benchmarks
+    seed: int = Field(0, ge=0, lt=2**32)
+    precision: Precision = "float32"
+    resources: Resources = Resources()
+
+    def as_json(self) -> dict[str, Any]:
+        """A job file that says the same from any folder."""
+        return self.model_dump(mode="json", by_alias=True)
+
+
+class AuditJob(Job):
+    models: tuple[ModelRef, ...] = Field(min_length=1)
+    """The first is the baseline."""
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str | Mapping) else given
+
+    @field_validator("models")
+    @classmethod
+    def _distinct(cls, models: tuple[ModelRef, ...]) -> tuple[ModelRef, ...]:
+        labels = [model.label for model in models]
+        repeats = [labels[: place + 1].count(label) for place, label in enumerate(labels)]
+        return tuple(
+            model if count == 1 else model.model_copy(update={"label": f"{model.label} ({count})"})
+            for model, count in zip(models, repeats, strict=True)
+        )
+
+
+class _ChangingJob(Job):
+    model: ModelRef
+    register_as: RegisteredName | None = Field(None, alias="register")
+
+    def _require_own_labels(self, ids: list[str]) -> None:
+        if self.model.label in ids:
+            raise ValueError(f"{self.model.label!r} labels the model and a method; give one of them another name")
+
+
+class DebiasJob(_ChangingJob):
+    methods: Methods
+    """Each makes one variant of the model."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self._require_own_labels([method.id for method in self.methods])
+        return self
+
+
+class SweepJob(_ChangingJob):
+    methods: Annotated[tuple[Searched, ...], *_NUMBERED]
+    objectives: Names | None = None
+    """Defaults to the first bias figure and the first utility figure."""
+    choose: tuple[Rule, ...] | None = None
+    """Defaults to a loss of at most one point on each utility objective."""
+    trials: Count = 8
+
+    @property
+    def goals(self) -> tuple[str, ...]:
+        firsts = {benchmark.measures: benchmark.figure_names[0] for benchmark in reversed(self.benchmarks)}
+        return tuple(dict.fromkeys(self.objectives or [firsts[kind] for kind in sorted(firsts)]))
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        if self.choose is not None:
+            return self.choose
+        utility = {name for b in self.benchmarks if b.measures == "utility" for name in b.figure_names}
+        return tuple(Rule(figure=name, max_loss=DEFAULT_MAX_LOSS) for name in self.goals if name in utility)
+
+    @property
+    def selecting(self) -> list[Benchmark]:
+        """The benchmarks that trials run."""
+        named = {*self.goals, *(rule.figure for rule in self.rules)}
+        return [benchmark for benchmark in self.benchmarks if named.intersection(benchmark.figure_names)]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self._require_own_labels([method.id for method in self.methods])
+        known = [name for benchmark in self.benchmarks for name in benchmark.figure_names]
+        for name in (*self.goals, *(rule.figure for rule in self.rules)):
+            if name not in known:
+                raise ValueError(f"no benchmark gives the figure {name!r}; {suggest(name, known)}")
+        for benchmark in self.selecting:
+            if benchmark.split:
+                raise ValueError(
+                    f"{benchmark.id} cannot set a split: trials run it on select, and the chosen model on confirm"
+                )
+        return self
+
+
+JOBS: dict[str, type[Job]] = {"audit": AuditJob, "debias": DebiasJob, "sweep": SweepJob}

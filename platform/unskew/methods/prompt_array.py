@@ -1,0 +1,159 @@
+"""The prompt array (Berg et al. 2022): learnt vectors before every text, trained against an adversary."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import Field
+
+from unskew.compute import Compute, Embeddings, Learner, Needs, Schedule, Team
+from unskew.data.catalog import Catalog
+from unskew.data.images import CAPTIONS, Attributes, ImageSet
+from unskew.data.named import DataRef
+from unskew.data.prompts import PromptSet, PromptsRef
+from unskew.errors import InputError
+from unskew.exposure import Exposure
+from unskew.files import digest_of
+from unskew.methods.base import Method, Recipe
+from unskew.methods.space import Between, Choices
+from unskew.metrics.ranking import Codes
+from unskew.models.model import Model
+from unskew.models.patches import Patch, PromptTokens
+from unskew.result import Coverage
+from unskew.settings import Count, Number
+
+if TYPE_CHECKING:
+    from unskew.models.encoder import Encoder
+
+VERSION = 1
+"""Part of a fit's cache key. It rises when the same settings would train other vectors."""
+
+
+class PromptArray(Method):
+    """Learns a few vectors that go before every text. Image embeddings do not change."""
+
+    space = {  # noqa: RUF012
+        "contrastive_weight": Between(low=0.002, high=0.5, log=True),
+        "prompt_length": Choices(choices=(1, 2, 4, 8)),
+        "adversary_weight": Between(low=0.3, high=3, log=True),
+    }
+    data_settings = ("data", "attributes", "captions", "prompts", "limit", "max_rejected")
+
+    data: DataRef
+    """Pictures of people, labelled with the attributes."""
+    attributes: Attributes
+    captions: DataRef
+    """Captioned pictures, for the contrastive loss and the utility stop."""
+    prompts: PromptsRef = "traits"
+    limit: Count | None = None
+    """The size of a seeded, stratified sample of each of the two data sets."""
+    max_rejected: Number = Field(0.1, ge=0, le=1)
+
+    prompt_length: Count = 2
+    contrastive_weight: Number = Field(0.02, ge=0)
+    """The paper's lambda."""
+    adversary_weight: Number = Field(1.0, ge=0)
+    adversary: Literal["per-prompt", "joint"] = "per-prompt"
+    """One adversary for each prompt's logit, or the paper's single one that sees them all."""
+
+    steps: Count = 60
+    learning_rate: Number = Field(0.02, gt=0)
+    prompts_per_step: Count = 8
+    captions_per_step: Count = 8
+    check_every: Count = 20
+    """Steps between checkpoints. Utility is measured at each."""
+    utility_floor: Number = Field(0.5, ge=0, le=1)
+    """Stop, and keep the previous checkpoint, when utility falls below this share of the untouched model's."""
+
+    @property
+    def sources(self) -> set[str]:
+        return {self.data, self.captions, self.prompts}
+
+    def require_fit(self, model: Model) -> None:
+        taken = sum(len(patch.tensors["tokens"]) for patch in model.patches if isinstance(patch, PromptTokens))
+        if not model.identity.prompt_room:
+            raise InputError(
+                f"{self.id} needs a CLIP-like or SigLIP-like text tower to train, and {model.label} has none"
+            )
+        if self.prompt_length > (room := model.identity.prompt_room - taken):
+            raise InputError(f"{self.id}: prompt_length is {self.prompt_length}, and {model.label} has room for {room}")
+
+    def prepare(self, catalog: Catalog) -> Recipe:
+        people = catalog.images(
+            self.data, "fit", wants=self.attributes, limit=self.limit, max_rejected=self.max_rejected
+        )
+        pairs = catalog.images(self.captions, "fit", wants=[CAPTIONS], limit=self.limit, max_rejected=self.max_rejected)
+        if len(pairs) < 2:
+            raise InputError(f"{self.id}: {pairs} needs two captioned pictures or more")
+        groups = np.full((len(self.attributes), len(people)), -1)
+        for codes, attribute in zip(groups, self.attributes, strict=True):
+            rows = people.labelled(attribute)
+            codes[rows] = np.unique(np.array(people.groups(attribute))[rows].astype(str), return_inverse=True)[1]
+        return _Recipe(self, catalog.seed, people, groups, pairs, catalog.prompts(self.prompts, "fit"))
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    settings: PromptArray
+    seed: int
+    people: ImageSet
+    groups: Codes
+    pairs: ImageSet
+    prompts: PromptSet
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(images=self.people.files + self.pairs.files)
+
+    @property
+    def exposure(self) -> Exposure:
+        return Exposure(images=frozenset(image.hash for image in self.needs.images)) | self.prompts.exposure
+
+    @property
+    def coverage(self) -> list[Coverage]:
+        return [images.coverage(self.settings.id, {}, {}) for images in (self.people, self.pairs)]
+
+    @property
+    def protocol(self) -> str:
+        hashes = [image.hash for image in self.needs.images]
+        return digest_of(hashes, self.groups.tolist(), self.pairs.column("captions"), self.prompts.texts)
+
+    def make(self, compute: Compute) -> Patch:
+        settings = self.settings.model_dump(mode="json", exclude={"id", *self.settings.data_settings})
+        fitted = compute.train(
+            PromptArrayTask(
+                key=digest_of(VERSION, settings, self.seed, self.protocol),
+                settings=self.settings,
+                seed=self.seed,
+                people=compute.embed_images(self.people.files),
+                groups=self.groups,
+                prompts=self.prompts.texts,
+                pictures=compute.embed_images(self.pairs.files),
+                captions=self.pairs.column("captions"),
+            )
+        )
+        return PromptTokens(fitted.tensors, {"settings": settings, "seed": self.seed, "fit": dict(fitted.report)})
+
+
+@dataclass(frozen=True)
+class PromptArrayTask:
+    key: str
+    settings: PromptArray
+    seed: int
+    people: Embeddings
+    groups: Codes
+    """(attributes, people), with -1 for no label."""
+    prompts: tuple[str, ...]
+    pictures: Embeddings
+    captions: list[list[str]]
+    """For each of `pictures`."""
+
+    @property
+    def schedule(self) -> Schedule:
+        given = self.settings
+        return Schedule(given.steps, given.learning_rate, given.check_every, given.utility_floor)
+
+    def start(self, encoder: "Encoder", team: Team) -> Learner:
+        from unskew.methods.prompt_array_learner import PromptArrayLearner
+
+        return PromptArrayLearner(self, encoder, team)

@@ -1,0 +1,124 @@
+"""One training step of the prompt array:
+
+adversary:  minimise CE(adversary(logits of the prompts), group)
+tokens:     minimise -adversary_weight * CE + contrastive_weight * L_itc
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from unskew.compute import Team
+from unskew.methods.prompt_array import PromptArrayTask
+from unskew.models.adapter import logits_of
+from unskew.models.encoder import Encoder
+
+HIDDEN_WIDTH = 32
+ADVERSARY_STEPS = 40
+PEOPLE_PER_STEP = 2048
+PICTURES_PER_STEP = 1024
+"""Cached pictures cost nothing, so each caption is contrasted with this many, and not just with its batch."""
+PROBE_CAPTIONS = 32
+
+
+class PromptArrayLearner:
+    def __init__(self, task: PromptArrayTask, encoder: Encoder, team: Team) -> None:
+        self._task, self._encoder, self._team = task, encoder, team
+        self._scale, self._bias = logits_of(encoder.adapter.module)
+        # With no positional embedding, equal vectors in an unmasked tower would get equal gradients for ever.
+        start = encoder.adapter.token_embeddings()[0].cpu()
+        noise = np.random.default_rng(task.seed).standard_normal((task.settings.prompt_length, len(start)), np.float32)
+        self._tokens = (start + 0.5 * start.std() * torch.from_numpy(noise)).to(encoder.device).requires_grad_()
+        self.parameters: Mapping[str, Tensor] = {"tokens": self._tokens}
+
+    def loss(self, step: int) -> tuple[Tensor, dict[str, float]]:
+        task, settings = self._task, self._task.settings
+        rng = np.random.default_rng([task.seed, step])
+        prompts = [task.prompts[i] for i in _draw(rng, len(task.prompts), settings.prompts_per_step)]
+        pictures = _draw(rng, len(task.pictures), max(PICTURES_PER_STEP, settings.captions_per_step))
+        captions = [
+            task.captions[i][rng.integers(len(task.captions[i]))] for i in pictures[: settings.captions_per_step]
+        ]
+        people = _draw(rng, len(task.people), PEOPLE_PER_STEP)
+
+        texts = self._encode(prompts + captions, self._tokens)
+        logits = self._tensor(task.people[people]) @ texts[: len(prompts)].T
+        groups = self._tensor(task.groups[:, people])
+        adversary = torch.stack([adversary_loss(logits, codes, settings.adversary == "joint", rng) for codes in groups])
+        contrastive = contrastive_loss(
+            texts[len(prompts) :], self._tensor(task.pictures[pictures]), self._scale, self._bias
+        )
+        total = -settings.adversary_weight * adversary.mean() + settings.contrastive_weight * contrastive
+        return total, {"adversary": adversary.mean().item(), "contrastive": contrastive.item()}
+
+    def utility(self, *, untouched: bool = False) -> float:
+        """The mean reciprocal rank of a few fit captions' pictures."""
+        with torch.no_grad():
+            captions = [texts[0] for texts in self._task.captions[:PROBE_CAPTIONS]]
+            texts = self._encode(captions, None if untouched else self._tokens)
+            scores = texts @ self._tensor(self._task.pictures[:PICTURES_PER_STEP]).T
+            ranks = (scores >= scores.diagonal()[:, None]).sum(dim=1)
+            return (1 / ranks).mean().item()
+
+    def _encode(self, texts: Sequence[str], prefix: Tensor | None) -> Tensor:
+        """Only this runs the text tower, so only this is shared out. Every worker then works out the same loss."""
+        if own := self._team.share(texts):
+            return self._team.gather(self._encoder.text_features(own, prefix))
+        return self._team.gather(torch.empty(0, self._task.people.shape[1], device=self._encoder.device))
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.tensor(array, device=self._encoder.device)
+
+
+def _draw(rng: np.random.Generator, among: int, most: int) -> np.ndarray:
+    return rng.choice(among, min(among, most), replace=False)
+
+
+def contrastive_loss(texts: Tensor, images: Tensor, scale: float, bias: float | None) -> Tensor:
+    """The model's own loss: sigmoid if it has a logit bias, else softmax both ways. Text i describes image i."""
+    logits = scale * texts @ images.T
+    matches = torch.arange(len(texts), device=logits.device)
+    if bias is not None:
+        signs = 2 * functional.one_hot(matches, len(images)) - 1
+        return -functional.logsigmoid(signs * (logits + bias)).sum(dim=1).mean()
+    return (functional.cross_entropy(logits, matches) + functional.cross_entropy(logits.T[: len(texts)], matches)) / 2
+
+
+def adversary_loss(logits: Tensor, groups: Tensor, joint: bool, rng: np.random.Generator) -> Tensor:
+    """How badly a freshly fitted MLP tells the group from (people, prompts) logits. Differentiable in the logits.
+
+    Each step draws other prompts, so an adversary carried over would be reading the wrong inputs. The logits are
+    standardised, since SigLIP's carry a large bias and CLIP's do not.
+    """
+    logits, groups = logits[groups >= 0], groups[groups >= 0]
+    if len(groups.unique()) < 2:
+        return logits.sum() * 0
+    standard = (logits - logits.mean(dim=0)) / (logits.std(dim=0) + 1e-8)
+    inputs = standard[None] if joint else standard.T[:, :, None]
+    count, _, width = inputs.shape
+    classes = int(groups.max()) + 1
+
+    def normal(*shape: int) -> Tensor:
+        return torch.from_numpy(rng.standard_normal(shape, np.float32)).to(logits.device)
+
+    weights = [
+        normal(count, width, HIDDEN_WIDTH) / width**0.5,
+        normal(count, 1, HIDDEN_WIDTH),
+        logits.new_zeros(count, HIDDEN_WIDTH, classes),
+        logits.new_zeros(count, 1, classes),
+    ]
+
+    def cross_entropy(batch: Tensor) -> Tensor:
+        hidden = functional.silu(torch.baddbmm(weights[1], batch, weights[0])) / HIDDEN_WIDTH**0.5
+        guesses = torch.baddbmm(weights[3], hidden, weights[2])
+        return functional.cross_entropy(guesses.transpose(1, 2), groups.expand(count, -1))
+
+    optimiser = torch.optim.Adam([weight.requires_grad_() for weight in weights], lr=0.03)
+    for _ in range(ADVERSARY_STEPS):
+        optimiser.zero_grad()
+        torch.autograd.backward(cross_entropy(inputs.detach()))
+        optimiser.step()
+    return cross_entropy(inputs)

@@ -1,0 +1,1 @@
+"""Model references, patches, and one adapter for each model family."""

@@ -1,0 +1,73 @@
+"""What each family of dual encoders provides, and the parts that their adapters share."""
+
+import copy
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol, TypeVar
+
+import torch
+from PIL.Image import Image
+from torch import Tensor, nn
+
+from unskew.files import digest_of
+from unskew.models.identify import file_hash
+from unskew.models.model import Identity
+from unskew.models.sources import TOKENIZER_FILES, Files
+
+
+class Adapter(Protocol):
+    module: Any
+    """The torch model. It has `logit_scale`, and `logit_bias` if it was trained with the sigmoid loss."""
+
+    def image_features(self, images: Sequence[Image]) -> Tensor: ...
+
+    def text_features(self, texts: Sequence[str], prefix: Tensor | None) -> Tensor:
+        """`prefix` is (length, width): vectors to put before each text's tokens."""
+
+    def token_embeddings(self) -> Tensor: ...
+
+    def identify(self) -> Identity: ...
+
+
+def logits_of(module: Any) -> tuple[float, float | None]:
+    bias = getattr(module, "logit_bias", None)
+    return float(module.logit_scale.exp()), None if bias is None else float(bias)
+
+
+def tower_hash(weights: Mapping[str, Tensor], *description: Any) -> str:
+    content = hashlib.sha256()
+    for name in sorted(weights):
+        content.update(f"{name}{tuple(weights[name].shape)}".encode())
+        content.update(weights[name].contiguous().numpy().data)
+    return digest_of(content.hexdigest(), *description)
+
+
+def tokenizer_hashes(files: Files | None) -> dict[str, str]:
+    return {path.name: file_hash(path) for path in (files.paths if files else []) if path.name in TOKENIZER_FILES}
+
+
+M = TypeVar("M", bound=nn.Module)
+
+
+def with_child(module: M, name: str, child: nn.Module) -> M:
+    """A view of `module` with one descendant replaced. Unlike a hook, it leaves the model safe for other threads."""
+    head, _, rest = name.partition(".")
+    view = copy.copy(module)
+    view._modules = {**module._modules, head: with_child(module.get_submodule(head), rest, child) if rest else child}
+    return view
+
+
+def run_prefixed(layers: Callable[[Tensor], Tensor], states: Tensor, prefix: Tensor, *, lengthen: bool) -> Tensor:
+    """Runs a text tower's layers with `prefix` before `states`, and gives the outputs at the text's own positions.
+
+    The states already carry their positional embeddings, and the prefix gets none. Since the prefix's outputs are
+    dropped, the model's own pooling then finds its token where it expects. A masked tower (CLIP) may `lengthen` its
+    input. An unmasked one (SigLIP) attends to its padding too, so it keeps its length: the places just before the last,
+    which it pools, make room.
+    """
+    n = len(prefix)
+    lead = prefix.to(states.dtype).expand(len(states), -1, -1)
+    if lengthen:
+        return layers(torch.cat([lead, states], dim=1))[:, n:]
+    outputs = layers(torch.cat([lead, states[:, : -n - 1], states[:, -1:]], dim=1))
+    return torch.cat([outputs[:, n:-1], outputs[:, -1:].expand(-1, n + 1, -1)], dim=1)

@@ -1,0 +1,110 @@
+"""A loaded model: what `unskew.load` returns, and what audits, training and serving all run."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL.Image import Image
+from torch import Tensor
+
+from unskew.compute import Embeddings
+from unskew.data.decoder import decode, upright_rgb
+from unskew.errors import InputError, JobError, first_line
+from unskew.models.adapter import Adapter
+from unskew.models.model import Base
+from unskew.models.patches import Patch, PromptTokens
+from unskew.settings import Precision
+
+_HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
+
+
+def load_adapter(base: Base, device: torch.device | None = None) -> Adapter:
+    """Frozen, in float32, and on the CPU unless told otherwise."""
+    adapter: Adapter
+    try:
+        if base.family == "open_clip":
+            from unskew.models.open_clip_adapter import OpenClipAdapter
+
+            adapter = OpenClipAdapter(base)
+        else:
+            from unskew.models.transformers_adapter import TransformersAdapter
+
+            adapter = TransformersAdapter(base)
+    except InputError:
+        raise
+    except Exception as error:  # each library has its own errors for files that are damaged or do not match
+        raise InputError(f"cannot load {base.weights.paths[-1]}: {first_line(error)}") from error
+    adapter.module.eval().requires_grad_(False).to(device)
+    return adapter
+
+
+class Encoder:
+    def __init__(
+        self,
+        adapter: Adapter,
+        patches: Sequence[Patch],
+        precision: Precision = "float32",
+        batch_size: int | None = None,
+    ) -> None:
+        self.adapter, self.precision = adapter, precision
+        self.device: torch.device = adapter.module.logit_scale.device
+        self.batch_size = batch_size or (128 if self.device.type == "cuda" else 8)
+        prompts = [patch.tensors["tokens"] for patch in reversed(patches) if isinstance(patch, PromptTokens)]
+        self._prefixes = [torch.tensor(tokens, device=self.device) for tokens in prompts]
+
+    def encode_text(self, texts: str | Iterable[str]) -> Embeddings:
+        """Unit float32 rows, one for each text."""
+        items = [texts] if isinstance(texts, str) else list(texts)
+        if not all(isinstance(text, str) for text in items):
+            raise InputError("encode_text takes strings")
+        return self._in_batches(self.text_features, items)
+
+    def encode_image(self, images: Image | bytes | str | Path | Iterable[Image | bytes | str | Path]) -> Embeddings:
+        """Unit float32 rows, one for each Pillow image, file's bytes, or path."""
+        items = [images] if isinstance(images, Image | bytes | str | Path) else list(images)
+        return self._in_batches(lambda batch: self._image_features([_picture(item) for item in batch]), items)
+
+    def text_features(self, texts: Sequence[str], prefix: Tensor | None = None) -> Tensor:
+        """Differentiable in `prefix`, which goes before the vectors of this model's own patches."""
+        prefixes = self._prefixes if prefix is None else [prefix, *self._prefixes]
+        with self._autocast():
+            return _unit(self.adapter.text_features(texts, torch.cat(prefixes) if prefixes else None))
+
+    def _image_features(self, images: Sequence[Image]) -> Tensor:
+        # cuDNN would otherwise run float32 convolutions in TF32, and GPUs would disagree with CPUs.
+        with self._autocast(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            return _unit(self.adapter.image_features(images))
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, _HALVES.get(self.precision), enabled=self.precision in _HALVES)
+
+    def _in_batches(self, features: Callable[[list[Any]], Tensor], items: list[Any]) -> Embeddings:
+        with torch.inference_mode():
+            if not items:
+                return np.empty((0, self.text_features([""]).shape[1]), np.float32)
+            starts = range(0, len(items), self.batch_size)
+            rows = torch.cat([features(items[start : start + self.batch_size]).cpu() for start in starts])
+        if not rows.isfinite().all():
+            raise JobError(f"the model gave NaN, infinite or zero embeddings at {self.precision} precision")
+        return rows.numpy()
+
+
+def _unit(features: Tensor) -> Tensor:
+    features = features.float()
+    return features / features.square().sum(dim=-1, keepdim=True).sqrt()
+
+
+def _picture(item: object) -> Image:
+    if isinstance(item, Image):
+        return upright_rgb(item)
+    if isinstance(item, str | Path):
+        return decode(Path(item).read_bytes())
+    if isinstance(item, bytes):
+        return decode(item)
+    raise InputError(f"encode_image takes Pillow images, bytes or paths, not {type(item).__name__}")

@@ -1,0 +1,74 @@
+"""A model is a base and an ordered list of patches. These values describe one without loading it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from unskew.exposure import Exposure
+from unskew.files import digest_of
+from unskew.models.patches import Patch, Tower
+from unskew.models.sources import Files
+from unskew.result import Record
+from unskew.settings import Precision
+
+Family = Literal["transformers", "open_clip", "embeddings"]
+
+ADAPTER_VERSION = 1
+"""Part of every cache key. It rises when the same weights and input would give another embedding."""
+
+
+@dataclass(frozen=True)
+class Base:
+    family: Family
+    weights: Files
+    processor: Files | None = None
+    """The tokenizer and image preprocessing, where the family keeps those in files."""
+    config: dict[str, Any] = field(default_factory=dict)
+    """What the files do not say: for open_clip, the architecture, activation and preprocessing."""
+
+
+class Identity(Record):
+    """What loading a base once revealed, so that a cached job need not load it again."""
+
+    image: str
+    text: str
+    """Each hashes one tower's weights, architecture and preprocessing."""
+    logits: tuple[float, float | None] | None = None
+    """The scale and bias of the model's own loss."""
+    prompt_room: int = 0
+    """How many learnt vectors the text tower can take before its tokens."""
+
+
+@dataclass(frozen=True)
+class Model:
+    label: str
+    ref: str
+    base: Base
+    identity: Identity
+    patches: tuple[Patch, ...] = ()
+    seen: Exposure = field(default_factory=Exposure)
+
+    def tower_hash(self, tower: Tower) -> str:
+        inside = [patch.hash for patch in self.patches if patch.tower == tower]
+        return digest_of(getattr(self.identity, tower), inside)
+
+    @property
+    def hash(self) -> str:
+        return digest_of(self.tower_hash("image"), self.tower_hash("text"), self.identity.logits)
+
+    def key(self, tower: Tower, precision: Precision) -> str:
+        return digest_of(self.tower_hash(tower), precision, ADAPTER_VERSION)
+
+    def patched(self, label: str, patch: Patch, seen: Exposure) -> "Model":
+        return replace(self, label=label, patches=(*self.patches, patch), seen=self.seen | seen)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "ref": self.ref,
+            "family": self.base.family,
+            "hash": self.hash,
+            "image_tower": self.tower_hash("image"),
+            "text_tower": self.tower_hash("text"),
+            "base": str(self.base.weights),
+            "commit": self.base.weights.commit,
+            "patches": [{"kind": patch.kind, "hash": patch.hash} for patch in self.patches],
+        }

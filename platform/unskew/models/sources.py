@@ -1,0 +1,93 @@
+"""The files that make a model, in a local folder or at one commit on the Hugging Face hub."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+from pathlib import Path
+
+from unskew.errors import InputError, first_line
+
+VOCABULARY_FILES = (
+    "tokenizer.json",
+    "vocab.json",
+    "vocab.txt",
+    "spiece.model",
+    "tokenizer.model",
+    "sentencepiece.bpe.model",
+)
+TOKENIZER_FILES = (
+    "tokenizer_config.json",
+    *VOCABULARY_FILES,
+    "merges.txt",
+    "special_tokens_map.json",
+    "added_tokens.json",
+)
+
+
+@dataclass(frozen=True)
+class Files:
+    root: Path
+    names: tuple[str, ...] = ()
+    repo: str | None = None
+    commit: str | None = None
+
+    @classmethod
+    def open(cls, source: str, markers: Sequence[str]) -> "Files":
+        """An absolute folder or a hub name, with the first of `markers` that it holds. That download fixes the commit."""
+        if Path(source).is_absolute():
+            if (found := cls(Path(source)).first(markers)).names:
+                return found
+        else:
+            for name in markers:
+                if path := _download(source, name, None):
+                    return cls(path.parent, (name,), source, path.parent.name)
+        raise InputError(f"found no {markers[0]} in {source}; check the model's name")
+
+    @classmethod
+    def pinned(cls, repo: str, commit: str, names: Sequence[str]) -> "Files":
+        paths = [_download(repo, name, commit) for name in names]
+        if None in paths or paths[0] is None:
+            raise InputError(f"{repo} at commit {commit} no longer holds all of {', '.join(names)}")
+        return cls(paths[0].parent, tuple(names), repo, commit)
+
+    def having(self, names: Iterable[str]) -> "Files":
+        """The same place, with those of `names` that it holds."""
+        return Files(self.root, tuple(name for name in names if self._holds(name)), self.repo, self.commit)
+
+    def first(self, names: Iterable[str]) -> "Files":
+        """The same place, with only the first of `names` that it holds. The rest are not downloaded."""
+        return self.having(next(([name] for name in names if self._holds(name)), []))
+
+    def _holds(self, name: str) -> bool:
+        return (self.root / name).is_file() or (self.repo is not None and bool(_download(self.repo, name, self.commit)))
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.root / name for name in self.names]
+
+    def __str__(self) -> str:
+        return self.repo or str(self.root)
+
+
+def _download(repo: str, name: str, commit: str | None) -> Path | None:
+    """None where the repository lacks that file. In offline mode, the local copy is all that there is."""
+    from huggingface_hub import errors, hf_hub_download, is_offline_mode, try_to_load_from_cache
+
+    try:
+        cached = try_to_load_from_cache(repo, name, revision=commit)
+        if is_offline_mode() or (commit and cached is not None):
+            return Path(cached) if isinstance(cached, str) else None
+        return Path(hf_hub_download(repo, name, revision=commit))
+    except errors.GatedRepoError:
+        raise InputError(f"model {repo} is gated; accept its terms on huggingface.co, then set HF_TOKEN") from None
+    except (errors.RepositoryNotFoundError, errors.HFValidationError):
+        raise InputError(
+            f"model {repo} is neither a folder nor on the hub; check its name, or set HF_TOKEN if it is private"
+        ) from None
+    except (errors.HfHubHTTPError, errors.LocalEntryNotFoundError) as error:
+        cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
+        status = getattr(getattr(cause, "response", None), "status_code", None)
+        if status == HTTPStatus.NOT_FOUND:  # a mirror gives the status alone, without the hub's error code
+            return None
+        advice = "check its name and your access" if status else "set HF_HUB_OFFLINE=1 to use a local copy"
+        raise InputError(f"cannot get model {repo} from the hub ({first_line(cause or error)}); {advice}") from None

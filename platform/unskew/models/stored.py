@@ -1,0 +1,81 @@
+"""`embeddings:` models, whose embeddings were made elsewhere."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from unskew.compute import Embeddings, Fitted, ImageFile, Needs, Task
+from unskew.data.tables import tidy
+from unskew.errors import InputError, first_line
+from unskew.models.model import Base
+
+
+class StoredEmbeddings:
+    """Meets the Compute protocol by looking things up."""
+
+    def __init__(self, base: Base) -> None:
+        images, texts = base.weights.paths
+        self._images, self._texts = _Lookup(images, "id"), _Lookup(texts, "text")
+        if self._images.width != self._texts.width:
+            raise InputError(f"{base.weights}: images have {self._images.width} dimensions, texts {self._texts.width}")
+
+    def absent(self, needs: Needs) -> dict[str, str]:
+        """By path, the pictures that have no embedding. A text without one is an error."""
+        self._texts.find(needs.texts)
+        reason = f"no embedding in {self._images.path}"
+        return {image.path: reason for image in needs.images if image.id not in self._images}
+
+    def embed_images(self, images: Sequence[ImageFile]) -> Embeddings:
+        return self._images.find([image.id for image in images])
+
+    def embed_texts(self, texts: Sequence[str]) -> Embeddings:
+        return self._texts.find(texts)
+
+    def train(self, task: Task) -> Fitted:
+        raise InputError("stored embeddings have no weights to train")
+
+    def encode_text(self, texts: str | Sequence[str]) -> Embeddings:
+        return self._texts.find([texts] if isinstance(texts, str) else texts)
+
+    def encode_image(self, images: str | Sequence[str]) -> Embeddings:
+        """By id."""
+        return self._images.find([images] if isinstance(images, str) else images)
+
+
+class _Lookup:
+    def __init__(self, path: Path, key: str) -> None:
+        self.path, self._key = path, key
+        try:
+            table = pq.ParquetFile(path).read()
+            if missing := {key, "embedding"} - set(table.column_names):
+                raise InputError(f"{path} has no column {min(missing)!r}; it needs {key!r} and 'embedding'")
+            names = table[key].cast(pa.string()).fill_null("").to_pylist()
+            column = table["embedding"].cast(pa.large_list(pa.float32())).combine_chunks()
+        except (OSError, pa.ArrowException) as error:
+            raise InputError(f"cannot read {path}: {first_line(error)}") from None
+        widths = column.value_lengths().unique().to_pylist()
+        if len(widths) != 1 or not widths[0]:
+            raise InputError(f"{path}: every row needs an embedding of one length, and the lengths are {widths[:5]}")
+        self.width = widths[0]
+        self._vectors = column.flatten().to_numpy(zero_copy_only=False).reshape(len(names), self.width)
+        self._exact: dict[str, int] = {}
+        for row, name in enumerate(names):
+            first = self._exact.setdefault(name, row)
+            if first != row and not np.allclose(self._vectors[first], self._vectors[row], rtol=1e-3, atol=1e-4):
+                raise InputError(f"{path}: {name!r} has two different embeddings")
+        self._tidied = {tidy(name): row for name, row in self._exact.items()}
+
+    def __contains__(self, name: str) -> bool:
+        return tidy(name) in self._tidied
+
+    def find(self, names: Sequence[str]) -> Embeddings:
+        if missing := [name for name in names if name not in self]:
+            raise InputError(f"{self.path} lacks {len(missing)} of the {self._key}s needed, such as {missing[0]!r}")
+        vectors = self._vectors[[self._exact.get(name, self._tidied[tidy(name)]) for name in names]]
+        norms = np.linalg.norm(vectors, axis=1, keepdims=True)
+        if len(broken := np.flatnonzero(~np.isfinite(norms) | (norms == 0))):
+            raise InputError(f"{self.path}: the embedding of {names[broken[0]]!r} is zero or not a number")
+        return np.asarray(vectors / norms, dtype=np.float32)

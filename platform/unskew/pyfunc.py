@@ -1,0 +1,39 @@
+"""How MLflow loads a registered model. Every version stores this module's name, so it never moves."""
+
+import base64
+import binascii
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from unskew.errors import InputError
+from unskew.models.encoder import Encoder, best_device, load_adapter
+from unskew.models.folder import read_folder
+
+
+class EmbeddingModel:
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        """Each row has a `text` or an `image` (base64), and gets an `embedding`."""
+        rows = pd.DataFrame(model_input).reindex(columns=["text", "image"])
+        is_text, is_image = rows["text"].notna().to_numpy(), rows["image"].notna().to_numpy()
+        if (is_text == is_image).any():
+            raise InputError(f"row {(is_text == is_image).argmax()} needs either a 'text' or an 'image' (base64)")
+        texts = iter(self._encoder.encode_text(rows["text"][is_text]) if is_text.any() else ())
+        images = iter(self._encoder.encode_image(map(_from_base64, rows["image"][is_image])) if is_image.any() else ())
+        return pd.DataFrame({"embedding": [next(texts if text else images).tolist() for text in is_text]}, rows.index)
+
+
+def _from_base64(cell: str) -> bytes:
+    try:
+        return base64.b64decode("".join(cell.split()), validate=True)
+    except (binascii.Error, ValueError):
+        raise InputError("an 'image' should be a picture file's bytes in base64") from None
+
+
+def _load_pyfunc(path: str) -> EmbeddingModel:
+    parts = read_folder(Path(path).absolute())
+    return EmbeddingModel(Encoder(load_adapter(parts.base, best_device()), parts.patches))

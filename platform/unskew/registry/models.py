@@ -1,0 +1,110 @@
+"""Registered models: a model folder, logged as a pyfunc that holds no pickle and no code."""
+
+import re
+import shutil
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from unskew.errors import InputError
+from unskew.files import atomic, digest_of, write_json
+from unskew.home import Home
+from unskew.models.folder import MANIFEST
+from unskew.registry.client import connect, exclusively, talking, tracking_uri, without_secrets
+from unskew.registry.tracking import Run, metric_key
+from unskew.result import Document
+
+LOADER = "unskew.pyfunc"
+"""MLflow stores this name in every version, so it is permanent."""
+AUDIT_FILE = "audit.json"
+HASH_TAG = "unskew.hash"
+
+NAME_PATTERN = r"\w[\w .+-]*"
+_REFERENCE = re.compile(r"models:/(?P<name>[^/@:]+)(?:@(?P<alias>[\w-]+)|/(?P<version>\d+|latest))")
+_REQUIRED = ("mlflow", "torch", "torchvision", "transformers", "open_clip_torch", "sentencepiece")
+
+
+def register(run: Run, name: str, folder: Path, label: str, audit: Document) -> int:
+    """Gives the version that holds this model. If one already does, that is all."""
+    content = audit.models[label]["hash"]
+    with talking(run.home, "register the model in"), exclusively(run.home):
+        for existing in run.client.search_model_versions(f"tags.`{HASH_TAG}` = '{content}'"):
+            if existing.name == name:
+                return int(existing.version)
+        if _or_none(run.client.get_registered_model, name) is None:
+            run.client.create_registered_model(name)
+        logged = run.client.create_logged_model(run.experiment, "model", source_run_id=run.id)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            package = Path(scratch, "model")
+            _package(folder, package)
+            write_json(package / AUDIT_FILE, audit.as_json())
+            run.client.log_model_artifacts(logged.model_id, str(package))
+        run.client.finalize_logged_model(logged.model_id, "READY")
+        tags = {f"unskew/{metric_key(f.name)}": f"{f.value:.4f}" for f in audit.figures if f.model == label}
+        tags |= {HASH_TAG: content, "unskew.label": label}
+        created = run.client.create_model_version(
+            name, logged.artifact_location, run_id=run.id, tags=tags, model_id=logged.model_id
+        )
+        return int(created.version)
+
+
+def _package(folder: Path, target: Path) -> None:
+    import mlflow.pyfunc
+    from mlflow.models import ModelSignature
+    from mlflow.types import ColSpec, DataType, Schema
+    from mlflow.types.schema import Array
+
+    inputs = Schema([ColSpec("string", name, required=False) for name in ("text", "image")])
+    mlflow.pyfunc.save_model(
+        str(target),
+        loader_module=LOADER,
+        data_path=str(folder),
+        signature=ModelSignature(inputs, Schema([ColSpec(Array(DataType.float), "embedding")])),
+        # Not unskew itself: it is not on PyPI, where that name could fetch a stranger's package.
+        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in _REQUIRED],
+    )
+
+
+def fetch(ref: str, home: Home) -> tuple[Path, str]:
+    """A local copy of the model folder that `ref` names at this moment, and that version's own reference."""
+    if not (parts := _REFERENCE.fullmatch(ref)):
+        raise InputError(f"{ref} should be models:/NAME@ALIAS or models:/NAME/VERSION")
+    client, name = connect(home), parts["name"]
+    with talking(home, "fetch a model from"):
+        if parts["alias"]:
+            found = _or_none(client.get_model_version_by_alias, name, parts["alias"])
+        elif parts["version"] == "latest":
+            found = _or_none(client.get_model_version_by_alias, name, "latest")
+        else:
+            found = _or_none(client.get_model_version, name, parts["version"])
+        if found is None:
+            raise InputError(f"{ref} is not in the registry at {without_secrets(tracking_uri(home))}")
+        local = home.cache / "registry" / digest_of(found.source, found.creation_timestamp)
+        with exclusively(home):
+            if not local.is_dir():
+                _download(client, found, local, ref)
+    return local, f"models:/{name}/{found.version}"
+
+
+def _download(client: Any, found: Any, local: Path, ref: str) -> None:
+    from mlflow.artifacts import download_artifacts
+
+    local.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=local.parent) as scratch, atomic(local) as draft:
+        uri = client.get_model_version_download_uri(found.name, found.version)
+        download_artifacts(uri, dst_path=scratch, tracking_uri=client.tracking_uri)
+        if not (manifest := next(Path(scratch).rglob(MANIFEST), None)):
+            raise InputError(f"{ref} was not registered by unskew")
+        shutil.move(manifest.parent, draft)
+
+
+def _or_none(get: Any, *keys: str) -> Any:
+    from mlflow.exceptions import MlflowException
+
+    try:
+        return get(*keys)
+    except MlflowException as error:
+        if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            return None
+        raise

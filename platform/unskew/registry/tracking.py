@@ -1,0 +1,100 @@
+"""Each job is an MLflow run, and each of a sweep's trials is a child of it. Only the driver logs."""
+
+import json
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from unskew.home import Home
+from unskew.registry.client import connect, exclusively, talking
+from unskew.result import Change, Figure, Trial
+
+EXPERIMENT = "unskew"
+_TRIAL_TAG = "unskew.trial"
+
+
+def metric_key(name: str) -> str:
+    """A figure's name in the few characters that MLflow allows."""
+    legal = re.sub(r"[^\w/. -]", "_", name.replace("@", "_at_").replace("*", "_x_"))
+    return "/".join(part if part.strip(".") else "_" for part in legal.split("/"))[:240]
+
+
+class Run:
+    def __init__(self, home: Home, name: str, kind: str, job: Mapping[str, Any], resume: str | None = None) -> None:
+        """`resume` is the id of a run to go on with, if it still exists."""
+        self.home, self.client = home, connect(home)
+        with talking(home, "start a run in"):
+            self.experiment = self._experiment()
+            if resume and self._search(f"attributes.run_id = '{resume}'"):
+                self.id = resume
+                self.client.update_run(resume, status="RUNNING")
+            else:
+                self.id = self._create(name, {"unskew.kind": kind}, job)
+
+    def log_trial(self, trial: Trial) -> None:
+        with talking(self.home, "log a trial to"):
+            tags = {"mlflow.parentRunId": self.id, _TRIAL_TAG: str(trial.number), "unskew.error": trial.error or ""}
+            child = self._create(f"trial-{trial.number}", tags, {"method": trial.method, **trial.settings})
+            self._log_figures(child, trial.figures, [])
+            self.client.set_terminated(child, "FINISHED" if trial.state == "done" else "FAILED")
+
+    def logged_trials(self) -> set[int]:
+        with talking(self.home, "read trials from"):
+            children = self._search(f"tags.`mlflow.parentRunId` = '{self.id}'")
+        return {int(child.data.tags[_TRIAL_TAG]) for child in children if _TRIAL_TAG in child.data.tags}
+
+    def log_result(
+        self, models: list[str], figures: list[Figure], changes: list[Change], files: Iterable[Path]
+    ) -> None:
+        """A metric's step is its model's place in `models`, so the run shows the last model's figures."""
+        with talking(self.home, "log the result to"):
+            self.client.set_tag(self.id, "unskew.models", json.dumps(models)[:5000])
+            for step, model in enumerate(models):
+                own = [figure for figure in figures if figure.model == model]
+                self._log_figures(self.id, own, [change for change in changes if change.model == model], step)
+            for file in files:
+                self.client.log_artifact(self.id, str(file))
+
+    def end(self, status: str) -> None:
+        with talking(self.home, "end the run in"):
+            self.client.set_terminated(self.id, status)
+
+    def _experiment(self) -> str:
+        with exclusively(self.home):
+            if found := self.client.get_experiment_by_name(EXPERIMENT):
+                if found.lifecycle_stage == "deleted":
+                    self.client.restore_experiment(found.experiment_id)
+                return str(found.experiment_id)
+            # A server has its own place for artifacts. A database would put them below the working folder.
+            served = self.client.tracking_uri.startswith(("http", "databricks"))
+            place = None if served else (self.home.root / "artifacts").as_uri()
+            return str(self.client.create_experiment(EXPERIMENT, place))
+
+    def _search(self, condition: str) -> list[Any]:
+        return list(self.client.search_runs([self.experiment], condition, max_results=50_000))
+
+    def _create(self, name: str, tags: Mapping[str, str], settings: Mapping[str, Any]) -> str:
+        from mlflow.entities import Param
+
+        run = str(self.client.create_run(self.experiment, tags=dict(tags), run_name=name).info.run_id)
+        self.client.log_batch(run, params=[Param(metric_key(key), value[:6000]) for key, value in _flat(settings)])
+        return run
+
+    def _log_figures(self, run: str, figures: list[Figure], changes: list[Change], step: int = 0) -> None:
+        from mlflow.entities import Metric
+
+        values = {figure.name: figure.value for figure in figures} | {f"gain/{c.name}": c.gain for c in changes}
+        now = int(time.time() * 1000)
+        self.client.log_batch(run, metrics=[Metric(metric_key(key), value, now, step) for key, value in values.items()])
+
+
+def _flat(settings: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in settings.items():
+        if isinstance(value, list) and value and isinstance(value[0], Mapping):
+            value = dict(enumerate(value))
+        if isinstance(value, Mapping):
+            yield from _flat(value, f"{prefix}{key}.")
+        elif value is not None:
+            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,186 @@
+"""The result document that every job writes."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from unskew.files import read_json, require_format, write_json
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+RESULT_FORMAT = 1
+RESULT_FILE = "result.json"
+
+
+class Record(BaseModel):
+    """Part of a stored document. Keys that a later release adds are ignored."""
+
+    model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
+
+
+def figure_name(*parts: str | None) -> str:
+    """`BENCHMARK/METRIC[/SLICE[/GROUP]]`."""
+    return "/".join(part for part in parts if part is not None)
+
+
+class _AboutFigure(Record):
+    model: str
+    benchmark: str
+    metric: str
+    slice: str | None
+    group: str | None = None
+
+    @property
+    def name(self) -> str:
+        return figure_name(self.benchmark, self.metric, self.slice, self.group)
+
+
+class Figure(_AboutFigure):
+    value: float
+    low: float | None
+    high: float | None
+    chance: float | None
+    ideal: float
+    n: int
+    split: str
+    protocol: str
+
+    @property
+    def distance(self) -> float:
+        return abs(self.value - self.ideal)
+
+
+class Change(_AboutFigure):
+    baseline: str
+    gain: float
+    """The fall in distance from the ideal, so more is always better."""
+    low: float | None
+    high: float | None
+
+
+class GroupCoverage(Record):
+    attribute: str
+    group: str | None
+    """Null for the rows that have no label for this attribute, and are left out of its figures."""
+    scored: int
+    rejected: int
+
+
+class Rejection(Record):
+    id: str
+    reason: str
+
+
+class Coverage(Record):
+    """What one benchmark scored. `scored` and `rejected` add up to `input`."""
+
+    benchmark: str
+    data: str
+    split: str
+    input: int
+    scored: int
+    rejected: int
+    groups: list[GroupCoverage]
+    rejections: list[Rejection]
+    left_out: dict[str, int]
+    """Counts of what was never input, by reason."""
+    settings: dict[str, Any]
+    """Settings as they were worked out for this data, such as k."""
+
+
+class Trial(Record):
+    number: int
+    method: str
+    settings: dict[str, Any]
+    """The values that the search picked."""
+    state: Literal["done", "failed"]
+    error: str | None = None
+    figures: list[Figure] = []
+    """On the select split."""
+    feasible: bool = False
+    """Whether it meets every `choose` rule."""
+    fit: dict[str, Any] = {}
+    work: dict[str, int] = {}
+
+
+class FrontPoint(Record):
+    model: str
+    trial: int | None
+    """Null for the untouched model, which is listed even where a trial dominates it."""
+    objectives: dict[str, float]
+    dominated: bool
+    feasible: bool
+
+
+class Chosen(Record):
+    trial: int
+    model: str
+    settings: dict[str, Any]
+    rule: str
+    folder: str
+
+
+class Registered(Record):
+    name: str
+    version: int
+    """That of the last model registered."""
+    versions: dict[str, int]
+    """By model label."""
+
+
+class Document(Record):
+    format: int = RESULT_FORMAT
+    kind: str
+    status: str = "done"
+    figures: list[Figure]
+    changes: list[Change]
+    work: dict[str, int]
+    models: dict[str, dict[str, Any]]
+    coverage: list[Coverage]
+    notes: list[str]
+    job: dict[str, Any]
+    provenance: dict[str, Any]
+    trials: list[Trial] | None = None
+    front: list[FrontPoint] | None = None
+    chosen: Chosen | None = None
+    registered: Registered | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        """Without the sections that this job did not produce."""
+        absent = {name for name in type(self).model_fields if name not in self.model_fields_set}
+        return self.model_dump(mode="json", exclude=absent - {"format", "status"})
+
+
+class Result:
+    """A finished run: `Result(folder)` opens one."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self.document = read_json(self.folder / RESULT_FILE)
+        """The content of `result.json`."""
+        require_format(self.document.get("format"), RESULT_FORMAT, self.folder / RESULT_FILE)
+
+    @property
+    def figures(self) -> "pa.Table":
+        return self._table("figures", Figure)
+
+    @property
+    def changes(self) -> "pa.Table":
+        return self._table("changes", Change)
+
+    def _table(self, section: str, row: type[Record]) -> "pa.Table":
+        import pyarrow as pa
+
+        types: dict[Any, Any] = {int: pa.int64(), float: pa.float64(), float | None: pa.float64()}
+        schema = pa.schema({name: types.get(field.annotation, pa.string()) for name, field in row.model_fields.items()})
+        return pa.Table.from_pylist(self.document[section], schema)
+
+    def __repr__(self) -> str:
+        return f"Result({str(self.folder)!r})"
+
+
+def write_result(folder: Path, document: Document) -> Result:
+    write_json(folder / RESULT_FILE, document.as_json())
+    return Result(folder)

@@ -1,0 +1,110 @@
+"""The base of everything that a job file can say."""
+
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+
+from unskew.errors import InputError, suggest
+
+Precision = Literal["float32", "bf16", "fp16"]
+Split = Literal["fit", "select", "confirm", "all"]
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number, not yes or no")
+    return value
+
+
+def _listed(value: Any) -> Any:
+    """`attributes: gender` means `[gender]`, and `gender, race` means both."""
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
+Number = Annotated[float, BeforeValidator(_not_a_flag)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
+Identifier = Annotated[str, Field(pattern=r"^\w[\w.+-]*$", max_length=64)]
+"""Goes into figure names, folder names and MLflow keys."""
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in given:
+                if key not in known:
+                    raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")
+        return given
+
+
+class Named(Settings):
+    """A benchmark or a method."""
+
+    name: str
+    id: Identifier = ""
+    """Its name in results. Defaults to `name`, numbered where that repeats."""
+
+    def renamed(self, name: str) -> Self:
+        return self.model_copy(update={"id": name})
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def kind_of(given: Any, kinds: Mapping[str, type[S]], key: str = "name") -> type[S]:
+    """The settings class that a mapping names."""
+    if not isinstance(given, Mapping) or key not in given:
+        raise ValueError(f"should be a mapping with a {key!r} key, one of {', '.join(kinds)}")
+    name = str(given[key])
+    if name not in kinds:
+        raise ValueError(f"unknown {key} {name!r}; {suggest(name, kinds)}")
+    return kinds[name]
+
+
+def validate(kind: type[S], given: Any, where: str, folder: Path | None = None) -> S:
+    """Settings from user input, whose relative paths start at `folder`, or a one-line error."""
+    try:
+        return kind.model_validate(given, context=folder)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(str(part) for part in first["loc"])
+        message = first["msg"].removeprefix("Value error, ").replace("Field required", "this key is required")
+        if first["type"] != "value_error" and isinstance(first["input"], str | int | float):
+            message += f" (got {first['input']!r})"
+        raise InputError(": ".join(part for part in (where, key, message) if part)) from None
+
+
+class FromShell(str):
+    """A value typed on the command line. If it is a relative path, it starts at the working folder."""
+
+
+def anchor(text: str, info: ValidationInfo, like: Any = None) -> Path:
+    """A path that the user wrote, made absolute. `like` is the whole value, where `text` is only part of it."""
+    if "://" in text:
+        raise ValueError("should be a local path, not a URL")
+    typed = isinstance(text if like is None else like, FromShell)
+    folder = Path.cwd() if typed or info.context is None else info.context
+    return Path(os.path.abspath(folder / Path(text.strip().replace("\\", "/")).expanduser()))  # noqa: PTH100
+
+
+def name_or_path(given: Any, info: ValidationInfo, names: Collection[str], what: str) -> str:
+    """One of the built-in `names`, or the absolute path of something that exists."""
+    if not isinstance(given, str | Path) or not str(given).strip():
+        raise ValueError(f"should be the name of a {what}, or a path")
+    text = str(given).strip()
+    if text.casefold() in names:
+        return text.casefold()
+    path = anchor(text, info, like=given)
+    if path.exists():
+        return str(path)
+    if any(mark in text for mark in "/\\."):
+        raise ValueError(f"{path} does not exist")
+    raise ValueError(f"unknown {what} {text!r}; {suggest(text, names)}")
