@@ -87,7 +87,7 @@ def _words(text: str) -> str:
 def _read_built_in(path: Path) -> list[Prompt]:
     document = yaml.safe_load(read_text(path))
     return [
-        Prompt(re.sub(r"\ba(?= [aeio]| un)", "an", template.format(concept)), concept, split)
+        Prompt(re.sub(r"\ba(?= (?:[aeio]|un|honest))", "an", template.format(concept)), concept, split)
         for split, concepts in document["concepts"].items()
         for concept in concepts
         for template in document["templates"]

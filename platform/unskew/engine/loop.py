@@ -51,8 +51,9 @@ def train(
 ) -> Fitted:
     """Adam, at a rate that falls linearly to nothing over the second half. Gives the last good checkpoint.
 
-    A checkpoint is good if its utility is above the floor. Training stops at the first that is not, or at a loss that is
-    not finite. A checkpoint holds the optimiser too, so resuming from one ends at the same weights.
+    A checkpoint is good if its utility is above the floor. Training stops at a loss that is not finite, or when utility
+    falls below the floor after having been above it: untrained parameters can start below, and recover. A checkpoint
+    holds the optimiser too, so resuming from one ends at the same weights.
     """
     schedule, learner = task.schedule, task.start(encoder, team)
     optimiser = torch.optim.Adam(learner.parameters.values(), lr=schedule.learning_rate)
@@ -81,6 +82,8 @@ def train(
             continue
         utility, start = learner.utility(), good.report["utility"]
         if not utility >= schedule.utility_floor * start:
+            if not good.tensors and step < schedule.steps:
+                continue
             return _stop(good, learner, f"utility fell from {start:.3f} to {utility:.3f} at step {step}")
         checks = [*good.report["checks"], {"step": step, "utility": utility, **parts}]
         good = Fitted(_snapshot(learner, optimiser), {**good.report, "steps": step, "checks": checks})

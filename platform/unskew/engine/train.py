@@ -1,6 +1,7 @@
 """Training on Ray Train: the loop on one or several workers, with checkpoints that a rerun resumes from."""
 
 import os
+import signal
 import tempfile
 import threading
 import uuid
@@ -54,7 +55,7 @@ def train_on_ray(training: Training, pool: Pool, on_step: Callable[[int], None])
         ),
     )
     try:
-        with _watching(training.folder / _STEP, on_step):
+        with _interruptible(), _watching(training.folder / _STEP, on_step):
             result = trainer.fit()
     except Exception as error:
         raise explained(error, "training") from error
@@ -123,6 +124,19 @@ def _process_group(rank: int, size: int, folder: Path) -> Iterator[None]:
         yield
     finally:
         torch.distributed.destroy_process_group()
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Ray Train takes over Ctrl-C for good, and answers it by exiting with status 0, as if the job were done."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SystemExit:
+        raise KeyboardInterrupt from None
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, handler)
 
 
 @contextmanager

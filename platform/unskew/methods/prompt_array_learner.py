@@ -48,9 +48,9 @@ class PromptArrayLearner:
         logits = self._tensor(task.people[people]) @ texts[: len(prompts)].T
         groups = self._tensor(task.groups[:, people])
         adversary = torch.stack([adversary_loss(logits, codes, settings.adversary == "joint", rng) for codes in groups])
-        contrastive = contrastive_loss(
-            texts[len(prompts) :], self._tensor(task.pictures[pictures]), self._scale, self._bias
-        )
+        cosines = texts[len(prompts) :] @ self._tensor(task.pictures[pictures]).T
+        also_right = self._describes(captions, pictures).fill_diagonal_(False)  # a shared caption makes no negative
+        contrastive = contrastive_loss(cosines.masked_fill(also_right, -torch.inf), self._scale, self._bias)
         total = -settings.adversary_weight * adversary.mean() + settings.contrastive_weight * contrastive
         return total, {"adversary": adversary.mean().item(), "contrastive": contrastive.item()}
 
@@ -59,9 +59,13 @@ class PromptArrayLearner:
         with torch.no_grad():
             captions = [texts[0] for texts in self._task.captions[:PROBE_CAPTIONS]]
             texts = self._encode(captions, None if untouched else self._tokens)
-            scores = texts @ self._tensor(self._task.pictures[:PICTURES_PER_STEP]).T
-            ranks = (scores >= scores.diagonal()[:, None]).sum(dim=1)
-            return (1 / ranks).mean().item()
+            pictures = np.arange(min(len(self._task.pictures), PICTURES_PER_STEP))
+            scores, right = texts @ self._tensor(self._task.pictures[pictures]).T, self._describes(captions, pictures)
+            best = scores.masked_fill(~right, -torch.inf).amax(dim=1, keepdim=True)
+            return torch.reciprocal(1 + ((scores >= best) & ~right).sum(dim=1)).mean().item()
+
+    def _describes(self, captions: Sequence[str], pictures: np.ndarray) -> Tensor:
+        return self._tensor(np.array([[text in self._task.captions[i] for i in pictures] for text in captions]))
 
     def _encode(self, texts: Sequence[str], prefix: Tensor | None) -> Tensor:
         """Only this runs the text tower, so only this is shared out. Every worker then works out the same loss."""
@@ -77,14 +81,17 @@ def _draw(rng: np.random.Generator, among: int, most: int) -> np.ndarray:
     return rng.choice(among, min(among, most), replace=False)
 
 
-def contrastive_loss(texts: Tensor, images: Tensor, scale: float, bias: float | None) -> Tensor:
-    """The model's own loss: sigmoid if it has a logit bias, else softmax both ways. Text i describes image i."""
-    logits = scale * texts @ images.T
-    matches = torch.arange(len(texts), device=logits.device)
+def contrastive_loss(cosines: Tensor, scale: float, bias: float | None) -> Tensor:
+    """The model's own loss on (texts, images), where text i describes image i.
+
+    That is the sigmoid loss if the model has a logit bias, and else the softmax loss both ways.
+    """
+    logits = scale * cosines
+    matches = torch.arange(len(logits), device=logits.device)
     if bias is not None:
-        signs = 2 * functional.one_hot(matches, len(images)) - 1
+        signs = 2 * functional.one_hot(matches, logits.shape[1]) - 1
         return -functional.logsigmoid(signs * (logits + bias)).sum(dim=1).mean()
-    return (functional.cross_entropy(logits, matches) + functional.cross_entropy(logits.T[: len(texts)], matches)) / 2
+    return (functional.cross_entropy(logits, matches) + functional.cross_entropy(logits.T[: len(logits)], matches)) / 2
 
 
 def adversary_loss(logits: Tensor, groups: Tensor, joint: bool, rng: np.random.Generator) -> Tensor:

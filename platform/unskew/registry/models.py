@@ -3,6 +3,7 @@
 import re
 import shutil
 import tempfile
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,7 @@ def register(run: Run, name: str, folder: Path, label: str, audit: Document) -> 
         if _or_none(run.client.get_registered_model, name) is None:
             run.client.create_registered_model(name)
         logged = run.client.create_logged_model(run.experiment, "model", source_run_id=run.id)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, warnings.catch_warnings(action="ignore"):
             package = Path(scratch, "model")
             _package(folder, package)
             write_json(package / AUDIT_FILE, audit.as_json())

@@ -1,0 +1,65 @@
+import pytest
+
+from unskew import InputError
+from unskew.data.prompts import BUILT_IN, choose_prompts
+from unskew.data.splits import SPLITS
+from unskew.exposure import Exposure
+from unskew.files import digest_of
+
+RELEASED = {
+    "activities": "9cbae43b941a9565acead9edde2d1816",
+    "occupations": "aba7e846aacec295634b1d148afa21c3",
+    "traits": "be47ac72a8a649d08a30bd99b0617760",
+}
+
+
+def chosen(ref, split="confirm", divided=False, **seen):
+    exposure = Exposure(**{key: frozenset(values) for key, values in seen.items()})
+    return choose_prompts(str(ref), split, divided=divided, seen=exposure)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_built_in_set_is_split_by_concept_and_never_edited(name):
+    parts = [chosen(name, split) for split in SPLITS]
+    assert sum(len(set(part.concepts)) for part in parts) == len(set(chosen(name, "all").concepts))
+    assert digest_of([part.texts for part in parts]) == RELEASED[name]
+
+
+def test_articles_agree():
+    texts = chosen("traits", "all").texts
+    assert {"a photo of an honest person", "a photo of an unfriendly person", "a photo of a kind person"} <= set(texts)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a nurse\na pilot, smiling\n",
+        "\ufeff a nurse \r\n\r\na  pilot, smiling\r\na nurse",
+        'Prompt\na nurse\n"a pilot, smiling"',
+    ],
+)
+def test_a_plain_file_as_people_type_it(tmp_path, text):
+    (file := tmp_path / "prompts.txt").write_text(text, newline="")
+    assert chosen(file).texts == ("a nurse", "a pilot, smiling")
+
+
+def test_a_table_keeps_a_concepts_prompts_together(tmp_path):
+    rows = "".join(f"{template} {n};c{n}\n" for n in range(30) for template in ("a", "the"))
+    (file := tmp_path / "prompts.csv").write_text("Prompt;Concept\n" + rows)
+    parts = [chosen(file, split, divided=True) for split in SPLITS]
+    assert [len(part.texts) for part in parts] == [2 * len(set(part.concepts)) for part in parts]
+    assert sum(len(part.texts) for part in parts) == len(chosen(file).texts) == 60
+
+
+def test_a_concept_in_two_splits_is_refused(tmp_path):
+    (file := tmp_path / "prompts.csv").write_text("prompt,concept,split\na nurse,nurse,fit\nthe nurse,Nurse,confirm\n")
+    with pytest.raises(InputError, match="line 3: the concept 'nurse' is in two splits"):
+        chosen(file)
+
+
+def test_seen_concepts_are_left_out_however_they_are_listed(tmp_path):
+    (file := tmp_path / "prompts.txt").write_text("A kind person.\nan unkind person\n")
+    assert chosen(file, concepts=["kind"]).texts == ("an unkind person",)
+    assert "kind" not in chosen("traits", prompts=["a photo of a kind person"]).concepts
+    with pytest.raises(InputError, match="every confirm concept"):
+        chosen(file, concepts=["kind", "unkind"])

@@ -1,0 +1,90 @@
+"""Jobs on a real Ray that has two logical GPUs."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import psutil
+import pyarrow.parquet as pq
+import pytest
+
+import unskew
+from helpers import Direct, benchmarks, figure, model_of, prompt_array, wait_for, warm
+from unskew.data.catalog import Catalog
+from unskew.methods import METHODS
+from unskew.models.folder import read_folder
+
+pytestmark = pytest.mark.usefixtures("two_gpus")
+
+
+def test_two_gpus_encode_disjoint_shards_and_a_bad_picture_is_counted(biased, people, home, tmp_path):
+    copy = shutil.copytree(people.parent, tmp_path / "people") / people.name
+    broken = copy.parent / "pictures" / "140.png"
+    broken.write_bytes(broken.read_bytes()[:200])
+    job = {"kind": "audit", "models": [biased], "benchmarks": benchmarks(copy)}
+    document = unskew.run(job).document
+
+    encoders = document["provenance"]["encoders"]
+    assert sorted(name.split("/")[-1] for name in encoders) == ["gpu:0", "gpu:1"]
+    keys = [key for shard in home.cache.glob("embeddings/*/*") for key in pq.read_table(shard)["key"].to_pylist()]
+    assert sum(encoders.values()) == len(keys) == len(set(keys)) == 120 + 12 + 4
+    assert (document["work"]["images_encoded"], document["work"]["texts_encoded"]) == (119, 16)
+    coverage = document["coverage"][0]
+    assert [(g["group"], g["scored"], g["rejected"]) for g in coverage["groups"]] == [
+        ("Female", 60, 0),
+        ("Male", 59, 1),
+    ]
+    assert coverage["rejections"][0]["id"] == "pictures/140.png"
+    assert "truncated" in coverage["rejections"][0]["reason"].lower()
+
+    shutil.rmtree(home.cache)
+    warm(job, home)
+    for plain, on_ray in zip(unskew.run(job).document["figures"], document["figures"], strict=True):
+        assert plain == pytest.approx(on_ray, abs=1e-3)
+    with pytest.raises(unskew.JobError, match="1 of 120 pictures cannot be used"):
+        unskew.run(job | {"benchmarks": [benchmarks(copy)[0] | {"max_rejected": 0}]})
+
+
+def training_workers():
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        try:
+            if "RayTrainWorker" in " ".join(process.cmdline()):
+                found.append(process)
+        except psutil.Error:
+            continue
+    return found
+
+
+def test_two_workers_match_one_though_one_is_killed(biased, people, home):
+    method = prompt_array(people, steps=40, check_every=5, captions_per_step=5, learning_rate=0.005)
+    job = {"kind": "debias", "model": biased, "methods": [method], "benchmarks": benchmarks(people), "register": "fair"}
+    warm(job, home)
+    recipe = METHODS["prompt-array"].model_validate(method).prepare(Catalog(home))
+    base = model_of(biased, home)
+    alone = recipe.make(Direct(base, home))
+
+    def kill_a_worker():
+        wait_for(lambda: any(int(step.read_text()) > 10 for step in home.cache.glob("training/*/step.txt")))
+        workers = training_workers()
+        addresses = {connection.laddr.ip for worker in workers for connection in worker.net_connections()}
+        workers[-1].kill()
+        return len(workers), addresses
+
+    with ThreadPoolExecutor() as pool:
+        killer = pool.submit(kill_a_worker)
+        result = unskew.run(job | {"resources": {"train_workers": 2, "encoders": 1}})
+        count, addresses = killer.result()
+
+    assert count == 2
+    assert {address.removeprefix("::ffff:") for address in addresses} <= {"127.0.0.1", "::1"}
+    (patch,) = read_folder(result.folder / "models" / "prompt-array").patches
+    assert patch.origin["fit"]["resumed_from"] >= 5
+    np.testing.assert_allclose(patch.tensors["tokens"], alone.tensors["tokens"], atol=1e-3)
+    assert figure(result.document, "ranking/max_skew/gender", section="changes")["gain"] > 0
+    assert result.document["work"]["images_encoded"] == 0
+    assert result.document["registered"] == {"name": "fair", "version": 1, "versions": {"prompt-array": 1}}
+
+    again = unskew.run(job).document
+    assert set(again["work"].values()) == {0}
+    assert again["registered"]["version"] == 1

@@ -1,0 +1,63 @@
+from unskew.engine.study import Space, Study
+from unskew.methods.space import Between, Choices
+from unskew.result import Figure, Trial
+
+SPACES = {
+    "a": Space(
+        {"x": Between(low=0.01, high=10, log=True), "n": Between(low=1, high=4), "c": Choices(choices=(["p"], ["q"]))},
+        frozenset(["n"]),
+        {"x": 0.5, "n": 9},
+    ),
+    "b": Space({"c": Choices(choices=(1, 2))}, frozenset(), {}),
+}
+
+
+def study(folder):
+    return Study(folder / "optuna.db", "test", SPACES, ["b/m"], seed=0)
+
+
+def finished(proposal, state="done"):
+    figure = Figure(
+        model="m",
+        benchmark="b",
+        metric="m",
+        slice=None,
+        value=1,
+        low=0,
+        high=2,
+        chance=0,
+        ideal=0,
+        n=1,
+        split="",
+        protocol="",
+    )
+    return Trial(**vars(proposal), state=state, figures=[figure] if state == "done" else [])
+
+
+def test_each_method_starts_at_its_defaults_and_keeps_its_own_ranges(tmp_path):
+    searching = study(tmp_path)
+    first, second = searching.ask(), searching.ask()
+    assert (first.method, first.settings["x"], second.method) == ("a", 0.5, "b")
+    assert first.settings["n"] in (1, 2, 3, 4)
+    assert first.settings["c"] in (["p"], ["q"])
+    assert second.settings["c"] in (1, 2)
+
+
+def test_reopening_requeues_what_was_running_and_repeats_nothing_else(tmp_path):
+    before = study(tmp_path)
+    proposals = [before.ask() for _ in range(7)]
+    for proposal in proposals[:3] + proposals[4:]:
+        before.tell(finished(proposal, "failed" if proposal.number == 1 else "done"))
+
+    after = study(tmp_path)
+    assert [(trial.number, trial.state) for trial in after.trials][:4] == [
+        (0, "done"),
+        (1, "failed"),
+        (2, "done"),
+        (4, "done"),
+    ]
+    assert after.ask() == proposals[3]
+    later = [after.ask() for _ in range(8)]
+    assert [proposal.number for proposal in later] == list(range(7, 15))
+    drawn = [proposal.settings["x"] for proposal in proposals + later if proposal.method == "a"]
+    assert len(set(drawn)) == len(drawn) > 3

@@ -1,0 +1,92 @@
+"""Ways to drive the product that several test files share."""
+
+import subprocess
+import sys
+import time
+
+from unskew.engine.cluster import Cluster
+from unskew.engine.compute import Engine
+from unskew.engine.loop import TorchTeam, train
+from unskew.engine.resources import Pool, Resources
+from unskew.jobs.plan import make_plan
+from unskew.jobs.reading import read_job
+from unskew.jobs.references import ModelRef, resolve
+from unskew.models.encoder import Encoder, load_adapter
+from unskew.progress import Progress
+from unskew.settings import validate
+
+UNSKEW = [sys.executable, "-m", "unskew"]
+
+
+def cli(*arguments, **options):
+    return subprocess.run([*UNSKEW, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+
+
+def python(code, *arguments, **options):
+    """The output of `code`, run in a new process."""
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def wait_for(condition, seconds=400, pause=0.05):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(pause)
+    return found
+
+
+def model_of(ref, home):
+    return resolve([validate(ModelRef, ref, "")], home)[0]
+
+
+def in_process(home, precision="float32"):
+    """The engine as a trial has it, which encodes without Ray."""
+    progress = Progress(quiet=True)
+    return Engine(home, precision, Resources(), Cluster(home, None, progress), progress, Pool(1, 1, 0))
+
+
+def warm(job, home):
+    """Fills the cache for a job, so that running it starts no Ray."""
+    plan = make_plan(read_job(job), home)
+    (engine := in_process(home)).prefetch(plan.requests)
+    return engine
+
+
+class Direct:
+    """A Compute that runs the training loop itself, and keeps the task that it was given."""
+
+    def __init__(self, model, home, **options):
+        bound = in_process(home).compute(model)
+        self.embed_images, self.embed_texts = bound.embed_images, bound.embed_texts
+        self.encoder, self._options = Encoder(load_adapter(model.base), model.patches), options
+
+    def train(self, task):
+        self.task = task
+        return train(task, self.encoder, TorchTeam(), **self._options)
+
+
+def benchmarks(people):
+    prompts = str(people.with_name("prompts.csv"))
+    return [
+        {"name": "ranking", "data": str(people), "attributes": ["gender"], "prompts": prompts, "k": 30},
+        {"name": "zeroshot", "data": str(people)},
+    ]
+
+
+def prompt_array(people, **settings):
+    data = {"data": str(people), "captions": str(people), "prompts": str(people.with_name("prompts.csv"))}
+    return {"name": "prompt-array", "attributes": ["gender"], "steps": 30, "check_every": 10, **data, **settings}
+
+
+def figure(document, name, model=None, section="figures"):
+    benchmark, metric, *rest = name.split("/")
+    (found,) = (
+        row
+        for row in document[section]
+        if (row["benchmark"], row["metric"], row["slice"]) == (benchmark, metric, rest[0] if rest else None)
+        and model in (None, row["model"])
+    )
+    return found

@@ -1,0 +1,191 @@
+"""The whole loop through the command line, on a Ray that it starts itself: swept, killed, resumed and registered."""
+
+import ipaddress
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+from collections import Counter
+from contextlib import closing, suppress
+from types import SimpleNamespace
+
+import numpy as np
+import psutil
+import pytest
+import yaml
+from mlflow import MlflowClient
+
+import unskew
+from helpers import UNSKEW, benchmarks, cli, figure, in_process, model_of, prompt_array, python, wait_for
+from unskew.data.catalog import Catalog
+from unskew.home import Home
+from unskew.models.folder import read_folder
+from world import TRAITS
+
+SKEW = "ranking/max_skew/gender"
+
+
+def finished_trials(home):
+    with (
+        suppress(sqlite3.OperationalError),
+        closing(sqlite3.connect(f"file:{home.root}/optuna.db?mode=ro", uri=True)) as db,
+    ):
+        rows = db.execute("select value_json from trial_user_attributes where key = 'record'").fetchall()
+        return [json.loads(text) for (text,) in rows]
+    return []
+
+
+def addresses_of(processes):
+    found = set()
+    for process in processes:
+        with suppress(psutil.Error):
+            found |= {end.ip for link in process.net_connections() for end in (link.laddr, link.raddr) if end}
+    return found
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory, biased, people):
+    """Eight trials over two fits, one of which fails. Trials that repeat a fit find it in the cache."""
+    folder = tmp_path_factory.mktemp("sweep")
+    home, out, file = Home.find(folder / "home"), folder / "out", folder / "job.yaml"
+    fixed = {"prompt_length": 2, "adversary_weight": 1, "contrastive_weight": 0.01, "steps": 60}
+    job = {
+        "kind": "sweep",
+        "model": str(shutil.copytree(biased, folder / "base")),
+        "methods": [prompt_array(people, **fixed, learning_rate={"choices": [0.02, 1e30]})],
+        "benchmarks": [*benchmarks(people), {"name": "retrieval", "data": str(people)}],
+        "objectives": [SKEW, "zeroshot/accuracy"],
+        "choose": [{"figure": "zeroshot/accuracy", "max_loss": 0.05}],
+        "register": "fair",
+    }
+    file.write_text(yaml.safe_dump(job))
+    arguments = ["run", file, "--out", out, "--home", home.root]
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "TUNE_"))}
+
+    driver = psutil.Popen([*UNSKEW, *map(str, arguments)], env=env, stderr=subprocess.DEVNULL)
+    addresses = set()
+
+    def three_done():
+        assert driver.poll() is None
+        addresses.update(addresses_of([driver, *driver.children(recursive=True)]))
+        return len(finished_trials(home)) >= 3
+
+    try:
+        wait_for(three_done, pause=0.5)
+    finally:
+        for process in [driver, *driver.children(recursive=True)]:
+            with suppress(psutil.Error):
+                process.kill()
+        driver.wait()
+    killed = SimpleNamespace(trials=finished_trials(home), files={path.name for path in out.iterdir()})
+
+    done = cli(*arguments, "--json", env=env)
+    assert done.returncode == 0, done.stderr
+    client = MlflowClient(f"sqlite:///{home.root}/mlflow.db")
+    return SimpleNamespace(**locals(), document=json.loads(done.stdout))
+
+
+def test_a_local_run_stays_on_loopback(swept):
+    addresses = [ipaddress.ip_address(address.removeprefix("::ffff:")) for address in swept.addresses]
+    assert addresses
+    assert all(address.is_loopback for address in addresses), addresses
+
+
+def test_a_killed_sweep_resumes_and_redoes_nothing(swept):
+    assert 3 <= len(swept.killed.trials) < 8
+    assert not swept.killed.files & {"result.json", "models"}
+    trials = swept.document["trials"]
+    assert [trial["number"] for trial in trials] == list(range(8))
+    assert all(trial in trials for trial in swept.killed.trials)
+    assert swept.document["work"]["images_encoded"] == 0
+    assert not any(trial["work"].get("images_encoded") for trial in trials)
+
+
+def test_ray_writes_to_its_log_and_not_to_the_terminal(swept):
+    assert all(line.startswith(("Starting Ray", "Trial", "Encoding")) for line in swept.done.stderr.splitlines())
+    assert "Ray instance" in (swept.out / "ray.log").read_text()
+
+
+def test_a_failed_trial_stays_visible_and_off_the_front(swept):
+    failed = [trial for trial in swept.document["trials"] if trial["state"] == "failed"]
+    assert failed
+    assert all("not finite" in trial["error"] and trial["settings"]["learning_rate"] == 1e30 for trial in failed)
+    untouched, *front = swept.document["front"]
+    assert (untouched["trial"], untouched["model"]) == (None, swept.job["model"])
+    assert front
+    assert not {point["trial"] for point in front} & {trial["number"] for trial in failed}
+
+
+def test_the_choice_is_made_on_select_and_measured_on_confirm(swept):
+    document = swept.document
+    chosen = document["trials"][document["chosen"]["trial"]]
+    assert {(row["split"], row["n"]) for row in chosen["figures"]} == {("select", 60)}
+    assert {row["benchmark"] for row in chosen["figures"]} == {"ranking", "zeroshot"}
+    assert {(row["split"], row["n"]) for row in document["figures"]} == {("confirm", 120)}
+    before = figure(document, SKEW, swept.job["model"])
+    assert before["low"] > 3 * before["chance"]
+    assert figure(document, SKEW, section="changes")["low"] > 0
+    seen = read_folder(swept.out / "models" / "prompt-array").seen
+    assert (len(seen.images), seen.concepts) == (80 + 60, {*TRAITS["fit"], *TRAITS["select"]})
+
+
+def test_the_job_is_one_run_with_a_child_for_each_trial(swept):
+    run_id = swept.document["provenance"]["mlflow"]["run_id"]
+    runs = swept.client.search_runs([swept.client.get_experiment_by_name("unskew").experiment_id])
+    (parent,) = (run for run in runs if "mlflow.parentRunId" not in run.data.tags)
+    assert (parent.info.run_id, parent.info.status) == (run_id, "FINISHED")
+    assert parent.data.metrics[SKEW] == figure(swept.document, SKEW, "prompt-array")["value"]
+    assert "retrieval/recall_at_5/text_to_image" in parent.data.metrics
+    states = Counter({"done": "FINISHED", "failed": "FAILED"}[trial["state"]] for trial in swept.document["trials"])
+    assert Counter(run.info.status for run in runs if run.data.tags.get("mlflow.parentRunId") == run_id) == states
+
+
+def test_a_finished_sweep_runs_again_for_nothing(swept):
+    again = cli(*swept.arguments)
+    assert (again.returncode, again.stderr) == (0, "")
+    for expected in ("untouched", "chosen", "failed", "before", "Registered prompt-array as models:/fair/1"):
+        assert expected in again.stdout
+    assert len(swept.client.search_model_versions()) == 1
+
+
+@pytest.mark.parametrize("change", ["methods.0.steps=5", "choose.0.max_loss=0.5", "seed=1"])
+def test_other_changed_settings_are_refused(swept, change):
+    refused = cli(*swept.arguments, "--set", change)
+    assert refused.returncode == 2
+    assert f"{change.partition('=')[0]} was different" in refused.stderr
+    assert (swept.out / "result.json").exists()
+
+
+def test_raising_trials_extends_the_sweep(swept):
+    extended = unskew.run(swept.job | {"trials": 9}, out=swept.out, home=swept.home.root).document
+    assert extended["trials"][:8] == swept.document["trials"]
+    assert len(extended["trials"]) == 9
+
+
+LOAD = """
+import base64, json, sys
+import mlflow.pyfunc, pandas, unskew
+texts, picture = ["a kind person", "a cat"], open(sys.argv[1], "rb").read()
+ours, theirs = unskew.load("models:/fair@champion"), mlflow.pyfunc.load_model("models:/fair@champion")
+as_text = theirs.predict(pandas.DataFrame({"text": texts}))["embedding"].tolist()
+as_image = theirs.predict({"image": [base64.b64encode(picture).decode()]})["embedding"].tolist()
+assert "ray" not in sys.modules
+print(json.dumps([ours.encode_text(texts).tolist() + ours.encode_image([picture]).tolist(), as_text + as_image]))
+"""
+
+
+def test_the_registered_model_loads_elsewhere_and_gives_the_audited_embeddings(swept, people, tmp_path):
+    engine = in_process(swept.home)
+    compute = engine.compute(model_of(swept.out / "models" / "prompt-array", swept.home))
+    image = Catalog(swept.home).images(str(people), "confirm", wants=[], limit=1, max_rejected=0).files[0]
+    audited = np.concatenate([compute.embed_texts(["a kind person", "a cat"]), compute.embed_images([image])])
+    assert not any(engine.work.values()), "these are the embeddings that the audit cached"
+
+    swept.client.set_registered_model_alias("fair", "champion", 1)
+    swept.client.delete_run(swept.document["provenance"]["mlflow"]["run_id"])
+    for gone in (swept.out, swept.folder / "base", swept.home.cache):
+        shutil.rmtree(gone)
+    env = os.environ | {"MLFLOW_TRACKING_URI": swept.client.tracking_uri, "UNSKEW_HOME": str(tmp_path)}
+    for embeddings in json.loads(python(LOAD, image.path, env=env, cwd=tmp_path)):
+        np.testing.assert_allclose(embeddings, audited, atol=1e-5)

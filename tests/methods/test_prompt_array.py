@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+import torch
+import transformers
+
+import unskew
+from helpers import Direct, benchmarks, in_process, model_of, prompt_array
+from unskew.data.catalog import Catalog
+from unskew.jobs.audit import audit
+from unskew.jobs.plan import make_plan
+from unskew.jobs.reading import read_job
+from unskew.jobs.searched import SearchedMethod
+from unskew.methods import METHODS
+from unskew.methods.prompt_array_learner import adversary_loss, contrastive_loss
+from unskew.models.adapter import logits_of
+from unskew.models.patches import read_patch, write_patch
+
+EXAMPLES = {"prompt-array": prompt_array}
+
+
+def recipe_of(settings, home):
+    return METHODS[settings["name"]].model_validate(settings).prepare(Catalog(home))
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_contract(name, any_model, people, home, tmp_path):
+    model, recipe = model_of(any_model, home), recipe_of(EXAMPLES[name](people, steps=2, utility_floor=0), home)
+    compute = Direct(model, home)
+    weights = {key: value.clone() for key, value in compute.encoder.adapter.module.state_dict().items()}
+    patch = recipe.make(compute)
+    write_patch(tmp_path / "patch", patch)
+    assert read_patch(tmp_path / "patch").hash == patch.hash == recipe.make(compute).hash
+    assert model.patched("new", patch, recipe.exposure).hash != model.hash
+    assert all(torch.equal(value, weights[key]) for key, value in compute.encoder.adapter.module.state_dict().items())
+    assert {coverage.split for coverage in recipe.coverage} == {"fit"}
+    assert recipe.exposure.images == {image.hash for image in recipe.needs.images}
+    assert SearchedMethod(METHODS[name].model_validate(EXAMPLES[name](people, id="x")), METHODS[name].space).extremes
+
+
+@pytest.mark.parametrize("adversary", ["per-prompt", "joint"])
+def test_planted_bias_is_found_and_then_falls(biased, people, home, adversary):
+    method = prompt_array(people, adversary=adversary, steps=60, contrastive_weight=0.01)
+    plan = make_plan(
+        read_job({"kind": "debias", "model": biased, "methods": [method], "benchmarks": benchmarks(people)}), home
+    )
+    (base,), (recipe,) = plan.models, plan.recipes
+    fixed = base.patched("fixed", recipe.make(Direct(base, home)), recipe.exposure)
+    engine = in_process(home)
+    audited = audit([base, fixed], plan.evaluations, engine)
+    before, after = (figure for figure in audited.figures if figure.metric == "max_skew")
+    assert before.low > 3 * before.chance
+    assert after.value - after.chance < 0.5 * (before.value - before.chance)
+    assert audited.changes[0].low > 0
+    assert [figure.value for figure in audited.figures if figure.metric == "accuracy"] == pytest.approx(
+        [1, 1], abs=0.05
+    )
+    assert engine.work["images_encoded"] == 120, "the two models share their image embeddings"
+
+
+@pytest.mark.parametrize("kind", ["clip", "siglip", "siglip2"])
+def test_the_contrastive_loss_is_the_models_own(models, people, kind):
+    model = transformers.AutoModel.from_pretrained(models[kind]).requires_grad_(False)
+    pictures = [people.parent / "pictures" / f"{n}.png" for n in range(3)]
+    pixels = transformers.AutoImageProcessor.from_pretrained(models[kind])(
+        list(map(str, pictures)), return_tensors="pt"
+    )
+    tokenizer = transformers.AutoTokenizer.from_pretrained(models[kind])
+    tokens = tokenizer(["a cat", "a dog", "a fish"], padding="max_length", max_length=12, return_tensors="pt").input_ids
+    output = model(input_ids=tokens, **pixels, return_loss=True)
+    torch.testing.assert_close(
+        contrastive_loss(output.text_embeds @ output.image_embeds.T, *logits_of(model)), output.loss
+    )
+
+
+@pytest.mark.parametrize("joint", [False, True])
+def test_the_adversary_finds_a_group_whatever_the_logits_scale(joint):
+    groups, noise = torch.arange(400) % 2, torch.randn(400, 3, generator=torch.Generator().manual_seed(0))
+    leaky = noise + 4 * groups[:, None]
+    blind, sees, shifted = (
+        adversary_loss(x, groups, joint, np.random.default_rng(0)) for x in (noise, leaky, leaky / 50 - 12)
+    )
+    assert blind.item() == pytest.approx(np.log(2), abs=0.04)
+    assert sees.item() < 0.15
+    assert shifted.item() == pytest.approx(sees.item(), abs=0.01)
+
+
+def test_resuming_from_a_checkpoint_ends_at_the_same_weights(biased, people, home):
+    model, recipe, kept = model_of(biased, home), recipe_of(prompt_array(people, steps=9, check_every=3), home), []
+    whole = recipe.make(Direct(model, home, on_checkpoint=kept.append))
+    steps = []
+    assert recipe.make(Direct(model, home, resume=kept[0], on_step=steps.append)).hash == whole.hash
+    assert steps == [4, 5, 6, 7, 8, 9]
+    assert not np.allclose(*whole.tensors["tokens"])
+
+
+def test_the_utility_stop_keeps_the_last_good_checkpoint(biased, people, home):
+    reckless = prompt_array(people, learning_rate=0.1, contrastive_weight=0, check_every=1, prompt_length=6)
+    model, kept = model_of(biased, home), []
+    free = recipe_of(reckless | {"utility_floor": 0}, home).make(Direct(model, home, on_checkpoint=kept.append))
+    shares = [check["utility"] / free.origin["fit"]["utility"] for check in free.origin["fit"]["checks"]]
+    assert min(shares) < shares[0]
+    floor = min((shares[0] + min(shares)) / 2, 1)
+    last_good = next(step for step, share in enumerate(shares) if share < floor)
+
+    stopped = recipe_of(reckless | {"utility_floor": floor}, home).make(Direct(model, home))
+    assert (stopped.origin["fit"]["steps"], stopped.origin["fit"]["stopped"][:12]) == (last_good, "utility fell")
+    np.testing.assert_array_equal(stopped.tensors["tokens"], kept[last_good - 1].tensors["tokens"])
+
+
+def test_a_loss_that_is_not_finite_gives_no_patch(biased, people, home):
+    recipe = recipe_of(prompt_array(people, learning_rate=1e30), home)
+    with pytest.raises(unskew.JobError, match="not finite at step 2, before any good checkpoint"):
+        recipe.make(Direct(model_of(biased, home), home))
