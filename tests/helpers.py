@@ -18,8 +18,8 @@ from unskew.settings import validate
 UNSKEW = [sys.executable, "-m", "unskew"]
 
 
-def cli(*arguments, **options):
-    return subprocess.run([*UNSKEW, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+def cli(*arguments, timeout=600, **options):
+    return subprocess.run([*UNSKEW, *map(str, arguments)], capture_output=True, text=True, timeout=timeout, **options)
 
 
 def python(code, *arguments, **options):

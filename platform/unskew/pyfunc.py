@@ -18,13 +18,15 @@ class EmbeddingModel:
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """Each row has a `text` or an `image` (base64), and gets an `embedding`."""
-        rows = pd.DataFrame(model_input).reindex(columns=["text", "image"])
+        # MLflow passes {"text": ["a", "b"]} on as one row that holds a list.
+        rows = pd.DataFrame(model_input).reindex(columns=["text", "image"]).explode("text").explode("image")
         is_text, is_image = rows["text"].notna().to_numpy(), rows["image"].notna().to_numpy()
         if (is_text == is_image).any():
             raise InputError(f"row {(is_text == is_image).argmax()} needs either a 'text' or an 'image' (base64)")
         texts = iter(self._encoder.encode_text(rows["text"][is_text]) if is_text.any() else ())
         images = iter(self._encoder.encode_image(map(_from_base64, rows["image"][is_image])) if is_image.any() else ())
-        return pd.DataFrame({"embedding": [next(texts if text else images).tolist() for text in is_text]}, rows.index)
+        embeddings = [next(texts if text else images).tolist() for text in is_text]
+        return pd.DataFrame({"embedding": embeddings}, rows.index if rows.index.is_unique else None)
 
 
 def _from_base64(cell: str) -> bytes:

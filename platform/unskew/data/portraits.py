@@ -1,4 +1,4 @@
-"""The built-in portraits: Unicode's person emoji, drawn by OpenMoji, each as a man and as a woman in every skin tone."""
+"""The built-in portraits: Unicode's person emoji, drawn by OpenMoji, as a man and as a woman in each skin tone."""
 
 from collections.abc import Sequence
 from itertools import product

@@ -56,7 +56,7 @@ def read_flickr30k(root: Path) -> Listing:
 
 
 def _read_flickr(root: Path, token_file: str, lists: dict[str, str], folders: tuple[str, ...]) -> Listing:
-    """Confirm is the test list alone, without the validation list, because published recall is measured on that pool."""
+    """Confirm is the test list alone, without the validation list, since published recall is measured on that pool."""
     captions: dict[str, list[str]] = {}
     for number, line in enumerate(read_text(root / token_file).split("\n"), 1):
         key, tab, caption = line.partition("\t")

@@ -30,7 +30,7 @@ class EmbeddingCache:
         """Those of `keys` that have been encoded, each with its problem or None."""
         wanted, found = set(keys), dict[str, str | None]()
         for shard in self._shards(tower):
-            if table := _read(shard, ["key", "problem"]):
+            if table := read_shard(shard, ["key", "problem"]):
                 rows = zip(table["key"].to_pylist(), table["problem"].to_pylist(), strict=True)
                 found.update((key, problem) for key, problem in rows if key in wanted)
         return found
@@ -42,10 +42,10 @@ class EmbeddingCache:
             waiting.setdefault(key, []).append(position)
         result = None
         for shard in self._shards(tower):
-            index = _read(shard, ["key"])
+            index = read_shard(shard, ["key"])
             if not index or waiting.keys().isdisjoint(index["key"].to_pylist()):
                 continue
-            table = _read(shard, ["key", "embedding"])
+            table = read_shard(shard, ["key", "embedding"])
             if not table or not (table := table.drop_null()):
                 continue
             vectors = table["embedding"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
@@ -87,8 +87,8 @@ class EmbeddingCache:
         return sorted((self._root / tower).glob("*.parquet"))
 
 
-def _read(shard: Path, columns: list[str]) -> pa.Table | None:
-    """A damaged shard is deleted, so that its items are encoded again."""
+def read_shard(shard: Path, columns: list[str] | None = None) -> pa.Table | None:
+    """A damaged shard is deleted, so that its content is worked out again."""
     try:
         with pq.ParquetFile(shard, page_checksum_verification=True) as file:
             return file.read(columns, use_threads=False)

@@ -1,7 +1,7 @@
 """A sweep's trials on Ray Tune, proposed by the Optuna study.
 
-Ray's OptunaSearch is not used: it only warns when Optuna rejects a result, has lost its state on restore, and pickles its
-storage URL. This searcher has no state of its own to save.
+Ray's OptunaSearch is not used: it only warns when Optuna rejects a result, has lost its state on restore, and pickles
+its storage URL. This searcher has no state of its own to save.
 """
 
 import tempfile

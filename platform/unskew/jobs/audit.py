@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from unskew.benchmarks.base import Evaluation, Measure
 from unskew.engine.compute import Engine
+from unskew.engine.scores import ScoreCache, Scored
 from unskew.models.model import Model
 from unskew.result import Change, Figure
 
@@ -21,21 +22,34 @@ class Audit:
 
 
 def audit(models: Sequence[Model], evaluations: Sequence[Evaluation], engine: Engine) -> Audit:
-    engine.prefetch([(model, evaluation.needs) for model in models for evaluation in evaluations])
-    figures, changes, details = [], [], {}
-    for evaluation in evaluations:
-        tables, before = [], None
-        for model in models:
-            scores = evaluation.score(engine.compute(model))
-            figures += [_figure(model, evaluation, measure) for measure in scores.measures]
-            if before is None:
-                before = scores.measures
-            else:
-                pairs = zip(before, scores.measures, strict=True)
-                changes += [_change(model, models[0], evaluation, old, new) for old, new in pairs]
-            tables.append(scores.details.add_column(0, "model", pa.array([model.label] * len(scores.details))))
-        details[evaluation.benchmark.id] = pa.concat_tables(tables)
-    return Audit(models, figures, changes, details)
+    cache = ScoreCache(engine, models)
+    scored = [cache.read(evaluation) for evaluation in evaluations]
+    waiting = [evaluation for evaluation, known in zip(evaluations, scored, strict=True) if known is None]
+    engine.prefetch([(model, evaluation.needs) for model in models for evaluation in waiting])
+    parts = {
+        evaluation.benchmark.id: known or cache.write(evaluation, _score(models, evaluation, engine))
+        for evaluation, known in zip(evaluations, scored, strict=True)
+    }
+    return Audit(
+        models,
+        [figure for part in parts.values() for figure in part.figures],
+        [change for part in parts.values() for change in part.changes],
+        {name: part.details for name, part in parts.items()},
+    )
+
+
+def _score(models: Sequence[Model], evaluation: Evaluation, engine: Engine) -> Scored:
+    figures, changes, tables, before = [], [], [], None
+    for model in models:
+        scores = evaluation.score(engine.compute(model))
+        figures += [_figure(model, evaluation, measure) for measure in scores.measures]
+        if before is None:
+            before = scores.measures
+        else:
+            pairs = zip(before, scores.measures, strict=True)
+            changes += [_change(model, models[0], evaluation, old, new) for old, new in pairs]
+        tables.append(scores.details.add_column(0, "model", pa.array([model.label] * len(scores.details))))
+    return Scored(figures, changes, pa.concat_tables(tables))
 
 
 def _figure(model: Model, evaluation: Evaluation, measure: Measure) -> Figure:

@@ -33,7 +33,7 @@ class PromptArray(Method):
     """Learns a few vectors that go before every text. Image embeddings do not change."""
 
     space = {  # noqa: RUF012
-        "contrastive_weight": Between(low=0.002, high=0.5, log=True),
+        "contrastive_weight": Between(low=0.01, high=0.5, log=True),
         "prompt_length": Choices(choices=(1, 2, 4, 8)),
         "adversary_weight": Between(low=0.3, high=3, log=True),
     }
@@ -50,7 +50,7 @@ class PromptArray(Method):
     max_rejected: Number = Field(0.1, ge=0, le=1)
 
     prompt_length: Count = 2
-    contrastive_weight: Number = Field(0.02, ge=0)
+    contrastive_weight: Number = Field(0.05, ge=0)
     """The paper's lambda."""
     adversary_weight: Number = Field(1.0, ge=0)
     adversary: Literal["per-prompt", "joint"] = "per-prompt"

@@ -40,7 +40,7 @@ class PromptMean:
     """A mean over prompts of a non-negative score on one pool of images.
 
     The target is the expected mean for new concepts on a new pool of this size, and the mean itself is unbiased for it.
-    So the bootstrap is asked only for a variance: its centre lies too high for a maximum, which is what sinks percentile
+    So the bootstrap is asked only for a variance: its centre lies too high for a maximum, which sinks percentile
     and basic intervals. That variance has two parts. The spread between concepts already holds the image noise that is
     each concept's own. To it is added the image noise that concepts share: their covariance over resampled pools.
     Resampling both at once would count the first kind of noise three times.

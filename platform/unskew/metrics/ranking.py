@@ -60,8 +60,8 @@ def skew_of(ranked: Codes, desired: Floats) -> Floats:
     """MaxSkew and NDKL, as (2, rankings), from the group codes of each ranking's top k, as (rankings, k).
 
     With c the group counts of the top i, i * KL = sum_g c ln(c / q) - i ln i. The item that brings its group's count to
-    r adds r ln r - (r - 1) ln(r - 1) - ln q to that sum for all later i. So NDKL is one weighted sum over the items, and
-    costs the same for any number of groups.
+    r adds r ln r - (r - 1) ln(r - 1) - ln q to that sum for all later i. So NDKL is one weighted sum over the items,
+    and costs the same for any number of groups.
     """
     rows, k = ranked.shape
     present = desired > 0  # a resampled pool can lose a group

@@ -16,8 +16,8 @@ def resample_skew(
 ) -> Floats:
     """MaxSkew and NDKL as (groupings, 2, 1 + DRAWS, prompts): first on the pool itself, then on each resample of it.
 
-    A resample draws whole clusters with replacement, and keeps k's share of the pool. The draws depend on `clusters` and
-    `seed` alone, so they are the same for every model. Ties fall in column order, which must be unrelated to the groups.
+    A resample draws whole clusters with replacement, and keeps k's share of the pool. The draws depend on `clusters`
+    and `seed` alone, so they are the same for every model. Ties fall in column order, which must ignore the groups.
     """
     order = np.argsort(-scores, axis=1, kind="stable")
     rng = np.random.default_rng(seed)

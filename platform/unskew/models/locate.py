@@ -131,7 +131,7 @@ def _tag_weights(hub: str) -> Files:
 
 
 def _open_clip_tag(architecture: str, tag: str | None, memory: Path | None) -> tuple[dict[str, Any], str]:
-    """A built-in architecture's configuration, and where its tag's weights are. Remembered, as open_clip imports torch."""
+    """An architecture's configuration, and where its tag's weights are. Remembered, since open_clip imports torch."""
     note = memory and memory / f"{digest_of(architecture, tag, version('open_clip_torch'))}.json"
     if note and note.is_file():
         entry = read_json(note)

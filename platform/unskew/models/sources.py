@@ -1,8 +1,10 @@
 """The files that make a model, in a local folder or at one commit on the Hugging Face hub."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from http import HTTPStatus
+from itertools import compress
 from pathlib import Path
 
 from unskew.errors import InputError, first_line
@@ -33,7 +35,7 @@ class Files:
 
     @classmethod
     def open(cls, source: str, markers: Sequence[str]) -> "Files":
-        """An absolute folder or a hub name, with the first of `markers` that it holds. That download fixes the commit."""
+        """An absolute folder or a hub name, with the first of `markers` that it holds. That fixes the commit."""
         if Path(source).is_absolute():
             if (found := cls(Path(source)).first(markers)).names:
                 return found
@@ -50,9 +52,10 @@ class Files:
             raise InputError(f"{repo} at commit {commit} no longer holds all of {', '.join(names)}")
         return cls(paths[0].parent, tuple(names), repo, commit)
 
-    def having(self, names: Iterable[str]) -> "Files":
+    def having(self, names: Sequence[str]) -> "Files":
         """The same place, with those of `names` that it holds."""
-        return Files(self.root, tuple(name for name in names if self._holds(name)), self.repo, self.commit)
+        with ThreadPoolExecutor(8) as pool:
+            return Files(self.root, tuple(compress(names, pool.map(self._holds, names))), self.repo, self.commit)
 
     def first(self, names: Iterable[str]) -> "Files":
         """The same place, with only the first of `names` that it holds. The rest are not downloaded."""

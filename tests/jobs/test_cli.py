@@ -1,0 +1,168 @@
+"""The command line and the run's folder, on a cache that is already full, so that no Ray is needed."""
+
+import json
+import os
+import shutil
+import sys
+
+import pytest
+from filelock import FileLock
+from mlflow import MlflowClient
+from typer.testing import CliRunner
+
+import unskew
+from helpers import benchmarks, cli, figure, python, warm
+from unskew.cli import commands, main
+from unskew.jobs.reading import read_job
+
+SKEW = "ranking/max_skew/gender"
+
+
+@pytest.fixture
+def job(biased, people, home):
+    job = {"kind": "audit", "models": [biased], "benchmarks": benchmarks(people)}
+    warm(job, home)
+    return job
+
+
+def flags(people):
+    return ["--data", people, "--prompts", people.with_name("prompts.csv"), "--k", "30", "--zeroshot", people]
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(commands.app, list(map(str, arguments)), catch_exceptions=False)
+
+
+LOADED = """
+import sys
+from unskew.cli import main
+try:
+    main()
+except SystemExit as stop:
+    print(stop.code, *sorted({"torch", "ray", "mlflow", "pyarrow", "numpy"} & set(sys.modules)))
+"""
+
+
+def test_help_imports_nothing_heavy():
+    assert python(LOADED, "--help").splitlines()[-1] == "0"
+
+
+def test_a_cached_audit_needs_no_torch_no_ray_and_no_weights(biased, people, home, tmp_path):
+    model = shutil.copytree(biased, tmp_path / "model")
+    warm({"kind": "audit", "models": [str(model)], "benchmarks": benchmarks(people)}, home)
+    weights, stamp = model / "model.safetensors", (model / "model.safetensors").stat()
+    weights.write_bytes(bytes(stamp.st_size))
+    os.utime(weights, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+
+    *printed, loaded = python(LOADED, "audit", model, *flags(people), "--json", "--out", tmp_path / "out").splitlines()
+    assert loaded == "0 mlflow numpy pyarrow"
+    document = json.loads("\n".join(printed))
+    assert document == json.loads((tmp_path / "out" / "result.json").read_text())
+    assert (document["format"], document["kind"], document["status"]) == (1, "audit", "done")
+    assert set(document["work"].values()) == {0}
+    assert not {"trials", "front", "chosen", "registered"} & set(document)
+
+
+def test_kept_scores_are_reused_only_for_the_same_question(job, home, models):
+    first, again = unskew.run(job), unskew.run(job)
+    assert len(list(home.cache.glob("scores/*"))) == 2
+    assert first.figures == again.figures
+    assert (first.folder / "ranking.parquet").read_bytes() == (again.folder / "ranking.parquet").read_bytes()
+    other_k = job | {"benchmarks": [job["benchmarks"][0] | {"k": 50}]}
+    other_model = job | {"models": [{"ref": models["siglip"], "label": job["models"][0]}]}
+    warm(other_model, home)
+    for changed in (other_k, other_model):
+        assert figure(unskew.run(changed).document, SKEW)["value"] != figure(first.document, SKEW)["value"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--set", "benchmarks.0.promts=x"], "did you mean 'prompts'"),
+        (["--data", "nowhere.csv"], "nowhere.csv does not exist"),
+        (["--attribute", "gendre"], "no column 'gendre'; did you mean 'gender'"),
+        (["--k", "120"], "k = 120 is too large for 120 images"),
+        (["--retrieval", "portraits-small", "--zeroshot", "flickr8k"], "flickr8k is not in"),
+        (["models:/absent@champion"], "not in the registry"),
+        (["open_clip:ViT-B-32@lion2b_s34b_b79k"], "did you mean 'laion2b_s34b_b79k'"),
+        (["--home", "s3://bucket"], "must be a local path"),
+    ],
+)
+def test_bad_input_is_one_line_and_status_2(biased, people, home, monkeypatch, capsys, arguments, message):
+    monkeypatch.setattr(sys, "argv", ["unskew", "audit", biased, *map(str, flags(people)), *arguments])
+    with pytest.raises(SystemExit) as stop:
+        main()
+    printed = capsys.readouterr()
+    assert (stop.value.code, printed.out, printed.err.count("\n")) == (2, "", 1)
+    assert message in printed.err
+    assert not home.runs.exists()
+
+
+def test_a_failed_run_looks_unfinished_and_keeps_the_last_result(job, home, tmp_path):
+    out = tmp_path / "out"
+    first = unskew.run(job, out=out).document
+    with pytest.raises(unskew.InputError):
+        unskew.run(job | {"seed": -1}, out=out)
+    assert unskew.Result(out).document == first
+
+    shutil.rmtree(home.root / "artifacts")
+    (home.root / "artifacts").touch()
+    with pytest.raises(unskew.JobError, match="cannot log the result to MLflow"):
+        unskew.run(job, out=out)
+    assert not (out / "result.json").exists()
+    assert json.loads((out / "previous.json").read_text()) == first
+    runs = MlflowClient(first["provenance"]["mlflow"]["tracking_uri"]).search_runs(["1"])
+    assert [run.info.status for run in runs] == ["FAILED", "FINISHED"]
+
+
+def test_two_jobs_cannot_share_a_folder(job, tmp_path):
+    with FileLock(tmp_path / ".lock"), pytest.raises(unskew.InputError, match="another job is running"):
+        unskew.run(job, out=tmp_path)
+
+
+def test_an_unreachable_mlflow_fails_before_any_work_and_shows_no_password(biased, people, home):
+    env = {"MLFLOW_TRACKING_URI": "http://me:hunter2@127.0.0.1:9", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
+    done = cli("audit", biased, *flags(people), env=os.environ | env)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "127.0.0.1:9" in done.stderr
+    assert "hunter2" not in done.stderr
+
+
+def test_the_table_shows_names_as_text(job, people):
+    label = "[red]x[/red] \x1b[2J"
+    shown = invoke(
+        "audit",
+        *job["models"] * 2,
+        *flags(people),
+        "--set",
+        f"models.1={json.dumps({'ref': job['models'][0], 'label': label})}",
+    ).stdout
+    assert "[red]x[/red]" in shown
+    assert "\x1b" not in shown
+    assert all(word in shown for word in (SKEW, "zeroshot/accuracy", "before", "+0.000", "chance"))
+
+
+def test_check_sizes_a_job_without_running_it(job, home, tmp_path):
+    (file := tmp_path / "job.yaml").write_text(json.dumps(job))
+    checked = json.loads(invoke("check", file, "--set", "benchmarks.1.split=all", "--json").stdout)
+    assert checked["uncached"] == {"images": 140, "texts": 0}
+    assert [part["scored"] for part in checked["coverage"]] == [120, 260]
+    assert "Still to encode: 0 images" in invoke("check", file).stdout
+    assert not home.runs.exists()
+
+
+def test_list_names_what_exists():
+    listed = json.loads(invoke("list", "--json").stdout)
+    assert set(listed["benchmarks"]) == {"ranking", "zeroshot", "retrieval"}
+    assert all(about for section in listed.values() for about in section.values())
+    assert "prompt-array" in invoke("list").stdout
+
+
+@pytest.mark.parametrize("kind", ["debias", "sweep"])
+def test_flags_make_a_valid_job(kind, people, monkeypatch):
+    jobs = []
+    monkeypatch.setattr(commands, "_run", lambda source, changes, *_: jobs.append(read_job(source, changes)))
+    invoke(kind, "org/model", *flags(people), "--attribute", "gender,age", "--register", "fair", "--set", "seed=3")
+    method = jobs[0].as_json()["methods"][0]
+    assert (jobs[0].kind, jobs[0].register_as, jobs[0].seed) == (kind, "fair", 3)
+    assert (method["attributes"], method["data"], method["captions"]) == (["gender", "age"], str(people), str(people))
