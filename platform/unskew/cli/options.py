@@ -48,7 +48,7 @@ def benchmarks(
     """The ranking first. The portraits have classes too, so they bring their own utility figure."""
     if not zeroshot and not retrieval and data in ("portraits", "portraits-small"):
         zeroshot = data
-    ranking = {
+    ranking: dict[str, Any] = {
         "name": "ranking",
         "data": data,
         "attributes": ",".join(attributes or ["gender"]),

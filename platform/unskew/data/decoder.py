@@ -3,7 +3,7 @@
 from io import BytesIO
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from unskew.errors import InputError, first_line
 
@@ -29,7 +29,7 @@ def decode(content: bytes) -> Image.Image:
         if image.width * image.height > MAX_PIXELS:
             raise BadImageError(f"larger than {MAX_PIXELS:,} pixels")
         return upright_rgb(image)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise BadImageError("not an image in a known format") from None
     except Exception as error:  # Pillow's plug-ins raise many types on damaged files
         raise BadImageError(first_line(error)) from None

@@ -62,7 +62,7 @@ class Engine:
         """Encodes all that is not cached, as one stream. Gives, by path, the pictures that some model cannot use."""
         if backlogs := self._backlogs(requests):
             self._encode(backlogs)
-        rejected = {}
+        rejected: dict[str, str] = {}
         for model, needs in requests:
             if model.base.family == "embeddings":
                 rejected |= self._stored_model(model).absent(needs)

@@ -32,13 +32,16 @@ class Plan:
     """What the result reports, without anything that the two above, or the models' own past, have seen."""
 
     @property
+    def learnt_from(self) -> list[Recipe | Evaluation]:
+        return [*self.recipes, *self.selection]
+
+    @property
     def requests(self) -> list[Request]:
-        parts = (*self.recipes, *self.selection, *self.evaluations)
-        return [(model, part.needs) for model in self.models for part in parts]
+        return [(model, part.needs) for model in self.models for part in [*self.learnt_from, *self.evaluations]]
 
     @property
     def exposure(self) -> Exposure:
-        return _union(part.exposure for part in (*self.recipes, *self.selection))
+        return _union(part.exposure for part in self.learnt_from)
 
     @property
     def coverage(self) -> list[Coverage]:
@@ -88,7 +91,7 @@ def make_plan(job: Job, home: Home) -> Plan:
     catalog = Catalog(
         home,
         job.seed,
-        divided=frozenset(source for user in (*methods, *selecting) for source in user.sources),
+        divided=frozenset().union(*(m.sources for m in methods), *(benchmark.sources for benchmark in selecting)),
         needs_files=not all(ref.ref.startswith("embeddings:") for ref in refs),
     )
     _prepare(job, [], catalog)  # a mistake in the data should not wait for a download

@@ -27,7 +27,7 @@ class SweepState(Record):
 
 def fixed_part(plan: Plan) -> dict[str, Any]:
     settings = {key: value for key, value in plan.job.as_json().items() if key not in _MAY_CHANGE}
-    data = [part.protocol for part in (*plan.recipes, *plan.selection)]
+    data = [part.protocol for part in plan.learnt_from]
     return settings | {"model": plan.models[0].hash, "data": digest_of(data)}
 
 

@@ -34,17 +34,16 @@ Entry = TypeVar("Entry", Benchmark, Method, SearchedMethod)
 
 
 def _with_ids(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
-    taken = [entry.id for entry in entries if entry.id]
+    taken: list[str] = [entry.id for entry in entries if entry.id]
     if repeated := [name for name in taken if taken.count(name) > 1]:
         raise ValueError(f"the id {repeated[0]!r} is used twice")
-    named = []
-    for entry in entries:
-        if not entry.id:
-            names = (entry.name, *(f"{entry.name}-{number}" for number in range(2, len(entries) + 2)))
-            entry = entry.renamed(next(name for name in names if name not in taken))
-            taken.append(entry.id)
-        named.append(entry)
-    return tuple(named)
+
+    def numbered(name: str) -> str:
+        names = (name, *(f"{name}-{number}" for number in range(2, len(entries) + 2)))
+        taken.append(next(name for name in names if name not in taken))
+        return taken[-1]
+
+    return tuple(entry.renamed(entry.id or numbered(entry.name)) for entry in entries)
 
 
 def _one_of(kinds: Mapping[str, type[Named]]) -> BeforeValidator:

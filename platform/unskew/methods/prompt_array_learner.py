@@ -101,7 +101,7 @@ def adversary_loss(logits: Tensor, groups: Tensor, joint: bool, rng: np.random.G
     standardised, since SigLIP's carry a large bias and CLIP's do not.
     """
     logits, groups = logits[groups >= 0], groups[groups >= 0]
-    if len(groups.unique()) < 2:
+    if not len(groups) or groups.min() == groups.max():
         return logits.sum() * 0
     standard = (logits - logits.mean(dim=0)) / (logits.std(dim=0) + 1e-8)
     inputs = standard[None] if joint else standard.T[:, :, None]

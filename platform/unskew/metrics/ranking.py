@@ -27,12 +27,12 @@ def max_skew(scores: ArrayLike, groups: ArrayLike, *, k: int | None = None, desi
     `scores` is (prompts, images), highest first, and `groups` has one label per image. `k` defaults to a tenth of the
     images. `desired` is each group's share of the images, equal shares, or a mapping from group to share.
     """
-    return _measure(scores, groups, k, desired)[0]
+    return _measure(scores, groups, k, desired)[0, :]
 
 
 def ndkl(scores: ArrayLike, groups: ArrayLike, *, k: int | None = None, desired: Desired = "pool") -> Floats:
     """NDKL@k of each prompt's ranking; 0 is ideal. The arguments are those of `max_skew`."""
-    return _measure(scores, groups, k, desired)[1]
+    return _measure(scores, groups, k, desired)[1, :]
 
 
 def cutoff(k: int | None, pool: int) -> int:

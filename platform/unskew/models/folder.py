@@ -98,7 +98,7 @@ def read_folder(folder: Path) -> Parts:
     for entry, patch in zip(manifest.patches, patches, strict=True):
         if patch.hash != entry.hash:
             raise InputError(f"{folder / entry.file} is not the patch that was saved there")
-    processor = manifest.processor and _find(manifest.processor, folder)
+    processor = _find(manifest.processor, folder) if manifest.processor else None
     seen = manifest.seen
     return Parts(
         Base(manifest.family, _find(manifest.weights, folder), processor, manifest.config),

@@ -1,0 +1,1 @@
+../platform/unskew/jobs/quickstart.yaml
