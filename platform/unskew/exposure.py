@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from unskew.files import digest_of
+
 
 @dataclass(frozen=True)
 class Exposure:
@@ -13,3 +15,7 @@ class Exposure:
 
     def __or__(self, other: "Exposure") -> "Exposure":
         return Exposure(self.images | other.images, self.concepts | other.concepts, self.prompts | other.prompts)
+
+    @property
+    def hash(self) -> str:
+        return digest_of(sorted(self.images), sorted(self.concepts), sorted(self.prompts))

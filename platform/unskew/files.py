@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -20,6 +21,11 @@ def digest(content: bytes | memoryview) -> str:
 def digest_of(*values: Any) -> str:
     """The digest of JSON values, whatever the order of their keys."""
     return digest(json.dumps(values, sort_keys=True).encode())
+
+
+def expand_home(path: str | Path) -> Path:
+    """Unlike `Path.expanduser`, it leaves alone a name such as `~draft.csv`, which is no user's home."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def signature(path: Path) -> str:

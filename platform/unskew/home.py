@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from unskew.errors import InputError
+from unskew.files import expand_home
 
 CACHE_FORMAT = 1
 
@@ -12,7 +13,7 @@ CACHE_FORMAT = 1
 def local_path(text: str | Path, what: str) -> Path:
     if "://" in str(text):
         raise InputError(f"{what} must be a local path, not a URL")
-    return Path(text).expanduser().absolute()
+    return expand_home(text).absolute()
 
 
 @dataclass(frozen=True)

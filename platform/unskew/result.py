@@ -12,6 +12,12 @@ if TYPE_CHECKING:
 
 RESULT_FORMAT = 1
 RESULT_FILE = "result.json"
+LEFT_OUT = {
+    "in_later_split": "pictures whose content or cluster a later split also holds",
+    "seen_pictures": "pictures that a model was fitted or selected on, or of the same cluster",
+    "seen_concepts": "concepts that a model was fitted or selected on",
+    "past_limit": "pictures past the limit",
+}
 
 
 class Record(BaseModel):
@@ -77,6 +83,7 @@ class Coverage(Record):
     """What one benchmark scored. `scored` and `rejected` add up to `input`."""
 
     benchmark: str
+    """Or, on the fit split, the id of a method."""
     data: str
     split: str
     input: int
@@ -85,7 +92,7 @@ class Coverage(Record):
     groups: list[GroupCoverage]
     rejections: list[Rejection]
     left_out: dict[str, int]
-    """Counts of what was never input, by reason."""
+    """Counts of what was never input, by the keys of LEFT_OUT."""
     settings: dict[str, Any]
     """Settings as they were worked out for this data, such as k."""
 
@@ -101,6 +108,8 @@ class Trial(Record):
     """On the select split."""
     feasible: bool = False
     """Whether it meets every `choose` rule."""
+    patch: str | None = None
+    """The hash of the patch that was measured."""
     fit: dict[str, Any] = {}
     work: dict[str, int] = {}
 
@@ -120,6 +129,7 @@ class Chosen(Record):
     settings: dict[str, Any]
     rule: str
     folder: str
+    """Relative to the run's folder."""
 
 
 class Registered(Record):

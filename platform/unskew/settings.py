@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
 from unskew.errors import InputError, suggest
+from unskew.files import expand_home
 
 Precision = Literal["float32", "bf16", "fp16"]
 Split = Literal["fit", "select", "confirm", "all"]
@@ -92,7 +93,7 @@ def anchor(text: str, info: ValidationInfo, like: Any = None) -> Path:
         raise ValueError("should be a local path, not a URL")
     typed = isinstance(text if like is None else like, FromShell)
     folder = Path.cwd() if typed or info.context is None else info.context
-    return Path(os.path.abspath(folder / Path(text.strip().replace("\\", "/")).expanduser()))  # noqa: PTH100
+    return Path(os.path.abspath(folder / expand_home(text.strip().replace("\\", "/"))))  # noqa: PTH100
 
 
 def name_or_path(given: Any, info: ValidationInfo, names: Collection[str], what: str) -> str:

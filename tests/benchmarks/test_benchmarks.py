@@ -115,5 +115,7 @@ def test_a_picture_that_one_model_lacks_is_left_out_for_all(home, tmp_path):
     assert result.figures["n"].to_pylist() == [19, 19]
     assert len(set(result.figures["protocol"].to_pylist())) == 1
     assert result.document["coverage"][0]["rejections"][0]["id"] == "0"
+    with pytest.raises(unskew.InputError, match="no embedding"):
+        run([partial], zeroshot | {"max_rejected": 0})
     with pytest.raises(unskew.InputError, match="lacks 2 of the texts needed, such as 'the a'"):
         run([whole], zeroshot | {"templates": ["the {}"]})

@@ -7,6 +7,7 @@ from unskew import InputError
 from unskew.data.catalog import Catalog
 from unskew.data.splits import SPLITS, split_of
 from unskew.exposure import Exposure
+from unskew.files import digest
 from world import write_csv
 
 
@@ -54,7 +55,7 @@ def test_equal_content_stays_in_confirm_only_and_counts_twice_there(tmp_path, ho
     splits, contents = ["fit", "fit", "test", "test"], ["twin", "other", "twin", "twin"]
     ref = table(tmp_path, rows(4, split=splits.__getitem__, content=contents.__getitem__))
     fit = chosen(Catalog(home), ref, "fit")
-    assert (fit.column("id"), fit.left_out["pictures that another split also holds"]) == (["1.png"], 1)
+    assert (fit.column("id"), fit.left_out["in_later_split"]) == (["1.png"], 1)
     assert sorted(chosen(Catalog(home), ref, "confirm").column("id")) == ["2.png", "3.png"]
 
 
@@ -98,3 +99,23 @@ def test_a_hash_is_remembered_until_its_file_changes(tmp_path, home):
 def test_an_intersection_needs_both_labels(tmp_path, home):
     ref = table(tmp_path, rows(3, a=lambda n: "xyx"[n], b=lambda n: ["p", "q", ""][n]))
     assert Counter(chosen(Catalog(home), ref, "confirm", ["a*b"]).groups("a*b")) == {"x*p": 1, "y*q": 1, None: 1}
+
+
+def test_a_cluster_that_spans_splits_stays_in_the_latest(tmp_path, home):
+    splits, people = ["fit", "fit", "test", "test"], ["ann", "bob", "ann", "cy"]
+    ref = table(tmp_path, rows(4, split=splits.__getitem__, cluster=people.__getitem__))
+    fit = chosen(Catalog(home), ref, "fit")
+    assert (fit.column("id"), fit.left_out["in_later_split"]) == (["1.png"], 1)
+    assert len(chosen(Catalog(home), ref, "confirm")) == 2
+
+
+def test_other_pictures_of_a_seen_person_are_left_out(tmp_path, home):
+    ref = table(tmp_path, rows(9, cluster=lambda n: n // 3))
+    left = chosen(Catalog(home, seen=Exposure(frozenset([digest(b"4.png")]))), ref, "confirm")
+    assert (set(left.column("cluster")), left.left_out["seen_pictures"]) == ({"0", "2"}, 3)
+
+
+def test_too_many_unlabelled_pictures_are_bad_input(tmp_path, home):
+    ref = table(tmp_path, rows(4, label=lambda n: "ab  "[n]))
+    with pytest.raises(InputError, match=r"2 of 4 .*no label"):
+        chosen(Catalog(home), ref, "confirm", ["label"])

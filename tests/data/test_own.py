@@ -94,3 +94,6 @@ def test_split_folders_are_not_classes(tmp_path):
     listing = read_own(tmp_path)
     assert listing.rows["part"].to_pylist() == ["train", "confirm"]
     assert listing.labels["label"].to_pylist() == ["cat", "dog"]
+    touch(tmp_path, "train/stray.jpg")
+    with pytest.raises(InputError, match=r"but for train/stray\.jpg"):
+        read_own(tmp_path)

@@ -63,3 +63,11 @@ def test_seen_concepts_are_left_out_however_they_are_listed(tmp_path):
     assert "kind" not in chosen("traits", prompts=["a photo of a kind person"]).concepts
     with pytest.raises(InputError, match="every confirm concept"):
         chosen(file, concepts=["kind", "unkind"])
+
+
+def test_a_seen_idea_is_known_under_any_name_and_a_templates_word_is_no_idea(tmp_path):
+    (file := tmp_path / "prompts.csv").write_text("prompt,concept\na kind man,1\nsomeone kind,1\na cook,2\n")
+    assert chosen(file, concepts=["kind"]).texts == ("a cook",)
+    line = ["an honest worker"]
+    assert set(chosen("traits").concepts) - set(chosen("traits", concepts=line, prompts=line).concepts) == {"honest"}
+    assert chosen("activities", concepts=["good"]) == chosen("activities")

@@ -80,6 +80,7 @@ def test_kept_scores_are_reused_only_for_the_same_question(job, home, models):
     [
         (["--set", "benchmarks.0.promts=x"], "did you mean 'prompts'"),
         (["--data", "nowhere.csv"], "nowhere.csv does not exist"),
+        (["--data", "~nobody-here.csv"], "~nobody-here.csv does not exist"),
         (["--attribute", "gendre"], "no column 'gendre'; did you mean 'gender'"),
         (["--k", "120"], "k = 120 is too large for 120 images"),
         (["--retrieval", "portraits-small", "--zeroshot", "flickr8k"], "flickr8k is not in"),
@@ -113,6 +114,13 @@ def test_a_failed_run_looks_unfinished_and_keeps_the_last_result(job, home, tmp_
     assert json.loads((out / "previous.json").read_text()) == first
     runs = MlflowClient(first["provenance"]["mlflow"]["tracking_uri"]).search_runs(["1"])
     assert [run.info.status for run in runs] == ["FAILED", "FINISHED"]
+
+
+def test_a_reused_folder_keeps_no_stale_scores_and_all_else(job, tmp_path):
+    unskew.run(job, out=tmp_path)
+    (tmp_path / "mine.parquet").touch()
+    unskew.run(job | {"benchmarks": job["benchmarks"][:1]}, out=tmp_path)
+    assert {file.name for file in tmp_path.glob("*.parquet")} == {"ranking.parquet", "mine.parquet"}
 
 
 def test_two_jobs_cannot_share_a_folder(job, tmp_path):

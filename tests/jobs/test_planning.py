@@ -62,7 +62,7 @@ def test_an_audit_leaves_out_what_any_model_has_seen(models, unsplit, home, tmp_
     plan = make_plan(read_job(job | {"models": [models["clip"], str(tmp_path / "child")]}), home)
     assert [len(evaluation.images) for evaluation in plan.evaluations] == [200, 200]
     assert len(plan.evaluations[0].texts) == len(ALL_TRAITS) - 2
-    assert "ranking (confirm): left out 60 pictures that a model was fitted or selected on." in plan.notes
+    assert plan.coverage[0].left_out == {"seen_pictures": 60, "seen_concepts": 2}
     assert "ranking (confirm): left out 2 concepts that a model was fitted or selected on." in plan.notes
 
 

@@ -23,9 +23,9 @@ def registered(models, home, tmp_path):
     """Registers a variant of one base, and gives its version and folder."""
     run = Run(home, "test", "debias", {})
 
-    def add(seed, name="fair"):
+    def add(seed, name="fair", seen=""):
         patch = PromptTokens({"tokens": np.random.default_rng(seed).standard_normal((2, 32), np.float32)})
-        model = model_of(models["clip"], home).patched("new", patch, Exposure())
+        model = model_of(models["clip"], home).patched("new", patch, Exposure(frozenset(seen)))
         write_folder(folder := tmp_path / str(seed), model)
         empty = {"figures": [], "changes": [], "work": {}, "coverage": [], "notes": [], "job": {}, "provenance": {}}
         return register(
@@ -38,6 +38,7 @@ def registered(models, home, tmp_path):
 
 def test_registration_is_idempotent_on_content(registered):
     assert [registered(*arguments)[0] for arguments in [(0,), (1,), (0,), (1, "other")]] == [1, 2, 1, 1]
+    assert registered(0, seen="more")[0] == 3
 
 
 def test_two_versions_loaded_together_keep_their_own_outputs(registered):
@@ -76,3 +77,4 @@ def test_metric_names_are_legal():
 
 def test_secrets_are_cut_from_urls():
     assert without_secrets("at postgresql://me:p@ss@db/mlflow?password=x now") == "at postgresql://***@db/mlflow now"
+    assert without_secrets("mysql://me:a/b?c@db/mlflow") == "mysql://***@db/mlflow"

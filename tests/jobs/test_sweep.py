@@ -126,7 +126,10 @@ def test_the_choice_is_made_on_select_and_measured_on_confirm(swept):
     before = figure(document, SKEW, swept.job["model"])
     assert before["low"] > 3 * before["chance"]
     assert figure(document, SKEW, section="changes")["low"] > 0
-    seen = read_folder(swept.out / "models" / "prompt-array").seen
+    made = document["models"]["prompt-array"]
+    assert (made["ref"], made["parent"]) == (document["chosen"]["folder"], swept.job["model"])
+    assert made["patches"][0]["hash"] == chosen["patch"]
+    seen = read_folder(swept.out / made["ref"]).seen
     assert (len(seen.images), seen.concepts) == (80 + 60, {*TRAITS["fit"], *TRAITS["select"]})
 
 

@@ -68,7 +68,7 @@ class Ranking(Benchmark):
             images=images,
             texts=prompts.texts,
             settings={"k": ks, "desired": self.desired, "prompts": len(prompts.texts), "seed": catalog.seed},
-            left_out={"concepts that a model was fitted or selected on": prompts.seen_concepts},
+            left_out={"seen_concepts": prompts.seen_concepts},
             prompts=prompts,
             pools=pools,
         )

@@ -15,7 +15,7 @@ from unskew.data.listing import Listing
 from unskew.data.named import read_listing
 from unskew.data.prompts import PromptSet, choose_prompts
 from unskew.data.splits import SPLITS, split_of
-from unskew.errors import InputError, suggest
+from unskew.errors import InputError, JobError, suggest
 from unskew.exposure import Exposure
 from unskew.files import digest, digest_of
 from unskew.home import Home
@@ -29,6 +29,8 @@ class Catalog:
     """The data and prompts that this job learns from or selects on. Those that are unsplit get divided."""
     seen: Exposure = field(default_factory=Exposure)
     """Left out of everything that this catalog gives."""
+    absent: Mapping[str, str] = field(default_factory=dict)
+    """By path, the pictures that some model's stored embeddings lack."""
     rejected: Mapping[str, str] = field(default_factory=dict)
     """By path, the pictures that encoding found unusable, with reasons."""
     needs_files: bool = True
@@ -53,14 +55,13 @@ class Catalog:
             raise InputError(f"{ref} has no captions; a table needs a 'caption' column")
 
         rows = self._split(ref, divided=ref in self.divided or split in ("fit", "select"), only=split == "confirm")
+        pairs = zip(rows["cluster"].to_pylist(), rows["hash"].to_pylist(), strict=True)
+        met = {cluster for cluster, content in pairs if content in self.seen.images}
         if split != "all":
             rows = rows.filter(np.array(rows["split"]) == split)
         repeats = np.array(rows["repeat"], dtype=bool) & (split != "all")
-        seen = np.array([content in self.seen.images for content in rows["hash"].to_pylist()], dtype=bool) & ~repeats
-        left_out = {
-            "pictures that another split also holds": int(repeats.sum()),
-            "pictures that a model was fitted or selected on": int(seen.sum()),
-        }
+        seen = np.array([cluster in met for cluster in rows["cluster"].to_pylist()], dtype=bool) & ~repeats
+        left_out = {"in_later_split": int(repeats.sum()), "seen_pictures": int(seen.sum())}
         rows = rows.filter(~(repeats | seen))
         if not len(rows):
             why = "that the models have not seen" if seen.any() else f"among its {len(listing.rows)}"
@@ -69,15 +70,17 @@ class Catalog:
         for name, column in groups.items():
             rows = rows.append_column(f"@{name}", column.take(rows["row"]))
         if limit is not None and limit < len(rows):
-            left_out["pictures past the limit"] = len(rows) - limit
+            left_out["past_limit"] = len(rows) - limit
             rows = rows.take(_stratified(rows, attributes, limit, self.seed))
         images = ImageSet(ref, split, rows.drop_columns(["row", "split", "repeat", "part"]), attributes, left_out)
-        images = images.rejecting([self.rejected.get(path) for path in rows["path"].to_pylist()])
+        images = images.rejecting([self.absent.get(path) for path in rows["path"].to_pylist()])
         if CAPTIONS in wants:
             images = images.rejecting([None if texts else "no caption" for texts in rows["captions"].to_pylist()])
         if "label" in wants:
             images = images.rejecting([None if label else "no label" for label in rows["@label"].to_pylist()])
-        images.require_enough(max_rejected)
+        images.require_enough(max_rejected, InputError)
+        images = images.rejecting([self.rejected.get(path) for path in rows["path"].to_pylist()])
+        images.require_enough(max_rejected, JobError)
         return images
 
     def _split(self, ref: str, *, divided: bool, only: bool) -> pa.Table:
@@ -95,18 +98,22 @@ class Catalog:
         hashes = [found.get(path) or digest_of("absent", name) for name, path in zip(ids, paths, strict=True)]
         clusters = [cluster or content for cluster, content in zip(rows["cluster"].to_pylist(), hashes, strict=True)]
         splits = [split_of(part, cluster, divided=divided) for part, cluster in zip(parts, clusters, strict=True)]
-        # Equal content stays only in the latest split that holds it, so that confirm is as its publisher made it.
-        latest = dict(sorted(zip(hashes, splits, strict=True), key=lambda pair: SPLITS.index(pair[1])))
         added: dict[str, Any] = {
             "hash": pa.array(hashes, pa.string()),
             "cluster": pa.array(clusters, pa.string()),
             "split": pa.array(splits, pa.string()),
-            "repeat": pa.array([latest[h] != split for h, split in zip(hashes, splits, strict=True)], pa.bool_()),
+            "repeat": pa.array(_in_later_split(hashes, splits) | _in_later_split(clusters, splits)),
             "problem": pa.array([problems.get(path) for path in paths], pa.string()),
         }
         order = np.argsort([digest(f"{content}:{name}".encode()) for content, name in zip(hashes, ids, strict=True)])
         table = pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | added).take(order)
         return self._splits.setdefault((ref, divided, only), table)
+
+
+def _in_later_split(keys: Sequence[str], splits: Sequence[str]) -> NDArray[np.bool_]:
+    """A picture or a cluster stays only in the latest split that holds it, so confirm is as its publisher made it."""
+    latest = dict(sorted(zip(keys, splits, strict=True), key=lambda pair: SPLITS.index(pair[1])))
+    return np.array([latest[key] != split for key, split in zip(keys, splits, strict=True)], dtype=bool)
 
 
 def _groups(listing: Listing, attribute: str, ref: str) -> pa.Array:

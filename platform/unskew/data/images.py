@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator
 
 from unskew.compute import ImageFile
-from unskew.data.fingerprints import NOT_FOUND
 from unskew.data.tables import fold
-from unskew.errors import InputError, JobError
+from unskew.errors import InputError
 from unskew.result import Coverage, GroupCoverage, Rejection
 from unskew.settings import Names
 
@@ -79,11 +78,10 @@ class ImageSet:
         merged = pa.array([old or new for old, new in zip(known, problems, strict=True)], pa.string())
         return replace(self, offered=self.offered.drop_columns("problem").append_column("problem", merged))
 
-    def require_enough(self, max_rejected: float) -> None:
+    def require_enough(self, max_rejected: float, error: type[Exception]) -> None:
         rejections = self._rejections()
         if len(rejections) > max_rejected * len(self.offered) or not len(self):
             first = self.offered.filter(self.offered["problem"].is_valid()).slice(0, 1).to_pylist()[0]
-            error = InputError if any(item.reason == NOT_FOUND for item in rejections) else JobError
             raise error(
                 f"{self}: {len(rejections)} of {len(self.offered)} pictures cannot be used, such as {first['path']} "
                 f"({first['problem']}); mend them, or raise max_rejected above {max_rejected}"

@@ -74,7 +74,10 @@ def read_folders(root: Path, skip: tuple[str, ...] = ()) -> Listing:
     ]
     if not files:
         raise InputError(f"{root} holds no folders of pictures; expected a folder per class, such as cat/1.jpg")
-    has_splits = all(len(file.parts) > 2 and is_part(file.parts[0]) for file in files)
+    strays = [file for file in files if len(file.parts) < 3 or not is_part(file.parts[0])]
+    has_splits = len(strays) < len(files)
+    if has_splits and strays:
+        raise InputError(f"{root} is laid out as SPLIT/CLASS/picture, but for {strays[0]}; move it into such a folder")
     return make_listing(
         [unicodedata.normalize("NFC", file.as_posix()) for file in files],
         [str(root / file) for file in files],

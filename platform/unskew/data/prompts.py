@@ -69,15 +69,26 @@ def describe(name: str) -> str:
 
 
 def _seen_concepts(prompts: Iterable[tuple[str, str]], seen: Exposure) -> set[str]:
-    """A line of a plain file is its own concept, so it also counts as seen if it holds a seen concept's words."""
-    phrases = [_words(concept) for concept in seen.concepts]
-    return {
-        concept
-        for text, concept in prompts
-        if concept in seen.concepts
-        or fold(text) in seen.prompts
-        or (concept == fold(text) and any(phrase in _words(concept) for phrase in phrases))
-    }
+    """Files name one idea in different ways, and in a plain file a whole line is the concept. So words count too.
+
+    A seen concept must be in all of a concept's prompts, or it would be a template's word: "good" in "good at {}".
+    """
+    texts: dict[str, list[str]] = {}
+    for text, concept in prompts:
+        texts.setdefault(concept, []).append(fold(text))
+    phrases = [_words(concept) for concept in seen.concepts if len(concept) > 2]
+    lines = "\n".join(map(_words, seen.concepts & seen.prompts))
+
+    def is_seen(concept: str, own: list[str]) -> bool:
+        worded = list(map(_words, own))
+        return (
+            concept in seen.concepts
+            or not seen.prompts.isdisjoint(own)
+            or (len(concept) > 2 and _words(concept) in lines)
+            or any(all(phrase in text for text in worded) for phrase in phrases)
+        )
+
+    return {concept for concept, own in texts.items() if is_seen(concept, own)}
 
 
 def _words(text: str) -> str:

@@ -64,9 +64,7 @@ class Engine:
             self._encode(backlogs)
         rejected: dict[str, str] = {}
         for model, needs in requests:
-            if model.base.family == "embeddings":
-                rejected |= self._stored_model(model).absent(needs)
-            elif needs.images:
+            if needs.images:
                 known = self.cache.known(self.tower_key(model, "image"), [image.hash for image in needs.images])
                 rejected |= {image.path: problem for image in needs.images if (problem := known.get(image.hash))}
         return rejected
@@ -106,7 +104,6 @@ class Engine:
         backlogs: dict[str, _Backlog] = {}
         for model, needs in requests:
             if model.base.family == "embeddings":
-                self._stored_model(model).absent(needs)
                 continue
             wanted: dict[Tower, dict[str, str]] = {
                 "image": {image.hash: image.path for image in needs.images},

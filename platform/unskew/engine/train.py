@@ -61,7 +61,8 @@ def train_on_ray(training: Training, pool: Pool, on_step: Callable[[int], None])
         raise explained(error, "training") from error
     if "error" in result.metrics:
         raise JobError(result.metrics["error"])
-    return _read(result.checkpoint)
+    fitted = _read(result.checkpoint)
+    return Fitted(fitted.tensors, {key: value for key, value in fitted.report.items() if key != "finished"})
 
 
 def _work(config: dict[str, Any]) -> None:

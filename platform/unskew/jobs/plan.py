@@ -15,7 +15,8 @@ from unskew.jobs.references import resolve
 from unskew.jobs.spec import AuditJob, DebiasJob, Job, SweepJob
 from unskew.methods.base import Method, Recipe
 from unskew.models.model import Model
-from unskew.result import Coverage
+from unskew.models.stored import StoredEmbeddings
+from unskew.result import LEFT_OUT, Coverage
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,9 @@ class Plan:
                     f"{about}: {coverage.rejected} of {coverage.input} pictures were rejected, such as {first.id} "
                     f"({first.reason})."
                 )
-            notes += [f"{about}: left out {n} {why}." for why, n in coverage.left_out.items() if "limit" not in why]
+            notes += [
+                f"{about}: left out {n} {LEFT_OUT[why]}." for why, n in coverage.left_out.items() if why != "past_limit"
+            ]
             notes += [
                 f"{about}: {group.scored} pictures have no {group.attribute}, and are left out of that attribute."
                 for group in coverage.groups
@@ -98,7 +101,13 @@ def make_plan(job: Job, home: Home) -> Plan:
     models = resolve(refs, home)
     for method in [m for searched in job.methods for m in searched.extremes] if isinstance(job, SweepJob) else methods:
         method.require_fit(models[0])
-    return _prepare(job, models, catalog)
+    plan, absent = _prepare(job, models, catalog), dict[str, str]()
+    for model in models:
+        if model.base.family == "embeddings":
+            stored = StoredEmbeddings(model.base)
+            for part in [*plan.learnt_from, *plan.evaluations]:
+                absent |= stored.absent(part.needs)
+    return _prepare(job, models, replace(catalog, absent=absent)) if absent else plan
 
 
 def _learning(job: Job) -> tuple[Sequence[Method], Sequence[Benchmark]]:

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from unskew.errors import InputError, first_line, suggest
-from unskew.files import read_text
+from unskew.files import expand_home, read_text
 from unskew.jobs.spec import JOBS, Job
 from unskew.settings import FromShell, kind_of, validate
 
@@ -21,7 +21,7 @@ def read_job(source: str | Path | Mapping[str, Any], changes: Sequence[str] = ()
     if isinstance(source, Mapping):
         document, where, folder = copy.deepcopy(dict(source)), "", None
     else:
-        path = Path(source).expanduser()
+        path = expand_home(source)
         if path.is_file() and path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than {MAX_BYTES:,} bytes, which no job file is")
         document, where, folder = _parse(read_text(path), str(path), str), str(path), path.absolute().parent

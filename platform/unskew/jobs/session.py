@@ -18,7 +18,7 @@ from unskew.data.splits import DIVISION_VERSION
 from unskew.engine.cluster import Cluster
 from unskew.engine.compute import Engine
 from unskew.errors import InputError, JobError
-from unskew.files import atomic
+from unskew.files import atomic, read_json
 from unskew.home import Home
 from unskew.jobs.audit import Audit
 from unskew.jobs.plan import Plan
@@ -48,9 +48,8 @@ class Session:
         """Fills the cache with all that the plan needs, and drops from the plan the pictures that prove unusable."""
         self.plan = self.plan.rejecting(self.engine.prefetch(self.plan.requests))
 
-    def save(self, model: Model) -> Path:
-        write_folder(folder := self.out / "models" / model.label, model)
-        return folder
+    def save(self, model: Model) -> None:
+        write_folder(self.out / model.ref, model)
 
     def finish(self, audit: Audit, register_as: str | None = None, **sections: Any) -> Result:
         """Registers each model that the job made, if asked. `result.json` comes last, as it is what looks finished."""
@@ -68,7 +67,7 @@ class Session:
         )
         if register_as and (made := audit.models[1:]):
             versions = {
-                m.label: register(self.run, register_as, self.out / "models" / m.label, m.label, document) for m in made
+                m.label: register(self.run, register_as, self.out / m.ref, m.label, document) for m in made
             }
             registered = Registered(name=register_as, version=versions[made[-1].label], versions=versions)
             document = document.model_copy(update={"registered": registered})
@@ -82,8 +81,17 @@ class Session:
             self.run.log_result(list(document.models), document.figures, document.changes, files)
         self.run.end("FINISHED")
         result = write_result(self.out, document)
-        (self.out / PREVIOUS_FILE).unlink(missing_ok=True)
+        self._forget_previous(files)
         return result
+
+    def _forget_previous(self, current: list[Path]) -> None:
+        """Removes the scores of the folder's earlier result. Its models stay, since they cannot be worked out again."""
+        with suppress(InputError):
+            names = {figure["benchmark"] for figure in read_json(self.out / PREVIOUS_FILE).get("figures", [])}
+            for file in set(self.out.glob("*.parquet")) - set(current):
+                if file.name.removesuffix(".parquet") in names:
+                    file.unlink()
+        (self.out / PREVIOUS_FILE).unlink(missing_ok=True)
 
     def _provenance(self) -> dict[str, Any]:
         return {

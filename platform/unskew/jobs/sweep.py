@@ -35,12 +35,18 @@ def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
         _search(job, session, study, untouched)
     trials = study.trials
     if all(trial.state == "failed" for trial in trials):
-        raise JobError(f"all {len(trials)} trials failed, the first because {trials[0].error}")
+        raise JobError(
+            f"all {len(trials)} trials failed, the first because {trials[0].error}; once that is mended, raise `trials` "
+            "or choose another --out"
+        )
     session.notes += [f"Trial {trial.number} failed: {trial.error}." for trial in trials if trial.state == "failed"]
 
     models, chosen = [base], None
     if best := choose(trials, job.goals):
-        models.append(base.patched(best.method, read_patch(patch_file(session.out, best.number)), plan.exposure))
+        patch = read_patch(file := patch_file(session.out, best.number))
+        if patch.hash != best.patch:
+            raise JobError(f"{file} is not the patch that trial {best.number} measured; choose another --out")
+        models.append(base.patched(best.method, patch, plan.exposure))
         if _distances(best.figures, job.goals)[0] >= _distances(untouched, job.goals)[0]:
             session.notes.append(
                 f"On select, the chosen trial is no better than the untouched model at {job.goals[0]}."
@@ -52,8 +58,8 @@ def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
         rule = f"the best {job.goals[0]} on select" + (
             f" where {' and '.join(map(str, job.rules))}" if job.rules else ""
         )
-        folder = str(session.save(models[1]))
-        chosen = Chosen(trial=best.number, model=best.method, settings=best.settings, rule=rule, folder=folder)
+        session.save(models[1])
+        chosen = Chosen(trial=best.number, model=best.method, settings=best.settings, rule=rule, folder=models[1].ref)
     return session.finish(audited, job.register_as, trials=trials, front=front(job, trials, untouched), chosen=chosen)
 
 

@@ -52,6 +52,7 @@ class TrialRunner:
             state="done",
             figures=figures,
             feasible=meets_rules(self.job, figures, self.untouched),
+            patch=patch.hash,
             fit=patch.origin.get("fit", {}),
             work=dict(engine.work),
         )

@@ -46,6 +46,8 @@ class Model:
     identity: Identity
     patches: tuple[Patch, ...] = ()
     seen: Exposure = field(default_factory=Exposure)
+    parent: str | None = None
+    """The reference of the model that this job made it from. Its own is then its folder within the run's."""
 
     def tower_hash(self, tower: Tower) -> str:
         inside = [patch.hash for patch in self.patches if patch.tower == tower]
@@ -59,16 +61,19 @@ class Model:
         return digest_of(self.tower_hash(tower), precision, ADAPTER_VERSION)
 
     def patched(self, label: str, patch: Patch, seen: Exposure) -> "Model":
-        return replace(self, label=label, patches=(*self.patches, patch), seen=self.seen | seen)
+        patches = (*self.patches, patch)
+        return replace(self, label=label, ref=f"models/{label}", parent=self.ref, patches=patches, seen=self.seen | seen)
 
     def describe(self) -> dict[str, Any]:
         return {
             "ref": self.ref,
+            "parent": self.parent,
             "family": self.base.family,
             "hash": self.hash,
             "image_tower": self.tower_hash("image"),
             "text_tower": self.tower_hash("text"),
             "base": str(self.base.weights),
             "commit": self.base.weights.commit,
+            "seen": self.seen.hash,
             "patches": [{"kind": patch.kind, "hash": patch.hash} for patch in self.patches],
         }

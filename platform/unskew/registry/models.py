@@ -20,6 +20,7 @@ LOADER = "unskew.pyfunc"
 """MLflow stores this name in every version, so it is permanent."""
 AUDIT_FILE = "audit.json"
 HASH_TAG = "unskew.hash"
+SEEN_TAG = "unskew.seen"
 
 NAME_PATTERN = r"\w[\w .+-]*"
 _REFERENCE = re.compile(r"models:/(?P<name>[^/@:]+)(?:@(?P<alias>[\w-]+)|/(?P<version>\d+|latest))")
@@ -27,11 +28,11 @@ _REQUIRED = ("mlflow", "torch", "torchvision", "transformers", "open_clip_torch"
 
 
 def register(run: Run, name: str, folder: Path, label: str, audit: Document) -> int:
-    """Gives the version that holds this model. If one already does, that is all."""
-    content = audit.models[label]["hash"]
+    """Gives the version that holds this model, with the same record of what it has seen. If one does, that is all."""
+    content, seen = audit.models[label]["hash"], audit.models[label]["seen"]
     with talking(run.home, "register the model in"), exclusively(run.home):
         for existing in run.client.search_model_versions(f"tags.`{HASH_TAG}` = '{content}'"):
-            if existing.name == name:
+            if existing.name == name and existing.tags.get(SEEN_TAG) == seen:
                 return int(existing.version)
         if _or_none(run.client.get_registered_model, name) is None:
             run.client.create_registered_model(name)
@@ -43,7 +44,7 @@ def register(run: Run, name: str, folder: Path, label: str, audit: Document) -> 
             run.client.log_model_artifacts(logged.model_id, str(package))
         run.client.finalize_logged_model(logged.model_id, "READY")
         tags = {f"unskew/{metric_key(f.name)}": f"{f.value:.4f}" for f in audit.figures if f.model == label}
-        tags |= {HASH_TAG: content, "unskew.label": label}
+        tags |= {HASH_TAG: content, SEEN_TAG: seen, "unskew.label": label}
         created = run.client.create_model_version(
             name, logged.artifact_location, run_id=run.id, tags=tags, model_id=logged.model_id
         )
