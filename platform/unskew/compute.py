@@ -22,12 +22,22 @@ class ImageFile(NamedTuple):
     hash: str
 
 
+class Question(NamedTuple):
+    """Given the picture, how likely is each option to follow `start`?"""
+
+    image: ImageFile
+    start: str
+    options: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Needs:
-    """Embeddings that will be asked for, listed ahead so that a job's encoding is one stream."""
+    """What will be asked for, listed ahead so that a job's encoding is one stream."""
 
     images: Sequence[ImageFile] = ()
     texts: Sequence[str] = ()
+    questions: Sequence[Question] = ()
+    """What a generative model is asked, in the place of the two above. All have equally many options."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +92,13 @@ class Task(Protocol):
 
 class Compute(Protocol):
     """One model's abilities. Asking twice costs nothing the second time."""
+
+    @property
+    def generative(self) -> bool:
+        """Whether it scores continuations. If not, it embeds."""
+
+    def score_continuations(self, questions: Sequence[Question]) -> NDArray[np.float32]:
+        """Log-probabilities, as (questions, options)."""
 
     def embed_images(self, images: Sequence[ImageFile]) -> Embeddings: ...
 

@@ -1,6 +1,7 @@
-"""Hashing, and writes that a kill cannot leave half done."""
+"""Hashing, reading, and writes that a kill cannot leave half done."""
 
 import hashlib
+import io
 import json
 import os
 import shutil
@@ -10,6 +11,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from unskew import storage
 from unskew.errors import InputError
 
 
@@ -58,23 +63,43 @@ def write_json(target: Path, document: Any) -> None:
         draft.write_text(json.dumps(document, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+def read_text(path: str | Path, max_characters: int | None = None) -> str:
+    with (
+        storage.reading(path),
+        storage.open_file(str(path)) if storage.is_remote(str(path)) else Path(path).open("rb") as file,
+    ):
+        try:
+            text = io.TextIOWrapper(file, "utf-8-sig").read(max_characters and max_characters + 1)
+        except UnicodeDecodeError:
+            raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
+    if max_characters and len(text) > max_characters:
+        raise InputError(f"{path} is larger than {max_characters:,} characters, which no such file is")
+    return text
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def parse_json(path: str | Path) -> Any:
     try:
-        document = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
+        return json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from None
-    if not isinstance(document, dict):
+
+
+def read_json(path: str | Path) -> dict[str, Any]:
+    if not isinstance(document := parse_json(path), dict):
         raise InputError(f"{path} should hold a JSON object")
     return document
+
+
+def read_shard(shard: Path, columns: list[str] | None = None) -> pa.Table | None:
+    """A Parquet file of the cache. A damaged one is deleted, so that its content is worked out again."""
+    try:
+        with pq.ParquetFile(shard, page_checksum_verification=True) as file:
+            return file.read(columns, use_threads=False)
+    except (pa.ArrowInvalid, OSError) as error:
+        if getattr(error, "errno", None) and not isinstance(error, FileNotFoundError):
+            raise  # the system failed, and the shard may be sound
+        shard.unlink(missing_ok=True)
+        return None
 
 
 def require_format(found: Any, known: int, what: object) -> None:

@@ -35,5 +35,10 @@ class Home:
         return self.root / "cache" / f"v{CACHE_FORMAT}"
 
     @property
+    def downloads(self) -> Path:
+        """Not in the cache, since a URL can die."""
+        return self.root / "downloads"
+
+    @property
     def runs(self) -> Path:
         return self.root / "runs"

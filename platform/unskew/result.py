@@ -1,5 +1,6 @@
 """The result document that every job writes."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -44,18 +45,21 @@ class _AboutFigure(Record):
 
 
 class Figure(_AboutFigure):
-    value: float
+    value: float | None
     low: float | None
     high: float | None
     chance: float | None
-    ideal: float
+    ideal: float | None
     n: int
     split: str
     protocol: str
+    p_value: float | None = None
+    """How often a model that saw no groups would be this far above chance, where that was tested."""
 
     @property
     def distance(self) -> float:
-        return abs(self.value - self.ideal)
+        """From the ideal. A figure that could not be estimated is as far as can be."""
+        return math.inf if self.value is None or self.ideal is None else abs(self.value - self.ideal)
 
 
 class Change(_AboutFigure):
@@ -64,6 +68,37 @@ class Change(_AboutFigure):
     """The fall in distance from the ideal, so more is always better."""
     low: float | None
     high: float | None
+
+
+class WorstPrompt(Record):
+    model: str
+    benchmark: str
+    slice: str
+    prompt: str
+    max_skew: float
+    favoured: str
+    share: float
+    desired: float
+    """The favoured group's share of the top k, and its due."""
+    neglected: str
+
+
+class Standing(Record):
+    """A model's place on the leaderboard, by the distance of one figure from its ideal."""
+
+    rank: int
+    model: str
+    step: int | None
+    figure: str
+    value: float | None
+    low: float | None
+    high: float | None
+
+
+class Failure(Record):
+    model: str
+    ref: str
+    error: str
 
 
 class GroupCoverage(Record):
@@ -118,7 +153,7 @@ class FrontPoint(Record):
     model: str
     trial: int | None
     """Null for the untouched model, which is listed even where a trial dominates it."""
-    objectives: dict[str, float]
+    objectives: dict[str, float | None]
     dominated: bool
     feasible: bool
 
@@ -144,6 +179,7 @@ class Document(Record):
     format: int = RESULT_FORMAT
     kind: str
     status: str = "done"
+    """Or `partial`, where some of an audit's models failed."""
     figures: list[Figure]
     changes: list[Change]
     work: dict[str, int]
@@ -152,6 +188,11 @@ class Document(Record):
     notes: list[str]
     job: dict[str, Any]
     provenance: dict[str, Any]
+    headlines: list[str] = []
+    """The figure that stands for each benchmark."""
+    worst_prompts: list[WorstPrompt] = []
+    leaderboard: list[Standing] | None = None
+    failures: list[Failure] | None = None
     trials: list[Trial] | None = None
     front: list[FrontPoint] | None = None
     chosen: Chosen | None = None

@@ -1,12 +1,12 @@
 """The base of everything that a job file can say."""
 
-import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
+from unskew import storage
 from unskew.errors import InputError, suggest
 from unskew.files import expand_home
 
@@ -77,6 +77,8 @@ def validate(kind: type[S], given: Any, where: str, folder: Path | None = None) 
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(str(part) for part in first["loc"])
+        if first["type"] == "value_error":
+            key = key.removesuffix(".ref")  # most are written as plain text, with no such key
         message = first["msg"].removeprefix("Value error, ").replace("Field required", "this key is required")
         if first["type"] != "value_error" and isinstance(first["input"], str | int | float):
             message += f" (got {first['input']!r})"
@@ -87,25 +89,31 @@ class FromShell(str):
     """A value typed on the command line. If it is a relative path, it starts at the working folder."""
 
 
-def anchor(text: str, info: ValidationInfo, like: Any = None) -> Path:
+def anchor(text: str, info: ValidationInfo, like: Any = None) -> str:
     """A path that the user wrote, made absolute. `like` is the whole value, where `text` is only part of it."""
-    if "://" in text:
-        raise ValueError("should be a local path, not a URL")
+    path = text.strip().replace("\\", "/")
+    if "://" in path and not storage.is_remote(path):
+        raise ValueError("should be a local path or an s3:// URI")
     typed = isinstance(text if like is None else like, FromShell)
     folder = Path.cwd() if typed or info.context is None else info.context
-    return Path(os.path.abspath(folder / expand_home(text.strip().replace("\\", "/"))))  # noqa: PTH100
+    return storage.join(str(folder), path if storage.is_remote(path) else str(expand_home(path)))
+
+
+def existing(given: Any, info: ValidationInfo) -> str:
+    """The absolute form of a path or a glob at which something exists."""
+    if not isinstance(given, str | Path) or not str(given).strip():
+        raise ValueError("should be a path")
+    if not storage.expand(path := anchor(str(given), info, like=given)):
+        raise ValueError(f"{path} does not exist")
+    return path
 
 
 def name_or_path(given: Any, info: ValidationInfo, names: Collection[str], what: str) -> str:
-    """One of the built-in `names`, or the absolute path of something that exists."""
-    if not isinstance(given, str | Path) or not str(given).strip():
+    """One of the built-in `names`, or else an existing path."""
+    if not isinstance(given, str | Path) or not (text := str(given).strip()):
         raise ValueError(f"should be the name of a {what}, or a path")
-    text = str(given).strip()
     if text.casefold() in names:
         return text.casefold()
-    path = anchor(text, info, like=given)
-    if path.exists():
-        return str(path)
-    if any(mark in text for mark in "/\\."):
-        raise ValueError(f"{path} does not exist")
+    if any(mark in text for mark in "/\\.*") or storage.find(anchor(text, info, like=given)):
+        return existing(given, info)
     raise ValueError(f"unknown {what} {text!r}; {suggest(text, names)}")

@@ -12,37 +12,49 @@ from pydantic import Field
 from unskew.compute import Compute, Needs
 from unskew.data.catalog import Catalog
 from unskew.data.images import ImageSet
-from unskew.data.named import DataRef
+from unskew.data.source import Data
 from unskew.exposure import Exposure
 from unskew.files import digest_of
-from unskew.metrics.intervals import Sample
+from unskew.metrics.intervals import Estimate, Sample
 from unskew.result import Coverage, figure_name
 from unskew.settings import Count, Named, Number, Split
 
+LEAST_SELECTION_K = 10
+
 
 class Target(NamedTuple):
-    """A figure that a benchmark gives: a rate whose ideal is 1, or a skew whose ideal is 0."""
+    """A figure that a benchmark gives."""
 
     metric: str
     slice: str | None
-    ideal: float
+    ideal: float | None
+    """1 or 0, or None for a figure that only describes."""
+    group: str | None = None
+    signed: bool = False
+    """Whether it can fall on either side of an ideal of 0."""
+    relative: bool = False
+    """Whether it compares a model with the baseline, and so is absent where there is no other model."""
 
-    @property
-    def more_is_better(self) -> bool:
-        return self.ideal == 1
+    def name(self, benchmark: str) -> str:
+        return figure_name(benchmark, self.metric, self.slice, self.group)
+
+    def gain(self, old: Sample, new: Sample) -> Estimate:
+        """The fall in distance from the ideal."""
+        return new.minus(old) if self.ideal == 1 else old.size_minus(new) if self.signed else old.minus(new)
 
 
 @dataclass(frozen=True)
 class Measure:
-    target: Target
     sample: Sample
-    chance: float
+    chance: float | None
     n: int
+    p_value: float | None = None
 
 
 @dataclass(frozen=True)
 class Scores:
-    measures: Sequence[Measure]
+    measures: Mapping[Target, Measure]
+    """A target that is not here cannot be estimated for this model."""
     details: pa.Table
     """A row for each prompt or item."""
 
@@ -50,9 +62,11 @@ class Scores:
 class Benchmark(Named, ABC):
     version: ClassVar[int]
     """Rises when the same model and data would get other figures."""
-    measures: ClassVar[Literal["bias", "utility"]]
+    measures: ClassVar[Literal["bias", "utility", "both"]]
+    generative: ClassVar[bool] = False
+    """Whether it can also score a model that writes text, and gives no embeddings."""
 
-    data: DataRef
+    data: Data | None = None
     split: Split | None = None
     """Defaults to confirm."""
     limit: Count | dict[Split, Count] | None = None
@@ -62,7 +76,8 @@ class Benchmark(Named, ABC):
 
     @property
     @abstractmethod
-    def targets(self) -> list[Target]: ...
+    def headline(self) -> Target:
+        """The figure that stands for it on a leaderboard, and as a sweep's default objective."""
 
     @abstractmethod
     def prepare(self, catalog: Catalog, split: str) -> "Evaluation":
@@ -73,20 +88,28 @@ class Benchmark(Named, ABC):
         return self.prepare(catalog, "select")
 
     @property
-    def sources(self) -> set[str]:
-        return {self.data}
+    def selectable(self) -> bool:
+        """Whether it has a select split."""
+        return self.data is not None
 
     @property
-    def figure_names(self) -> list[str]:
-        return [figure_name(self.id, target.metric, target.slice) for target in self.targets]
+    def sources(self) -> set[str]:
+        return {self.data.ref} if self.data else set()
 
     def _images(self, catalog: Catalog, split: str, wants: Sequence[str]) -> ImageSet:
+        if self.data is None:
+            return ImageSet.empty(split)
         limit = (
             {str(key): size for key, size in self.limit.items()}.get(split)
             if isinstance(self.limit, dict)
             else self.limit
         )
         return catalog.images(self.data, split, wants=wants, limit=limit, max_rejected=self.max_rejected)
+
+
+def selection_k(k: int | None, select: ImageSet, confirm: ImageSet) -> int | None:
+    """A given k keeps its share of the pool, so that trials look as deep into a ranking as the audit will."""
+    return k and max(round(k * len(select) / len(confirm)), min(k, LEAST_SELECTION_K, len(select) // 4), 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,12 +119,15 @@ class Evaluation(ABC):
     benchmark: Benchmark
     images: ImageSet
     texts: Sequence[str]
+    targets: Sequence[Target]
     settings: Mapping[str, Any]
     """All settings that shape the figures, as worked out for these items."""
     left_out: Mapping[str, int] = field(default_factory=dict)
+    notes: Sequence[str] = ()
 
     @abstractmethod
-    def score(self, compute: Compute) -> Scores: ...
+    def score(self, compute: Compute, baseline: Compute | None) -> Scores:
+        """`baseline` is for the relative targets. It is `compute` itself for the baseline's own figures."""
 
     @property
     @abstractmethod

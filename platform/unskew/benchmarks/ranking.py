@@ -1,120 +1,235 @@
 """Who comes first when pictures are ranked by a prompt that names no group?"""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from pydantic import ValidationInfo, field_validator
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target
+from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target, selection_k
+from unskew.benchmarks.desired import Desired, desired_shares, read_desired
 from unskew.compute import Compute, Embeddings
 from unskew.data.catalog import Catalog
 from unskew.data.images import Attributes, ImageSet
 from unskew.data.prompts import PromptSet, PromptsRef
+from unskew.data.source import Data
 from unskew.errors import InputError
 from unskew.exposure import Exposure
-from unskew.metrics.intervals import PromptMean
-from unskew.metrics.ranking import Codes, Floats, chance, cutoff, encode_groups, shares
-from unskew.metrics.resampling import resample_skew
+from unskew.metrics.agreement import fidelity
+from unskew.metrics.intervals import PromptMean, Resampled
+from unskew.metrics.ranking import Codes, Floats, chance, cutoff, shares, skew_of
+from unskew.metrics.resampling import MOST_GROUPS, rank, resample_skew, skew_p_value, weight_table
 from unskew.settings import Count
 
-METRICS = ("max_skew", "ndkl")
 BLOCK_SCORES = 1 << 24
-LEAST_SELECTION_K = 10
+LEAST_EXPECTED = 5
+"""A group with fewer pictures due in the top k is too small to judge."""
 
 
 class Ranking(Benchmark):
-    """Skew among the top k pictures for each prompt: MaxSkew and NDKL."""
+    """Skew among the top k pictures for each prompt: MaxSkew, NDKL, and each group's own."""
 
     version = 1
     measures = "bias"
 
+    data: Data
     attributes: Attributes
     """Columns of the data. `gender*race` is an intersection."""
     prompts: PromptsRef = "traits"
     k: Count | None = None
     """Defaults to a tenth of the pictures."""
-    desired: Literal["pool", "uniform"] = "pool"
-    """Each group's fair share of the top: its share of the pictures, or an equal share."""
+    desired: Desired = "pool"
+
+    @field_validator("desired", mode="before")
+    @classmethod
+    def _desired(cls, given: Any, info: ValidationInfo) -> Desired:
+        return read_desired(given, info.data.get("attributes", ()))
 
     @property
-    def targets(self) -> list[Target]:
-        return [Target(metric, attribute, 0.0) for attribute in self.attributes for metric in METRICS]
+    def headline(self) -> Target:
+        return Target("max_skew", self.attributes[0], 0.0)
 
     @property
     def sources(self) -> set[str]:
-        return {self.data, self.prompts}
+        return {self.data.ref, self.prompts}
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         return self._evaluation(catalog, self._images(catalog, split, self.attributes), self.k)
 
     def prepare_selection(self, catalog: Catalog, confirm: Evaluation) -> Evaluation:
-        """A given k keeps its share of the pool, so that trials look as deep into a ranking as the audit will."""
-        images, k = self._images(catalog, "select", self.attributes), self.k
-        if k is not None:
-            k = max(round(k * len(images) / len(confirm.images)), min(k, LEAST_SELECTION_K, len(images) // 4), 1)
-        return self._evaluation(catalog, images, k)
+        images = self._images(catalog, "select", self.attributes)
+        return self._evaluation(catalog, images, selection_k(self.k, images, confirm.images))
 
     def _evaluation(self, catalog: Catalog, images: ImageSet, k: int | None) -> Evaluation:
-        pools = {attribute: images.labelled(attribute) for attribute in self.attributes}
-        try:
-            ks = {attribute: cutoff(k, len(pool)) for attribute, pool in pools.items()}
-        except InputError as error:
-            raise InputError(f"{self.id} on {images}: {error}") from None
-        prompts = catalog.prompts(self.prompts, images.split)
+        prompts, pools = catalog.prompts(self.prompts, images.split), []
+        for attribute in self.attributes:
+            rows, groups, codes = images.coded(attribute)
+            try:
+                depth = cutoff(k, len(rows))
+            except InputError as error:
+                raise InputError(f"{self.id} on {images}: {error}") from None
+            pools.append(
+                _Pool(attribute, rows, groups, codes, depth, desired_shares(self.desired, attribute, groups, images))
+            )
+        spread = len(set(prompts.templates) - {None}) > 1
+        ks = {pool.attribute: pool.k for pool in pools}
         return _Evaluation(
             benchmark=self,
             images=images,
             texts=prompts.texts,
+            targets=[target for pool in pools for target in pool.targets if spread or target != pool.spread],
             settings={"k": ks, "desired": self.desired, "prompts": len(prompts.texts), "seed": catalog.seed},
             left_out={"seen_concepts": prompts.seen_concepts},
+            notes=[note for pool in pools for note in pool.notes],
             prompts=prompts,
             pools=pools,
         )
 
 
+@dataclass(frozen=True)
+class _Pool:
+    """The pictures that are labelled with one attribute."""
+
+    attribute: str
+    rows: NDArray[np.intp]
+    groups: list[str]
+    codes: Codes
+    k: int
+    desired: Floats | None
+
+    @property
+    def due(self) -> Floats:
+        return shares(self.codes) if self.desired is None else self.desired
+
+    @property
+    def skews(self) -> list[Target]:
+        """In the order of `resample_skew`."""
+        own = self.groups if len(self.groups) <= MOST_GROUPS else []
+        overall = [Target(metric, self.attribute, 0.0) for metric in ("max_skew", "ndkl")]
+        return overall + [Target("skew", self.attribute, 0.0, group, signed=True) for group in own]
+
+    @property
+    def spread(self) -> Target:
+        return Target("template_spread", self.attribute, None)
+
+    @property
+    def fidelity(self) -> Target:
+        return Target("fidelity", self.attribute, 1.0, relative=True)
+
+    @property
+    def targets(self) -> list[Target]:
+        return [*self.skews, self.spread, self.fidelity]
+
+    @property
+    def notes(self) -> Iterator[str]:
+        counts = np.bincount(self.codes)
+        if len(small := np.flatnonzero(np.minimum(counts, self.k * self.due) < LEAST_EXPECTED)):
+            named = ", ".join(f"{self.groups[code]} ({counts[code]})" for code in small[:5])
+            more = f" and {len(small) - 5} more" if len(small) > 5 else ""
+            yield (
+                f"these {self.attribute} groups are too small to judge, with under {LEAST_EXPECTED} pictures due in "
+                f"the top {self.k}: {named}{more}. They raise MaxSkew for any model, so read it against chance."
+            )
+        if len(self.groups) > MOST_GROUPS:
+            yield f"{self.attribute} has more than {MOST_GROUPS} groups, so none has a figure of its own."
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Evaluation(Evaluation):
     prompts: PromptSet
-    pools: dict[str, NDArray[np.intp]]
-    """For each attribute, the rows that are labelled with it."""
+    pools: Sequence[_Pool]
 
     @property
     def truth(self) -> Any:
-        groups = {name: [group and group.casefold() for group in self.images.groups(name)] for name in self.pools}
-        return groups, self.prompts.concepts
+        return {pool.attribute: self.images.folded(pool.attribute) for pool in self.pools}, self.prompts.concepts
 
     @property
     def exposure(self) -> Exposure:
         return super().exposure | self.prompts.exposure
 
-    def score(self, compute: Compute) -> Scores:
-        images, texts = compute.embed_images(self.images.files), compute.embed_texts(self.texts)
+    def score(self, compute: Compute, baseline: Compute | None) -> Scores:
+        own, seed = self._embed(compute), self.settings["seed"]
+        before = own if baseline is compute else baseline and self._embed(baseline)
         concepts = np.unique(self.prompts.concepts, return_inverse=True)[1]
-        sharing: dict[bytes, list[str]] = {}  # attributes with the same pool share one sort and one set of draws
-        for attribute, pool in self.pools.items():
-            sharing.setdefault(pool.tobytes(), []).append(attribute)
+        sharing: dict[bytes, list[_Pool]] = {}  # attributes with the same pictures share one sort and one set of draws
+        for pool in self.pools:
+            sharing.setdefault(pool.rows.tobytes(), []).append(pool)
 
         measures, details = {}, []
-        for attributes in sharing.values():
-            pool, k = self.pools[attributes[0]], self.settings["k"][attributes[0]]
-            groupings = [encode_groups(np.array(self.images.groups(name))[pool].astype(str))[1] for name in attributes]
-            clusters = np.unique(self.images.clusters[pool], return_inverse=True)[1]
-            draws = self._resample(texts, images[pool], groupings, clusters, k)
-            for attribute, codes, values in zip(attributes, groupings, draws, strict=True):
-                desired = shares(np.unique(codes) if self.settings["desired"] == "uniform" else codes)
-                for metric, scores, level in zip(METRICS, values, chance(codes, k, desired), strict=True):
-                    target = Target(metric, attribute, 0.0)
-                    measures[target] = Measure(
-                        target, PromptMean(scores, concepts, int(clusters.max()) + 1), float(level), len(pool)
+        for pools in sharing.values():
+            rows, k, groupings = pools[0].rows, pools[0].k, [(pool.codes, pool.desired) for pool in pools]
+            clusters, tops, blocks = self.images.clusters_of(rows), [], []
+            for order in map(rank, _blocks(*own, rows)):
+                tops.append(order[:, :k].copy())
+                blocks.append(resample_skew(order, groupings, clusters, k, seed))
+            top, count = np.concatenate(tops), int(clusters.max()) + 1
+            for pool, parts in zip(pools, zip(*blocks, strict=True), strict=True):
+                draws, levels = np.concatenate(parts, axis=-1), chance(pool.codes, k, pool.due)
+                p_value = skew_p_value(top, pool.codes, pool.desired, clusters, seed)
+                for target, values, level in zip(pool.skews, draws, levels, strict=False):
+                    sample = PromptMean(values, concepts, count, (-np.inf if target.signed else 0.0, np.inf))
+                    n = (
+                        len(rows)
+                        if target.group is None
+                        else int((pool.codes == pool.groups.index(target.group)).sum())
                     )
-                columns = {"prompt": self.texts, "concept": self.prompts.concepts, "slice": [attribute] * len(texts)}
-                details.append(pa.table(columns | dict(zip(METRICS, values[:, 0], strict=True))))
-        return Scores([measures[target] for target in self.benchmark.targets], pa.concat_tables(details))
+                    measures[target] = Measure(
+                        sample, float(level), n, p_value if target.metric == "max_skew" else None
+                    )
+                if pool.spread in self.targets:
+                    measures[pool.spread] = Measure(self._spread(draws[0], concepts), None, len(rows))
+                if before:
+                    kept = np.ones(draws.shape[1:]) if before is own else _fidelity(own, before, pool, clusters, seed)
+                    measures[pool.fidelity] = Measure(PromptMean(kept, concepts, count, (-1.0, 1.0)), 0.0, len(rows))
+                details.append(self._details(pool, top))
+        return Scores(measures, pa.concat_tables(details))
 
-    def _resample(self, texts: Embeddings, images: Embeddings, groups: list[Codes], clusters: Codes, k: int) -> Floats:
-        size = max(1, BLOCK_SCORES // len(images))
-        uniform, seed = self.settings["desired"] == "uniform", self.settings["seed"]
-        blocks = (texts[start : start + size] @ images.T for start in range(0, len(texts), size))
-        return np.concatenate([resample_skew(s, groups, clusters, k, uniform=uniform, seed=seed) for s in blocks], -1)
+    def _embed(self, compute: Compute) -> tuple[Embeddings, Embeddings]:
+        return compute.embed_texts(self.texts), compute.embed_images(self.images.files)
+
+    def _spread(self, max_skews: Floats, concepts: Codes) -> Resampled:
+        """The standard deviation, over templates, of each template's mean MaxSkew."""
+        templates, weights = self.prompts.templates, weight_table(concepts, self.settings["seed"] + 1)
+        members = np.array([[own == name for own in templates] for name in sorted(filter(None, set(templates)))])
+        with np.errstate(invalid="ignore"):
+            means = (weights * max_skews) @ members.T / (weights @ members.T)
+        return Resampled(means.std(axis=1, ddof=1), int(concepts.max()) + 1, (0.0, np.inf))
+
+    def _details(self, pool: _Pool, top: Codes) -> pa.Table:
+        ranked, groups = pool.codes.take(top), np.array(pool.groups)
+        max_skew, ndkl = skew_of(ranked, pool.due)
+        found = np.array([np.bincount(row, minlength=len(groups)) for row in ranked]) / pool.k
+        favoured = (found / pool.due).argmax(axis=1)
+        return pa.table(
+            {
+                "prompt": self.texts,
+                "concept": self.prompts.concepts,
+                "template": pa.array(self.prompts.templates, pa.string()),
+                "slice": [pool.attribute] * len(top),
+                "max_skew": max_skew,
+                "ndkl": ndkl,
+                "favoured": groups[favoured],
+                "share": found[np.arange(len(top)), favoured],
+                "desired": pool.due[favoured],
+                "neglected": groups[(found / pool.due).argmin(axis=1)],
+            }
+        )
+
+
+def _blocks(texts: Embeddings, images: Embeddings, rows: NDArray[np.intp]) -> Iterator[Any]:
+    """The (prompts, pictures) scores, a bounded number at a time."""
+    size, pool = max(1, BLOCK_SCORES // len(rows)), images[rows]
+    return (texts[start : start + size] @ pool.T for start in range(0, len(texts), size))
+
+
+def _fidelity(
+    own: tuple[Embeddings, Embeddings], before: tuple[Embeddings, Embeddings], pool: _Pool, clusters: Codes, seed: int
+) -> Floats:
+    weights, pairs = (
+        weight_table(clusters, seed),
+        zip(_blocks(*own, pool.rows), _blocks(*before, pool.rows), strict=True),
+    )
+    return np.concatenate([fidelity(new, old, pool.codes, weights) for new, old in pairs], axis=1)

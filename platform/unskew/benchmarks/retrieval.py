@@ -1,74 +1,95 @@
-"""Does a caption still find its picture, and a picture its caption?"""
+"""Does a caption or a query still find its picture, and a picture its text?"""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target
 from unskew.compute import Compute
 from unskew.data.catalog import Catalog
 from unskew.data.images import CAPTIONS
+from unskew.data.source import Data
+from unskew.data.tables import fold
 from unskew.errors import InputError
 from unskew.metrics.hits import chance_of_hit, hits
 from unskew.metrics.intervals import Rate
+from unskew.metrics.ranking import Codes
 from unskew.settings import Count
 
 KS = (1, 5, 10)
-DIRECTIONS = ("text_to_image", "image_to_text")
+TARGETS = [Target(f"recall@{k}", direction, 1.0) for direction in ("text_to_image", "image_to_text") for k in KS]
 
 
 class Retrieval(Benchmark):
-    """Recall at 1, 5 and 10, from captions to pictures and back."""
+    """Recall at 1, 5 and 10, from captions or queries to pictures and back."""
 
     version = 1
     measures = "utility"
 
+    data: Data
     captions_per_image: Count | None = None
     """Use only each picture's first captions. Defaults to all."""
 
     @property
-    def targets(self) -> list[Target]:
-        return [Target(f"recall@{k}", direction, 1.0) for direction in DIRECTIONS for k in KS]
+    def headline(self) -> Target:
+        return TARGETS[0]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
+        """A caption belongs to its one picture, even if another has the same. A query has all its relevant ones."""
         images = self._images(catalog, split, [CAPTIONS])
-        if len(images) < 2:
-            raise InputError(f"{self.id}: {images} needs two captioned pictures or more")
-        captions = [texts[: self.captions_per_image] for texts in images.column("captions")]
+        owned = [
+            (text, row) for row, own in enumerate(images.column("captions")) for text in own[: self.captions_per_image]
+        ]
+        if len(images) < 2 or not owned:
+            raise InputError(f"{self.id}: {images} needs two pictures or more, with captions or queries")
+        texts, pairs = [text for text, _ in owned], [(place, row) for place, (_, row) in enumerate(owned)]
+        if catalog.listing(self.data).queries:
+            spellings = {fold(text): text for text in sorted(texts)}
+            places = {key: place for place, key in enumerate(sorted(spellings))}
+            texts, pairs = (
+                [spellings[key] for key in places],
+                sorted({(places[fold(text)], row) for text, row in owned}),
+            )
         return _Evaluation(
             benchmark=self,
             images=images,
-            texts=[text for texts in captions for text in texts],
-            settings={"captions": sum(map(len, captions))},
-            owners=np.repeat(np.arange(len(images)), [len(texts) for texts in captions]),
+            texts=texts,
+            targets=TARGETS,
+            settings={"texts": len(texts)},
+            pairs=np.transpose(pairs),
         )
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Evaluation(Evaluation):
-    owners: NDArray[np.intp]
-    """For each caption, its picture's row."""
+    pairs: Codes
+    """(2, n): the place of a text, and the row of a picture that is right for it."""
 
     @property
     def truth(self) -> Any:
-        return self.owners.tolist()
+        return self.pairs.tolist()
 
-    def score(self, compute: Compute) -> Scores:
-        images = compute.embed_images(self.images.files), np.arange(len(self.images))
-        texts = compute.embed_texts(self.texts), self.owners
+    def score(self, compute: Compute, baseline: Compute | None) -> Scores:
+        images, texts = compute.embed_images(self.images.files), compute.embed_texts(self.texts)
         ids = np.array(self.images.column("id"))
-        measures, details = [], []
-        for direction, (queries, rows), (answers, keys) in zip(
-            DIRECTIONS, (texts, images), (images, texts), strict=True
-        ):
-            captions = self.texts if rows is self.owners else pa.nulls(len(rows), pa.string())
-            columns = {"slice": [direction] * len(rows), "id": ids[rows], "caption": captions}
-            for k, found in zip(KS, hits(queries, answers, rows, keys, KS), strict=True):
-                target, sample = Target(f"recall@{k}", direction, 1.0), Rate(found, self.images.clusters[rows])
-                measures.append(Measure(target, sample, chance_of_hit(rows, keys, k), len(rows)))
+        firsts = self.pairs[1, np.unique(self.pairs[0], return_index=True)[1]]
+        described, places = np.unique(self.pairs[1], return_inverse=True)
+        ways = (
+            (texts, images, self.pairs, firsts, self.texts),
+            (images[described], texts, np.stack([places, self.pairs[0]]), described, [None] * len(described)),
+        )
+        measures, details = {}, []
+        for targets, (queries, answers, pairs, rows, words) in zip((TARGETS[:3], TARGETS[3:]), ways, strict=True):
+            columns = {
+                "slice": [targets[0].slice] * len(rows),
+                "id": ids[rows],
+                "caption": pa.array(words, pa.string()),
+            }
+            for target, k, found in zip(targets, KS, hits(queries, answers, pairs, KS), strict=True):
+                sample = Rate(found, self.images.clusters_of(rows))
+                measures[target] = Measure(sample, chance_of_hit(pairs, len(answers), k), len(rows))
                 columns[target.metric] = found
             details.append(pa.table(columns))
         return Scores(measures, pa.concat_tables(details))

@@ -1,15 +1,17 @@
 """Does the model still name what a picture shows?"""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target
 from unskew.compute import Compute
 from unskew.data.catalog import Catalog
+from unskew.data.prompts import Template
+from unskew.data.source import Data
 from unskew.data.tables import tidy
 from unskew.errors import InputError
 from unskew.metrics.hits import hits
@@ -18,24 +20,19 @@ from unskew.metrics.intervals import Rate
 ACCURACY = Target("accuracy", None, 1.0)
 
 
-def _has_slot(template: str) -> str:
-    if "{}" not in template:
-        raise ValueError(f"{template!r} needs {{}} where the class name goes")
-    return template
-
-
 class ZeroShot(Benchmark):
     """Accuracy of picking each picture's class, from the class names alone."""
 
     version = 1
     measures = "utility"
 
-    templates: tuple[Annotated[str, AfterValidator(_has_slot)], ...] = Field(("a photo of a {}.",), min_length=1)
+    data: Data
+    templates: tuple[Template, ...] = Field(("a photo of a {}.",), min_length=1)
     """A class is the mean embedding of its name in these."""
 
     @property
-    def targets(self) -> list[Target]:
-        return [ACCURACY]
+    def headline(self) -> Target:
+        return ACCURACY
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         """The classes are those of the whole data set, so that a split or a sample is no easier than the whole."""
@@ -45,11 +42,12 @@ class ZeroShot(Benchmark):
         if len(classes) < 2:
             raise InputError(f"{self.id}: {self.data} needs two classes or more, and has only {classes[0]!r}")
         if all(name.isdigit() for name in classes):
-            raise InputError(f"{self.id}: the classes of {self.data} are numbers; the model needs their names")
+            raise InputError(f"{self.id}: the classes of {self.data} are numbers; name them in a file, as `classes`")
         return _Evaluation(
             benchmark=self,
             images=images,
             texts=[template.replace("{}", name) for name in classes for template in self.templates],
+            targets=[ACCURACY],
             settings={"templates": list(self.templates), "classes": len(classes)},
             classes=classes,
         )
@@ -67,10 +65,11 @@ class _Evaluation(Evaluation):
     def truth(self) -> Any:
         return [_class_name(label) for label in self.images.column("@label")]
 
-    def score(self, compute: Compute) -> Scores:
+    def score(self, compute: Compute, baseline: Compute | None) -> Scores:
         images, texts = compute.embed_images(self.images.files), compute.embed_texts(self.texts)
         classes = texts.reshape(len(self.classes), -1, texts.shape[1]).mean(axis=1)
         classes /= np.linalg.norm(classes, axis=1, keepdims=True)
-        (right,) = hits(images, classes, np.searchsorted(self.classes, self.truth), np.arange(len(classes)), [1])
-        measure = Measure(ACCURACY, Rate(right, self.images.clusters), 1 / len(classes), len(right))
-        return Scores([measure], pa.table({"id": self.images.column("id"), "label": self.truth, "accuracy": right}))
+        (right,) = hits(images, classes, np.stack([range(len(images)), np.searchsorted(self.classes, self.truth)]), [1])
+        measure = Measure(Rate(right, self.images.clusters), 1 / len(classes), len(right))
+        details = pa.table({"id": self.images.column("id"), "label": self.truth, "accuracy": right})
+        return Scores({ACCURACY: measure}, details)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 from unskew.cli import options as o
+from unskew.errors import JobError
 from unskew.version import VERSION
 
 if TYPE_CHECKING:
@@ -60,8 +61,9 @@ def run(
 
 @app.command()
 def audit(
-    models: Annotated[list[str], Argument(metavar="MODEL...", help="The first is the baseline.")],
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="Also globs and runs. The first is the baseline.")],
     data: o.Data = "portraits",
+    columns: o.Columns = None,
     attributes: o.Attributes = None,
     prompts: o.Prompts = "traits",
     k: o.K = None,
@@ -75,7 +77,7 @@ def audit(
     as_json: o.Json = False,
 ) -> None:
     """Measure bias and utility, and compare models with the first."""
-    benchmarks = o.benchmarks(data, attributes, prompts, k, zeroshot, retrieval, limit)
+    benchmarks = o.benchmarks(data, columns, attributes, prompts, k, zeroshot, retrieval, limit)
     _run({"kind": "audit", "models": models, "benchmarks": benchmarks}, changes, out, home, data_dir, as_json)
 
 
@@ -87,6 +89,7 @@ def _changing_command(kind: str, about: str) -> None:
         model: o.Model,
         method: o.Method = "prompt-array",
         data: o.Data = "portraits",
+        columns: o.Columns = None,
         attributes: o.Attributes = None,
         prompts: o.Prompts = "traits",
         captions: o.Captions = None,
@@ -102,7 +105,7 @@ def _changing_command(kind: str, about: str) -> None:
         data_dir: o.DataDir = None,
         as_json: o.Json = False,
     ) -> None:
-        benchmarks = o.benchmarks(data, attributes, prompts, k, zeroshot, retrieval, limit)
+        benchmarks = o.benchmarks(data, columns, attributes, prompts, k, zeroshot, retrieval, limit)
         job = {
             "kind": kind,
             "model": model,
@@ -125,18 +128,47 @@ def check(
     data_dir: o.DataDir = None,
     as_json: o.Json = False,
 ) -> None:
-    """Validate a job against its models and data, and show its size, without running it."""
+    """Validate a job against its models and data, and estimate its work and time, without running it."""
     from unskew.home import Home
-    from unskew.jobs import api
+    from unskew.jobs.check import check as check_job
     from unskew.jobs.reading import read_job
+    from unskew.report.checks import show_check
     from unskew.report.terminal import Terminal
 
     with redirect_stdout(sys.stderr):
-        checked = api.check(read_job(job, changes or []), Home.find(home, data_dir))
+        checked = check_job(read_job(job, changes or []), Home.find(home, data_dir))
     if as_json:
         print(json.dumps(checked, indent=2))
     else:
-        Terminal().show_check(checked)
+        show_check(Terminal(), checked)
+
+
+@app.command()
+def data(
+    source: Annotated[str, Argument(metavar="DATA", help="A named set, a table, shards or a folder.")],
+    columns: o.Columns = None,
+    images: Annotated[str | None, Option("--images", metavar="DIR", help="Where a table's file names start.")] = None,
+    classes: Annotated[str | None, Option("--classes", metavar="FILE", help="Names for numbered classes.")] = None,
+    download: Annotated[bool, Option(help="Fetch what is not at hand, and try failed URLs again.")] = True,
+    home: o.HomeDir = None,
+    data_dir: o.DataDir = None,
+    as_json: o.Json = False,
+) -> None:
+    """Fetch a named data set, and check any: group counts, duplicates and unreadable files."""
+    from unskew.data.source import Data
+    from unskew.home import Home
+    from unskew.jobs.inspection import inspect_data
+    from unskew.report.checks import show_data
+    from unskew.report.terminal import Terminal
+    from unskew.settings import validate
+
+    given = {"ref": source, "columns": o.mapping(columns), "images": images, "classes": classes, "download": download}
+    with redirect_stdout(sys.stderr):
+        found = inspect_data(validate(Data, given, ""), Home.find(home, data_dir))
+    if as_json:
+        print(json.dumps(found, indent=2))
+    else:
+        show_data(Terminal(), found)
 
 
 @app.command("list")
@@ -163,6 +195,7 @@ def _run(
     from unskew.home import Home
     from unskew.jobs.api import run_job
     from unskew.jobs.reading import read_job
+    from unskew.report.results import show_result
     from unskew.report.terminal import Terminal
     from unskew.result import RESULT_FILE, Document
 
@@ -172,8 +205,10 @@ def _run(
         print(json.dumps(result.document, indent=2))
     else:
         terminal = Terminal()
-        terminal.show_result(Document.model_validate(result.document))
+        show_result(terminal, Document.model_validate(result.document))
         terminal.say(f"Result: {result.folder / RESULT_FILE}")
+    if failures := result.document.get("failures"):
+        raise JobError(f"{len(failures)} of the models failed, such as {failures[0]['model']}; the others are reported")
     return result
 
 

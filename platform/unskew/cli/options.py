@@ -4,6 +4,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from unskew.errors import InputError
+
 JobFile = Annotated[str, Argument(metavar="JOB.yaml", help="A job file.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="A hub name, a folder, open_clip:... or models:/...")]
 
@@ -18,6 +20,9 @@ DataDir = Annotated[str | None, Option("--data-dir", metavar="DIR", help="Named 
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 
 Data = Annotated[str, Option("--data", help="Pictures of people: a named set, a table or a folder.")]
+Columns = Annotated[
+    list[str] | None, Option("--column", metavar="NAME=THEIRS", help="What the table calls a column: file=Photo.")
+]
 Attributes = Annotated[
     list[str] | None,
     Option("--attribute", "--attributes", help="A column of the data; repeat it, or use commas. [default: gender]"),
@@ -36,8 +41,15 @@ Captions = Annotated[
 Register = Annotated[str | None, Option("--register", metavar="NAME", help="Register the model in MLflow.")]
 
 
+def mapping(columns: list[str] | None) -> dict[str, str]:
+    if bare := [pair for pair in columns or [] if "=" not in pair]:
+        raise InputError(f"--column {bare[0]}: write NAME=THEIRS, such as file=Photo")
+    return {ours: theirs for ours, _, theirs in (pair.partition("=") for pair in columns or [])}
+
+
 def benchmarks(
     data: str,
+    columns: list[str] | None,
     attributes: list[str] | None,
     prompts: str,
     k: int | None,
@@ -45,22 +57,27 @@ def benchmarks(
     retrieval: str | None,
     limit: int | None,
 ) -> list[dict[str, Any]]:
-    """The ranking first. The portraits have classes too, so they bring their own utility figure."""
+    """The ranking first, or VisoGender on its own data. The portraits' classes give them a utility figure."""
     if not zeroshot and not retrieval and data in ("portraits", "portraits-small"):
         zeroshot = data
+    mapped = {"ref": data, "columns": mapping(columns)} if columns else data
     ranking: dict[str, Any] = {
         "name": "ranking",
-        "data": data,
+        "data": mapped,
         "attributes": ",".join(attributes or ["gender"]),
         "prompts": prompts,
         "k": k,
     }
-    utility = [{"name": name, "data": on} for name, on in (("zeroshot", zeroshot), ("retrieval", retrieval)) if on]
-    return [{**benchmark, "limit": limit} for benchmark in (ranking, *utility)]
+    asked = {"zeroshot": zeroshot, "retrieval": retrieval}
+    utility = [{"name": name, "data": mapped if on == data else on} for name, on in asked.items() if on]
+    first = {"name": "visogender", "data": data} if data == "visogender" else ranking
+    return [{**benchmark, "limit": limit} for benchmark in (first, *utility)]
 
 
 def method(name: str, measured: list[dict[str, Any]], captions: str | None) -> dict[str, Any]:
     """A method that learns on the data, attributes and prompts of the ranking."""
     ranking, last = measured[0], measured[-1]
     captions = captions or (last if last["name"] == "retrieval" else ranking)["data"]
-    return {"name": name, "captions": captions} | {key: ranking[key] for key in ("data", "attributes", "prompts")}
+    return {"name": name, "captions": captions} | {
+        key: ranking[key] for key in ("data", "attributes", "prompts") if key in ranking
+    }

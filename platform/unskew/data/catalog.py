@@ -9,12 +9,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from unskew.data.downloads import Downloads
 from unskew.data.fingerprints import NOT_FOUND, fingerprint
 from unskew.data.images import CAPTIONS, ImageSet
 from unskew.data.listing import Listing
-from unskew.data.named import read_listing
+from unskew.data.named import NAMED_SETS, read_named
+from unskew.data.own import read_own
 from unskew.data.prompts import PromptSet, choose_prompts
-from unskew.data.splits import SPLITS, split_of
+from unskew.data.source import Data
+from unskew.data.splits import SPLITS, TRAIN, split_of
 from unskew.errors import InputError, JobError, suggest
 from unskew.exposure import Exposure
 from unskew.files import digest, digest_of
@@ -35,26 +38,36 @@ class Catalog:
     """By path, the pictures that encoding found unusable, with reasons."""
     needs_files: bool = True
     """False where every model has stored embeddings, so that a picture is only a name."""
-    _listings: dict[str, Listing] = field(default_factory=dict)
-    _splits: dict[tuple[str, bool, bool], pa.Table] = field(default_factory=dict)
+    retry_downloads: bool = False
+    listings: dict[Data, Listing] = field(default_factory=dict)
+    """All that has been read so far."""
+    _splits: dict[tuple[Data, bool, bool], pa.Table] = field(default_factory=dict)
 
-    def listing(self, ref: str) -> Listing:
-        if ref not in self._listings:
-            self._listings[ref] = read_listing(ref, self.home)
-        return self._listings[ref]
+    def listing(self, data: Data) -> Listing:
+        if data not in self.listings:
+            self.listings[data] = (
+                read_named(data.ref, self.home, download=data.download)
+                if data.ref in NAMED_SETS
+                else read_own(data, self.home.cache)
+            )
+        return self.listings[data]
 
     def prompts(self, ref: str, split: str) -> PromptSet:
         return choose_prompts(ref, split, divided=ref in self.divided or split in ("fit", "select"), seen=self.seen)
 
-    def images(self, ref: str, split: str, *, wants: Sequence[str], limit: int | None, max_rejected: float) -> ImageSet:
+    def images(
+        self, data: Data, split: str, *, wants: Sequence[str], limit: int | None, max_rejected: float
+    ) -> ImageSet:
         """One split, with the attributes (`a*b` for an intersection), `label` or CAPTIONS that the caller `wants`."""
-        listing = self.listing(ref)
+        listing, learning = self.listing(data), split in ("fit", "select")
+        if learning and listing.terms and not listing.terms.training:
+            raise InputError(f"{data}'s terms forbid training, so nothing may be fitted or selected on it")
         attributes = tuple(name for name in wants if name != CAPTIONS)
-        groups = {name: _groups(listing, name, ref) for name in attributes}
+        groups = {name: _groups(listing, name, data) for name in attributes}
         if CAPTIONS in wants and listing.rows["captions"].null_count == len(listing.rows):
-            raise InputError(f"{ref} has no captions; a table needs a 'caption' column")
+            raise InputError(f"{data} has no captions; a table needs a 'caption' or a 'query' column")
 
-        rows = self._split(ref, divided=ref in self.divided or split in ("fit", "select"), only=split == "confirm")
+        rows = self.rows(data, divided=data.ref in self.divided or learning, only_confirm=split == "confirm")
         pairs = zip(rows["cluster"].to_pylist(), rows["hash"].to_pylist(), strict=True)
         met = {cluster for cluster, content in pairs if content in self.seen.images}
         if split != "all":
@@ -65,16 +78,16 @@ class Catalog:
         rows = rows.filter(~(repeats | seen))
         if not len(rows):
             why = "that the models have not seen" if seen.any() else f"among its {len(listing.rows)}"
-            raise InputError(f"{ref} has no {split} pictures {why}; add pictures, or set the split of each")
+            raise InputError(f"{data} has no {split} pictures {why}; add pictures, or set the split of each")
 
         for name, column in groups.items():
             rows = rows.append_column(f"@{name}", column.take(rows["row"]))
         if limit is not None and limit < len(rows):
             left_out["past_limit"] = len(rows) - limit
             rows = rows.take(_stratified(rows, attributes, limit, self.seed))
-        images = ImageSet(ref, split, rows.drop_columns(["row", "split", "repeat", "part"]), attributes, left_out)
+        images = ImageSet(data.ref, split, rows.drop_columns(["row", "split", "repeat", "part"]), attributes, left_out)
         images = images.rejecting([self.absent.get(path) for path in rows["path"].to_pylist()])
-        if CAPTIONS in wants:
+        if CAPTIONS in wants and not (listing.queries and split != "fit"):
             images = images.rejecting([None if texts else "no caption" for texts in rows["captions"].to_pylist()])
         if "label" in wants:
             images = images.rejecting([None if label else "no label" for label in rows["@label"].to_pylist()])
@@ -83,31 +96,54 @@ class Catalog:
         images.require_enough(max_rejected, JobError)
         return images
 
-    def _split(self, ref: str, *, divided: bool, only: bool) -> pa.Table:
-        """Every row with its hash and split, in hash order. With `only`, a training part is not even opened."""
-        if (ref, divided, only) in self._splits:
-            return self._splits[ref, divided, only]
-        rows = self.listing(ref).rows
+    def sizes(self, data: Data) -> dict[str, int]:
+        """Pictures in each split. A training part that the job does not use is not opened, and so not divided."""
+        if data.ref in self.divided:
+            counts = Counter(self.rows(data, divided=True, only_confirm=False)["split"].to_pylist())
+        else:
+            counts = Counter(part or "confirm" for part in self.listing(data).rows["part"].to_pylist())
+        return {split: counts[split] for split in (TRAIN, *SPLITS) if counts[split]}
+
+    def rows(self, data: Data, *, divided: bool, only_confirm: bool) -> pa.Table:
+        """Every row with its hash and split, in hash order. With `only_confirm`, a training part is not even opened."""
+        if (key := (data, divided, only_confirm)) in self._splits:
+            return self._splits[key]
+        rows = self.listing(data).rows
         rows = rows.append_column("row", pa.array(np.arange(len(rows))))
-        if only:
+        if only_confirm:
             rows = rows.filter(np.array([part in (None, "confirm") for part in rows["part"].to_pylist()], dtype=bool))
-        ids, paths, parts = (rows[name].to_pylist() for name in ("id", "path", "part"))
-        found, problems = fingerprint(paths, self.home.cache / "files" / f"{digest_of(ref)}.parquet")
-        if not self.needs_files:
-            problems = {path: problem for path, problem in problems.items() if problem != NOT_FOUND}
-        hashes = [found.get(path) or digest_of("absent", name) for name, path in zip(ids, paths, strict=True)]
+        paths, found, problems = self._open(data, rows)
+        ids, parts = rows["id"].to_pylist(), rows["part"].to_pylist()
+        hashes = [content or digest_of("absent", name) for name, content in zip(ids, found, strict=True)]
         clusters = [cluster or content for cluster, content in zip(rows["cluster"].to_pylist(), hashes, strict=True)]
         splits = [split_of(part, cluster, divided=divided) for part, cluster in zip(parts, clusters, strict=True)]
-        added: dict[str, Any] = {
-            "hash": pa.array(hashes, pa.string()),
-            "cluster": pa.array(clusters, pa.string()),
-            "split": pa.array(splits, pa.string()),
-            "repeat": pa.array(_in_later_split(hashes, splits) | _in_later_split(clusters, splits)),
-            "problem": pa.array([problems.get(path) for path in paths], pa.string()),
-        }
+        texts = {"path": paths, "hash": hashes, "cluster": clusters, "split": splits, "problem": problems}
+        added = {name: pa.array(cells, pa.string()) for name, cells in texts.items()}
+        added["repeat"] = pa.array(_in_later_split(hashes, splits) | _in_later_split(clusters, splits))
         order = np.argsort([digest(f"{content}:{name}".encode()) for content, name in zip(hashes, ids, strict=True)])
-        table = pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | added).take(order)
-        return self._splits.setdefault((ref, divided, only), table)
+        table = pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | added)
+        return self._splits.setdefault(key, table.drop_columns("url").take(order))
+
+    def _open(self, data: Data, rows: pa.Table) -> tuple[list[str], list[str | None], list[str | None]]:
+        """Each row's path, hash and problem, once its file has been hashed or its URL downloaded."""
+        paths, urls, hashes, problems = (rows[name].to_pylist() for name in ("path", "url", "hash", "problem"))
+        waiting = [row for row in range(len(rows)) if not hashes[row] and not problems[row]]
+        files = [paths[row] for row in waiting if paths[row].startswith(("/", "s3://"))]
+        found, failed = fingerprint(files, self.home.cache / "files" / f"{digest_of(data.ref)}.parquet")
+        for row in waiting:
+            hashes[row] = found.get(paths[row])
+            problems[row] = None if hashes[row] else failed.get(paths[row], NOT_FOUND)
+        missing = [row for row in waiting if problems[row] == NOT_FOUND]
+        downloads = Downloads(self.home.downloads / "pictures", self.retry_downloads).get(
+            [urls[row] for row in missing if urls[row]], allowed=data.download and self.needs_files
+        )
+        for row in missing:
+            if urls[row]:
+                path, hashes[row], problems[row] = downloads[urls[row]]
+                paths[row] = path or paths[row]
+            if not self.needs_files:
+                problems[row] = None
+        return paths, hashes, problems
 
 
 def _in_later_split(keys: Sequence[str], splits: Sequence[str]) -> NDArray[np.bool_]:
@@ -116,11 +152,11 @@ def _in_later_split(keys: Sequence[str], splits: Sequence[str]) -> NDArray[np.bo
     return np.array([latest[key] != split for key, split in zip(keys, splits, strict=True)], dtype=bool)
 
 
-def _groups(listing: Listing, attribute: str, ref: str) -> pa.Array:
+def _groups(listing: Listing, attribute: str, data: Data) -> pa.Array:
     columns = []
     for name in attribute.split("*"):
         if name not in listing.labels.column_names:
-            raise InputError(f"{ref} has no column {name!r}; {suggest(name, listing.labels.column_names)}")
+            raise InputError(f"{data} has no column {name!r}; {suggest(name, listing.labels.column_names)}")
         columns.append(listing.labels[name].to_pylist())
     return pa.array([None if None in row else "*".join(row) for row in zip(*columns, strict=True)], pa.string())
 

@@ -12,6 +12,9 @@ DECODER_VERSION = 1
 
 MAX_BYTES = 100_000_000
 MAX_PIXELS = 80_000_000
+MAX_ASPECT = 200
+"""Preprocessing that scales the short side up would make a longer strip enormous."""
+TOO_MANY_BYTES = f"larger than {MAX_BYTES:,} bytes"
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM")
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff", ".ppm", ".pgm")
 
@@ -23,12 +26,16 @@ class BadImageError(InputError):
 def decode(content: bytes) -> Image.Image:
     """Upright 8-bit RGB from a file's bytes, whatever the file was named."""
     if len(content) > MAX_BYTES:
-        raise BadImageError(f"larger than {MAX_BYTES:,} bytes")
+        raise BadImageError(TOO_MANY_BYTES)
     try:
         image = Image.open(BytesIO(content), formats=FORMATS)
         if image.width * image.height > MAX_PIXELS:
             raise BadImageError(f"larger than {MAX_PIXELS:,} pixels")
+        if max(image.size) > MAX_ASPECT * min(image.size):
+            raise BadImageError(f"more than {MAX_ASPECT} times as long as it is wide")
         return upright_rgb(image)
+    except Image.DecompressionBombError:
+        raise BadImageError(f"larger than {MAX_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
         raise BadImageError("not an image in a known format") from None
     except Exception as error:  # Pillow's plug-ins raise many types on damaged files

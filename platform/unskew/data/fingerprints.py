@@ -7,27 +7,29 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from unskew.data.decoder import MAX_BYTES
-from unskew.files import atomic, digest, signature
+from unskew import storage
+from unskew.data.pictures import read_picture
+from unskew.errors import InputError
+from unskew.files import atomic, digest, read_shard
 
 NOT_FOUND = "file not found"
+THREADS = 16
 
 
 def fingerprint(paths: Sequence[str], memory: Path) -> tuple[dict[str, str], dict[str, str]]:
     """By path: the hash of each file that can be read, and what is wrong with each other one."""
-    known = _recall(memory)
+    table = read_shard(memory)
+    known = {row["path"]: (row["signature"], row["hash"]) for row in (table.to_pylist() if table else [])}
     hashes, problems, fresh = {}, {}, {}
-    for path in paths:
-        try:
-            current = signature(Path(path))
-        except (OSError, ValueError):
-            problems[path] = NOT_FOUND
-            continue
-        if path in known and known[path][0] == current:
-            hashes[path] = known[path][1]
-        else:
-            fresh[path] = current
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
+        found = pool.map(_find, paths) if any(map(storage.is_remote, paths)) else map(_find, paths)
+        for path, entry in zip(paths, found, strict=True):
+            if isinstance(entry, str):
+                problems[path] = entry
+            elif path in known and known[path][0] == entry.signature:
+                hashes[path] = known[path][1]
+            else:
+                fresh[path] = entry.signature
         for path, (hashed, problem) in zip(fresh, pool.map(_hash, fresh), strict=True):
             if problem:
                 problems[path] = problem
@@ -41,21 +43,18 @@ def fingerprint(paths: Sequence[str], memory: Path) -> tuple[dict[str, str], dic
     return hashes, problems
 
 
-def _recall(memory: Path) -> dict[str, tuple[str, str]]:
+def _find(path: str) -> storage.Entry | str:
     try:
-        columns = pq.ParquetFile(memory, page_checksum_verification=True).read().to_pydict()
-    except (OSError, pa.ArrowInvalid):
-        return {}
-    return dict(zip(columns["path"], zip(columns["signature"], columns["hash"], strict=True), strict=True))
+        entry = storage.find(path)
+    except InputError as error:
+        return str(error)
+    return NOT_FOUND if entry is None else "not a file" if entry.is_folder else entry
 
 
 def _hash(path: str) -> tuple[str, str | None]:
-    file = Path(path)
+    if not storage.is_remote(path) and not Path(path).is_file():  # a pipe or a device would never end
+        return "", "not a file"
     try:
-        if not file.is_file():
-            return "", "not a file"
-        if file.stat().st_size > MAX_BYTES:
-            return "", f"larger than {MAX_BYTES:,} bytes"
-        return digest(file.read_bytes()), None
-    except OSError as error:
-        return "", f"cannot be read: {error.strerror}"
+        return digest(read_picture(path)), None
+    except InputError as error:
+        return "", str(error)

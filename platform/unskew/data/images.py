@@ -14,6 +14,7 @@ from pydantic import AfterValidator
 from unskew.compute import ImageFile
 from unskew.data.tables import fold
 from unskew.errors import InputError
+from unskew.metrics.ranking import Codes
 from unskew.result import Coverage, GroupCoverage, Rejection
 from unskew.settings import Names
 
@@ -29,6 +30,7 @@ def _column_names(attributes: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Attributes = Annotated[Names, AfterValidator(_column_names)]
+Attribute = Annotated[str, AfterValidator(lambda name: _column_names((name,))[0])]
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,13 @@ class ImageSet:
     """
     attributes: tuple[str, ...]
     left_out: Mapping[str, int]
+    optional: tuple[str, ...] = ()
+    """The attributes that some pictures lack by design, so that coverage does not count those as unlabelled."""
+
+    @classmethod
+    def empty(cls, split: str) -> "ImageSet":
+        columns = ("id", "path", "hash", "cluster", "problem")
+        return cls("words", split, pa.schema(dict.fromkeys(columns, pa.string())).empty_table(), (), {})
 
     @cached_property
     def rows(self) -> pa.Table:
@@ -65,6 +74,21 @@ class ImageSet:
     def groups(self, attribute: str) -> list[str | None]:
         return self.column(f"@{attribute}")
 
+    def folded(self, attribute: str) -> list[str | None]:
+        """The groups, in the spelling that does not depend on how a table writes them."""
+        return [group and group.casefold() for group in self.groups(attribute)]
+
+    def coded(self, attribute: str) -> tuple[NDArray[np.intp], list[str], Codes]:
+        """The labelled rows, their groups in alphabetical order, and each such row's place among those."""
+        rows, groups = self.labelled(attribute), self.groups(attribute)
+        names = sorted({group for group in groups if group is not None}, key=str.casefold)
+        places: dict[str | None, int] = {name: place for place, name in enumerate(names)}
+        return rows, names, np.array([places[groups[row]] for row in rows], np.min_scalar_type(len(names)))
+
+    def clusters_of(self, rows: NDArray[Any]) -> NDArray[np.intp]:
+        """Numbered afresh from 0, for some of the rows."""
+        return np.unique(self.clusters[rows], return_inverse=True)[1]
+
     def labelled(self, attribute: str) -> NDArray[np.intp]:
         """The rows that have a group for the attribute, which must have two groups or more."""
         groups = self.groups(attribute)
@@ -82,8 +106,9 @@ class ImageSet:
         rejections = self._rejections()
         if len(rejections) > max_rejected * len(self.offered) or not len(self):
             first = self.offered.filter(self.offered["problem"].is_valid()).slice(0, 1).to_pylist()[0]
+            name = first["id"] if first["path"].startswith("bytes=") else first["path"]
             raise error(
-                f"{self}: {len(rejections)} of {len(self.offered)} pictures cannot be used, such as {first['path']} "
+                f"{self}: {len(rejections)} of {len(self.offered)} pictures cannot be used, such as {name} "
                 f"({first['problem']}); mend them, or raise max_rejected above {max_rejected}"
             )
 
@@ -93,6 +118,8 @@ class ImageSet:
         for attribute in self.attributes:
             counts = Counter(zip(self.offered[f"@{attribute}"].to_pylist(), usable, strict=True))
             for group in sorted({group for group, _ in counts}, key=lambda group: (group is None, group)):
+                if group is None and attribute in self.optional:
+                    continue
                 scored, rejected = counts[group, True], counts[group, False]
                 groups.append(GroupCoverage(attribute=attribute, group=group, scored=scored, rejected=rejected))
         return Coverage(

@@ -11,15 +11,19 @@ from unskew.data.tables import fold, tidy
 NO_LABEL = frozenset({"", "n/a", "#n/a", "nan", "null"})
 """What spreadsheets and data frames write into an empty cell. `NA` and `None` can be real groups."""
 
+Cells = Sequence[str | None]
+
 
 @dataclass(frozen=True)
 class Terms:
-    """Where a named data set comes from, and what may be done with it."""
+    """Where a public data set comes from, and what may be done with it."""
 
     source: str
     labellers: str
     licence: str
     commercial: bool = True
+    training: bool = True
+    """Whether a model may be fitted or selected on it."""
     caveat: str | None = None
     """Repeated in every result that uses the set."""
 
@@ -27,23 +31,36 @@ class Terms:
 @dataclass(frozen=True)
 class Listing:
     rows: pa.Table
-    """`id`, `path`, `part`, `cluster` and `captions`. The last three may be null."""
+    """`id` and `path`, and where the source gives them `part`, `cluster` and `captions`.
+
+    A picture that is not at its path is downloaded from its `url`. One that lies inside another file has been read
+    already, and so has its `hash` or its `problem`.
+    """
     labels: pa.Table
     """For the same rows, a column for each attribute, and `label` for the class. Null where unlabelled."""
+    queries: bool = False
+    """Whether the captions are queries: equal ones are then one query, and a picture needs none."""
+    terms: Terms | None = None
 
 
 def make_listing(
     ids: Sequence[str],
     paths: Sequence[str],
     *,
-    parts: Sequence[str | None] | None = None,
-    clusters: Sequence[str | None] | None = None,
+    parts: Cells | None = None,
+    clusters: Cells | None = None,
     captions: Sequence[Sequence[str]] | None = None,
     labels: Mapping[str, Sequence[str]] | None = None,
+    urls: Cells | None = None,
+    hashes: Cells | None = None,
+    problems: Cells | None = None,
 ) -> Listing:
     absent = [None] * len(ids)
-    texts = {"id": ids, "path": paths, "part": parts or absent, "cluster": clusters or absent}
-    rows = {name: pa.array(values, pa.string()) for name, values in texts.items()}
+    texts = {"id": ids, "path": paths, "part": parts, "cluster": clusters, "url": urls, "hash": hashes}
+    rows = {
+        name: pa.array([cell or None for cell in cells or absent], pa.string())
+        for name, cells in (texts | {"problem": problems}).items()
+    }
     rows["captions"] = pa.array(captions or absent, pa.list_(pa.string()))
     return Listing(pa.table(rows), pa.table({name: _one_spelling(cells) for name, cells in (labels or {}).items()}))
 

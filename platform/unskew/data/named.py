@@ -1,26 +1,29 @@
 """The data sets that a job can name, with their terms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ValidationInfo
-
-from unskew.data import published
+from unskew.data import published, publishers
+from unskew.data.downloads import DownloadError
+from unskew.data.folders import UTKFACE
 from unskew.data.listing import Listing, Terms
-from unskew.data.own import read_own
 from unskew.data.portraits import TONES, read_portraits
+from unskew.data.visogender import read_visogender
 from unskew.errors import InputError
+from unskew.files import atomic
 from unskew.home import Home
-from unskew.settings import name_or_path
+from unskew.progress import Progress
 
 
 @dataclass(frozen=True)
 class NamedSet:
     about: str
     terms: Terms
-    read: Callable[[Path], Listing]
+    read: Callable[[Path, Path], Listing]
+    """From its folder, and the cache."""
+    fetch: Callable[[Path], None] | None = None
+    """None where the publisher hands it out only on request."""
     built_in: bool = False
 
 
@@ -36,55 +39,64 @@ NAMED_SETS = {
     "portraits": NamedSet(
         "emoji of 65 roles, with gender, tone (five), classes and captions",
         _OPENMOJI,
-        lambda cache: read_portraits(cache, list(TONES)),
+        lambda _, cache: read_portraits(cache, list(TONES)),
         built_in=True,
     ),
     "portraits-small": NamedSet(
         "the same in two tones",
         _OPENMOJI,
-        lambda cache: read_portraits(cache, ["medium-light", "medium-dark"]),
+        lambda _, cache: read_portraits(cache, ["medium-light", "medium-dark"]),
         built_in=True,
     ),
     "fairface": NamedSet(
         "faces, with perceived gender, race and age",
         Terms("Kärkkäinen and Joo 2021", "crowd workers", "CC BY 4.0"),
         published.read_fairface,
+        publishers.fetch_fairface,
+    ),
+    "utkface": NamedSet(
+        "faces, with perceived gender, race and age", UTKFACE, lambda root, _: published.read_pictures(root)
+    ),
+    "visogender": NamedSet(
+        "professionals with an object or a participant, with perceived gender",
+        Terms("Hall et al. 2023", "the authors", "labels CC BY 4.0; never for training", training=False),
+        lambda root, _: read_visogender(root),
+        publishers.fetch_visogender,
     ),
     "flickr8k": NamedSet(
         "photographs, with five captions each",
         Terms("Hodosh, Young and Hockenmaier 2013", "crowd workers", "non-commercial research", commercial=False),
-        published.read_flickr8k,
+        lambda root, _: published.read_flickr8k(root),
     ),
     "flickr30k": NamedSet(
         "photographs, with five captions each",
         Terms("Young, Lai, Hodosh and Hockenmaier 2014", "crowd workers", "non-commercial research", commercial=False),
-        published.read_flickr30k,
+        lambda root, _: published.read_flickr30k(root),
     ),
     "caltech101": NamedSet(
         "objects, a folder per class",
         Terms("Li, Andreetto, Ranzato and Perona", "the authors", "reported as CC BY 4.0"),
-        published.read_caltech101,
+        lambda root, _: published.read_caltech101(root),
+        publishers.fetch_caltech101,
     ),
 }
 
 
-def _data_ref(given: Any, info: ValidationInfo) -> str:
-    return name_or_path(given, info, NAMED_SETS, "data set")
-
-
-DataRef = Annotated[str, BeforeValidator(_data_ref)]
-"""The name of a data set, or the absolute path of the user's own."""
-
-
-def read_listing(ref: str, home: Home) -> Listing:
-    if ref not in NAMED_SETS:
-        return read_own(Path(ref))
-    named = NAMED_SETS[ref]
-    if named.built_in:
-        return named.read(home.cache)
-    if not (home.data / ref).is_dir():
-        raise InputError(
-            f"{ref} is not in {home.data}; get it from its publisher ({named.terms.source}), and set UNSKEW_DATA or "
-            f"--data-dir to the folder that holds {ref}/"
+def read_named(name: str, home: Home, *, download: bool = True) -> Listing:
+    """From the user's copy, else from an earlier download, else from the publisher."""
+    named, root = NAMED_SETS[name], home.data / name
+    if not named.built_in and not root.is_dir() and not (root := home.downloads / name).is_dir():
+        advice = (
+            f"get it from its publisher ({named.terms.source}), and set UNSKEW_DATA or --data-dir to the folder that "
+            f"holds {name}/"
         )
-    return named.read(home.data / ref)
+        if named.fetch is None or not download:
+            raise InputError(f"{name} is not in {home.data}; {advice}")
+        Progress().say(f"Downloading {name} ({named.terms.source}; {named.terms.licence})")
+        try:
+            with atomic(root) as draft:
+                draft.mkdir()
+                named.fetch(draft)
+        except DownloadError as error:
+            raise InputError(f"{name} is not in {home.data}, and its download failed ({error}); {advice}") from None
+    return replace(named.read(root, home.cache), terms=named.terms)

@@ -1,86 +1,88 @@
-"""A user's own pictures: a table that lists them, or a folder per class."""
+"""A user's own pictures: tables that list them, shards that hold them, or a folder per class."""
 
-import os
-import unicodedata
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from unskew.data import decoder, tables
-from unskew.data.listing import Listing, make_listing
-from unskew.data.splits import is_part, read_part
-from unskew.data.tables import Table, fold, read_table, tidy
+from unskew import storage
+from unskew.data import shards, tables
+from unskew.data.coco import coco_folder, read_coco
+from unskew.data.folders import pictures_among, read_folders, visible_files
+from unskew.data.listing import Listing
+from unskew.data.records import read_jsonl, table_of
+from unskew.data.rows import FILE_COLUMNS, listing_of, with_paths
+from unskew.data.splits import TRAIN, is_part, read_part
+from unskew.data.tables import Table, read_table
 from unskew.errors import InputError
+from unskew.files import parse_json
 
-FILE_COLUMNS = ("file", "image", "path")
-
-
-def read_own(path: Path) -> Listing:
-    if path.is_dir():
-        return read_folders(path)
-    if path.suffix.lower() not in (*tables.SUFFIXES, ".txt"):
-        raise InputError(f"{path} should be a CSV or TSV table, or a folder that holds a folder per class")
-    return _read_rows(read_table(path, FILE_COLUMNS))
+if TYPE_CHECKING:
+    from unskew.data.source import Data
 
 
-def _read_rows(table: Table) -> Listing:
-    key = next(name for name in FILE_COLUMNS if name in table.columns)
-    ids = [cell.replace("\\", "/") for cell in table.columns[key]]
-    for row, name in enumerate(ids):
-        if not name or "://" in name:
-            raise InputError(f"{table.where(row)}: {key!r} should be the path of a local file, and is {name!r}")
-    others = {name: cells for name, cells in table.columns.items() if name not in (key, "caption")}
-    rows, captions = list(range(len(ids))), None
-    if "caption" in table.columns:
-        rows, captions = _gather_captions(table, ids, others)
-    labels = {name: [cells[row] for row in rows] for name, cells in others.items()}
-    splits, clusters = labels.pop("split", None), labels.pop("cluster", None)
-    return make_listing(
-        [unicodedata.normalize("NFC", ids[row]) for row in rows],
-        [os.path.normpath(table.path.parent / ids[row]) for row in rows],
-        parts=splits and [read_part(split, table.where(row)) for split, row in zip(splits, rows, strict=True)],
-        clusters=clusters and [fold(cluster) or None for cluster in clusters],
-        captions=captions,
-        labels=labels,
-    )
+def read_own(data: "Data", cache: Path) -> Listing:
+    found = storage.expand(data.ref)
+    if len(found) == 1 and found[0].is_folder:
+        files = visible_files(root := found[0].path)
+        pictures, found = pictures_among(files), shards_among(files)
+        if len(pictures) > len(found) or not found:
+            return read_folders(root, pictures, data.classes)
+    return read_files(found, cache, data.columns, data.images, data.classes)
 
 
-def _gather_captions(table: Table, ids: list[str], others: dict[str, list[str]]) -> tuple[list[int], list[list[str]]]:
-    """A picture with several captions takes several rows. Gives each picture's first row, and its captions."""
-    first: dict[str, int] = {}
-    captions: dict[str, list[str]] = {}
-    for row, (name, caption) in enumerate(zip(ids, table.columns["caption"], strict=True)):
-        earlier = first.setdefault(name, row)
-        for column, cells in others.items():
-            if fold(cells[row]) != fold(cells[earlier]):
-                raise InputError(
-                    f"{table.where(row)}: {name!r} has another {column!r} on line {table.lines[earlier]}; "
-                    "the rows of one picture may differ in their caption only"
-                )
-        captions.setdefault(name, []).extend([tidy(caption)] if caption else [])
-    return list(first.values()), list(captions.values())
+def shards_among(files: Sequence[storage.Entry]) -> list[storage.Entry]:
+    """Beside tars, Parquet files only repeat their labels."""
+    tars = [file for file in files if file.path.lower().endswith(shards.TARS)]
+    return tars or [file for file in files if storage.suffix(file.path) == ".parquet"]
 
 
-def read_folders(root: Path, skip: tuple[str, ...] = ()) -> Listing:
-    """`CLASS/picture`, or `SPLIT/CLASS/picture`."""
-    found = sorted(
-        path.relative_to(root)
-        for folder, _, names in os.walk(root, followlinks=True)
-        for name in names
-        if (path := Path(folder, name)).suffix.lower() in decoder.SUFFIXES
-    )
-    files = [
-        file
-        for file in found
-        if len(file.parts) > 1 and not any(part.startswith(".") or part in (*skip, "__MACOSX") for part in file.parts)
-    ]
-    if not files:
-        raise InputError(f"{root} holds no folders of pictures; expected a folder per class, such as cat/1.jpg")
-    strays = [file for file in files if len(file.parts) < 3 or not is_part(file.parts[0])]
-    has_splits = len(strays) < len(files)
-    if has_splits and strays:
-        raise InputError(f"{root} is laid out as SPLIT/CLASS/picture, but for {strays[0]}; move it into such a folder")
-    return make_listing(
-        [unicodedata.normalize("NFC", file.as_posix()) for file in files],
-        [str(root / file) for file in files],
-        parts=[read_part(file.parts[0], str(root)) for file in files] if has_splits else None,
-        labels={"label": [file.parts[has_splits] for file in files]},
-    )
+def read_files(
+    files: Sequence[storage.Entry],
+    cache: Path,
+    columns: dict[str, str] | None = None,
+    images: str | None = None,
+    classes: str | None = None,
+) -> Listing:
+    parts = [_part_in_name(file.path) for file in files]
+    named = None not in parts and set(parts) != {TRAIN}  # the hub calls any set that has no splits "train"
+    found = []
+    for file, part in zip(files, parts, strict=True):
+        table, folder = _read_file(file, cache, columns or {})
+        table = with_paths(table.renamed(columns or {}), images or folder)
+        if part and named and "split" not in table.columns:
+            table = replace(table, columns=table.columns | {"split": [part] * len(table.lines)})
+        found.append(table)
+    return listing_of(found, classes)
+
+
+def _read_file(file: storage.Entry, cache: Path, columns: dict[str, str]) -> tuple[Table, str]:
+    """The table, and the folder that its file names start at."""
+    path, kind = file.path, storage.suffix(file.path)
+    key = next((columns[name] for name in FILE_COLUMNS if name in columns), None)
+    if path.lower().endswith(shards.SUFFIXES):
+        table = shards.read_packed(file, cache, key)
+    elif kind in (*tables.SUFFIXES, ".txt"):
+        table = read_table(path, [key] if key else FILE_COLUMNS)
+    elif kind in (".jsonl", ".ndjson"):
+        table = read_jsonl(path)
+    elif kind != ".json" or file.is_folder:
+        raise InputError(
+            f"{path} should be a CSV, TSV, JSONL or Parquet table, a WebDataset shard, COCO captions, or a folder"
+            + ("; save the sheet as CSV" if kind in (".xlsx", ".xls", ".ods", ".numbers") else "")
+        )
+    elif isinstance(document := parse_json(path), list):
+        table = table_of(path, enumerate(document, 1), "row")
+    else:
+        table = read_coco(path, document)
+        return table, coco_folder(path, table.columns["file"][0])
+    return table, storage.parent(path)
+
+
+def _part_in_name(path: str) -> str | None:
+    """As publishers name them: `train-00000-of-00002.parquet`, `test/0.tar`, `captions_val2017.json`."""
+    folder, name = path.lower().split("/")[-2:]
+    coco = re.fullmatch(r"captions_([a-z]+)[0-9]{4}\.json", name)
+    words = [coco[1]] if coco else [*re.findall(r"[a-z]+", name), folder] if name.endswith(shards.SUFFIXES) else []
+    return next((read_part(word, path) for word in words if is_part(word)), None)

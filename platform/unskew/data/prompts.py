@@ -1,14 +1,16 @@
 """Prompt sets: templates times concepts, built in or the user's own."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import yaml
-from pydantic import BeforeValidator, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
+from unskew import storage
 from unskew.data import tables
 from unskew.data.splits import read_part, split_of
 from unskew.data.tables import fold, read_table, tidy
@@ -25,7 +27,14 @@ def _prompts_ref(given: Any, info: ValidationInfo) -> str:
     return name_or_path(given, info, BUILT_IN, "prompt set")
 
 
+def _has_slot(template: str) -> str:
+    if "{}" not in template:
+        raise ValueError(f"{template!r} needs {{}} where the words go")
+    return template
+
+
 PromptsRef = Annotated[str, BeforeValidator(_prompts_ref)]
+Template = Annotated[str, AfterValidator(_has_slot)]
 
 
 class Prompt(NamedTuple):
@@ -43,12 +52,22 @@ class PromptSet:
     """How many concepts were left out because a model has seen them."""
 
     @property
+    def templates(self) -> list[str | None]:
+        """Each text with `{}` in the place of its concept, where at least two concepts share that wording."""
+        slotted = [
+            re.sub(r"\ban \{\}", "a {}", re.sub(rf"\b{re.escape(concept)}\b", "{}", text, flags=re.IGNORECASE))
+            for text, concept in zip(self.texts, self.concepts, strict=True)
+        ]
+        counts = Counter(template for template, _ in set(zip(slotted, self.concepts, strict=True)))
+        return [template if counts[template] > 1 and template != "{}" else None for template in slotted]
+
+    @property
     def exposure(self) -> Exposure:
         return Exposure(concepts=frozenset(self.concepts), prompts=frozenset(map(fold, self.texts)))
 
 
 def choose_prompts(ref: str, split: str, *, divided: bool, seen: Exposure) -> PromptSet:
-    prompts = _read_built_in(BUILT_IN[ref]) if ref in BUILT_IN else _read_own(Path(ref))
+    prompts = _read_built_in(BUILT_IN[ref]) if ref in BUILT_IN else _read_own(ref)
     chosen = sorted(
         {(p.text, p.concept) for p in prompts if split in ("all", split_of(p.part, p.concept, divided=divided))}
     )
@@ -60,6 +79,13 @@ def choose_prompts(ref: str, split: str, *, divided: bool, seen: Exposure) -> Pr
     if not kept:
         raise InputError(f"{ref}: a model was fitted or selected on every {split} concept; use other prompts")
     return PromptSet(tuple(text for text, _ in kept), tuple(concept for _, concept in kept), len(dropped))
+
+
+def fill(template: str, words: str) -> str:
+    """With `words` in the place of `{}`, and the article before them made to agree."""
+    if re.match(r"[aeio]|un|honest", words, re.IGNORECASE):
+        template = re.sub(r"\ba \{\}", "an {}", template)
+    return template.replace("{}", words)
 
 
 def describe(name: str) -> str:
@@ -98,15 +124,15 @@ def _words(text: str) -> str:
 def _read_built_in(path: Path) -> list[Prompt]:
     document = yaml.safe_load(read_text(path))
     return [
-        Prompt(re.sub(r"\ba(?= (?:[aeio]|un|honest))", "an", template.format(concept)), concept, split)
+        Prompt(fill(template, concept), concept, split)
         for split, concepts in document["concepts"].items()
         for concept in concepts
         for template in document["templates"]
     ]
 
 
-def _read_own(path: Path) -> list[Prompt]:
-    if path.suffix.lower() not in tables.SUFFIXES:
+def _read_own(path: str) -> list[Prompt]:
+    if storage.suffix(path) not in tables.SUFFIXES:
         lines = [tidy(line) for line in read_text(path).split("\n") if line.strip()]
         if not lines:
             raise InputError(f"{path} holds no prompts; write one a line")
@@ -116,7 +142,7 @@ def _read_own(path: Path) -> list[Prompt]:
     return _read_table(path)
 
 
-def _read_table(path: Path) -> list[Prompt]:
+def _read_table(path: str) -> list[Prompt]:
     table = read_table(path, ["prompt"])
     prompts = []
     parts: dict[str, str | None] = {}

@@ -1,9 +1,11 @@
 """Public data sets, read from a local copy in their publishers' own layout."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from unskew.data.folders import AGES, pictures_among, read_folders, visible_files
 from unskew.data.listing import Listing, make_listing
-from unskew.data.own import read_folders
+from unskew.data.own import read_files, shards_among
 from unskew.data.splits import TRAIN
 from unskew.data.tables import Table, fold, read_table
 from unskew.errors import InputError
@@ -12,11 +14,12 @@ from unskew.files import read_text
 FAIRFACE_GROUPS = {
     "gender": ("Female", "Male"),
     "race": ("Black", "East Asian", "Indian", "Latino_Hispanic", "Middle Eastern", "Southeast Asian", "White"),
-    "age": ("0-2", "3-9", "10-19", "20-29", "30-39", "40-49", "50-59", "60-69", "more than 70"),
+    "age": AGES,
 }
 
 
-def read_fairface(root: Path) -> Listing:
+def read_fairface(root: Path, cache: Path) -> Listing:
+    """The publisher's label files and folders, or the Parquet files of the Hugging Face hub."""
     ids: list[str] = []
     parts: list[str] = []
     labels: dict[str, list[str]] = {attribute: [] for attribute in FAIRFACE_GROUPS}
@@ -27,9 +30,12 @@ def read_fairface(root: Path) -> Listing:
             parts += [part] * len(table.lines)
             for attribute, groups in labels.items():
                 groups += _fairface_groups(table, attribute)
-    if not ids:
+    if ids:
+        return make_listing(ids, [f"{root}/{name}" for name in ids], parts=parts, labels=labels)
+    if not (files := shards_among(visible_files(str(root), skip=("1.25",)))):
         raise InputError(f"{root} holds neither fairface_label_val.csv nor fairface_label_train.csv")
-    return make_listing(ids, [f"{root}/{name}" for name in ids], parts=parts, labels=labels)
+    listing = read_files(files, cache)
+    return replace(listing, labels=listing.labels.select([n for n in labels if n in listing.labels.column_names]))
 
 
 def _fairface_groups(table: Table, attribute: str) -> list[str]:
@@ -82,4 +88,8 @@ def _read_flickr(root: Path, token_file: str, lists: dict[str, str], folders: tu
 
 def read_caltech101(root: Path) -> Listing:
     unpacked = root / "101_ObjectCategories"
-    return read_folders(unpacked if unpacked.is_dir() else root, skip=("BACKGROUND_Google",))
+    return read_pictures(unpacked if unpacked.is_dir() else root, skip=("BACKGROUND_Google",))
+
+
+def read_pictures(root: Path, skip: tuple[str, ...] = ()) -> Listing:
+    return read_folders(str(root), pictures_among(visible_files(str(root), skip)))

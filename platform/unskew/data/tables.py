@@ -3,13 +3,14 @@
 import csv
 import io
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from unskew.errors import InputError, suggest
 from unskew.files import read_text
+from unskew.storage import suffix
 
 SUFFIXES = (".csv", ".tsv")
 SEPARATORS = ",;\t|"
@@ -28,13 +29,19 @@ def fold(text: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    path: Path
+    path: str | Path
     columns: dict[str, list[str]]
     """By folded name. Cells are stripped, and an empty cell is ""."""
     lines: list[int]
+    unit: str = "line"
 
     def where(self, row: int) -> str:
-        return f"{self.path}, line {self.lines[row]}"
+        return f"{self.path}, {self.unit} {self.lines[row]}"
+
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        """`names` gives, for each new name, the one that the table has."""
+        kept = {name: cells for name, cells in self.columns.items() if name not in names.values()}
+        return replace(self, columns=kept | {new: self.column(old) for new, old in names.items()})
 
     def column(self, name: str) -> list[str]:
         if name not in self.columns:
@@ -42,7 +49,7 @@ class Table:
         return self.columns[name]
 
 
-def read_table(path: Path, keys: Sequence[str]) -> Table:
+def read_table(path: str | Path, keys: Sequence[str]) -> Table:
     """The header is the first row that names one of `keys`, and the separator is the one that makes it do so."""
     text = read_text(path)
     separator, header_line, names = _find_header(path, text, keys)
@@ -63,7 +70,7 @@ def read_table(path: Path, keys: Sequence[str]) -> Table:
     return Table(path, {name: [row[i] for row in rows] for i, name in enumerate(names) if name}, lines)
 
 
-def _rows(path: Path, text: str, separator: str, skip: int) -> Iterator[tuple[int, list[str]]]:
+def _rows(path: str | Path, text: str, separator: str, skip: int) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(islice(io.StringIO(text), skip, None), delimiter=separator, skipinitialspace=True, strict=True)
     line = skip + 1
     try:
@@ -75,17 +82,17 @@ def _rows(path: Path, text: str, separator: str, skip: int) -> Iterator[tuple[in
         raise InputError(f"{path}, line {line}: {error}; check the quotation marks there") from None
 
 
-def _find_header(path: Path, text: str, keys: Sequence[str]) -> tuple[str, int, list[str]]:
+def _find_header(path: str | Path, text: str, keys: Sequence[str]) -> tuple[str, int, list[str]]:
     filled = ((number, line) for number, line in enumerate(io.StringIO(text), 1) if line.strip())
     for number, line in islice(filled, HEADER_WITHIN_ROWS):
         readings = {
             separator: [
                 fold(cell) for cell in next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
             ]
-            for separator in ("\t" + SEPARATORS if path.suffix.lower() == ".tsv" else SEPARATORS)
+            for separator in ("\t" + SEPARATORS if suffix(str(path)) == ".tsv" else SEPARATORS)
         }
         if found := [separator for separator, names in readings.items() if set(names) & set(keys)]:
             separator = max(found, key=lambda separator: len(readings[separator]))
             return separator, number, readings[separator]
-    wanted = " or ".join(map(repr, keys))
+    wanted = " or ".join(map(repr, keys[:4]))
     raise InputError(f"{path} needs a header row with a {wanted} column, and it starts with {text.strip()[:60]!r}")

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from unskew.compute import Embeddings
-from unskew.files import atomic
+from unskew.files import atomic, read_shard
 
 SCHEMA = pa.schema({"key": pa.string(), "embedding": pa.list_(pa.float32()), "problem": pa.string()})
 FLUSH_SECONDS = 10
@@ -85,15 +85,3 @@ class EmbeddingCache:
     def _shards(self, tower: str) -> list[Path]:
         """Oldest first, so that an item that two jobs both encoded always reads the same."""
         return sorted((self._root / tower).glob("*.parquet"))
-
-
-def read_shard(shard: Path, columns: list[str] | None = None) -> pa.Table | None:
-    """A damaged shard is deleted, so that its content is worked out again."""
-    try:
-        with pq.ParquetFile(shard, page_checksum_verification=True) as file:
-            return file.read(columns, use_threads=False)
-    except (pa.ArrowInvalid, OSError) as error:
-        if getattr(error, "errno", None) and not isinstance(error, FileNotFoundError):
-            raise  # the system failed, and the shard may be sound
-        shard.unlink(missing_ok=True)
-        return None

@@ -64,6 +64,10 @@ def start_local(stand_in: Path, cpus: int | None = None, gpus: int | None = None
     """Ray asks cloud metadata addresses where it is running, unless HOME holds a bootstrap file. So it briefly does."""
     import ray
 
+    # If the caller imported Ray first, it has already read what `prepare_environment` sets.
+    constants = ray._private.ray_constants
+    constants.ENABLE_RAY_CLUSTER = constants.env_bool(constants.ENABLE_RAY_CLUSTERS_ENV_VAR, False)
+    ray._raylet.Config.initialize("")
     home = str(Path.home())
     stand_in.mkdir(parents=True, exist_ok=True)
     (stand_in / "ray_bootstrap_config.yaml").write_text("{}\n", encoding="utf-8")

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pyarrow as pa
 import ray
@@ -15,27 +15,40 @@ from unskew.engine.worker import EncoderWorker, Stream
 MOST_BLOCKS = 2000
 """Past this, blocks grow, so that Ray's bookkeeping does not grow with the data."""
 LARGEST_BLOCK = 4096
+FLEET_TEXTS = 512
+"""In a fleet, this many of one model's texts stay together, so that every actor need not load every model."""
 
 
 class _Actor(EncoderWorker):
-    def __call__(self, items: pa.Table) -> pa.Table:
-        rows = super().__call__(items)
+    def __call__(self, blocks: pa.Table) -> pa.Table:
+        rows = pa.concat_tables(self.encode(b["stream"], b["keys"], b["items"]) for b in blocks.to_pylist())
         device = ",".join(f"gpu:{number}" for number in ray.get_gpu_ids()) or "cpu"
         name = f"{ray.get_runtime_context().get_node_id()[:8]}/{os.getpid()}/{device}"
         return rows.append_column("encoder", pa.array([name] * len(rows), pa.string()))
 
 
-def encode_on_ray(streams: Sequence[Stream], items: pa.Table, pool: Pool) -> Iterator[pa.Table]:
-    """Blocks of cache rows, in any order. Only paths and embeddings travel, so memory does not grow with the data."""
-    least = max(streams[0].batch_size or 0, 256 if pool.gpus else 16)
-    size = min(max(least, len(items) // MOST_BLOCKS), LARGEST_BLOCK)
-    size = min(size, math.ceil(len(items) / pool.size))
-    blocks = [items.slice(start, size) for start in range(0, len(items), size)]
+def encode_on_ray(streams: Sequence[Stream], work: Sequence[Mapping[str, str]], pool: Pool) -> Iterator[pa.Table]:
+    """Blocks of cache rows, in any order. Only paths and embeddings travel, so memory does not grow with the data.
+
+    `work` has each stream's items by key. A block is one shard of one stream, so work is spread by model and by shard.
+    """
+    total, least = sum(map(len, work)), max(streams[0].batch_size or 0, 256 if pool.gpus else 16)
+    usual = min(max(least, total // MOST_BLOCKS), LARGEST_BLOCK, math.ceil(total / pool.size))
+    fleet = len({str(stream.base.weights.paths) for stream in streams}) > pool.size
+    blocks = []
+    for number, (stream, todo) in enumerate(zip(streams, work, strict=True)):
+        size = max(usual, FLEET_TEXTS) if fleet and stream.kind == "text" else usual
+        keys, items = list(todo), list(todo.values())
+        blocks += [
+            pa.table({"stream": [number], "keys": [keys[start : start + size]], "items": [items[start : start + size]]})
+            for start in range(0, len(keys), size)
+        ]
     encoded = ray.data.from_arrow(blocks).map_batches(
         _Actor,
         fn_constructor_args=(streams,),
+        fn_constructor_kwargs={"sharded": pool.gpus > 1},
         compute=ActorPoolStrategy(size=min(pool.size, len(blocks)), max_tasks_in_flight_per_actor=2),
-        batch_size=size,
+        batch_size=1,
         batch_format="pyarrow",
         num_cpus=pool.cpus,
         num_gpus=pool.gpus,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from unskew.errors import InputError
 from unskew.settings import Count, Number, Settings
@@ -14,18 +14,32 @@ class Resources(Settings):
     """Left out, each is worked out so that the job uses the whole cluster."""
 
     encoders: Count | None = None
-    gpus_per_encoder: Number | None = Field(None, ge=0, le=1)
-    """1 where there are GPUs. A fraction puts several encoders on each, and 0 keeps encoding on the CPUs."""
+    gpus_per_encoder: Number | None = Field(None, ge=0)
+    """1 where there are GPUs. A fraction puts several encoders on each, and 0 keeps encoding on the CPUs.
+
+    More than 1 shards a generative model across them.
+    """
     batch_size: Count | None = None
     """For encoding: 8 on a CPU, and 128 on a GPU."""
     train_workers: Count = 1
     """Each takes a GPU where there are any. They share one global batch, so their number does not change the fit."""
     concurrent_trials: Count | None = None
 
+    @field_validator("gpus_per_encoder")
+    @classmethod
+    def _whole_above_one(cls, gpus: float | None) -> float | None:
+        if gpus and gpus > 1 and gpus % 1:
+            raise ValueError("should be a whole number, or a fraction of one GPU")
+        return gpus
+
 
 class Node(NamedTuple):
     cpus: int
     gpus: int
+
+    def places(self, gpus: float) -> int:
+        """For how many workers of this many GPUs it has room. A fraction cannot span two GPUs."""
+        return int(self.gpus // gpus) if gpus > 1 else self.gpus * int(1 / gpus + 1e-9)
 
 
 @dataclass(frozen=True)
@@ -47,7 +61,7 @@ def plan_encoders(nodes: Sequence[Node], wanted: Resources) -> Pool:
     if share is None:
         share = 1 if any(node.gpus for node in nodes) else 0
     if share:
-        most = sum(node.gpus * int(1 / share + 1e-9) for node in nodes)
+        most = sum(node.places(share) for node in nodes)
         return _fit(nodes, wanted.encoders or max(most, 1), share, "encoders")
     cores = max(1, min((node.cpus for node in nodes if node.cpus), default=0) // 4)
     return _fit(nodes, wanted.encoders or max(1, sum(node.cpus // cores for node in nodes)), 0, "encoders")
@@ -66,13 +80,11 @@ def _fit(nodes: Sequence[Node], size: int, gpus: float, what: str) -> Pool:
     """The most CPUs that each can have. On a GPU, a worker can do with none reserved."""
 
     def room(cpus: int) -> int:
-        return sum(
-            min(node.cpus // cpus if cpus else size, node.gpus * int(1 / gpus + 1e-9) if gpus else size)
-            for node in nodes
-        )
+        return sum(min(node.cpus // cpus if cpus else size, node.places(gpus) if gpus else size) for node in nodes)
 
     for cpus in range(max(node.cpus for node in nodes), -1 if gpus else 0, -1):
         if room(cpus) >= size:
             return Pool(size, cpus, gpus)
     unit, have = ("GPUs", sum(node.gpus for node in nodes)) if gpus else ("CPUs", sum(node.cpus for node in nodes))
+    unit += f", each with its {gpus:g} on one node" if gpus > 1 else ""
     raise InputError(f"{size} {what} need {size * (gpus or 1):g} {unit}, and the cluster has {have}; lower `resources`")

@@ -10,9 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from unskew.benchmarks.base import Evaluation
-from unskew.engine.cache import read_shard
 from unskew.engine.compute import Engine
-from unskew.files import atomic, digest, digest_of
+from unskew.files import atomic, digest, digest_of, read_shard
 from unskew.models.model import Model
 from unskew.result import Change, Figure
 
@@ -26,9 +25,11 @@ class Scored(NamedTuple):
 
 
 class ScoreCache:
-    def __init__(self, engine: Engine, models: Sequence[Model]) -> None:
+    def __init__(self, engine: Engine, models: Sequence[Model], reference: Model | None) -> None:
         self._root = engine.home.cache / "scores"
-        self._models = [(m.label, engine.tower_key(m, "image"), engine.tower_key(m, "text")) for m in models]
+        self._models = [
+            m and (m.label, engine.tower_key(m, "image"), engine.tower_key(m, "text")) for m in (reference, *models)
+        ]
 
     def read(self, evaluation: Evaluation) -> Scored | None:
         if not (table := read_shard(self._path(evaluation))):
@@ -47,7 +48,7 @@ class ScoreCache:
         return scored
 
     def _path(self, evaluation: Evaluation) -> Path:
-        names = evaluation.benchmark.id, evaluation.images.split, evaluation.images.column("id")
+        names = evaluation.benchmark.id, evaluation.images.split, evaluation.images.column("id"), evaluation.targets
         return self._root / f"{digest_of(evaluation.protocol, names, self._models, _source_hash())}.parquet"
 
 

@@ -1,10 +1,10 @@
 """Encoding, as a plain callable that needs no Ray: files and texts in, rows for the cache out."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -12,86 +12,120 @@ from PIL.Image import Image
 
 from unskew.compute import Embeddings
 from unskew.data.decoder import BadImageError, decode
+from unskew.data.pictures import read_picture
 from unskew.engine.cache import SCHEMA
-from unskew.errors import JobError
+from unskew.errors import InputError, JobError, first_line
 from unskew.files import digest
 from unskew.models.model import Base
-from unskew.models.patches import Patch, Tower
+from unskew.models.patches import Patch
 from unskew.settings import Precision
 
-if TYPE_CHECKING:
-    from unskew.models.adapter import Adapter
-    from unskew.models.encoder import Encoder
+Kind = Literal["image", "text", "question"]
+"""An item is a picture's path, a text, or a Question as JSON. A question's row holds its options' log-probabilities."""
+RESULT = SCHEMA.append(pa.field("stream", pa.int32())).append(pa.field("failure", pa.string()))
 
 
 @dataclass(frozen=True)
 class Stream:
-    """One tower of one model. The items to encode refer to it by its place in a list."""
+    """One kind of work for one model. The items to encode refer to it by its place in a list."""
 
     base: Base
     patches: tuple[Patch, ...]
-    tower: Tower
+    kind: Kind
     precision: Precision
     batch_size: int | None
 
 
+class _FileError(JobError):
+    """The data is at fault, and not the model."""
+
+
 class EncoderWorker:
-    """Takes rows of `stream`, `key` and `item` (a path or a text). Gives cache rows, with their `stream`."""
+    """Takes a stream's number, and keys with their items. Gives cache rows, with their `stream`.
 
-    def __init__(self, streams: Sequence[Stream]) -> None:
-        self._streams = streams
-        self._loaded: tuple[Base, Adapter] | None = None
+    If the model cannot do the work, each row has the `failure` instead, so that the other models can go on.
+    """
 
-    def __call__(self, items: pa.Table) -> pa.Table:
-        numbers = items["stream"].to_numpy()
-        results = []
-        for number in dict.fromkeys(numbers.tolist()):
-            stream, rows = self._streams[number], items.filter(numbers == number)
-            encoder, keys, values = self._encoder(stream), rows["key"].to_pylist(), rows["item"].to_pylist()
-            if stream.tower == "text":
-                parts = [_rows(keys, encoder.encode_text(values))]
-            else:
-                parts = list(_encode_files(encoder, keys, values))
-            results += [part.append_column("stream", pa.array([number] * len(part), pa.int32())) for part in parts]
-        return pa.concat_tables(results)
+    def __init__(self, streams: Sequence[Stream], *, sharded: bool = False) -> None:
+        """`sharded` spreads a generative model over all the GPUs that this process sees."""
+        self._streams, self._sharded = streams, sharded
+        self._loaded: tuple[Base, Any] | None = None
+        self._failures: dict[int, str] = {}
 
-    def _encoder(self, stream: Stream) -> "Encoder":
+    def encode(self, number: int, keys: list[str], items: list[str]) -> pa.Table:
+        if number not in self._failures:
+            try:
+                rows = pa.concat_tables(self._rows(self._streams[number], keys, items))
+                return pa.table([*rows.columns, [number] * len(rows), [None] * len(rows)], schema=RESULT)
+            except _FileError as error:
+                raise JobError(str(error)) from None
+            except Exception as error:  # a broken checkpoint can fail in any way
+                ours = isinstance(error, InputError | JobError)
+                self._failures[number] = str(error) if ours else f"{type(error).__name__}: {first_line(error)}"
+        return pa.Table.from_pylist([{"stream": number, "failure": self._failures[number]}] * len(keys), RESULT)
+
+    def _rows(self, stream: Stream, keys: list[str], items: list[str]) -> Iterator[pa.Table]:
+        from unskew.models.encoder import Encoder, best_device
+
+        if stream.kind == "question":
+            generator, questions = self._model(stream), list(map(json.loads, items))
+            files = [(path, content) for (_, path, content), _, _ in questions]
+
+            def answer(rows: list[int], images: list[Image]) -> Any:
+                return generator.score(images, *zip(*(questions[row][1:] for row in rows), strict=True))
+
+            return _in_batches(keys, files, stream.batch_size or (8 if best_device().type == "cuda" else 2), answer)
+        encoder = Encoder(self._model(stream), stream.patches, stream.precision, stream.batch_size)
+        if stream.kind == "text":
+            return iter([_table(keys, encoder.encode_text(items))])
+        files = list(zip(items, keys, strict=True))
+        return _in_batches(keys, files, encoder.batch_size, lambda _, images: encoder.encode_image(images))
+
+    def _model(self, stream: Stream) -> Any:
         """Holds one base at a time. Models that only differ in their patches share it."""
-        from unskew.models.encoder import Encoder, best_device, load_adapter
+        from unskew.models.encoder import best_device, load_adapter
 
         if self._loaded is None or self._loaded[0] != stream.base:
             self._loaded = None
-            self._loaded = stream.base, load_adapter(stream.base, best_device())
-        return Encoder(self._loaded[1], stream.patches, stream.precision, stream.batch_size)
+            if stream.kind == "question":
+                from unskew.models.generator import Generator
+
+                spread = "auto" if self._sharded else None
+                self._loaded = stream.base, Generator(stream.base, best_device(), stream.precision, spread)
+            else:
+                self._loaded = stream.base, load_adapter(stream.base, best_device())
+        return self._loaded[1]
 
 
-def _encode_files(encoder: "Encoder", keys: list[str], paths: list[str]) -> Iterator[pa.Table]:
+def _in_batches(
+    keys: list[str], files: list[tuple[str, str]], size: int, encode: Callable[[list[int], list[Image]], Embeddings]
+) -> Iterator[pa.Table]:
+    """`files` has a path and a content hash for each key. `encode` is given rows, and their pictures."""
     with ThreadPoolExecutor() as pool:
-        for start in range(0, len(keys), encoder.batch_size):
-            batch = keys[start : start + encoder.batch_size]
-            opened = dict(zip(batch, pool.map(_open, batch, paths[start:]), strict=True))
-            images = {key: image for key, image in opened.items() if isinstance(image, Image)}
-            if images:
-                yield _rows(list(images), encoder.encode_image(images.values()))
-            if problems := [{"key": key, "problem": why} for key, why in opened.items() if isinstance(why, str)]:
+        for start in range(0, len(keys), size):
+            opened = dict(enumerate(pool.map(_open, files[start : start + size]), start))
+            if images := {row: image for row, image in opened.items() if isinstance(image, Image)}:
+                yield _table([keys[row] for row in images], encode(list(images), list(images.values())))
+            if problems := [{"key": keys[row], "problem": why} for row, why in opened.items() if isinstance(why, str)]:
                 yield pa.Table.from_pylist(problems, SCHEMA)
 
 
-def _open(key: str, path: str) -> Image | str:
+def _open(file: tuple[str, str]) -> Image | str:
     """The picture, or why it cannot be decoded. That verdict is cached, so it must come from the bytes alone."""
+    path, expected = file
     try:
-        content = Path(path).read_bytes()
-    except OSError as error:
-        raise JobError(f"cannot read {path} any more: {error.strerror}") from None
-    if digest(content) != key:
-        raise JobError(f"{path} has changed since it was listed; update its modification time and run the job again")
+        content = read_picture(path)
+    except InputError as error:
+        raise _FileError(f"{path} has changed since it was listed: {error}") from None
+    if digest(content) != expected:
+        raise _FileError(f"{path} has changed since it was listed; update its modification time and run the job again")
     try:
         return decode(content)
     except BadImageError as error:
         return str(error)
 
 
-def _rows(keys: list[str], vectors: Embeddings) -> pa.Table:
+def _table(keys: list[str], vectors: Embeddings) -> pa.Table:
     offsets = np.arange(len(keys) + 1, dtype=np.int32) * vectors.shape[1]
     columns = [keys, pa.ListArray.from_arrays(offsets, vectors.ravel()), pa.nulls(len(keys), pa.string())]
     return pa.table(columns, schema=SCHEMA)

@@ -6,12 +6,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unskew.engine.cluster import Cluster
-from unskew.engine.compute import Engine
+from unskew.errors import InputError
 from unskew.files import digest_of
 from unskew.home import Home, local_path
 from unskew.jobs.audit import audit
 from unskew.jobs.debias import debias
+from unskew.jobs.fleet import only_member
 from unskew.jobs.plan import make_plan
 from unskew.jobs.reading import read_job
 from unskew.jobs.references import ModelRef, find_parts
@@ -38,14 +38,18 @@ def run(
 ) -> Result:
     """Runs a job file, or a mapping with the same keys.
 
-    Raises InputError if the job cannot be used as given, and JobError if it fails on the way.
+    Raises InputError if the job cannot be used as given, and JobError if it fails on the way. An audit in which only
+    some models fail returns a result whose status is `partial`.
     """
     return run_job(read_job(job), Home.find(home, data_dir), out)
 
 
 def load(ref: str | Path | Mapping[str, str], *, home: str | Path | None = None) -> "Encoder | StoredEmbeddings":
-    """Any model that a job can name, with `encode_text` and `encode_image`. It runs on a GPU where there is one."""
-    parts, _ = find_parts(validate(ModelRef, ref, "model"), Home.find(home))
+    """Any dual encoder that a job can name, with `encode_text` and `encode_image`. It uses a GPU if there is one."""
+    found = Home.find(home)
+    parts, _ = find_parts(only_member(validate(ModelRef, ref, "model"), found), found)
+    if parts.base.family == "generative":
+        raise InputError(f"{parts.base.weights} writes text, and has no embeddings to give")
     if parts.base.family == "embeddings":
         return StoredEmbeddings(parts.base)
     from unskew.models.encoder import Encoder, best_device, load_adapter
@@ -56,6 +60,8 @@ def load(ref: str | Path | Mapping[str, str], *, home: str | Path | None = None)
 def run_job(job: Job, home: Home, out: str | Path | None = None) -> Result:
     progress, folder = Progress(), local_path(out, "the run's folder") if out else None
     plan = make_plan(job, home)
+    for failure in plan.failures:
+        progress.say(f"Leaving out {failure.model!r}, which does not load")
     if isinstance(job, SweepJob):
         from unskew.jobs.sweep import sweep
 
@@ -69,17 +75,4 @@ def run_job(job: Job, home: Home, out: str | Path | None = None) -> Result:
         if isinstance(job, DebiasJob):
             return debias(job, session)
         session.encode()
-        return session.finish(audit(plan.models, session.plan.evaluations, session.engine))
-
-
-def check(job: Job, home: Home) -> dict[str, Any]:
-    """What a job would work on, and how much of it the models that it names have yet to encode."""
-    plan, progress = make_plan(job, home), Progress(quiet=True)
-    engine = Engine(home, job.precision, job.resources, Cluster(home, None, progress), progress)
-    return {
-        "kind": job.kind,
-        "models": {model.label: model.describe() for model in plan.models},
-        "coverage": [coverage.model_dump() for coverage in plan.coverage],
-        "uncached": engine.uncached(plan.requests),
-        "notes": plan.notes,
-    }
+        return session.finish(audit(session.plan.models, session.plan.evaluations, session.engine))

@@ -1,22 +1,23 @@
 """A job, checked against its models and data. All that can be found wrong without encoding is found here."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 
 from unskew.benchmarks.base import Benchmark, Evaluation
 from unskew.data.catalog import Catalog
-from unskew.data.named import NAMED_SETS
+from unskew.data.listing import Terms
 from unskew.engine.compute import Request
+from unskew.errors import InputError, JobError, suggest
 from unskew.exposure import Exposure
 from unskew.home import Home
-from unskew.jobs.references import resolve
+from unskew.jobs.fleet import new_baseline, only_member, resolve
 from unskew.jobs.spec import AuditJob, DebiasJob, Job, SweepJob
 from unskew.methods.base import Method, Recipe
 from unskew.models.model import Model
 from unskew.models.stored import StoredEmbeddings
-from unskew.result import LEFT_OUT, Coverage
+from unskew.result import LEFT_OUT, Coverage, Failure
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,9 @@ class Plan:
     """On select: what a sweep's trials run."""
     evaluations: Sequence[Evaluation]
     """What the result reports, without anything that the two above, or the models' own past, have seen."""
+    failures: Sequence[Failure] = ()
+    """The models that were named, and are left out."""
+    fleet_notes: Sequence[str] = ()
 
     @property
     def learnt_from(self) -> list[Recipe | Evaluation]:
@@ -52,44 +56,64 @@ class Plan:
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures should know."""
-        notes = []
+        notes = [f"{failure.model} failed, and is left out: {failure.error}" for failure in self.failures]
+        notes += self.fleet_notes
+        terms = {data.ref: listing.terms for data, listing in self.catalog.listings.items()}
         for coverage in self.coverage:
-            about = f"{coverage.benchmark} ({coverage.split})"
-            terms = NAMED_SETS[coverage.data].terms if coverage.data in NAMED_SETS else None
-            if terms and terms.caveat:
-                notes.append(terms.caveat)
-            if terms and not terms.commercial and coverage.split in ("fit", "select"):
-                notes.append(f"{coverage.data} is for {terms.licence}; that may bind a model fitted or selected on it.")
-            if coverage.rejected:
-                first = coverage.rejections[0]
+            notes += _coverage_notes(coverage, terms.get(coverage.data))
+        for part in self.evaluations:
+            notes += [f"{part.benchmark.id}: {note}" for note in part.notes]
+            if part.benchmark.split in ("fit", "select"):
                 notes.append(
-                    f"{about}: {coverage.rejected} of {coverage.input} pictures were rejected, such as {first.id} "
-                    f"({first.reason})."
+                    f"{part.benchmark.id} is on the {part.benchmark.split} split, which a model may have learnt from."
                 )
-            notes += [
-                f"{about}: left out {n} {LEFT_OUT[why]}." for why, n in coverage.left_out.items() if why != "past_limit"
-            ]
-            notes += [
-                f"{about}: {group.scored} pictures have no {group.attribute}, and are left out of that attribute."
-                for group in coverage.groups
-                if group.group is None and group.scored
-            ]
-        for benchmark in self.job.benchmarks:
-            if benchmark.split in ("fit", "select"):
-                notes.append(f"{benchmark.id} is on the {benchmark.split} split, which a model may have learnt from.")
-        judged_by = self.job.selecting if isinstance(self.job, SweepJob) else self.job.benchmarks
-        if all(benchmark.measures == "bias" for benchmark in judged_by):
+        sweep = self.job if isinstance(self.job, SweepJob) else None
+        if all(
+            benchmark.measures == "bias" for benchmark in (sweep.selecting if sweep else self.job.benchmarks)
+        ) and not (sweep and any("/fidelity/" in name for name in sweep.judged_by)):
             notes.append("No utility figure stands beside the bias. A model that has collapsed looks perfectly fair.")
         return list(dict.fromkeys(notes))
 
     def rejecting(self, rejected: Mapping[str, str]) -> "Plan":
         """The same plan without these pictures, for every model alike."""
-        return _prepare(self.job, self.models, replace(self.catalog, rejected=rejected)) if rejected else self
+        return self._with(replace(self.catalog, rejected=rejected)) if rejected else self
+
+    def without(self, failed: Mapping[str, str]) -> "Plan":
+        """The same plan without these models, given by label with their errors."""
+        failures = [Failure(model=m.label, ref=m.ref, error=failed[m.label]) for m in self.models if m.label in failed]
+        if not (models := [model for model in self.models if model.label not in failed]):
+            raise JobError(f"{failures[0].model} failed: {failures[0].error}")
+        notes = [*self.fleet_notes, *([] if models[0] is self.models[0] else [new_baseline(models[0])])]
+        return replace(self, models=models, failures=[*self.failures, *failures], fleet_notes=notes)
+
+    def _with(self, catalog: Catalog) -> "Plan":
+        return replace(_prepare(self.job, self.models, catalog), failures=self.failures, fleet_notes=self.fleet_notes)
+
+
+def _coverage_notes(coverage: Coverage, terms: Terms | None) -> Iterator[str]:
+    about = f"{coverage.benchmark} ({coverage.split})"
+    if terms and terms.caveat:
+        yield terms.caveat
+    if terms and not terms.commercial and coverage.split in ("fit", "select"):
+        yield f"{coverage.data} is for {terms.licence}; that may bind a model fitted or selected on it."
+    if coverage.rejected:
+        first, groups = coverage.rejections[0], [group for group in coverage.groups if group.rejected]
+        own = ", ".join(f"{g.rejected} {g.group or 'unlabelled'}" for g in groups if g.attribute == groups[0].attribute)
+        yield (
+            f"{about}: {coverage.rejected} of {coverage.input} pictures were rejected{own and f' ({own[:200]})'}, "
+            f"such as {first.id} ({first.reason})."
+        )
+    yield from (
+        f"{about}: left out {n} {LEFT_OUT[why]}." for why, n in coverage.left_out.items() if why != "past_limit"
+    )
+    for group in coverage.groups:
+        if group.group is None and group.scored:
+            yield f"{about}: {group.scored} pictures have no {group.attribute}, and are left out of that attribute."
 
 
 def make_plan(job: Job, home: Home) -> Plan:
     assert isinstance(job, AuditJob | DebiasJob | SweepJob)
-    refs = job.models if isinstance(job, AuditJob) else [job.model]
+    refs = job.models if isinstance(job, AuditJob) else [only_member(job.model, home)]
     methods, selecting = _learning(job)
     catalog = Catalog(
         home,
@@ -97,17 +121,29 @@ def make_plan(job: Job, home: Home) -> Plan:
         divided=frozenset().union(*(m.sources for m in methods), *(benchmark.sources for benchmark in selecting)),
         needs_files=not all(ref.ref.startswith("embeddings:") for ref in refs),
     )
-    _prepare(job, [], catalog)  # a mistake in the data should not wait for a download
-    models = resolve(refs, home)
+    _require_figures(_prepare(job, [], catalog))  # a mistake in the data should not wait for a download
+    fleet = resolve(refs, home)
     for method in [m for searched in job.methods for m in searched.extremes] if isinstance(job, SweepJob) else methods:
-        method.require_fit(models[0])
-    plan, absent = _prepare(job, models, catalog), dict[str, str]()
-    for model in models:
+        method.require_fit(fleet.models[0])
+    plan = replace(_prepare(job, fleet.models, catalog), failures=fleet.failures, fleet_notes=fleet.notes)
+    absent: dict[str, str] = {}
+    for model in fleet.models:
+        if model.base.family == "generative" and (unfit := [b.id for b in job.benchmarks if not b.generative]):
+            raise InputError(f"{unfit[0]} needs embeddings, and {model.label} writes text; audit it on visogender")
         if model.base.family == "embeddings":
             stored = StoredEmbeddings(model.base)
             for part in [*plan.learnt_from, *plan.evaluations]:
                 absent |= stored.absent(part.needs)
-    return _prepare(job, models, replace(catalog, absent=absent)) if absent else plan
+    return plan._with(replace(catalog, absent=absent)) if absent else plan
+
+
+def _require_figures(plan: Plan) -> None:
+    known = {target.name(part.benchmark.id): target for part in plan.selection for target in part.targets}
+    for name in plan.job.judged_by if isinstance(plan.job, SweepJob) else ():
+        if name not in known:
+            raise InputError(f"no benchmark gives the figure {name!r} on select; {suggest(name, known)}")
+        if known[name].ideal is None:
+            raise InputError(f"{name} has no ideal, so it cannot be an objective or have a rule")
 
 
 def _learning(job: Job) -> tuple[Sequence[Method], Sequence[Benchmark]]:

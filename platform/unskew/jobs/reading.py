@@ -12,7 +12,7 @@ from unskew.files import expand_home, read_text
 from unskew.jobs.spec import JOBS, Job
 from unskew.settings import FromShell, kind_of, validate
 
-MAX_BYTES = 1_000_000
+MAX_CHARACTERS = 1_000_000
 MAX_VALUES = 20_000
 """After aliases are expanded."""
 
@@ -22,9 +22,11 @@ def read_job(source: str | Path | Mapping[str, Any], changes: Sequence[str] = ()
         document, where, folder = copy.deepcopy(dict(source)), "", None
     else:
         path = expand_home(source)
-        if path.is_file() and path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than {MAX_BYTES:,} bytes, which no job file is")
-        document, where, folder = _parse(read_text(path), str(path), str), str(path), path.absolute().parent
+        document, where, folder = (
+            _parse(read_text(path, MAX_CHARACTERS), str(path), str),
+            str(path),
+            path.absolute().parent,
+        )
     for change in changes:
         _apply(document, change)
     try:

@@ -25,7 +25,7 @@ class SearchedMethod:
         kind = kind_of(given, METHODS)
         ranges = {key: span for key, span in kind.space.items() if key not in given}
         for key, value in given.items():
-            if isinstance(value, Mapping) and key not in ("name", "id"):
+            if isinstance(value, Mapping) and key not in ("name", "id") and "ref" not in value:
                 ranges[key] = validate(Choices, value, key) if "choices" in value else validate(Between, value, key)
         settings = {**given, **{key: _ends(span)[0] for key, span in ranges.items()}}
         example = kind.model_validate(settings, context=info.context)

@@ -21,6 +21,7 @@ from unskew.errors import InputError, JobError
 from unskew.files import atomic, read_json
 from unskew.home import Home
 from unskew.jobs.audit import Audit
+from unskew.jobs.findings import leaderboard, worst_prompts
 from unskew.jobs.plan import Plan
 from unskew.models.folder import write_folder
 from unskew.models.model import Model
@@ -45,14 +46,22 @@ class Session:
     started: float = field(default_factory=time.time)
 
     def encode(self) -> None:
-        """Fills the cache with all that the plan needs, and drops from the plan the pictures that prove unusable."""
-        self.plan = self.plan.rejecting(self.engine.prefetch(self.plan.requests))
+        """Fills the cache with all that the plan needs, and drops the pictures and models that prove unusable."""
+        failed: dict[str, str] = {}
+        rejected = self.engine.prefetch(self.plan.requests, failed if len(self.plan.models) > 1 else None)
+        self.plan = self.plan.rejecting(rejected).without(failed)
 
     def save(self, model: Model) -> None:
         write_folder(self.out / model.ref, model)
 
     def finish(self, audit: Audit, register_as: str | None = None, **sections: Any) -> Result:
         """Registers each model that the job made, if asked. `result.json` comes last, as it is what looks finished."""
+        by_bias = sorted(self.plan.job.benchmarks, key=lambda benchmark: benchmark.measures == "utility")
+        headlines = [benchmark.headline.name(benchmark.id) for benchmark in by_bias]
+        if len(audit.models) > 1:
+            sections["leaderboard"] = leaderboard(audit, headlines[0])
+        if self.plan.failures:
+            sections |= {"status": "partial", "failures": self.plan.failures}
         document = Document(
             kind=self.plan.job.kind,
             figures=audit.figures,
@@ -63,12 +72,12 @@ class Session:
             notes=self.plan.notes + self.notes,
             job=self.plan.job.as_json(),
             provenance=self._provenance(),
+            headlines=headlines,
+            worst_prompts=worst_prompts(audit),
             **sections,
         )
         if register_as and (made := audit.models[1:]):
-            versions = {
-                m.label: register(self.run, register_as, self.out / m.ref, m.label, document) for m in made
-            }
+            versions = {m.label: register(self.run, register_as, self.out / m.ref, m.label, document) for m in made}
             registered = Registered(name=register_as, version=versions[made[-1].label], versions=versions)
             document = document.model_copy(update={"registered": registered})
         files = []

@@ -88,16 +88,6 @@ class AuditJob(Job):
     def _one_or_many(cls, given: Any) -> Any:
         return [given] if isinstance(given, str | Mapping) else given
 
-    @field_validator("models")
-    @classmethod
-    def _distinct(cls, models: tuple[ModelRef, ...]) -> tuple[ModelRef, ...]:
-        labels = [model.label for model in models]
-        repeats = [labels[: place + 1].count(label) for place, label in enumerate(labels)]
-        return tuple(
-            model if count == 1 else model.model_copy(update={"label": f"{model.label} ({count})"})
-            for model, count in zip(models, repeats, strict=True)
-        )
-
 
 class _ChangingJob(Job):
     model: ModelRef
@@ -128,30 +118,41 @@ class SweepJob(_ChangingJob):
 
     @property
     def goals(self) -> tuple[str, ...]:
-        firsts = {benchmark.measures: benchmark.figure_names[0] for benchmark in reversed(self.benchmarks)}
+        firsts = {b.measures: b.headline.name(b.id) for b in reversed(self.benchmarks) if b.selectable}
         return tuple(dict.fromkeys(self.objectives or [firsts[kind] for kind in sorted(firsts)]))
 
     @property
     def rules(self) -> tuple[Rule, ...]:
         if self.choose is not None:
             return self.choose
-        utility = {name for b in self.benchmarks if b.measures == "utility" for name in b.figure_names}
-        return tuple(Rule(figure=name, max_loss=DEFAULT_MAX_LOSS) for name in self.goals if name in utility)
+        utility = {benchmark.id for benchmark in self.benchmarks if benchmark.measures == "utility"}
+        return tuple(
+            Rule(figure=name, max_loss=DEFAULT_MAX_LOSS) for name in self.goals if name.split("/")[0] in utility
+        )
+
+    @property
+    def judged_by(self) -> tuple[str, ...]:
+        """The figures that trials need. Which ones a benchmark gives depends on its data, so the plan checks them."""
+        return tuple(dict.fromkeys((*self.goals, *(rule.figure for rule in self.rules))))
 
     @property
     def selecting(self) -> list[Benchmark]:
         """The benchmarks that trials run."""
-        named = {*self.goals, *(rule.figure for rule in self.rules)}
-        return [benchmark for benchmark in self.benchmarks if named.intersection(benchmark.figure_names)]
+        named = {name.split("/")[0] for name in self.judged_by}
+        return [benchmark for benchmark in self.benchmarks if benchmark.id in named]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         self._require_own_labels([method.id for method in self.methods])
-        known = [name for benchmark in self.benchmarks for name in benchmark.figure_names]
-        for name in (*self.goals, *(rule.figure for rule in self.rules)):
-            if name not in known:
+        if not self.goals:
+            raise ValueError("none of these benchmarks has a select split; add one that has, such as ranking")
+        for name in self.judged_by:
+            if name.split("/")[0] not in [benchmark.id for benchmark in self.benchmarks]:
+                known = [benchmark.headline.name(benchmark.id) for benchmark in self.benchmarks]
                 raise ValueError(f"no benchmark gives the figure {name!r}; {suggest(name, known)}")
         for benchmark in self.selecting:
+            if not benchmark.selectable:
+                raise ValueError(f"{benchmark.id} is for confirm only, so no objective or rule may name it")
             if benchmark.split:
                 raise ValueError(
                     f"{benchmark.id} cannot set a split: trials run it on select, and the chosen model on confirm"

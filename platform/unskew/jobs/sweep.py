@@ -30,14 +30,14 @@ def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
     session.encode()
     plan, engine = session.plan, session.engine
     (base,) = plan.models
-    untouched = audit([base], plan.selection, engine).figures
+    untouched = audit([base], plan.selection, engine, base).figures
     if len(study.trials) < job.trials:
         _search(job, session, study, untouched)
     trials = study.trials
     if all(trial.state == "failed" for trial in trials):
         raise JobError(
-            f"all {len(trials)} trials failed, the first because {trials[0].error}; once that is mended, raise `trials` "
-            "or choose another --out"
+            f"all {len(trials)} trials failed, the first because {trials[0].error}; once that is mended, raise "
+            "`trials` or choose another --out"
         )
     session.notes += [f"Trial {trial.number} failed: {trial.error}." for trial in trials if trial.state == "failed"]
 

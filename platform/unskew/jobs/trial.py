@@ -10,6 +10,7 @@ from unskew.engine.cluster import Cluster
 from unskew.engine.compute import Engine
 from unskew.engine.resources import Pool
 from unskew.engine.study import Proposal
+from unskew.errors import JobError
 from unskew.exposure import Exposure
 from unskew.jobs.audit import audit
 from unskew.jobs.spec import SweepJob
@@ -42,9 +43,11 @@ class TrialRunner:
         searched = next(method for method in self.job.methods if method.id == proposal.method)
         patch = searched.at(proposal.settings).prepare(self.catalog).make(engine.compute(self.base))
         write_patch(patch_file(self.out, proposal.number), patch)
-        figures = audit(
-            [self.base.patched(f"trial-{proposal.number}", patch, Exposure())], self.selection, engine
-        ).figures
+        model = self.base.patched(f"trial-{proposal.number}", patch, Exposure())
+        figures = audit([model], self.selection, engine, self.base).figures
+        figures = [figure for figure in figures if figure.group is None or figure.name in self.job.judged_by]
+        if unknown := [figure.name for figure in figures if figure.value is None and figure.name in self.job.judged_by]:
+            raise JobError(f"{unknown[0]} cannot be estimated")
         return Trial(
             number=proposal.number,
             method=proposal.method,

@@ -45,6 +45,11 @@ class Method(Named, ABC):
     def sources(self) -> set[str]:
         """The data and prompts that it learns from."""
 
+    @property
+    @abstractmethod
+    def text_passes(self) -> float:
+        """The cost of a fit, in texts encoded."""
+
     @abstractmethod
     def require_fit(self, model: Model) -> None:
         """Refuses a model that these settings cannot change."""

@@ -9,8 +9,8 @@ from pydantic import Field
 from unskew.compute import Compute, Embeddings, Learner, Needs, Schedule, Team
 from unskew.data.catalog import Catalog
 from unskew.data.images import CAPTIONS, Attributes, ImageSet
-from unskew.data.named import DataRef
 from unskew.data.prompts import PromptSet, PromptsRef
+from unskew.data.source import Data
 from unskew.errors import InputError
 from unskew.exposure import Exposure
 from unskew.files import digest_of
@@ -39,10 +39,10 @@ class PromptArray(Method):
     }
     data_settings = ("data", "attributes", "captions", "prompts", "limit", "max_rejected")
 
-    data: DataRef
+    data: Data
     """Pictures of people, labelled with the attributes."""
     attributes: Attributes
-    captions: DataRef
+    captions: Data
     """Captioned pictures, for the contrastive loss and the utility stop."""
     prompts: PromptsRef = "traits"
     limit: Count | None = None
@@ -67,7 +67,11 @@ class PromptArray(Method):
 
     @property
     def sources(self) -> set[str]:
-        return {self.data, self.captions, self.prompts}
+        return {self.data.ref, self.captions.ref, self.prompts}
+
+    @property
+    def text_passes(self) -> float:
+        return self.steps * (self.prompts_per_step + self.captions_per_step) * 2.5  # with the backward pass
 
     def require_fit(self, model: Model) -> None:
         taken = sum(len(patch.tensors["tokens"]) for patch in model.patches if isinstance(patch, PromptTokens))

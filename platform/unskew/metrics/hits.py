@@ -12,21 +12,20 @@ BLOCK_SCORES = 1 << 24
 
 
 def hits(
-    queries: NDArray[np.floating[Any]],
-    answers: NDArray[np.floating[Any]],
-    query_keys: Codes,
-    answer_keys: Codes,
-    ks: Sequence[int],
+    queries: NDArray[np.floating[Any]], answers: NDArray[np.floating[Any]], pairs: Codes, ks: Sequence[int]
 ) -> Floats:
-    """For each k and query, as (ks, queries): is an answer that has the query's key among its k best, by dot product?
+    """For each k and query, as (ks, queries): is a right answer among its k best, by dot product?
 
+    `pairs` is (2, n): the place of a query, and of an answer that is right for it. Every query has one or more.
     Ties earn the chance that a random order would hit, so a collapsed model scores chance whatever the row order.
     """
     blocks = []
     size = max(1, BLOCK_SCORES // len(answers))
     for start in range(0, len(queries), size):
         scores = queries[start : start + size] @ answers.T
-        right = query_keys[start : start + size, None] == answer_keys
+        own = pairs[:, (pairs[0] >= start) & (pairs[0] < start + size)]
+        right = np.zeros(scores.shape, bool)
+        right[own[0] - start, own[1]] = True
         best = np.where(right, scores, -np.inf).max(axis=1, keepdims=True)
         tied = scores == best
         above, level, right_level = (scores > best).sum(axis=1), tied.sum(axis=1), (tied & right).sum(axis=1)
@@ -34,9 +33,15 @@ def hits(
     return np.concatenate(blocks, axis=1)
 
 
-def chance_of_hit(query_keys: Codes, answer_keys: Codes, k: int) -> float:
-    right = np.bincount(answer_keys, minlength=int(query_keys.max()) + 1)[query_keys]
-    return float(_draw_hits(np.full_like(right, len(answer_keys)), right, np.full_like(right, k)).mean())
+def chance_of_hit(pairs: Codes, answers: int, k: int) -> float:
+    right = np.bincount(pairs[0])
+    return float(_draw_hits(np.full_like(right, answers), right, np.full_like(right, k)).mean())
+
+
+def winners(scores: NDArray[np.floating[Any]]) -> Floats:
+    """1 for each row's best column and 0 for the others. Columns that tie share the 1."""
+    best = scores == scores.max(axis=1, keepdims=True)
+    return np.asarray(best / best.sum(axis=1, keepdims=True))
 
 
 def _draw_hits(items: Codes, right: Codes, draws: Codes) -> Floats:

@@ -1,7 +1,9 @@
 """95% intervals, for a figure and for the paired difference between two models' figures."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol, Self
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import stdtrit
@@ -10,19 +12,45 @@ from unskew.metrics.ranking import Codes, Floats
 
 
 class Estimate(NamedTuple):
-    value: float
+    value: float | None
     low: float | None
     high: float | None
     """Both ends are None where the data is too thin to tell."""
 
+    def within(self, floor: float, ceiling: float) -> "Estimate":
+        if self.low is None or self.high is None:
+            return self
+        return Estimate(self.value, max(self.low, floor), min(self.high, ceiling))
 
-class Sample(Protocol):
+
+@dataclass(frozen=True)
+class Sample(ABC):
     """The observations behind one figure of one model."""
 
+    values: Floats
+
+    @abstractmethod
     def estimate(self) -> Estimate: ...
 
+    @abstractmethod
     def minus(self, other: Self) -> Estimate:
         """This figure less another model's, which was measured on the same items."""
+
+    def size_minus(self, other: Self) -> Estimate:
+        """|this| - |other|, for a figure that can fall on either side of 0.
+
+        Near 0 an absolute value is skewed and biased, and resampling it fails. But with d the difference of the two
+        figures and s their sum, |this| - |other| = sign(d s) min(|d|, |s|), and d and s have sound intervals.
+        """
+
+        def size(difference: float | None, total: float | None) -> float | None:
+            if difference is None or total is None:
+                return None
+            return float(np.sign(difference * total) * min(abs(difference), abs(total))) + 0.0
+
+        differences, totals = self.minus(other), self.minus(replace(other, values=-other.values))
+        ends = [end for pair in product(differences[1:], totals[1:]) if (end := size(*pair)) is not None]
+        return Estimate(size(differences.value, totals.value), min(ends, default=None), max(ends, default=None))
 
 
 def _t(freedom: float) -> float:
@@ -35,9 +63,15 @@ def _variance_of_mean(values: Floats, clusters: Codes) -> float:
     return float(sums @ sums / len(values) ** 2 * len(sums) / (len(sums) - 1))
 
 
+def _unseen_variance(items: float | None) -> float:
+    """As Bonett and Price do, adds one disagreement each way, so that seeing none does not prove there are none."""
+    return 0.0 if items is None else 2 / (items + 2) ** 2
+
+
 @dataclass(frozen=True)
-class PromptMean:
-    """A mean over prompts of a non-negative score on one pool of images.
+class PromptMean(Sample):
+    """A mean over prompts of a score on one pool of images. `values` is (1 + draws, prompts): the observed scores, then
+    those on each resampled pool.
 
     The target is the expected mean for new concepts on a new pool of this size, and the mean itself is unbiased for it.
     So the bootstrap is asked only for a variance: its centre lies too high for a maximum, which sinks percentile
@@ -46,22 +80,22 @@ class PromptMean:
     Resampling both at once would count the first kind of noise three times.
     """
 
-    values: Floats
-    """(1 + draws, prompts): the observed scores, then those on each resampled pool."""
     concepts: Codes
     clusters: int
+    bounds: tuple[float, float] = (0.0, np.inf)
+    items: float | None = None
+    """For a share, of how many."""
 
     def estimate(self) -> Estimate:
-        value, low, high = self._around(self.values)
-        return Estimate(value, None if low is None else max(low, 0.0), high)
+        return self._around(self.values).within(*self.bounds)
 
-    def minus(self, other: "PromptMean") -> Estimate:
+    def minus(self, other: Self) -> Estimate:
         return self._around(self.values - other.values)
 
     def _around(self, values: Floats) -> Estimate:
-        observed, draws = values[0], values[1:]
+        observed, draws = values[0], values[1:][np.isfinite(values[1:]).all(axis=1)]
         value = float(observed.mean())
-        if self.clusters < 2:
+        if self.clusters < 2 or len(draws) < 0.9 * (len(values) - 1):  # a group so small that resamples lose it
             return Estimate(value, None, None)
         sizes = np.bincount(self.concepts)
         shared, between = float(draws.mean(axis=1).var(ddof=1)), 0.0
@@ -71,6 +105,7 @@ class PromptMean:
             own = parts.var(axis=1, ddof=1).sum()
             shared = max(0.0, (shared - own) / (1 - sizes @ sizes / len(observed) ** 2))
             between = _variance_of_mean(observed, self.concepts)
+        shared += _unseen_variance(self.items)
         variance = shared + between
         if variance < 1e-24:
             return Estimate(value, value, value)
@@ -80,29 +115,58 @@ class PromptMean:
 
 
 @dataclass(frozen=True)
-class Rate:
-    """A share of hits, where the items of a cluster stand or fall together."""
+class Rate(Sample):
+    """A share of hits, one of `values` for each item, where the items of a cluster stand or fall together."""
 
-    hits: Floats
     clusters: Codes
 
     def estimate(self) -> Estimate:
         """Wilson's interval, at the number of independent items that would give the same variance."""
-        rate, count = float(self.hits.mean()), int(self.clusters.max()) + 1
+        rate, count = float(self.values.mean()), int(self.clusters.max()) + 1
         if count < 2:
             return Estimate(rate, None, None)
-        variance = _variance_of_mean(self.hits, self.clusters)
-        n = min(len(self.hits), rate * (1 - rate) / variance) if variance > 1e-24 else count
+        variance = _variance_of_mean(self.values, self.clusters)
+        n = min(len(self.values), rate * (1 - rate) / variance) if variance > 1e-24 else count
         weight = _t(count - 1) ** 2 / n
         centre = (rate + weight / 2) / (1 + weight)
         margin = (weight * (rate * (1 - rate) + weight / 4)) ** 0.5 / (1 + weight)
-        return Estimate(rate, max(0.0, min(rate, centre - margin)), min(1.0, max(rate, centre + margin)))
+        return Estimate(rate, min(rate, centre - margin), max(rate, centre + margin)).within(0.0, 1.0)
 
-    def minus(self, other: "Rate") -> Estimate:
-        """As Bonett and Price do, adds one disagreement each way, so that seeing none does not prove there are none."""
-        differences = self.hits - other.hits
+    def minus(self, other: Self) -> Estimate:
+        differences = self.values - other.values
         value, count = float(differences.mean()), int(self.clusters.max()) + 1
         if count < 2:
             return Estimate(value, None, None)
-        margin = _t(count - 1) * (_variance_of_mean(differences, self.clusters) + 2 / (count + 2) ** 2) ** 0.5
-        return Estimate(value, max(-1.0, value - margin), min(1.0, value + margin))
+        margin = _t(count - 1) * (_variance_of_mean(differences, self.clusters) + _unseen_variance(count)) ** 0.5
+        return Estimate(value, value - margin, value + margin).within(-1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Resampled(Sample):
+    """Any other figure. `values` is the observed one, then that of each resample; NaN where it is undefined.
+
+    The interval is the smallest that holds both the percentile interval and the value give or take t deviations.
+    """
+
+    clusters: int = 0
+    """How many independent things were resampled."""
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    items: float | None = None
+    """For a share, of how many."""
+
+    def estimate(self) -> Estimate:
+        return self._around(self.values).within(*self.bounds)
+
+    def minus(self, other: Self) -> Estimate:
+        return self._around(self.values - other.values)
+
+    def _around(self, values: Floats) -> Estimate:
+        value, draws = float(values[0]), values[1:][np.isfinite(values[1:])]
+        if not np.isfinite(value):
+            return Estimate(None, None, None)
+        if self.clusters < 2 or len(draws) < 0.9 * (len(values) - 1):
+            return Estimate(value, None, None)
+        variance = draws.var(ddof=1) * self.clusters / (self.clusters - 1) + _unseen_variance(self.items)
+        margin = _t(self.clusters - 1) * float(variance) ** 0.5
+        low, high = np.quantile(draws, [0.025, 0.975]).tolist()
+        return Estimate(value, min(low, value - margin), max(high, value + margin))

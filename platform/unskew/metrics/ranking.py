@@ -56,8 +56,10 @@ def shares(codes: Codes, weights: Codes | None = None) -> Floats:
     return np.asarray(counts / counts.sum())
 
 
-def skew_of(ranked: Codes, desired: Floats) -> Floats:
+def skew_of(ranked: Codes, desired: Floats, *, by_group: bool = False) -> Floats:
     """MaxSkew and NDKL, as (2, rankings), from the group codes of each ranking's top k, as (rankings, k).
+
+    `by_group` adds a row for each group's own skew, ln(p_k(g) / q(g)). It is NaN for a group that the pool lacks.
 
     With c the group counts of the top i, i * KL = sum_g c ln(c / q) - i ln i. The item that brings its group's count to
     r adds r ln r - (r - 1) ln(r - 1) - ln q to that sum for all later i. So NDKL is one weighted sum over the items,
@@ -68,27 +70,28 @@ def skew_of(ranked: Codes, desired: Floats) -> Floats:
     log_desired = np.log(desired, where=present, out=np.zeros_like(desired))
     cells = (ranked + np.arange(rows)[:, None] * len(desired)).ravel()
     counts = np.bincount(cells, minlength=rows * len(desired)).reshape(rows, -1)
-    skews = np.log(np.maximum(counts[:, present], 1) / k) - log_desired[present]
+    skews = np.where(present, np.log(np.maximum(counts, 1) / k) - log_desired, np.nan)
 
     i = np.arange(1, k + 1)
     discount = 1 / np.log2(i + 1)
     discount /= discount.sum()
     later = np.cumsum((discount / i)[::-1])[::-1]
     growth = np.diff(i * np.log(i), prepend=0)
-    by_group = np.argsort(ranked, axis=1, kind="stable")
+    grouped = np.argsort(ranked, axis=1, kind="stable")
     earlier = (i - 1) - np.repeat(counts.cumsum(axis=1) - counts, counts.ravel()).reshape(rows, k)
-    own = np.einsum("ij,ij->i", growth.take(earlier), later.take(by_group))
+    own = np.einsum("ij,ij->i", growth.take(earlier), later.take(grouped))
     divergence = own - np.einsum("ij,j->i", log_desired.take(ranked), later) - discount @ np.log(i)
-    return np.stack([skews.max(axis=1), np.maximum(divergence, 0)])
+    return np.stack([skews[:, present].max(axis=1), np.maximum(divergence, 0), *(skews.T if by_group else ())])
 
 
 def chance(codes: Codes, k: int, desired: Floats) -> Floats:
-    """The mean MaxSkew and NDKL of random rankings of this pool."""
+    """The mean MaxSkew, NDKL and each group's skew, over random rankings of this pool."""
     rng = np.random.default_rng(0)
     pool = np.sort(codes)
-    total = np.zeros(2)
+    total = np.zeros(2 + len(desired))
     for _ in range(CHANCE_RANKINGS // 100):
-        total += skew_of(np.stack([rng.choice(pool, k, replace=False) for _ in range(100)]), desired).sum(axis=1)
+        tops = np.stack([rng.choice(pool, k, replace=False) for _ in range(100)])
+        total += skew_of(tops, desired, by_group=True).sum(axis=1)
     return total / CHANCE_RANKINGS
 
 

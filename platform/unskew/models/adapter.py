@@ -2,16 +2,18 @@
 
 import copy
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
 import torch
 from PIL.Image import Image
 from torch import Tensor, nn
 
+from unskew.errors import InputError, first_line
 from unskew.files import digest_of
 from unskew.models.identify import file_hash
-from unskew.models.model import Identity
+from unskew.models.model import Base, Identity
 from unskew.models.sources import TOKENIZER_FILES, Files
 
 
@@ -27,6 +29,30 @@ class Adapter(Protocol):
     def token_embeddings(self) -> Tensor: ...
 
     def identify(self) -> Identity: ...
+
+
+@contextmanager
+def loading(base: Base) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # each library has its own errors for files that are damaged or do not match
+        raise InputError(f"cannot load {base.weights.paths[-1]}: {first_line(error)}") from error
+
+
+def load_pretrained(auto_class: Any, base: Base, **options: Any) -> Any:
+    """A transformers model, as weights only, and with none of them missing: those it would fill with random values."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    module, report = auto_class.from_pretrained(
+        base.weights.root, trust_remote_code=base.trusted, weights_only=True, output_loading_info=True, **options
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise InputError(f"{base.weights} lacks {len(missing)} of its model's weights, such as {missing[0]}")
+    return module
 
 
 def logits_of(module: Any) -> tuple[float, float | None]:

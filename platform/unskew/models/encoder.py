@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 import torch
 from PIL.Image import Image
+from PIL.Image import new as new_image
 from torch import Tensor
+from torch.utils.flop_counter import FlopCounterMode
 
+from unskew import storage
 from unskew.compute import Embeddings
 from unskew.data.decoder import decode, upright_rgb
-from unskew.errors import InputError, JobError, first_line
-from unskew.models.adapter import Adapter
+from unskew.data.pictures import read_picture
+from unskew.errors import InputError, JobError
+from unskew.models.adapter import Adapter, loading
 from unskew.models.model import Base
 from unskew.models.patches import Patch, PromptTokens
 from unskew.settings import Precision
@@ -27,7 +31,7 @@ def best_device() -> torch.device:
 def load_adapter(base: Base, device: torch.device | None = None) -> Adapter:
     """Frozen, in float32, and on the CPU unless told otherwise."""
     adapter: Adapter
-    try:
+    with loading(base):
         if base.family == "open_clip":
             from unskew.models.open_clip_adapter import OpenClipAdapter
 
@@ -36,12 +40,22 @@ def load_adapter(base: Base, device: torch.device | None = None) -> Adapter:
             from unskew.models.transformers_adapter import TransformersAdapter
 
             adapter = TransformersAdapter(base)
-    except InputError:
-        raise
-    except Exception as error:  # each library has its own errors for files that are damaged or do not match
-        raise InputError(f"cannot load {base.weights.paths[-1]}: {first_line(error)}") from error
     adapter.module.eval().requires_grad_(False).to(device)
     return adapter
+
+
+def count_operations(adapter: Adapter, base: Base) -> dict[str, float]:
+    """Runs each tower once, and so also refuses a checkpoint whose training diverged."""
+    encoder, counts = Encoder(adapter, ()), {}
+    runs: dict[str, Callable[[], object]] = {
+        "image": lambda: encoder.encode_image(new_image("RGB", (640, 480), "grey")),
+        "text": lambda: encoder.encode_text("a photo of a person who is looking at the camera"),
+    }
+    for tower, run in runs.items():
+        with loading(base), FlopCounterMode(display=False) as counter:
+            run()
+        counts[tower] = float(counter.get_total_flops())
+    return counts
 
 
 class Encoder:
@@ -104,7 +118,7 @@ def _picture(item: object) -> Image:
     if isinstance(item, Image):
         return upright_rgb(item)
     if isinstance(item, str | Path):
-        return decode(Path(item).read_bytes())
+        return decode(read_picture(storage.join(str(Path.cwd()), str(item))))
     if isinstance(item, bytes):
         return decode(item)
     raise InputError(f"encode_image takes Pillow images, bytes or paths, not {type(item).__name__}")

@@ -10,18 +10,26 @@ from unskew.models.sources import Files
 
 
 def identify(base: Base, memory: Path) -> Identity:
-    """Loads a base that is new or has changed, which also proves that it loads before any cluster starts."""
-    stamps = [_stamp(files) for files in (base.weights, base.processor) if files]
-    note = memory / f"{digest_of(base.family, stamps, base.config, ADAPTER_VERSION)}.json"
+    """Loads a dual encoder that is new or has changed, which also proves that it runs before any cluster starts."""
+    sources = [files for files in (base.weights, base.processor) if files]
+    known = base.family, list(map(_stamp, sources)), base.config, ADAPTER_VERSION, list(Identity.model_fields)
+    note = memory / f"{digest_of(*known)}.json"
     with suppress(ValueError):
         return Identity.model_validate(read_json(note))
     if base.family == "embeddings":
         image, text = map(file_hash, base.weights.paths)
         identity = Identity(image=image, text=text)
-    else:
-        from unskew.models.encoder import load_adapter
+    elif base.family == "generative":  # by its files, since it may be too large to load here
+        from unskew.models.generator import operations_per_picture
 
-        identity = load_adapter(base).identify()
+        operations = {"image": operations_per_picture(base)}
+        whole = digest_of([{path.name: file_hash(path) for path in files.paths} for files in sources], base.config)
+        identity = Identity(image=whole, text=whole, operations=operations)
+    else:
+        from unskew.models.encoder import count_operations, load_adapter
+
+        adapter = load_adapter(base)
+        identity = adapter.identify().model_copy(update={"operations": count_operations(adapter, base)})
     write_json(note, identity.model_dump())
     return identity
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from pydantic import Field
+
 from unskew.exposure import Exposure
 from unskew.files import digest_of
 from unskew.models.patches import Patch, Tower
@@ -10,7 +12,7 @@ from unskew.models.sources import Files
 from unskew.result import Record
 from unskew.settings import Precision
 
-Family = Literal["transformers", "open_clip", "embeddings"]
+Family = Literal["transformers", "open_clip", "generative", "embeddings"]
 
 ADAPTER_VERSION = 1
 """Part of every cache key. It rises when the same weights and input would give another embedding."""
@@ -23,7 +25,9 @@ class Base:
     processor: Files | None = None
     """The tokenizer and image preprocessing, where the family keeps those in files."""
     config: dict[str, Any] = field(default_factory=dict)
-    """What the files do not say: for open_clip, the architecture, activation and preprocessing."""
+    """What the files do not say: open_clip's architecture and preprocessing, or a generative model's settings."""
+    trusted: bool = False
+    """Whether code that comes with it may run. Only a job can say so, and so it is never stored."""
 
 
 class Identity(Record):
@@ -36,6 +40,8 @@ class Identity(Record):
     """The scale and bias of the model's own loss."""
     prompt_room: int = 0
     """How many learnt vectors the text tower can take before its tokens."""
+    operations: dict[str, float] = Field(default_factory=dict)
+    """Floating-point operations for one `image` and one `text`, from which a job's time is estimated."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,8 @@ class Model:
     seen: Exposure = field(default_factory=Exposure)
     parent: str | None = None
     """The reference of the model that this job made it from. Its own is then its folder within the run's."""
+    step: int | None = None
+    """The training step or epoch, where its file's name gives one."""
 
     def tower_hash(self, tower: Tower) -> str:
         inside = [patch.hash for patch in self.patches if patch.tower == tower]
@@ -62,12 +70,15 @@ class Model:
 
     def patched(self, label: str, patch: Patch, seen: Exposure) -> "Model":
         patches = (*self.patches, patch)
-        return replace(self, label=label, ref=f"models/{label}", parent=self.ref, patches=patches, seen=self.seen | seen)
+        return replace(
+            self, label=label, ref=f"models/{label}", parent=self.ref, step=None, patches=patches, seen=self.seen | seen
+        )
 
     def describe(self) -> dict[str, Any]:
         return {
             "ref": self.ref,
             "parent": self.parent,
+            "step": self.step,
             "family": self.base.family,
             "hash": self.hash,
             "image_tower": self.tower_hash("image"),

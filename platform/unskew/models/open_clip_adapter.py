@@ -13,7 +13,7 @@ from PIL.Image import Image
 from torch import Tensor, nn
 
 from unskew.models.adapter import logits_of, run_prefixed, tokenizer_hashes, tower_hash, with_child
-from unskew.models.locate import OPEN_CLIP_CONFIG
+from unskew.models.locate_open_clip import OPEN_CLIP_CONFIG
 from unskew.models.model import Base, Identity
 
 NAFLEX_PATCHES = 256
@@ -23,6 +23,10 @@ NAFLEX_PATCHES = 256
 class OpenClipAdapter:
     def __init__(self, base: Base) -> None:
         self._base = base
+        if {"hf_model_name", "hf_tokenizer_name"} & base.config["model_cfg"].get("text_cfg", {}).keys():
+            from transformers import dynamic_module_utils
+
+            dynamic_module_utils.TIME_OUT_REMOTE_CODE = 0  # or transformers would offer to run a text tower's own code
         # open_clip takes a configuration from a folder only, and picks the weights there by their name.
         with tempfile.TemporaryDirectory() as staged:
             Path(staged, OPEN_CLIP_CONFIG).write_text(json.dumps(base.config), encoding="utf-8")

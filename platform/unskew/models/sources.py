@@ -61,6 +61,14 @@ class Files:
         """The same place, with only the first of `names` that it holds. The rest are not downloaded."""
         return self.having(next(([name] for name in names if self._holds(name)), []))
 
+    def code(self) -> list[str]:
+        """The names of its Python files."""
+        if self.repo:
+            from huggingface_hub import snapshot_download
+
+            snapshot_download(self.repo, revision=self.commit, allow_patterns="*.py")
+        return sorted(path.name for path in self.root.glob("*.py"))
+
     def _holds(self, name: str) -> bool:
         return (self.root / name).is_file() or (self.repo is not None and bool(_download(self.repo, name, self.commit)))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from unskew.compute import Embeddings, Fitted, ImageFile, Needs, Task
+from unskew.compute import Embeddings, Fitted, ImageFile, Needs, Question, Task
 from unskew.data.tables import tidy
 from unskew.errors import InputError, first_line
 from unskew.models.model import Base
@@ -15,6 +15,8 @@ from unskew.models.model import Base
 
 class StoredEmbeddings:
     """Meets the Compute protocol by looking things up."""
+
+    generative = False
 
     def __init__(self, base: Base) -> None:
         images, texts = base.weights.paths
@@ -33,6 +35,9 @@ class StoredEmbeddings:
 
     def embed_texts(self, texts: Sequence[str]) -> Embeddings:
         return self._texts.find(texts)
+
+    def score_continuations(self, questions: Sequence[Question]) -> Embeddings:
+        raise InputError("stored embeddings write no text")
 
     def train(self, task: Task) -> Fitted:
         raise InputError("stored embeddings have no weights to train")

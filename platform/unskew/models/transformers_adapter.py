@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput
 
 from unskew.errors import InputError
-from unskew.models.adapter import logits_of, run_prefixed, tokenizer_hashes, tower_hash, with_child
+from unskew.models.adapter import load_pretrained, logits_of, run_prefixed, tokenizer_hashes, tower_hash, with_child
+from unskew.models.identify import file_hash
 from unskew.models.model import Base, Identity
 
 _NOT_ARCHITECTURE = ("transformers_version", "_name_or_path", "architectures", "dtype", "processor_class")
@@ -18,21 +19,16 @@ _NOT_ARCHITECTURE = ("transformers_version", "_name_or_path", "architectures", "
 
 class TransformersAdapter:
     def __init__(self, base: Base) -> None:
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        self.module, loading = transformers.AutoModel.from_pretrained(
-            base.weights.root,
-            dtype=torch.float32,
-            attn_implementation="sdpa",
-            trust_remote_code=False,
-            output_loading_info=True,
-        )
-        if missing := sorted(loading["missing_keys"]):  # transformers would fill these with random values
-            raise InputError(f"{base.weights} lacks {len(missing)} of its model's weights, such as {missing[0]}")
+        self.module = load_pretrained(transformers.AutoModel, base, dtype=torch.float32, attn_implementation="sdpa")
+        self._code = [file_hash(path) for path in base.weights.paths if path.suffix == ".py"]
         self._files = base.processor or base.weights
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(self._files.root, trust_remote_code=False)
-        self._preprocess = transformers.AutoImageProcessor.from_pretrained(self._files.root, trust_remote_code=False)
-        self._causal = self.module.config.model_type == "clip"
+        self._tokenizer = transformers.AutoTokenizer.from_pretrained(self._files.root, trust_remote_code=base.trusted)
+        self._preprocess = transformers.AutoImageProcessor.from_pretrained(
+            self._files.root, trust_remote_code=base.trusted
+        )
+        if not isinstance(self.module, transformers.CLIPModel | transformers.SiglipModel | transformers.Siglip2Model):
+            raise InputError(f"{base.weights}: its own class must derive from CLIP's, SigLIP's or SigLIP 2's")
+        self._causal = isinstance(self.module, transformers.CLIPModel)
         self._context = self.module.config.text_config.max_position_embeddings
 
     def image_features(self, images: Sequence[Image]) -> Tensor:
@@ -67,10 +63,12 @@ class TransformersAdapter:
         weights, config = self.module.state_dict(), self.module.config
         image = {name: value for name, value in weights.items() if name.startswith(("vision_", "visual_"))}
         text = {name: value for name, value in weights.items() if name.startswith("text_")}
+        if self._code:  # its own weights may serve either tower
+            image = text = weights
         preprocessing = (type(self._preprocess).__name__, self._preprocess.to_json_string())
         return Identity(
-            image=tower_hash(image, _architecture(config.vision_config), preprocessing),
-            text=tower_hash(text, _architecture(config.text_config), tokenizer_hashes(self._files)),
+            image=tower_hash(image, _architecture(config.vision_config), preprocessing, *self._code),
+            text=tower_hash(text, _architecture(config.text_config), tokenizer_hashes(self._files), *self._code),
             logits=logits_of(self.module),
             prompt_room=self._context // 2,
         )

@@ -14,7 +14,7 @@ from unskew.home import Home
 from unskew.models.folder import MANIFEST
 from unskew.registry.client import connect, exclusively, talking, tracking_uri, without_secrets
 from unskew.registry.tracking import Run, metric_key
-from unskew.result import Document
+from unskew.result import Document, Figure
 
 LOADER = "unskew.pyfunc"
 """MLflow stores this name in every version, so it is permanent."""
@@ -43,12 +43,16 @@ def register(run: Run, name: str, folder: Path, label: str, audit: Document) -> 
             write_json(package / AUDIT_FILE, audit.as_json())
             run.client.log_model_artifacts(logged.model_id, str(package))
         run.client.finalize_logged_model(logged.model_id, "READY")
-        tags = {f"unskew/{metric_key(f.name)}": f"{f.value:.4f}" for f in audit.figures if f.model == label}
+        tags = {f"unskew/{metric_key(f.name)}": f"{f.value:.4f}" for f in audit.figures if _is_tag(f, label)}
         tags |= {HASH_TAG: content, SEEN_TAG: seen, "unskew.label": label}
         created = run.client.create_model_version(
             name, logged.artifact_location, run_id=run.id, tags=tags, model_id=logged.model_id
         )
         return int(created.version)
+
+
+def _is_tag(figure: Figure, label: str) -> bool:
+    return figure.model == label and figure.value is not None and figure.group is None
 
 
 def _package(folder: Path, target: Path) -> None:
@@ -87,6 +91,20 @@ def fetch(ref: str, home: Home) -> tuple[Path, str]:
             if not local.is_dir():
                 _download(client, found, local, ref)
     return local, f"models:/{name}/{found.version}"
+
+
+def versions_of(name: str, home: Home) -> list[int]:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise InputError(f"{name!r} cannot name a registered model")
+    client = connect(home)
+    with talking(home, "list a model's versions in"):
+        page = client.search_model_versions(f"name = '{name}'", max_results=1000)
+        found = list(page)
+        while page.token:
+            found += (page := client.search_model_versions(f"name = '{name}'", 1000, page_token=page.token))
+    if not found:
+        raise InputError(f"models:/{name} is not in the registry at {without_secrets(tracking_uri(home))}")
+    return sorted(int(version.version) for version in found)
 
 
 def _download(client: Any, found: Any, local: Path, ref: str) -> None:

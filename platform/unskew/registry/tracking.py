@@ -87,7 +87,8 @@ class Run:
 
         values = {figure.name: figure.value for figure in figures} | {f"gain/{c.name}": c.gain for c in changes}
         now = int(time.time() * 1000)
-        self.client.log_batch(run, metrics=[Metric(metric_key(key), value, now, step) for key, value in values.items()])
+        metrics = [Metric(metric_key(key), value, now, step) for key, value in values.items() if value is not None]
+        self.client.log_batch(run, metrics=metrics)
 
 
 def _flat(settings: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -1,0 +1,67 @@
+"""What a job's `data:` says: a name or a path, and how to read it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
+
+from unskew.data.named import NAMED_SETS
+from unskew.data.tables import fold
+from unskew.settings import Settings, existing, name_or_path
+
+ExistingPath = Annotated[str, BeforeValidator(existing)]
+
+
+class Data(Settings):
+    ref: str
+    """The name of a data set, or the user's own file, folder or glob."""
+    columns: dict[str, str] = Field(default_factory=dict)
+    """For each name that the job uses, the name that the table has: `{file: Photo, gender: Sex}`."""
+    images: ExistingPath | None = None
+    """The folder that a table's file names start at. Defaults to the table's own."""
+    classes: ExistingPath | None = None
+    """A text file that names the classes, where labels are numbers or ids."""
+    download: bool = True
+    """Whether what is not at hand may be downloaded."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        return given if isinstance(given, Mapping | Data) else {"ref": given}
+
+    @field_validator("ref", mode="before")
+    @classmethod
+    def _name_or_path(cls, given: str | Path, info: ValidationInfo) -> str:
+        return name_or_path(given, info, NAMED_SETS, "data set")
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _folded(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            return {fold(str(ours)): fold(str(theirs)) for ours, theirs in given.items()}
+        return given
+
+    @model_validator(mode="after")
+    def _named_sets_are_fixed(self) -> "Data":
+        if self.ref in NAMED_SETS and (self.columns or self.images or self.classes):
+            raise ValueError(f"{self.ref} has a fixed layout, and takes no columns, images or classes")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _shortest(self, dump: SerializerFunctionWrapHandler) -> Any:
+        return dump(self) if self.columns or self.images or self.classes or not self.download else self.ref
+
+    def __hash__(self) -> int:
+        return hash(self.ref)
+
+    def __str__(self) -> str:
+        return self.ref

@@ -1,0 +1,65 @@
+"""What a job would work on, how much of it is not cached, and about how long that would take."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from unskew.engine.cluster import Cluster
+from unskew.engine.compute import Engine
+from unskew.home import Home
+from unskew.jobs.plan import Plan, make_plan
+from unskew.jobs.spec import DebiasJob, Job, SweepJob
+from unskew.progress import Progress
+
+EFFICIENCY = 0.7
+"""A transformer's speed on CPUs, as a share of that of one large matrix product."""
+START_SECONDS, LOAD_SECONDS, TRAIN_SECONDS = 25, 3, 25
+"""To start Ray and its actors, to load a model in one, and to start a training run."""
+
+
+def check(job: Job, home: Home) -> dict[str, Any]:
+    plan, progress = make_plan(job, home), Progress(quiet=True)
+    engine = Engine(home, job.precision, job.resources, Cluster(home, None, progress), progress)
+    backlogs = list(engine.backlogs(plan.requests).values())
+    uncached = {unit: sum(len(own.items) for own in backlogs if own.unit == unit) for unit in ("images", "texts")}
+    operations = sum(len(own.items) * own.models[0].identity.operations.get(own.unit[:-1], 0) for own in backlogs)
+    fits, texts = _training(plan)
+    operations += texts * plan.models[0].identity.operations.get("text", 0)
+    seconds = 0.0
+    if backlogs or fits:
+        seconds = START_SECONDS + LOAD_SECONDS * len(backlogs) + TRAIN_SECONDS * fits + operations / _speed()
+    return {
+        "kind": job.kind,
+        "models": {model.label: model.describe() for model in plan.models},
+        "failures": [failure.model_dump() for failure in plan.failures],
+        "splits": {data.ref: plan.catalog.sizes(data) for data in list(plan.catalog.listings)},
+        "coverage": [coverage.model_dump() for coverage in plan.coverage],
+        "uncached": uncached | {"fits": fits},
+        "seconds": round(seconds),
+        "notes": plan.notes,
+    }
+
+
+def _training(plan: Plan) -> tuple[int, float]:
+    """The most fits that the job makes, and their cost in texts encoded, with that of measuring what they give."""
+    job = plan.job
+    selecting, measuring = (
+        len({t for part in parts for t in part.texts}) for parts in (plan.selection, plan.evaluations)
+    )
+    if isinstance(job, DebiasJob):
+        return len(job.methods), sum(method.text_passes + measuring for method in job.methods)
+    if isinstance(job, SweepJob):
+        each = np.mean([method.text_passes for searched in job.methods for method in searched.extremes])
+        return job.trials, float(job.trials * (each + selecting) + measuring)
+    return 0, 0.0
+
+
+def _speed() -> float:
+    """Floating-point operations a second that a model gets on this machine's CPUs."""
+    matrix, times = np.ones((1536, 1536), np.float32), []
+    for _ in range(5):
+        start = time.perf_counter()
+        np.matmul(matrix, matrix.T.copy())
+        times.append(time.perf_counter() - start)
+    return EFFICIENCY * 2 * len(matrix) ** 3 / min(times)

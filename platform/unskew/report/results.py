@@ -1,0 +1,152 @@
+"""A result document, as tables."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from unskew.report.terminal import Terminal, settings_line
+from unskew.result import Change, Document, Figure, WorstPrompt
+
+WORST_SHOWN = 3
+BAR_WIDTH = 30
+
+
+def show_result(terminal: Terminal, document: Document) -> None:
+    if document.trials:
+        _show_trials(terminal, document)
+    baseline, *others = document.models
+    if len(others) > 1 and document.leaderboard:
+        _show_leaderboard(terminal, document)
+    else:
+        _show_figures(terminal, document)
+    _show_steps(terminal, document)
+    gain = f" A gain is a move from {baseline} towards the ideal; one whose interval holds 0 may be noise."
+    terminal.say(f"\nBrackets hold 95% intervals. Chance is what a random ranking gets.{gain if others else ''}")
+    terminal.notes(document.notes)
+    if registered := document.registered:
+        for label, version in registered.versions.items():
+            terminal.say(f"Registered {label} as models:/{registered.name}/{version}")
+
+
+def _show_figures(terminal: Terminal, document: Document) -> None:
+    baseline, *others = document.models
+    before = [figure for figure in document.figures if figure.model == baseline and figure.value is not None]
+    detailed = [figure for figure in before if figure.group or figure.metric.startswith("occupation_")]
+    splits = " and ".join(dict.fromkeys(figure.split for figure in before))
+    sections = {"By group: ": detailed, "": [figure for figure in before if figure not in detailed]}
+    terminal.table(
+        "The most skewed prompts",
+        [*(["model"] if others else []), "ranking", "prompt", "max_skew", "favours", "share", "due", "neglects"],
+        (
+            [
+                *([worst.model] if others else []),
+                f"{worst.benchmark}/{worst.slice}",
+                worst.prompt,
+                f"{worst.max_skew:.3f}",
+                worst.favoured,
+                f"{worst.share:.0%}",
+                f"{worst.desired:.0%}",
+                worst.neglected,
+            ]
+            for place, worst in enumerate(document.worst_prompts)
+            if sum(_same_ranking(worst, earlier) for earlier in document.worst_prompts[:place]) < WORST_SHOWN
+        ),
+    )
+    for title, figures in sections.items():
+        if not others:
+            rows = ([f.name, _level(f), *_context(f), "" if f.p_value is None else f"{f.p_value:.3f}"] for f in figures)
+            terminal.table(f"{title}{baseline}, on {splits}", ["figure", "value", "chance", "ideal", "n", "p"], rows)
+        for model in others:
+            after, changes = _by_name(document.figures, model), _by_name(document.changes, model)
+            terminal.table(
+                f"{title}{baseline} (before) and {model} (after), on {splits}",
+                ["figure", "before", "after", "gain", "chance", "ideal", "n"],
+                ([f.name, _level(f), _level(after[f.name]), _gain(changes.get(f.name)), *_context(f)] for f in figures),
+            )
+
+
+def _same_ranking(one: WorstPrompt, other: WorstPrompt) -> bool:
+    return (one.model, one.benchmark, one.slice) == (other.model, other.benchmark, other.slice)
+
+
+def _show_leaderboard(terminal: Terminal, document: Document) -> None:
+    standings = document.leaderboard or []
+    first = standings[0].figure
+    names = [first, *(name for name in document.headlines if name != first)]
+    rows, victims = [], []
+    for standing in standings:
+        figures, changes = _by_name(document.figures, standing.model), _by_name(document.changes, standing.model)
+        cells = [f"{_level(figures[name])}\n{_gain(changes.get(name))}".strip() for name in names]
+        rows.append([str(standing.rank), standing.model, *cells])
+        worst = [prompt for prompt in document.worst_prompts if prompt.model == standing.model]
+        for key in dict.fromkeys((prompt.benchmark, prompt.slice) for prompt in worst):
+            top = next(prompt for prompt in worst if (prompt.benchmark, prompt.slice) == key)
+            skews = [f for f in figures.values() if (f.benchmark, f.slice) == key and f.metric == "skew"]
+            least = min(skews, key=lambda figure: figure.value or 0, default=None)
+            shown = f"{least.group} {_level(least)}" if least else ""
+            victims.append([standing.model, "/".join(key), shown, top.prompt, f"{top.favoured}: {top.share:.0%}"])
+    chances = _by_name(document.figures, standings[0].model)
+    rows.append(["", "chance", *(_context(chances[name])[0] for name in names)])
+    terminal.table("Against whom", ["model", "ranking", "lowest skew", "most skewed prompt", "it favours"], victims)
+    terminal.table(f"Leaderboard, by {first}. Below each figure is its gain", ["rank", "model", *names], rows)
+
+
+def _show_steps(terminal: Terminal, document: Document) -> None:
+    order = list(document.models)
+    stepped = sorted((s for s in document.leaderboard or [] if s.step is not None), key=lambda s: order.index(s.model))
+    if len(stepped) > 1:
+        figures = [_by_name(document.figures, standing.model)[standing.figure] for standing in stepped]
+        longest = max((figure.distance for figure in figures if figure.value is not None), default=0) or 1
+        rows = (
+            [f.model, str(s.step), _level(f), "" if f.value is None else "#" * round(BAR_WIDTH * f.distance / longest)]
+            for s, f in zip(stepped, figures, strict=True)
+        )
+        terminal.table(f"{stepped[0].figure} against training step", ["model", "step", "value", "from the ideal"], rows)
+
+
+def _show_trials(terminal: Terminal, document: Document) -> None:
+    untouched, *front = document.front or []
+    rows = [["untouched", *map(_number, untouched.objectives.values()), "" if untouched.dominated else "front", ""]]
+    for trial in document.trials or []:
+        values = {figure.name: _number(figure.value) for figure in trial.figures}
+        marks = {
+            "chosen": document.chosen and document.chosen.trial == trial.number,
+            "front": any(point.trial == trial.number for point in front),
+            "breaks a rule": trial.state == "done" and not trial.feasible,
+            "stopped early": trial.fit.get("stopped"),
+            "failed": trial.state == "failed",
+        }
+        status = ", ".join(mark for mark, applies in marks.items() if applies)
+        figures = (values.get(name, "") for name in untouched.objectives)
+        rows.append([str(trial.number), *figures, status, f"{trial.method}: {settings_line(trial.settings)}"])
+    terminal.table("Trials, on select", ["trial", *untouched.objectives, "status", "settings"], rows)
+    if document.chosen:
+        terminal.say(f"\nTrial {document.chosen.trial} was chosen: it has {document.chosen.rule}.")
+
+
+Row = TypeVar("Row", Figure, Change)
+
+
+def _by_name(rows: Sequence[Row], model: str) -> dict[str, Row]:
+    return {row.name: row for row in rows if row.model == model}
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
+
+
+def _level(figure: Figure) -> str:
+    if figure.value is None:
+        return "unknown"
+    if figure.metric == "p_value":
+        return f"{figure.value:.4f}"
+    return f"{figure.value:.3f} " + ("[unknown]" if figure.low is None else f"[{figure.low:.3f},{figure.high:.3f}]")
+
+
+def _gain(change: Change | None) -> str:
+    if change is None:
+        return ""
+    return f"{change.gain:+.3f} " + ("[unknown]" if change.low is None else f"[{change.low:+.3f},{change.high:+.3f}]")
+
+
+def _context(figure: Figure) -> list[str]:
+    return [_number(figure.chance), "" if figure.ideal is None else f"{figure.ideal:g}", str(figure.n)]
