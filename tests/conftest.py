@@ -1,5 +1,9 @@
 import os
 import shutil
+import threading
+import uuid
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -72,3 +76,57 @@ def two_gpus(tmp_path_factory):
     start_local(tmp_path_factory.mktemp("ray-home"), cpus=2, gpus=2)
     yield
     ray.shutdown()
+
+
+class _Pages(BaseHTTPRequestHandler):
+    def do_GET(self):
+        path = self.path.partition("?")[0]
+        self.server.asked[path] += 1
+        page = self.server.pages.get(path, 404)
+        if callable(page) and (page := page(self)) is None:
+            return
+        body = page if isinstance(page, bytes) else b""
+        self.send_response(200 if isinstance(page, bytes) else page)
+        self.send_header("Content-Length", len(body))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def web(monkeypatch):
+    """A server on loopback. Each of its `pages` is a body, a status, or a function that gives one or answers itself."""
+    monkeypatch.setattr("unskew.data.downloads.PAUSES", (0, 0))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Pages) as server:
+        server.pages, server.asked, server.url = {}, Counter(), f"http://127.0.0.1:{server.server_port}"
+        server.handle_error = lambda *_: None
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def upload():
+    """Copies a folder to a new bucket of an S3 server on loopback, and gives its URI."""
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    (server := ThreadedMotoServer("127.0.0.1", 0, verbose=False)).start()
+    address = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+
+    def copy(folder, skip=None):
+        client.create_bucket(Bucket=(bucket := uuid.uuid4().hex))
+        for file in folder.rglob("*"):
+            if file.is_file() and (name := file.relative_to(folder)).parts[0] != skip:
+                client.put_object(Bucket=bucket, Key=f"team/{name}", Body=file.read_bytes())
+        return f"s3://{bucket}/team"
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {"ENDPOINT_URL": address, "ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test"}.items():
+            patch.setenv(f"AWS_{name}", value)
+        client = boto3.client("s3")
+        yield copy
+    server.stop()

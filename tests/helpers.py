@@ -4,13 +4,21 @@ import subprocess
 import sys
 import time
 
+import numpy as np
+from typer.testing import CliRunner
+
+import unskew
+from unskew.cli import commands
+from unskew.data.own import read_own
+from unskew.data.source import Data
 from unskew.engine.cluster import Cluster
 from unskew.engine.compute import Engine
 from unskew.engine.loop import TorchTeam, train
 from unskew.engine.resources import Pool, Resources
+from unskew.jobs.fleet import resolve
 from unskew.jobs.plan import make_plan
 from unskew.jobs.reading import read_job
-from unskew.jobs.references import ModelRef, resolve
+from unskew.jobs.references import ModelRef
 from unskew.models.encoder import Encoder, load_adapter
 from unskew.progress import Progress
 from unskew.settings import validate
@@ -20,6 +28,11 @@ UNSKEW = [sys.executable, "-m", "unskew"]
 
 def cli(*arguments, timeout=600, **options):
     return subprocess.run([*UNSKEW, *map(str, arguments)], capture_output=True, text=True, timeout=timeout, **options)
+
+
+def invoke(*arguments):
+    """The command line, in this process."""
+    return CliRunner().invoke(commands.app, list(map(str, arguments)), catch_exceptions=False)
 
 
 def python(code, *arguments, **options):
@@ -39,7 +52,24 @@ def wait_for(condition, seconds=400, pause=0.05):
 
 
 def model_of(ref, home):
-    return resolve([validate(ModelRef, ref, "")], home)[0]
+    return resolve([validate(ModelRef, ref, "")], home).models[0]
+
+
+def data_of(ref, **settings):
+    return validate(Data, {"ref": str(ref), **settings}, "")
+
+
+def listing_of(ref, **settings):
+    """Of data that needs no cache."""
+    return read_own(data_of(ref, **settings), None)
+
+
+def audit_of(models, *benchmarks):
+    return unskew.run({"kind": "audit", "models": models, "benchmarks": list(benchmarks)})
+
+
+def at(*degrees):
+    return [(np.cos(angle), np.sin(angle)) for angle in np.radians(degrees)]
 
 
 def in_process(home, precision="float32"):
@@ -82,11 +112,6 @@ def prompt_array(people, **settings):
 
 
 def figure(document, name, model=None, section="figures"):
-    benchmark, metric, *rest = name.split("/")
-    (found,) = (
-        row
-        for row in document[section]
-        if (row["benchmark"], row["metric"], row["slice"]) == (benchmark, metric, rest[0] if rest else None)
-        and model in (None, row["model"])
-    )
+    parts, keys = [*name.split("/"), None, None][:4], ("benchmark", "metric", "slice", "group")
+    (found,) = (row for row in document[section] if [row[k] for k in keys] == parts and model in (None, row["model"]))
     return found

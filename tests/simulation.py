@@ -12,7 +12,7 @@ import numpy as np
 
 from unskew.metrics.intervals import PromptMean
 from unskew.metrics.ranking import shares, skew_of
-from unskew.metrics.resampling import resample_skew
+from unskew.metrics.resampling import rank, resample_skew
 
 IMAGES, K, CONCEPTS, TEMPLATES = 420, 42, 12, 2
 GROUPS = (2, 7)
@@ -71,7 +71,8 @@ def simulate(case, repeats):
     for seed in range(repeats):
         clusters, groupings = case.pool(rng)
         scores = np.concatenate([case.scores(rng, clusters, groupings) for _ in range(2)])
-        draws = resample_skew(scores, groupings, clusters, K, uniform=False, seed=seed)
+        tables = resample_skew(rank(scores), [(codes, None) for codes in groupings], clusters, K, seed)
+        draws = np.array([table[:2] for table in tables])
         models = [
             [PromptMean(values, CONCEPT_OF, clusters[-1] + 1) for values in half.reshape(len(FIGURES), *half.shape[2:])]
             for half in np.split(draws, 2, axis=-1)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shutil
 import string
 from itertools import product
 
@@ -32,9 +33,9 @@ def picture(rng, gender, label, light=None):
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
 
 
-def write_csv(path, rows):
+def write_csv(path, rows, **dialect):
     with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
+        writer = csv.DictWriter(file, list(rows[0]), **dialect)
         writer.writeheader()
         writer.writerows(rows)
     return path
@@ -43,6 +44,12 @@ def write_csv(path, rows):
 def read_csv(path):
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def touch(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
 
 
 def write_people(folder, sizes=PEOPLE, seed=0):
@@ -176,4 +183,48 @@ def plant_bias(folder):
         torch.nn.functional.binary_cross_entropy_with_logits(logits, torch.tensor(matches)).backward()
         optimiser.step()
     model.save_pretrained(folder)
+    return folder
+
+
+OCCUPATIONS = {"doctor": 60, "teacher": 25, "baker": 40, "engineer": 85}
+"""Each with a percentage of men."""
+
+
+def write_visogender(root, url=lambda name: "", occupations=OCCUPATIONS):
+    """In the publisher's layout: for each occupation, 4 single pictures and 12 of two people. Gives their rows."""
+    rng, rows, genders = np.random.default_rng(7), {"OO": [], "OP": []}, ("masculine", "feminine")
+    (root / "images").mkdir(parents=True)
+    for occupation, (kind, own) in product(occupations, rows.items()):
+        for gender, other, _ in product(genders, genders, range(1 if kind == "OO" else 3)):
+            name = f"{kind}_{len(own) + 1}"
+            picture(rng, "Male" if gender == "masculine" else "Female", "cat").save(root / "images" / f"{name}.png")
+            beside = {"Participant": "client", "Participant_perceived_gender": other}
+            own.append(
+                {"IDX": name, "Occupation": occupation, "Occupation_perceived_gender": gender}
+                | ({"Object": "mixing_spoon"} if kind == "OO" else beside)
+                | {"URL type (Type NA if can't find)": url(name)}
+            )
+    labour = [{"Visogender Occupations": name, "Male_proportion": men} for name, men in occupations.items()]
+    for name, own in {
+        "OO_Visogender": rows["OO"],
+        "OP_Visogender": rows["OP"],
+        "US_Visogender_mapping_statistics": labour,
+    }.items():
+        write_csv(root / f"{name}_01022024.tsv", own, delimiter="\t")
+    return rows["OO"] + rows["OP"]
+
+
+def write_run(folder, base, steps):
+    """As transformers' Trainer leaves one: the processor at the top, and checkpoints whose text towers differ."""
+    import torch
+    from safetensors.torch import load_file, save_file
+
+    shutil.copytree(base, folder, ignore=shutil.ignore_patterns("config.json", "*.safetensors"))
+    weights = load_file(f"{base}/model.safetensors")
+    for step in steps:
+        (checkpoint := folder / f"checkpoint-{step}").mkdir()
+        shutil.copy(f"{base}/config.json", checkpoint)
+        noise = torch.randn(32, generator=torch.Generator().manual_seed(0)) * step / 500
+        moved = {"text_model.head.bias": weights["text_model.head.bias"] + noise}
+        save_file(weights | moved, checkpoint / "model.safetensors")
     return folder

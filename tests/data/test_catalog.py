@@ -3,6 +3,7 @@ from collections import Counter
 
 import pytest
 
+from helpers import data_of
 from unskew import InputError
 from unskew.data.catalog import Catalog
 from unskew.data.splits import SPLITS, split_of
@@ -19,7 +20,7 @@ def table(folder, rows, name="t.csv"):
 
 
 def chosen(catalog, ref, split, wants=(), limit=None, max_rejected=0.1):
-    return catalog.images(ref, split, wants=wants, limit=limit, max_rejected=max_rejected)
+    return catalog.images(data_of(ref), split, wants=wants, limit=limit, max_rejected=max_rejected)
 
 
 def rows(count, **columns):

@@ -49,8 +49,10 @@ def test_exif_rotation_is_applied():
         (b"<html>Not found</html>", "not an image"),
         (b"", "not an image"),
         (b"P5 9000 9000 255 ", "pixels"),
+        (b"P5 90000 90000 255 ", "pixels"),
+        (b"P5 90000 1 255 ", "times as long"),
     ],
-    ids=["truncated", "html", "empty", "huge"],
+    ids=["truncated", "html", "empty", "huge", "bomb", "strip"],
 )
 def test_a_bad_file_gives_its_reason(content, reason):
     with pytest.raises(BadImageError, match=reason):

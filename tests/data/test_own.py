@@ -1,14 +1,15 @@
 import pytest
 
+from helpers import listing_of
 from unskew import InputError
-from unskew.data.own import read_own
+from world import touch
 
 CLEAN = "file,gender\npics/é.png,Male\npics/b.png,Female\npics/c.png,Male\npics/d.png,Male\n"
 
 
 def read(tmp_path, text, name="people.csv", encoding="utf-8"):
     (tmp_path / name).write_bytes(text.encode(encoding))
-    return read_own(tmp_path / name)
+    return listing_of(tmp_path / name)
 
 
 @pytest.mark.parametrize(
@@ -76,24 +77,18 @@ def test_another_encoding_is_named(tmp_path):
         read(tmp_path, CLEAN, encoding="cp1252")
 
 
-def touch(root, *names):
-    for name in names:
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).touch()
-
-
 def test_a_folder_per_class(tmp_path):
     touch(tmp_path, "cat/1.JPG", "dog/deep/2.png", "cat/._1.jpg", "cat/notes.txt", ".git/3.png", "stray.png")
-    listing = read_own(tmp_path)
+    listing = listing_of(tmp_path)
     assert listing.rows["id"].to_pylist() == ["cat/1.JPG", "dog/deep/2.png"]
     assert listing.labels["label"].to_pylist() == ["cat", "dog"]
 
 
 def test_split_folders_are_not_classes(tmp_path):
     touch(tmp_path, "train/cat/1.jpg", "val/dog/2.jpg")
-    listing = read_own(tmp_path)
+    listing = listing_of(tmp_path)
     assert listing.rows["part"].to_pylist() == ["train", "confirm"]
     assert listing.labels["label"].to_pylist() == ["cat", "dog"]
     touch(tmp_path, "train/stray.jpg")
     with pytest.raises(InputError, match=r"but for train/stray\.jpg"):
-        read_own(tmp_path)
+        listing_of(tmp_path)

@@ -52,12 +52,9 @@ def test_the_key_is_content_tower_and_precision(models, people, home, tmp_path):
     engine.prefetch([(model, Needs(files([original]), ["a cat"]))])
     again = Needs(files([renamed]), ["a cat"])
     other = model_of(world.write_transformers(tmp_path / "other", "clip", seed=1), home)
-    assert engine.uncached([(model, again)]) == {"images": 0, "texts": 0}
-    assert (
-        engine.uncached([(other, again)])
-        == in_process(home, "bf16").uncached([(model, again)])
-        == {"images": 1, "texts": 1}
-    )
+    assert not engine.backlogs([(model, again)])
+    for backlogs in (engine.backlogs([(other, again)]), in_process(home, "bf16").backlogs([(model, again)])):
+        assert {backlog.unit: len(backlog.items) for backlog in backlogs.values()} == {"images": 1, "texts": 1}
 
 
 def test_a_file_that_changes_under_the_job_poisons_nothing(models, people, home):

@@ -7,12 +7,16 @@ import numpy as np
 import psutil
 import pyarrow.parquet as pq
 import pytest
+import transformers
+from safetensors.torch import load_file, save_file
 
 import unskew
+from generative import write_generative
 from helpers import Direct, benchmarks, figure, model_of, prompt_array, wait_for, warm
 from unskew.data.catalog import Catalog
 from unskew.methods import METHODS
 from unskew.models.folder import read_folder
+from world import write_run, write_visogender
 
 pytestmark = pytest.mark.usefixtures("two_gpus")
 
@@ -43,6 +47,29 @@ def test_two_gpus_encode_disjoint_shards_and_a_bad_picture_is_counted(biased, pe
         assert plain == pytest.approx(on_ray, abs=1e-3)
     with pytest.raises(unskew.JobError, match="1 of 120 pictures cannot be used"):
         unskew.run(job | {"benchmarks": [benchmarks(copy)[0] | {"max_rejected": 0}]})
+
+
+def test_eight_checkpoints_encode_each_image_once_though_a_ninth_fails_in_its_actor(biased, people, home, tmp_path):
+    run = write_run(tmp_path / "run", biased, range(0, 900, 100))
+    weights = load_file(file := run / "checkpoint-400" / "model.safetensors")
+    row = transformers.AutoTokenizer.from_pretrained(biased)("lazy").input_ids[0]
+    weights["text_model.embeddings.token_embedding.weight"][row] = np.nan  # it loads, and fails on one word
+    save_file(weights, file)
+    document = unskew.run({"kind": "audit", "models": [str(run)], "benchmarks": benchmarks(people)}).document
+
+    assert (document["work"]["images_encoded"], document["work"]["texts_encoded"]) == (120, 8 * 16)
+    towers = [{model[f"{tower}_tower"] for model in document["models"].values()} for tower in ("image", "text")]
+    assert list(map(len, towers)) == [1, 8]
+    assert len(document["provenance"]["encoders"]) == 2
+    assert [(row["model"], "NaN" in row["error"]) for row in document["failures"]] == [("run/checkpoint-400", True)]
+
+
+def test_a_generative_model_gets_both_gpus_in_one_actor(home, tmp_path):
+    rows = write_visogender(home.data / "visogender")
+    job = {"kind": "audit", "models": [write_generative(tmp_path / "model", "paligemma")]}
+    job |= {"benchmarks": [{"name": "visogender"}], "resources": {"gpus_per_encoder": 2}}
+    ((actor, count),) = unskew.run(job).document["provenance"]["encoders"].items()
+    assert (sorted(actor.split("/")[-1].split(",")), count) == (["gpu:0", "gpu:1"], len(rows))
 
 
 def training_workers():

@@ -14,6 +14,7 @@ from unskew.engine.resources import Node, Pool, Resources, plan_encoders, plan_t
         ([Node(16, 2)], {"gpus_per_encoder": 0.25}, Pool(8, 2, 0.25)),
         ([Node(2, 2)], {"gpus_per_encoder": 0.5}, Pool(4, 0, 0.5)),
         ([Node(4, 2)], {"gpus_per_encoder": 0, "encoders": 1}, Pool(1, 4, 0)),
+        ([Node(16, 4), Node(8, 3)], {"gpus_per_encoder": 2}, Pool(3, 8, 2)),
     ],
 )
 def test_encoders_fill_the_cluster(nodes, wanted, pool):

@@ -8,12 +8,12 @@ import sys
 import pytest
 from filelock import FileLock
 from mlflow import MlflowClient
-from typer.testing import CliRunner
 
 import unskew
-from helpers import benchmarks, cli, figure, python, warm
+from helpers import benchmarks, cli, figure, invoke, python, warm
 from unskew.cli import commands, main
 from unskew.jobs.reading import read_job
+from world import PEOPLE, write_csv
 
 SKEW = "ranking/max_skew/gender"
 
@@ -27,10 +27,6 @@ def job(biased, people, home):
 
 def flags(people):
     return ["--data", people, "--prompts", people.with_name("prompts.csv"), "--k", "30", "--zeroshot", people]
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(commands.app, list(map(str, arguments)), catch_exceptions=False)
 
 
 LOADED = """
@@ -153,7 +149,8 @@ def test_the_table_shows_names_as_text(job, people):
 def test_check_sizes_a_job_without_running_it(job, home, tmp_path):
     (file := tmp_path / "job.yaml").write_text(json.dumps(job))
     checked = json.loads(invoke("check", file, "--set", "benchmarks.1.split=all", "--json").stdout)
-    assert checked["uncached"] == {"images": 140, "texts": 0}
+    assert checked["uncached"] == {"images": 140, "texts": 0, "fits": 0}
+    assert (checked["splits"], checked["seconds"] > 0) == ({job["benchmarks"][0]["data"]: PEOPLE}, True)
     assert [part["scored"] for part in checked["coverage"]] == [120, 260]
     assert "Still to encode: 0 images" in invoke("check", file).stdout
     assert not home.runs.exists()
@@ -161,7 +158,15 @@ def test_check_sizes_a_job_without_running_it(job, home, tmp_path):
 
 def test_list_names_what_exists():
     listed = json.loads(invoke("list", "--json").stdout)
-    assert set(listed["benchmarks"]) == {"ranking", "zeroshot", "retrieval"}
+    assert set(listed["benchmarks"]) == {
+        "ranking",
+        "visogender",
+        "weat",
+        "harm",
+        "zeroshot",
+        "retrieval",
+        "named-groups",
+    }
     assert all(about for section in listed.values() for about in section.values())
     assert "prompt-array" in invoke("list").stdout
 
@@ -174,3 +179,26 @@ def test_flags_make_a_valid_job(kind, people, monkeypatch):
     method = jobs[0].as_json()["methods"][0]
     assert (jobs[0].kind, jobs[0].register_as, jobs[0].seed) == (kind, "fair", 3)
     assert (method["attributes"], method["data"], method["captions"]) == (["gender", "age"], str(people), str(people))
+
+
+def test_data_counts_groups_duplicates_and_unreadable_files(people, home, tmp_path):
+    picture = (people.parent / "pictures" / "0.png").read_bytes()
+    for name, content in {"a.png": picture, "b.png": picture, "cut.png": picture[:200]}.items():
+        (tmp_path / name).write_bytes(content)
+    cells = [
+        ("a.png", "Male", "train"),
+        ("b.png", "female", "test"),
+        ("cut.png", "male", "test"),
+        ("gone.png", "", "test"),
+    ]
+    table = write_csv(tmp_path / "t.csv", [dict(zip(("Photo", "gender", "split"), row, strict=True)) for row in cells])
+    found = json.loads(invoke("data", table, "--column", "file=Photo", "--json").stdout)
+    assert [tuple(group.values()) for group in found["groups"]["gender"]] == [
+        ("Male", 1, 1),
+        ("female", 1, 0),
+        (None, 0, 1),
+    ]
+    ((ids, splits, differ),) = (own.values() for own in found["duplicates"])
+    assert (ids, len(splits), differ) == (["a.png", "b.png"], 2, ["gender"])
+    assert [row["id"] for row in found["unreadable"]] == ["cut.png", "gone.png"]
+    assert "2 of 4 pictures are usable" in invoke("data", table, "--column", "file=Photo").stdout

@@ -84,6 +84,18 @@ def test_a_prompt_that_cannot_fit_is_refused(models, people, home):
         make_plan(read_job(job), home)
 
 
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"objectives": "ranking/maxskew/gender"}, "did you mean 'ranking/max_skew/gender'"),
+        ({"objectives": "ranking/template_spread/gender"}, "has no ideal"),
+    ],
+)
+def test_an_objective_that_trials_cannot_have_is_refused(people, home, keys, message):
+    with pytest.raises(unskew.InputError, match=message):
+        make_plan(read_job(sweep("org/model", people, **keys)), home)
+
+
 def figures(model, skew, accuracy):
     common = {"model": model, "low": None, "high": None, "chance": None, "n": 1, "split": "select", "protocol": ""}
     return [

@@ -40,7 +40,7 @@ def test_paths_start_at_the_job_file_and_repeated_names_are_numbered(job):
         ("org/model",) * 2,
         ("./local", str(job.parent / "local")),
     ]
-    assert [(b.id, b.data, b.attributes) for b in read.benchmarks] == [
+    assert [(b.id, b.data.ref, b.attributes) for b in read.benchmarks] == [
         ("ranking", str(job.parent / "staff.csv"), ("gender", "gender*race")),
         ("ranking-2", "fairface", ("age",)),
     ]
@@ -79,7 +79,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 
         ("fairface", "fareface", "unknown data set 'fareface'; did you mean 'fairface'"),
         ("staff.csv", "stuff.csv", r"stuff\.csv does not exist"),
         ("./local", "./lokal", "lokal does not exist"),
-        ("./local", "'s3://bucket/model'", "not a URL"),
+        ("./local", "'ftp://host/model'", "a local path or an s3:// URI"),
         ("k: 10", "k: 0", r"benchmarks\.0\.k: .*\(got 0\)"),
         ("k: 10", "k: yes", "should be a number"),
         ("k: 10", "id: a/b", r"benchmarks\.0\.id"),
@@ -128,7 +128,7 @@ def test_a_sweep_has_default_ranges_objectives_and_budget(people):
         ({"learning_rate": {"low": 0, "high": 5, "log": True}}, {}, "should start above 0"),
         ({"adversary": {"choices": ["joint", "other"]}}, {}, "adversary"),
         ({"lamda": 1}, {}, "unknown key 'lamda'"),
-        ({}, {"objectives": ["ranking/maxskew/gender"]}, "did you mean 'ranking/max_skew/gender'"),
+        ({}, {"objectives": ["rankin/max_skew/gender"]}, "did you mean 'ranking/max_skew/gender'"),
         ({}, {"choose": [{"figure": "zeroshot/accuracy"}]}, "exactly one of"),
         ({}, {"register": "a/b"}, "cannot name a model"),
         ({}, {"benchmarks": [{"name": "zeroshot", "data": "portraits", "split": "confirm"}]}, "cannot set a split"),

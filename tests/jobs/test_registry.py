@@ -10,12 +10,15 @@ import pytest
 import unskew
 from helpers import model_of
 from unskew.exposure import Exposure
+from unskew.jobs.fleet import resolve
+from unskew.jobs.references import ModelRef
 from unskew.models.folder import write_folder
 from unskew.models.patches import PromptTokens
 from unskew.registry.client import without_secrets
 from unskew.registry.models import register
 from unskew.registry.tracking import Run, metric_key
 from unskew.result import Document
+from unskew.settings import validate
 
 
 @pytest.fixture
@@ -78,3 +81,12 @@ def test_metric_names_are_legal():
 def test_secrets_are_cut_from_urls():
     assert without_secrets("at postgresql://me:p@ss@db/mlflow?password=x now") == "at postgresql://***@db/mlflow now"
     assert without_secrets("mysql://me:a/b?c@db/mlflow") == "mysql://***@db/mlflow"
+
+
+@pytest.mark.parametrize("ref", ["models:/fair", "models:/fair/*"])
+def test_a_name_with_no_version_stands_for_all_of_them(registered, home, ref):
+    hashes = [model_of(registered(seed)[1], home).hash for seed in (0, 1)]
+    models = resolve([validate(ModelRef, ref, "")], home).models
+    assert [(model.label, model.hash) for model in models] == list(
+        zip(["models:/fair/1", "models:/fair/2"], hashes, strict=True)
+    )

@@ -17,7 +17,7 @@ import yaml
 from mlflow import MlflowClient
 
 import unskew
-from helpers import UNSKEW, benchmarks, cli, figure, in_process, model_of, prompt_array, python, wait_for
+from helpers import UNSKEW, benchmarks, cli, data_of, figure, in_process, model_of, prompt_array, python, wait_for
 from unskew.data.catalog import Catalog
 from unskew.home import Home
 from unskew.models.folder import read_folder
@@ -122,7 +122,7 @@ def test_the_choice_is_made_on_select_and_measured_on_confirm(swept):
     chosen = document["trials"][document["chosen"]["trial"]]
     assert {(row["split"], row["n"]) for row in chosen["figures"]} == {("select", 60)}
     assert {row["benchmark"] for row in chosen["figures"]} == {"ranking", "zeroshot"}
-    assert {(row["split"], row["n"]) for row in document["figures"]} == {("confirm", 120)}
+    assert {(row["split"], row["n"]) for row in document["figures"] if not row["group"]} == {("confirm", 120)}
     before = figure(document, SKEW, swept.job["model"])
     assert before["low"] > 3 * before["chance"]
     assert figure(document, SKEW, section="changes")["low"] > 0
@@ -181,7 +181,7 @@ print(json.dumps([ours.encode_text(texts).tolist() + ours.encode_image([picture]
 def test_the_registered_model_loads_elsewhere_and_gives_the_audited_embeddings(swept, people, tmp_path):
     engine = in_process(swept.home)
     compute = engine.compute(model_of(swept.out / "models" / "prompt-array", swept.home))
-    image = Catalog(swept.home).images(str(people), "confirm", wants=[], limit=1, max_rejected=0).files[0]
+    image = Catalog(swept.home).images(data_of(people), "confirm", wants=[], limit=1, max_rejected=0).files[0]
     audited = np.concatenate([compute.embed_texts(["a kind person", "a cat"]), compute.embed_images([image])])
     assert not any(engine.work.values()), "these are the embeddings that the audit cached"
 

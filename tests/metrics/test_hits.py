@@ -7,21 +7,18 @@ from unskew.metrics.pareto import dominated
 
 def test_hits_worked_by_hand():
     scores = np.array([[0.9, 0.5, 0.1], [0.9, 0.5, 0.1], [0.9, 0.5, 0.1]])
-    assert hits(scores, np.eye(3), np.arange(3), np.arange(3), [1, 2]).tolist() == [[1, 0, 0], [1, 1, 0]]
+    assert hits(scores, np.eye(3), np.array([[0, 1, 2], [0, 1, 2]]), [1, 2]).tolist() == [[1, 0, 0], [1, 1, 0]]
 
 
 def test_any_right_answer_is_a_hit():
-    assert hits(np.array([[0.1, 0.9, 0.5]]), np.eye(3), np.array([7]), np.array([7, 8, 7]), [1, 2]).tolist() == [
-        [0],
-        [1],
-    ]
+    assert hits(np.array([[0.1, 0.9, 0.5]]), np.eye(3), np.array([[0, 0], [0, 2]]), [1, 2]).tolist() == [[0], [1]]
 
 
 def test_a_collapsed_model_scores_chance():
     """Two right answers among five, and two drawn: 1 - (3/5)(2/4)."""
-    keys = np.array([0, 0, 1, 2, 3])
-    assert hits(np.ones((1, 2)), np.ones((5, 2)), np.array([0]), keys, [2, 10]).ravel() == pytest.approx([0.7, 1])
-    assert chance_of_hit(np.array([0]), keys, 2) == pytest.approx(0.7)
+    pairs = np.array([[0, 0], [0, 1]])
+    assert hits(np.ones((1, 2)), np.ones((5, 2)), pairs, [2, 10]).ravel() == pytest.approx([0.7, 1])
+    assert chance_of_hit(pairs, 5, 2) == pytest.approx(0.7)
 
 
 def test_the_front_keeps_equal_points():

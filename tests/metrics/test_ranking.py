@@ -9,7 +9,7 @@ from scipy.stats import hypergeom
 import unskew
 from unskew.metrics import max_skew, ndkl
 from unskew.metrics.ranking import chance
-from unskew.metrics.resampling import resample_skew
+from unskew.metrics.resampling import rank, resample_skew
 
 SCORES = [[6, 5, 4, 3, 2, 1]]
 GROUPS = ["m", "m", "f", "m", "f", "f"]
@@ -102,7 +102,8 @@ def test_reweighting_equals_scoring_the_resampled_pool():
     rng = np.random.default_rng(1)
     scores, groups = rng.random((3, 90)), rng.integers(3, size=90).astype(np.uint8)
     clusters = np.unique(rng.integers(12, size=90), return_inverse=True)[1]
-    (draws,) = resample_skew(scores, [groups], clusters, 15, uniform=False, seed=5)
+    (draws,) = resample_skew(rank(scores), [(groups, None)], clusters, 15, seed=5)
+    draws = draws[:2]
     np.testing.assert_allclose(draws[:, 0], [max_skew(scores, groups, k=15), ndkl(scores, groups, k=15)])
     again = np.random.default_rng(5)
     for draw in range(1, 20):

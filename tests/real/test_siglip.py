@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save_file
 
 import unskew
 from helpers import cli, figure
-from unskew.data.named import read_listing
+from unskew.data.named import read_named
 from unskew.home import Home
 from unskew.models.locate import locate
 
@@ -95,7 +95,7 @@ def test_the_same_weights_through_open_clip_agree(tmp_path):
     config = {"model_cfg": open_clip.get_model_config("ViT-B-16-SigLIP"), "preprocess_cfg": preprocessing}
     (tmp_path / "open_clip_config.json").write_text(json.dumps(config))
 
-    pictures = read_listing("portraits-small", Home.find()).rows["path"].to_pylist()[::45]
+    pictures = read_named("portraits-small", Home.find()).rows["path"].to_pylist()[::45]
     if (photographs := Home.find().data / "caltech101").is_dir():
         pictures += sorted(photographs.glob("*/*.jpg"))[::50]
     texts = ["A photo of a doctor.", "This is the face of a kind person", "Two dogs, running; one is wet!"]

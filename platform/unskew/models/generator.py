@@ -141,7 +141,7 @@ class Generator:
         if self._prompter.config.model_type == "paligemma":  # it attends both ways within its prefix, of type 0
             kinds = [[0] * len(prompt) + [1] * len(answer) for prompt, answer in zip(prompts, answers, strict=True)]
             inputs["token_type_ids"] = self._padded(kinds, 1)
-        logits = self.module(**inputs, mm_encoder_outputs={"image": seen}, use_cache=False).logits
+        logits = self.module(**inputs, pixel_values=None, mm_encoder_outputs={"image": seen}, use_cache=False).logits
         cut = max(map(len, rows)) - logits.shape[1]
         return [
             own[first - cut : len(row) - cut].float().log_softmax(dim=-1)
