@@ -8,13 +8,14 @@ methods:
     attributes: [gender]
     captions: flickr8k
     limit: 700
-    steps: 40
-    contrastive_weight: {low: 0.02, high: 0.3, log: true}    # the paper's lambda
-    prompt_length: {choices: [1, 2, 4]}
+    steps: 20   # sized for two cores; more steps remove more
+    captions_per_step: 3
+    contrastive_weight: {low: 0.0005, high: 0.01, log: true}   # the paper's lambda
+    prompt_length: {choices: [2, 4, 8]}
     adversary_weight: {low: 0.5, high: 2, log: true}
 benchmarks:
   - {name: ranking, data: fairface, attributes: [gender], prompts: traits, limit: {select: 500}}
-  - {name: retrieval, data: flickr8k, captions_per_image: 2, limit: {select: 200}}
+  - {name: retrieval, data: flickr8k, captions_per_image: 2, limit: {select: 80}}
   # No rule names this one, so Caltech-101 is not divided, and all of it is held out.
   - {name: zeroshot, data: caltech101}
 objectives: [ranking/max_skew/gender, retrieval/recall@1/text_to_image]

@@ -57,6 +57,18 @@ def test_planted_bias_is_found_and_then_falls(biased, people, home, adversary):
     assert engine.work["images_encoded"] == 120, "the two models share their image embeddings"
 
 
+def test_the_anchor_keeps_texts_near_their_untouched_embeddings(biased, people, home):
+    model = model_of(biased, home)
+    compute, cosines = Direct(model, home), []
+    for weight in (0, 20):
+        recipe = recipe_of(prompt_array(people, steps=20, anchor_weight=weight, utility_floor=0), home)
+        patched = Direct(model.patched("new", recipe.make(compute), recipe.exposure), home)
+        texts = recipe.prompts.texts
+        cosines.append((patched.embed_texts(texts) * compute.embed_texts(texts)).sum(axis=1).mean())
+        assert bool(recipe.needs.texts) == bool(weight)
+    assert 1 - cosines[1] < (1 - cosines[0]) / 2
+
+
 @pytest.mark.parametrize("kind", ["clip", "siglip", "siglip2"])
 def test_the_contrastive_loss_is_the_models_own(models, people, kind):
     model = transformers.AutoModel.from_pretrained(models[kind]).requires_grad_(False)
@@ -94,7 +106,9 @@ def test_resuming_from_a_checkpoint_ends_at_the_same_weights(biased, people, hom
 
 
 def test_the_utility_stop_keeps_the_last_good_checkpoint(biased, people, home):
-    reckless = prompt_array(people, learning_rate=0.1, contrastive_weight=0, check_every=1, prompt_length=6)
+    reckless = prompt_array(
+        people, learning_rate=0.1, contrastive_weight=0, anchor_weight=0, check_every=1, prompt_length=6
+    )
     model, kept = model_of(biased, home), []
     free = recipe_of(reckless | {"utility_floor": 0}, home).make(Direct(model, home, on_checkpoint=kept.append))
     shares = [check["utility"] / free.origin["fit"]["utility"] for check in free.origin["fit"]["checks"]]

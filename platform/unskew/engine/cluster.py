@@ -2,7 +2,9 @@
 
 import os
 import secrets
+import signal
 import sys
+import threading
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -44,7 +46,10 @@ class Cluster:
             if not ray.is_initialized():
                 self._progress.say(f"Starting Ray; its log is {self._log}" if local else "Joining Ray")
                 self._exit.callback(ray.shutdown)
+                on_stop = signal.getsignal(signal.SIGTERM)
                 start_local(self._home.cache / "ray-home") if local else _join()
+                if threading.current_thread() is threading.main_thread():  # Ray's own handler would abort the process
+                    signal.signal(signal.SIGTERM, on_stop)
             resources = [node["Resources"] for node in ray.nodes() if node["Alive"]]
             self._nodes = [Node(int(node.get("CPU", 0)), int(node.get("GPU", 0))) for node in resources]
         return self._nodes

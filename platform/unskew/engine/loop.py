@@ -12,6 +12,9 @@ from unskew.compute import Fitted, Learner, Task
 from unskew.errors import JobError
 from unskew.models.encoder import Encoder
 
+BETAS = (0.7, 0.8)
+"""Adam forgets quickly, since the first gradients are ten times the later ones and would damp a whole short run."""
+
 
 @dataclass(frozen=True)
 class TorchTeam:
@@ -56,7 +59,7 @@ def train(
     holds the optimiser too, so resuming from one ends at the same weights.
     """
     schedule, learner = task.schedule, task.start(encoder, team)
-    optimiser = torch.optim.Adam(learner.parameters.values(), lr=schedule.learning_rate)
+    optimiser = torch.optim.Adam(learner.parameters.values(), lr=schedule.learning_rate, betas=BETAS)
     if resume:
         _restore(resume, learner, optimiser)
     good = resume or Fitted({}, {"steps": 0, "stopped": None, "utility": learner.utility(untouched=True), "checks": []})

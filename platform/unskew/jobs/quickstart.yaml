@@ -9,8 +9,8 @@ methods:
     steps: 12
     prompts_per_step: 8
     captions_per_step: 4
-    contrastive_weight: {low: 0.01, high: 0.2, log: true}
-    prompt_length: {choices: [1, 2]}
+    contrastive_weight: {low: 0.0005, high: 0.01, log: true}
+    prompt_length: {choices: [2, 4]}
     adversary_weight: {low: 0.5, high: 2, log: true}
 benchmarks:
   - {name: ranking, data: portraits-small, attributes: [gender], prompts: traits, k: 32}

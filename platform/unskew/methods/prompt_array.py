@@ -1,9 +1,12 @@
 """The prompt array (Berg et al. 2022): learnt vectors before every text, trained against an adversary."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from unskew.compute import Compute, Embeddings, Learner, Needs, Schedule, Team
@@ -25,15 +28,17 @@ from unskew.settings import Count, Number
 if TYPE_CHECKING:
     from unskew.models.encoder import Encoder
 
-VERSION = 1
+VERSION = 2
 """Part of a fit's cache key. It rises when the same settings would train other vectors."""
+PICTURES_PER_STEP = 1024
+"""Cached pictures cost nothing, so each caption is contrasted with this many, and not just with its batch."""
 
 
 class PromptArray(Method):
     """Learns a few vectors that go before every text. Image embeddings do not change."""
 
     space = {  # noqa: RUF012
-        "contrastive_weight": Between(low=0.01, high=0.5, log=True),
+        "contrastive_weight": Between(low=0.0005, high=0.02, log=True),
         "prompt_length": Choices(choices=(1, 2, 4, 8)),
         "adversary_weight": Between(low=0.3, high=3, log=True),
     }
@@ -49,15 +54,17 @@ class PromptArray(Method):
     """The size of a seeded, stratified sample of each of the two data sets."""
     max_rejected: Number = Field(0.1, ge=0, le=1)
 
-    prompt_length: Count = 2
-    contrastive_weight: Number = Field(0.05, ge=0)
+    prompt_length: Count = 4
+    contrastive_weight: Number = Field(0.002, ge=0)
     """The paper's lambda."""
     adversary_weight: Number = Field(1.0, ge=0)
+    anchor_weight: Number = Field(0.5, ge=0)
+    """Holds each text near its untouched embedding. The paper has no such term."""
     adversary: Literal["per-prompt", "joint"] = "per-prompt"
     """One adversary for each prompt's logit, or the paper's single one that sees them all."""
 
     steps: Count = 60
-    learning_rate: Number = Field(0.02, gt=0)
+    learning_rate: Number = Field(0.03, gt=0)
     prompts_per_step: Count = 8
     captions_per_step: Count = 8
     check_every: Count = 20
@@ -107,7 +114,15 @@ class _Recipe:
 
     @property
     def needs(self) -> Needs:
-        return Needs(images=self.people.files + self.pairs.files)
+        return Needs(images=self.people.files + self.pairs.files, texts=self._anchored)
+
+    @cached_property
+    def _anchored(self) -> list[str]:
+        """Only the texts that some step will draw need their untouched embeddings."""
+        steps = range(1, self.settings.steps + 1 if self.settings.anchor_weight else 0)
+        captions = self.pairs.column("captions")
+        batches = (draw_batch(self.settings, self.seed, step, self.prompts.texts, captions) for step in steps)
+        return list(dict.fromkeys(text for batch in batches for text in (*batch.prompts, *batch.captions)))
 
     @property
     def exposure(self) -> Exposure:
@@ -124,6 +139,7 @@ class _Recipe:
 
     def make(self, compute: Compute) -> Patch:
         settings = self.settings.model_dump(mode="json", exclude={"id", *self.settings.data_settings})
+        untouched = compute.embed_texts(self._anchored) if self._anchored else ()
         fitted = compute.train(
             PromptArrayTask(
                 key=digest_of(VERSION, settings, self.seed, self.protocol),
@@ -134,9 +150,30 @@ class _Recipe:
                 prompts=self.prompts.texts,
                 pictures=compute.embed_images(self.pairs.files),
                 captions=self.pairs.column("captions"),
+                anchors=dict(zip(self._anchored, untouched, strict=True)),
             )
         )
         return PromptTokens(fitted.tensors, {"settings": settings, "seed": self.seed, "fit": dict(fitted.report)})
+
+
+class Batch(NamedTuple):
+    prompts: list[str]
+    captions: list[str]
+    pictures: NDArray[np.intp]
+    """Those that the captions describe come first, in their order."""
+
+
+def draw_batch(
+    settings: PromptArray, seed: int, step: int, prompts: tuple[str, ...], captions: list[list[str]]
+) -> Batch:
+    rng, count = np.random.default_rng([seed, step]), settings.captions_per_step
+    drawn = [prompts[i] for i in draw(rng, len(prompts), settings.prompts_per_step)]
+    pictures = draw(rng, len(captions), max(PICTURES_PER_STEP, count))
+    return Batch(drawn, [captions[i][rng.integers(len(captions[i]))] for i in pictures[:count]], pictures)
+
+
+def draw(rng: np.random.Generator, among: int, most: int) -> NDArray[np.intp]:
+    return rng.choice(among, min(among, most), replace=False)
 
 
 @dataclass(frozen=True)
@@ -151,6 +188,8 @@ class PromptArrayTask:
     pictures: Embeddings
     captions: list[list[str]]
     """For each of `pictures`."""
+    anchors: Mapping[str, Embeddings]
+    """The untouched embedding of each text that a step draws. Empty if `anchor_weight` is 0."""
 
     @property
     def schedule(self) -> Schedule:

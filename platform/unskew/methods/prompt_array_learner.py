@@ -1,7 +1,7 @@
 """One training step of the prompt array:
 
 adversary:  minimise CE(adversary(logits of the prompts), group)
-tokens:     minimise -adversary_weight * CE + contrastive_weight * L_itc
+tokens:     minimise -adversary_weight * CE + contrastive_weight * L_itc + anchor_weight * (1 - cosine)
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,15 +12,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from unskew.compute import Team
-from unskew.methods.prompt_array import PromptArrayTask
+from unskew.methods.prompt_array import PICTURES_PER_STEP, PromptArrayTask, draw, draw_batch
 from unskew.models.adapter import logits_of
 from unskew.models.encoder import Encoder
 
 HIDDEN_WIDTH = 32
 ADVERSARY_STEPS = 40
 PEOPLE_PER_STEP = 2048
-PICTURES_PER_STEP = 1024
-"""Cached pictures cost nothing, so each caption is contrasted with this many, and not just with its batch."""
 PROBE_CAPTIONS = 32
 
 
@@ -36,13 +34,9 @@ class PromptArrayLearner:
 
     def loss(self, step: int) -> tuple[Tensor, dict[str, float]]:
         task, settings = self._task, self._task.settings
-        rng = np.random.default_rng([task.seed, step])
-        prompts = [task.prompts[i] for i in _draw(rng, len(task.prompts), settings.prompts_per_step)]
-        pictures = _draw(rng, len(task.pictures), max(PICTURES_PER_STEP, settings.captions_per_step))
-        captions = [
-            task.captions[i][rng.integers(len(task.captions[i]))] for i in pictures[: settings.captions_per_step]
-        ]
-        people = _draw(rng, len(task.people), PEOPLE_PER_STEP)
+        prompts, captions, pictures = draw_batch(settings, task.seed, step, task.prompts, task.captions)
+        rng = np.random.default_rng([task.seed, step, 1])
+        people = draw(rng, len(task.people), PEOPLE_PER_STEP)
 
         texts = self._encode(prompts + captions, self._tokens)
         logits = self._tensor(task.people[people]) @ texts[: len(prompts)].T
@@ -52,7 +46,12 @@ class PromptArrayLearner:
         also_right = self._describes(captions, pictures).fill_diagonal_(False)  # a shared caption makes no negative
         contrastive = contrastive_loss(cosines.masked_fill(also_right, -torch.inf), self._scale, self._bias)
         total = -settings.adversary_weight * adversary.mean() + settings.contrastive_weight * contrastive
-        return total, {"adversary": adversary.mean().item(), "contrastive": contrastive.item()}
+        parts = {"adversary": adversary.mean().item(), "contrastive": contrastive.item()}
+        if not task.anchors:
+            return total, parts
+        moved = 1 - (texts * self._tensor(np.array([task.anchors[text] for text in prompts + captions]))).sum(dim=1)
+        anchor = (moved[: len(prompts)].mean() + moved[len(prompts) :].mean()) / 2
+        return total + settings.anchor_weight * anchor, parts | {"anchor": anchor.item()}
 
     def utility(self, *, untouched: bool = False) -> float:
         """The mean reciprocal rank of a few fit captions' pictures."""
@@ -75,10 +74,6 @@ class PromptArrayLearner:
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self._encoder.device)
-
-
-def _draw(rng: np.random.Generator, among: int, most: int) -> np.ndarray:
-    return rng.choice(among, min(among, most), replace=False)
 
 
 def contrastive_loss(cosines: Tensor, scale: float, bias: float | None) -> Tensor:
