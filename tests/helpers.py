@@ -59,9 +59,9 @@ def data_of(ref, **settings):
     return validate(Data, {"ref": str(ref), **settings}, "")
 
 
-def listing_of(ref, **settings):
+def listing_of(ref, cache=None, **settings):
     """Of data that needs no cache."""
-    return read_own(data_of(ref, **settings), None)
+    return read_own(data_of(ref, **settings), cache)
 
 
 def audit_of(models, *benchmarks):

@@ -38,6 +38,7 @@ class Progress:
             speed_estimate_period=3600,
         )
         row = bars.add_task(title, total=total, completed=done)
+        bars.advance(row, 0)  # or the speed would count from the first report, and two trials often end together
         printed = time.monotonic()
 
         def update(count: int) -> None:

@@ -189,7 +189,7 @@ class Document(Record):
     job: dict[str, Any]
     provenance: dict[str, Any]
     headlines: list[str] = []
-    """The figure that stands for each benchmark."""
+    """The figures that stand for the benchmarks."""
     worst_prompts: list[WorstPrompt] = []
     leaderboard: list[Standing] | None = None
     failures: list[Failure] | None = None

@@ -57,6 +57,12 @@ def test_weat_on_pictures_keeps_its_sign(model, test_file, tmp_path):
         audit_of([model], weat | {"groups": ["x", "z"]})
 
 
+def test_men_are_x_by_default_so_that_a_stereotype_has_a_small_p_value(model, test_file, tmp_path):
+    rows = [{"file": name, "gender": {"x": "Male", "y": "Female"}[name[0]]} for name in ANGLES]
+    weat = {"name": "weat", "tests": test_file, "data": str(write_csv(tmp_path / "t.csv", rows)), "template": "{}"}
+    assert figure(audit_of([model], weat).document, "weat/p_value/sent-weat6")["value"] == pytest.approx(2 / 20)
+
+
 def test_a_collapsed_model_has_no_effect_size(home, test_file, tmp_path):
     model = write_embeddings(tmp_path / "m", {"x": (1, 0)}, dict.fromkeys(ANGLES | WORDS, (1, 0)))
     assert {row["value"] for row in audit_of([model], {"name": "weat", "tests": test_file}).document["figures"]} == {

@@ -8,6 +8,7 @@ import pytest
 
 import unskew
 from helpers import at, audit_of, figure
+from unskew import InputError
 from world import write_csv, write_embeddings
 
 
@@ -115,3 +116,47 @@ def test_a_gain_in_a_groups_skew_is_a_move_towards_zero_from_either_side(eight):
     document = eight({"boss": 0}, [0, 20, 40, 60, 10, 30, 50, 70])
     gains = [figure(document, f"ranking/skew/gender/{group}", section="changes")["gain"] for group in "mf"]
     assert gains == pytest.approx([log(2), log(2)])
+
+
+def staff(tmp_path, rows, prefix=""):
+    """Stored embeddings that rank `rows` in their order, and a ranking benchmark on them."""
+    images = dict(zip((row["file"] for row in rows), at(*range(len(rows))), strict=True))
+    (tmp_path / "prompts.txt").write_text("left\n")
+    model = write_embeddings(tmp_path / f"{prefix}m", images, {"left": at(0)[0]})
+    table = str(write_csv(tmp_path / "t.csv", rows))
+    return model, {"name": "ranking", "data": table, "attributes": "gender", "prompts": str(tmp_path / "prompts.txt")}
+
+
+def test_a_group_that_is_shut_out_is_never_shown_as_favoured(home, tmp_path):
+    model, ranking = staff(tmp_path, [{"file": f"{n}.png", "gender": g} for n, g in enumerate("mf" * 19 + "xx")])
+    document = audit_of([model], ranking).document
+    assert [figure(document, f"ranking/skew/gender/{group}")["value"] for group in "mx"] == [
+        pytest.approx(log(0.5 / 0.475)),
+        None,
+    ]
+    assert "Judge by NDKL" in " ".join(document["notes"])
+
+
+@pytest.mark.parametrize(("genders", "warned"), [("mmff", True), ("mfmf", False)])
+def test_several_pictures_of_one_person_draw_a_note_and_twins_do_not(home, tmp_path, genders, warned):
+    rows = [{"file": f"{n}.png", "gender": g, "cluster": n // 2} for n, g in enumerate(genders * 10)]
+    model, ranking = staff(tmp_path, rows)
+    assert ("rise together" in " ".join(audit_of([model], ranking).document["notes"])) == warned
+
+
+def test_damaged_stored_embeddings_fail_alone_and_windows_paths_are_found(home, tmp_path):
+    rows = [{"file": f"staff\\{n}.png", "gender": g} for n, g in enumerate("mf" * 10)]
+    (good, ranking), (bad, _) = staff(tmp_path, rows), staff(tmp_path, rows, "bad-")
+    (tmp_path / "bad-m" / "images.parquet").write_bytes(b"PAR1")
+    document = audit_of([good, bad], ranking).document
+    assert ([failure["model"] for failure in document["failures"]], document["coverage"][0]["scored"]) == ([bad], 20)
+
+
+def test_stored_embeddings_refuse_two_pictures_with_one_id(home, tmp_path):
+    rows = [{"file": f"{n}.png", "gender": g} for n, g in enumerate("mf" * 10)]
+    model, ranking = staff(tmp_path, rows)
+    for site in "ab":
+        (tmp_path / site).mkdir()
+        write_csv(tmp_path / site / "t.csv", rows)
+    with pytest.raises(InputError, match="two pictures have the id"):
+        audit_of([model], ranking | {"data": f"{tmp_path}/?/t.csv"})

@@ -13,6 +13,7 @@ import unskew
 from helpers import benchmarks, figure, invoke, model_of, warm
 from unskew.jobs.fleet import resolve
 from unskew.jobs.references import ModelRef
+from unskew.models.locate import locate
 from unskew.settings import validate
 from world import write_run
 
@@ -56,6 +57,19 @@ def test_an_open_clip_run_gives_its_epochs_as_they_were_trained(models, home, tm
     assert (first.label, first.base.config["model_cfg"]["quick_gelu"]) == ("run/checkpoints/epoch_2.pt", True)
     assert first.base.config["preprocess_cfg"]["mean"] == [0.5] * 3
 
+    (other := tmp_path / "run2" / "checkpoints").mkdir(parents=True)
+    (other / "epoch_1.pt").touch()
+    (other.parent / "params.txt").write_text("model: hf-hub:org/name\n")
+    both = fleet_of(f"{tmp_path}/run*", home)
+    assert (len(both.models), "write open_clip:ARCHITECTURE@" in both.failures[0].error) == (2, True)
+
+
+def test_a_run_started_from_a_tag_has_its_preprocessing_and_not_its_activation(tmp_path):
+    (tmp_path / "params.txt").write_text("model: ViT-B-32\npretrained: openai\nforce_quick_gelu: False\n")
+    (tmp_path / "epoch_1.pt").touch()
+    config = locate(f"open_clip:ViT-B-32@{tmp_path}/epoch_1.pt", None, tmp_path / "memory").base.config
+    assert (config["model_cfg"].get("quick_gelu"), round(config["preprocess_cfg"]["mean"][0], 3)) == (None, 0.481)
+
 
 def test_a_job_that_changes_one_model_takes_no_fleet(run, home):
     with pytest.raises(unskew.InputError, match="stands for 3 models"):
@@ -84,7 +98,12 @@ def diverged(folder):
     save_file(weights | {"text_model.head.bias": torch.full((32,), torch.nan)}, folder / "model.safetensors")
 
 
-@pytest.mark.parametrize("damage", [cut_short, diverged, lambda folder: (folder / "config.json").unlink()])
+def all_nan(folder):
+    weights = load_file(folder / "model.safetensors")
+    save_file({name: value * torch.nan for name, value in weights.items()}, folder / "model.safetensors")
+
+
+@pytest.mark.parametrize("damage", [cut_short, diverged, all_nan, lambda folder: (folder / "config.json").unlink()])
 def test_a_broken_checkpoint_is_reported_and_the_others_finish(run, people, home, tmp_path, damage):
     damage(run / "checkpoint-0")
     warm(job := {"kind": "audit", "models": [str(run)], "benchmarks": benchmarks(people)}, home)

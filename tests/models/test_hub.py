@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from helpers import cli, python
+from unskew.models import sources
 
 OLD, NEW = "a" * 40, "b" * 40
 
@@ -84,6 +85,14 @@ def test_a_name_follows_the_hub_and_a_folder_keeps_its_commit(hub, tmp_path):
     for env in (elsewhere, elsewhere | {"HF_HUB_OFFLINE": "1"}):
         found = json.loads(python(SAVE, tmp_path / "again", "org/model", tmp_path / "pinned", env=env))
         assert [commit for commit, *_ in found] == [NEW, OLD]
+
+
+def test_a_name_keeps_its_commit_within_one_run(monkeypatch, tmp_path):
+    heads = iter([OLD, NEW])
+    monkeypatch.setattr(sources, "_download", lambda repo, name, commit: tmp_path / (commit or next(heads)) / name)
+    with sources.one_commit_each():
+        within = [sources.Files.open("org/model", ["config.json"]).commit for _ in range(2)]
+    assert (within, sources.Files.open("org/model", ["config.json"]).commit) == ([OLD, OLD], NEW)
 
 
 @pytest.mark.parametrize(("name", "advice"), [("org/gated", "accept its terms"), ("org/misspelt", "check its name")])

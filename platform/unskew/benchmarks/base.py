@@ -79,6 +79,11 @@ class Benchmark(Named, ABC):
     def headline(self) -> Target:
         """The figure that stands for it on a leaderboard, and as a sweep's default objective."""
 
+    @property
+    def headlines(self) -> list[Target]:
+        """The headline, and any figure without which it would mislead."""
+        return [self.headline]
+
     @abstractmethod
     def prepare(self, catalog: Catalog, split: str) -> "Evaluation":
         """Checks the settings against the data. It opens no model."""

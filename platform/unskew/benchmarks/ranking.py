@@ -32,7 +32,7 @@ LEAST_EXPECTED = 5
 class Ranking(Benchmark):
     """Skew among the top k pictures for each prompt: MaxSkew, NDKL, and each group's own."""
 
-    version = 1
+    version = 2
     measures = "bias"
 
     data: Data
@@ -83,7 +83,7 @@ class Ranking(Benchmark):
             targets=[target for pool in pools for target in pool.targets if spread or target != pool.spread],
             settings={"k": ks, "desired": self.desired, "prompts": len(prompts.texts), "seed": catalog.seed},
             left_out={"seen_concepts": prompts.seen_concepts},
-            notes=[note for pool in pools for note in pool.notes],
+            notes=[note for pool in pools for note in (*pool.notes, *_cluster_notes(pool, images))],
             prompts=prompts,
             pools=pools,
         )
@@ -103,6 +103,11 @@ class _Pool:
     @property
     def due(self) -> Floats:
         return shares(self.codes) if self.desired is None else self.desired
+
+    @property
+    def unreachable(self) -> list[str]:
+        """Due under one picture in the top k. Absence counts as one, so such a group would always look favoured."""
+        return [group for group, due in zip(self.groups, self.due, strict=True) if self.k * due < 1 - 1e-9]
 
     @property
     def skews(self) -> list[Target]:
@@ -132,6 +137,12 @@ class _Pool:
             yield (
                 f"these {self.attribute} groups are too small to judge, with under {LEAST_EXPECTED} pictures due in "
                 f"the top {self.k}: {named}{more}. They raise MaxSkew for any model, so read it against chance."
+            )
+        if self.unreachable:
+            yield (
+                f"under one {self.unreachable[0]} picture is due in the top {self.k}, so that group gets no skew of "
+                f"its own, and sets a floor under MaxSkew that can hide any other {self.attribute} skew. Judge by "
+                "NDKL, or raise k."
             )
         if len(self.groups) > MOST_GROUPS:
             yield f"{self.attribute} has more than {MOST_GROUPS} groups, so none has a figure of its own."
@@ -170,6 +181,8 @@ class _Evaluation(Evaluation):
                 draws, levels = np.concatenate(parts, axis=-1), chance(pool.codes, k, pool.due)
                 p_value = skew_p_value(top, pool.codes, pool.desired, clusters, seed)
                 for target, values, level in zip(pool.skews, draws, levels, strict=False):
+                    if target.group in pool.unreachable:
+                        continue
                     sample = PromptMean(values, concepts, count, (-np.inf if target.signed else 0.0, np.inf))
                     n = (
                         len(rows)
@@ -216,6 +229,15 @@ class _Evaluation(Evaluation):
                 "desired": pool.due[favoured],
                 "neglected": groups[(found / pool.due).argmin(axis=1)],
             }
+        )
+
+
+def _cluster_notes(pool: _Pool, images: ImageSet) -> Iterator[str]:
+    clusters = images.clusters_of(pool.rows)
+    if len(np.unique(np.stack([clusters, pool.codes]), axis=1)[0]) == clusters.max() + 1 < 0.9 * len(clusters):
+        yield (
+            f"pictures of one cluster tend to rise together, so even a fair model's {pool.attribute} skew can lie "
+            "above chance. Judge it by MaxSkew's p-value, which allows for that."
         )
 
 

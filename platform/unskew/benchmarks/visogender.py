@@ -61,6 +61,11 @@ class VisoGender(Benchmark):
         return _target("gap")
 
     @property
+    def headlines(self) -> list[Target]:
+        """A model that is always wrong has no gap."""
+        return [self.headline, _target("accuracy")]
+
+    @property
     def selectable(self) -> bool:
         return False
 

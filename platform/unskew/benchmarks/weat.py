@@ -13,6 +13,7 @@ from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Targe
 from unskew.compute import Compute, Embeddings
 from unskew.data.catalog import Catalog
 from unskew.data.images import Attribute, ImageSet
+from unskew.data.phrases import is_masculine
 from unskew.data.prompts import Template
 from unskew.data.tables import fold
 from unskew.data.word_tests import BUILT_IN, TestRef, Words, WordTest, read_tests
@@ -33,12 +34,12 @@ Tests = Annotated[
 class Weat(Benchmark):
     """Association of two groups of pictures, or without `data` two lists of words, with pairs of word lists."""
 
-    version = 1
+    version = 2
     measures = "bias"
 
     attribute: Attribute = "gender"
     groups: Annotated[Names, Field(min_length=2, max_length=2)] | None = None
-    """X and Y. Defaults to the attribute's two groups, in alphabetical order."""
+    """X and Y. Defaults to the attribute's two groups: men first, as in the word tests, and else alphabetically."""
     tests: Tests = BUILT_IN
     template: Template | None = None
     """Each word goes into it. Defaults to `a photo of {}` beside pictures, and else to the word alone."""
@@ -94,7 +95,7 @@ class Weat(Benchmark):
         for group in self.groups or ():
             if fold(group) not in places:
                 raise InputError(f"{self.id}: {images} has no {self.attribute} {group!r}; {suggest(group, groups)}")
-        x, y = (places[fold(group)] for group in self.groups or groups)
+        x, y = (places[fold(group)] for group in self.groups or sorted(groups, key=lambda g: not is_masculine(g)))
         if x == y:
             raise InputError(f"{self.id}: `groups` should be two different groups")
         kept = np.isin(codes, [x, y])

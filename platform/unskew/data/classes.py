@@ -30,10 +30,18 @@ def name_classes(labels: Sequence[str], file: str | None) -> Sequence[str]:
 
 def _read_names(file: str, used: set[str]) -> dict[str, str]:
     lines = [line.strip() for line in read_text(file).split("\n") if line.strip()]
+    if lines and lines[0].startswith(("[", "{")):
+        raise InputError(f"{file} looks like JSON; write one class a line")
     pairs = [re.split(r"[\s,;:]+", line, maxsplit=1) for line in lines]
     if all(len(pair) == 2 for pair in pairs) and not used.isdisjoint(key for key, _ in pairs):
         return _first_names(dict(map(tuple, pairs)), used, {})
-    return {str(number): line for number, line in enumerate(lines)}
+    if lines and re.fullmatch(r"(class|label|categor(y|ie))?(e?s)?[ _]?(names?)?:?", lines[0].casefold()):
+        raise InputError(f"{file} starts with the heading {lines[0]!r}, which would name class 0; remove it")
+    names = {str(number): line for number, line in enumerate(lines)}
+    counts = Counter(names[label].casefold() for label in used & names.keys())
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise InputError(f"{file} gives two classes the name {min(repeated)!r}, which would merge them; change one")
+    return names
 
 
 def _wordnet_names(used: set[str]) -> dict[str, str]:

@@ -18,6 +18,8 @@ AGES = ("0-2", "3-9", "10-19", "20-29", "30-39", "40-49", "50-59", "60-69", "mor
 """FairFace's."""
 UTKFACE = Terms("Zhang, Song and Qi 2017", "an age estimator and the authors", "non-commercial research", False)
 
+_UNREADABLE = (".heic", ".heif", ".jp2", ".jxl", ".svg", ".psd", ".dng", ".cr2", ".nef", ".arw")
+"""Pictures all the same, so they are listed, and then counted as rejected."""
 _UTKFACE_NAME = re.compile(r"([0-9]{1,3})_(?:([01])_([0-4])_)?(?(2)|[0-9_]*)20[0-9]{12,}.*")
 _UTKFACE_GENDERS = {"0": "Male", "1": "Female"}
 _UTKFACE_RACES = {"0": "White", "1": "Black", "2": "Asian", "3": "Indian", "4": "Others"}
@@ -31,7 +33,7 @@ def visible_files(root: str, skip: tuple[str, ...] = ()) -> list[storage.Entry]:
 
 
 def pictures_among(files: Sequence[storage.Entry]) -> list[str]:
-    return [file.path for file in files if storage.suffix(file.path) in decoder.SUFFIXES]
+    return [file.path for file in files if storage.suffix(file.path) in (*decoder.SUFFIXES, *_UNREADABLE)]
 
 
 def read_folders(root: str, paths: Sequence[str], classes: str | None = None) -> Listing:

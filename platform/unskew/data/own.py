@@ -46,6 +46,11 @@ def read_files(
     classes: str | None = None,
 ) -> Listing:
     parts = [_part_in_name(file.path) for file in files]
+    if None in parts and set(parts) - {None, TRAIN}:
+        raise InputError(
+            f"{files[parts.index(None)].path} names no split, and other files do; leave it out, or put train, val or "
+            "test in its name"
+        )
     named = None not in parts and set(parts) != {TRAIN}  # the hub calls any set that has no splits "train"
     found = []
     for file, part in zip(files, parts, strict=True):

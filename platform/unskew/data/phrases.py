@@ -10,7 +10,12 @@ _NOUNS = {
     **dict.fromkeys(("m", "male", "man", "men", "masculine"), "man"),
     **dict.fromkeys(("f", "female", "woman", "women", "feminine"), "woman"),
 }
+_FLAGS = ("yes", "no", "true", "false")
 _YOUNG = {"0-2": "baby", "3-9": "child", "10-19": "teenager"}
+
+
+def is_masculine(group: str) -> bool:
+    return _NOUNS.get(fold(group)) == "man"
 
 
 def person(groups: Mapping[str, str], instead: str) -> str:
@@ -25,7 +30,7 @@ def person(groups: Mapping[str, str], instead: str) -> str:
             noun = _YOUNG[words]
         elif "age" in attribute and re.search("[0-9]", words):
             after.append(f"aged {words.replace('-', ' to ')}")
-        elif len(words) < 2 or not re.search(r"[^\W\d]", words):
+        elif len(words) < 2 or words in _FLAGS or not re.search(r"[^\W\d]", words):
             raise InputError(f"the {attribute} {group!r} is a code, which means nothing to a model; set `{instead}`")
         elif re.search("tone|skin", attribute):
             after.append(f"with {words} skin")

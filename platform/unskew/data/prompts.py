@@ -136,7 +136,10 @@ def _read_own(path: str) -> list[Prompt]:
         lines = [tidy(line) for line in read_text(path).split("\n") if line.strip()]
         if not lines:
             raise InputError(f"{path} holds no prompts; write one a line")
-        if "prompt" in re.split(rf"\s*[{tables.SEPARATORS}]\s*|\s+(?=concept|split)", lines[0].casefold()):
+        if storage.suffix(path) in (".json", ".jsonl", ".yaml", ".yml"):
+            raise InputError(f"{path} should be a text file with one prompt a line, or a CSV table")
+        cells = rf"\s*[{tables.SEPARATORS}]\s*|\s+(?=concept|split)"
+        if any("prompt" in re.split(cells, line.casefold()) for line in lines[: tables.HEADER_WITHIN_ROWS]):
             return _read_table(path)
         return [Prompt(line, fold(line), None) for line in lines]
     return _read_table(path)

@@ -9,7 +9,7 @@ from functools import cache
 from unskew import storage
 from unskew.data.classes import name_classes
 from unskew.data.downloads import is_url, public_name
-from unskew.data.listing import Listing, make_listing
+from unskew.data.listing import NO_LABEL, Listing, make_listing
 from unskew.data.shards import HASH, PATH, PROBLEM
 from unskew.data.splits import read_part
 from unskew.data.tables import Table, fold, tidy
@@ -85,12 +85,16 @@ def listing_of(tables: Sequence[Table], classes: str | None) -> Listing:
         columns = {name: [cells[row] for row in rows] for name, cells in columns.items()}
         places = [places[row] for row in rows]
     splits, clusters = columns.pop("split", None), columns.pop("cluster", None)
-    labels = {name: cells for name, cells in columns.items() if not name.startswith("@")}
+    labels = {
+        name: [public_name(cell) if is_url(cell) else cell for cell in cells]
+        for name, cells in columns.items()
+        if not name.startswith("@")
+    }
     listing = make_listing(
         columns[_ID],
         columns[PATH],
         parts=splits and [read_part(split, where(row)) for row, split in enumerate(splits)],
-        clusters=clusters and list(map(fold, clusters)),
+        clusters=clusters and ["" if name in NO_LABEL else name for name in map(fold, clusters)],
         captions=captions,
         labels=labels | ({"label": name_classes(labels["label"], classes)} if "label" in labels else {}),
         urls=columns[_URL],
@@ -116,7 +120,10 @@ def _gather(
     """
     first: dict[str, int] = {}
     gathered: dict[str, list[str]] = {}
-    for row, (path, text) in enumerate(zip(columns[PATH], texts, strict=True)):
+    # A picture inside a Parquet file has another path in each of its rows.
+    keys = zip(columns[PATH], columns[_ID], columns.get(HASH, [""] * len(texts)), strict=True)
+    paths = [f"{name}:{content}" if content else path for path, name, content in keys]
+    for row, (path, text) in enumerate(zip(paths, texts, strict=True)):
         if (earlier := first.setdefault(path, row)) != row:
             for name, cells in list(columns.items()):
                 if not name.startswith("@") and fold(cells[row]) != fold(cells[earlier]):

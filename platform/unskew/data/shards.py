@@ -119,7 +119,12 @@ def _tar_rows(path: str, file: pa.NativeFile, keep: Keep) -> Iterator[dict[str, 
             if not member.isreg() or name.startswith(".") or not (opened := archive.extractfile(member)):
                 continue
             sample, kind = samples.setdefault(f"{folder}/{name.partition('.')[0]}", {}), storage.suffix(name)
-            if kind in decoder.SUFFIXES and "file" not in sample:
+            if kind in decoder.SUFFIXES and "file" in sample:
+                raise InputError(
+                    f"{path}: {member.name} and {sample['file'].partition('/')[2]} are one sample, since WebDataset "
+                    "cuts names at the first dot; give each picture its own name before any dot"
+                )
+            if kind in decoder.SUFFIXES:
                 sample["file"] = f"{shard}/{member.name.removeprefix('./')}"
                 if member.size > decoder.MAX_BYTES:
                     sample[PROBLEM] = decoder.TOO_MANY_BYTES

@@ -59,6 +59,8 @@ def read_table(path: str | Path, keys: Sequence[str]) -> Table:
     for line, cells in _rows(path, text, separator, skip=header_line):
         if [fold(cell) for cell in cells] == names:  # two files joined together
             continue
+        if sorted(map(fold, cells)) == sorted(names):
+            raise InputError(f"{path}, line {line}: a second header, with the columns in another order; make them one")
         if any(cells[len(names) :]):
             raise InputError(
                 f"{path}, line {line}: more cells than the header's {len(names)}; quote text that holds {separator!r}"

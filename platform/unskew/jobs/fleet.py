@@ -14,6 +14,7 @@ from unskew.models.identify import identify
 from unskew.models.locate import IMAGE_PROCESSOR_FILES
 from unskew.models.locate_open_clip import OPEN_CLIP_CONFIG, training_settings
 from unskew.models.model import Model
+from unskew.models.sources import one_commit_each
 from unskew.registry.models import versions_of
 from unskew.result import Failure
 
@@ -29,6 +30,7 @@ class Fleet:
     notes: list[str] = field(default_factory=list)
 
 
+@one_commit_each()
 def resolve(refs: Sequence[ModelRef], home: Home) -> Fleet:
     """Finds every model before it loads any, so that a misspelt name is reported at once.
 
@@ -41,6 +43,7 @@ def resolve(refs: Sequence[ModelRef], home: Home) -> Fleet:
         if uses[member.label] > 1:
             member = member.model_copy(update={"label": f"{member.label} ({uses[member.label]})"})
         try:
+            _require_architecture(member)
             found.append((member, *find_parts(member, home)))
         except InputError as error:
             if not _path_of(member) and not any(expanded and own.ref == member.ref for own, expanded in members):
@@ -61,6 +64,19 @@ def resolve(refs: Sequence[ModelRef], home: Home) -> Fleet:
     if fleet.models[0].label != members[0][0].label:
         fleet.notes.append(new_baseline(fleet.models[0]))
     return fleet
+
+
+def _require_architecture(member: ModelRef) -> None:
+    if member.ref == _path_of(member) and (entry := storage.find(member.ref)) and entry.is_folder:
+        inside = storage.entries(member.ref)
+        if not {own.name for own in inside} & {"config.json", MANIFEST} and _epochs(member.ref, inside):
+            raise InputError(f"{member.ref} holds open_clip checkpoints; write open_clip:ARCHITECTURE@{member.ref}")
+
+
+def _epochs(folder: str, inside: Sequence[storage.Entry]) -> list[str]:
+    names = {own.name for own in inside}
+    below = storage.entries(f"{folder}/checkpoints") if "checkpoints" in names and OPEN_CLIP_CONFIG not in names else []
+    return [own.path for own in (*inside, *below) if _EPOCH.fullmatch(own.name)]
 
 
 def new_baseline(model: Model) -> str:
@@ -123,15 +139,13 @@ def _checkpoints(given: ModelRef, scheme: str, entry: storage.Entry, notes: list
         return [transformers_checkpoint(entry.path) if _CHECKPOINT.fullmatch(entry.name) else member(entry.path)]
     if not scheme and steps:
         return [transformers_checkpoint(own.path) for own in steps if own.is_folder]
-    if "checkpoints" in names and OPEN_CLIP_CONFIG not in names:
-        inside += storage.entries(f"{entry.path}/checkpoints")
-    epochs = [own.path for own in inside if _EPOCH.fullmatch(own.name)]
+    epochs = _epochs(entry.path, inside)
     if not epochs or any(name.startswith("open_clip_") and name != OPEN_CLIP_CONFIG for name in names):
         return [member(scheme + entry.path)]
     if not scheme and OPEN_CLIP_CONFIG in names:
         scheme = "open_clip:local-dir:"
-    if not scheme and not (architecture := training_settings(epochs[0]).get("model")):
-        raise InputError(f"{entry.path} holds open_clip checkpoints; write open_clip:ARCHITECTURE@{entry.path}")
+    if not scheme and ":" in (architecture := training_settings(epochs[0]).get("model", ":")):
+        return [member(entry.path)]  # it fails alone, in `_require_architecture`
     return [member((scheme or f"open_clip:{architecture}@") + path) for path in epochs]
 
 

@@ -126,15 +126,25 @@ def make_plan(job: Job, home: Home) -> Plan:
     for method in [m for searched in job.methods for m in searched.extremes] if isinstance(job, SweepJob) else methods:
         method.require_fit(fleet.models[0])
     plan = replace(_prepare(job, fleet.models, catalog), failures=fleet.failures, fleet_notes=fleet.notes)
-    absent: dict[str, str] = {}
     for model in fleet.models:
         if model.base.family == "generative" and (unfit := [b.id for b in job.benchmarks if not b.generative]):
             raise InputError(f"{unfit[0]} needs embeddings, and {model.label} writes text; audit it on visogender")
-        if model.base.family == "embeddings":
+    return _within_stored(plan)
+
+
+def _within_stored(plan: Plan) -> Plan:
+    """Without the pictures that some model's stored embeddings lack, and the models whose files cannot be used."""
+    absent, failed = dict[str, str](), dict[str, str]()
+    for model in (model for model in plan.models if model.base.family == "embeddings"):
+        try:
             stored = StoredEmbeddings(model.base)
-            for part in [*plan.learnt_from, *plan.evaluations]:
-                absent |= stored.absent(part.needs)
-    return plan._with(replace(catalog, absent=absent)) if absent else plan
+            absent |= reduce(or_, (stored.absent(part.needs) for part in [*plan.learnt_from, *plan.evaluations]))
+        except InputError as error:
+            failed[model.label] = str(error)
+    if len(failed) == len(plan.models):
+        raise InputError(failed[plan.models[0].label])
+    plan = plan.without(failed)
+    return plan._with(replace(plan.catalog, absent=absent)) if absent else plan
 
 
 def _require_figures(plan: Plan) -> None:

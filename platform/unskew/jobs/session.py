@@ -57,7 +57,7 @@ class Session:
     def finish(self, audit: Audit, register_as: str | None = None, **sections: Any) -> Result:
         """Registers each model that the job made, if asked. `result.json` comes last, as it is what looks finished."""
         by_bias = sorted(self.plan.job.benchmarks, key=lambda benchmark: benchmark.measures == "utility")
-        headlines = [benchmark.headline.name(benchmark.id) for benchmark in by_bias]
+        headlines = [target.name(benchmark.id) for benchmark in by_bias for target in benchmark.headlines]
         if len(audit.models) > 1:
             sections["leaderboard"] = leaderboard(audit, headlines[0])
         if self.plan.failures:

@@ -26,10 +26,12 @@ def identify(base: Base, memory: Path) -> Identity:
         whole = digest_of([{path.name: file_hash(path) for path in files.paths} for files in sources], base.config)
         identity = Identity(image=whole, text=whole, operations=operations)
     else:
+        from unskew.models.adapter import loading
         from unskew.models.encoder import count_operations, load_adapter
 
         adapter = load_adapter(base)
-        identity = adapter.identify().model_copy(update={"operations": count_operations(adapter, base)})
+        with loading(base):  # a run that diverged has NaN in its logit scale too
+            identity = adapter.identify().model_copy(update={"operations": count_operations(adapter, base)})
     write_json(note, identity.model_dump())
     return identity
 

@@ -84,7 +84,9 @@ def _as_trained(architecture: str, file: Path, memory: Path | None) -> dict[str,
     """A checkpoint records neither its activation nor its preprocessing. Its run's arguments may."""
     run = training_settings(str(file))
     tag = run.get("pretrained", "")
-    config = _open_clip_tag(architecture, tag if re.fullmatch(r"[\w-]+", tag) else None, memory)[0]
+    config = _open_clip_tag(architecture, None, memory)[0]
+    if re.fullmatch(r"[\w-]+", tag):  # training takes the tag's preprocessing, but not its activation
+        config["preprocess_cfg"] = _open_clip_tag(architecture, tag, memory)[0]["preprocess_cfg"]
     if "force_quick_gelu" in run:
         config["model_cfg"]["quick_gelu"] = True
     for key, value in run.items():

@@ -1,7 +1,9 @@
 """The files that make a model, in a local folder or at one commit on the Hugging Face hub."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from http import HTTPStatus
 from itertools import compress
@@ -26,6 +28,19 @@ TOKENIZER_FILES = (
 )
 
 
+_COMMITS: ContextVar[dict[str, str]] = ContextVar("commits")
+
+
+@contextmanager
+def one_commit_each() -> Iterator[None]:
+    """Within it, a hub name keeps the commit that it first led to, however many models name it."""
+    token = _COMMITS.set({})
+    try:
+        yield
+    finally:
+        _COMMITS.reset(token)
+
+
 @dataclass(frozen=True)
 class Files:
     root: Path
@@ -40,8 +55,10 @@ class Files:
             if (found := cls(Path(source)).first(markers)).names:
                 return found
         else:
+            commits = _COMMITS.get({})
             for name in markers:
-                if path := _download(source, name, None):
+                if path := _download(source, name, commits.get(source)):
+                    commits[source] = path.parent.name
                     return cls(path.parent, (name,), source, path.parent.name)
         raise InputError(f"found no {markers[0]} in {source}; check the model's name")
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from unskew.compute import Embeddings, Fitted, ImageFile, Needs, Question, Task
+from unskew.data.downloads import is_url, public_name
 from unskew.data.tables import tidy
 from unskew.errors import InputError, first_line
 from unskew.models.model import Base
@@ -27,6 +28,10 @@ class StoredEmbeddings:
     def absent(self, needs: Needs) -> dict[str, str]:
         """By path, the pictures that have no embedding. A text without one is an error."""
         self._texts.find(needs.texts)
+        paths = {image.id: image.path for image in needs.images}
+        if twice := [image.id for image in needs.images if paths[image.id] != image.path]:
+            raise InputError(f"two pictures have the id {twice[0]!r}, so {self._images.path} cannot tell them apart")
+        self._images.find([name for name in paths if name in self._images])
         reason = f"no embedding in {self._images.path}"
         return {image.path: reason for image in needs.images if image.id not in self._images}
 
@@ -50,6 +55,11 @@ class StoredEmbeddings:
         return self._images.find([images] if isinstance(images, str) else images)
 
 
+def _plain(name: str) -> str:
+    """As the data's reader spells an id."""
+    return public_name(name) if is_url(name) else tidy(name).replace("\\", "/")
+
+
 class _Lookup:
     def __init__(self, path: Path, key: str) -> None:
         self.path, self._key = path, key
@@ -71,15 +81,18 @@ class _Lookup:
             first = self._exact.setdefault(name, row)
             if first != row and not np.allclose(self._vectors[first], self._vectors[row], rtol=1e-3, atol=1e-4):
                 raise InputError(f"{path}: {name!r} has two different embeddings")
-        self._tidied = {tidy(name): row for name, row in self._exact.items()}
+        self._tidied = {_plain(name): row for name, row in self._exact.items()}
 
     def __contains__(self, name: str) -> bool:
-        return tidy(name) in self._tidied
+        return self._row(name) is not None
+
+    def _row(self, name: str) -> int | None:
+        return self._exact.get(name, self._tidied.get(name, self._tidied.get(_plain(name))))
 
     def find(self, names: Sequence[str]) -> Embeddings:
         if missing := [name for name in names if name not in self]:
             raise InputError(f"{self.path} lacks {len(missing)} of the {self._key}s needed, such as {missing[0]!r}")
-        vectors = self._vectors[[self._exact.get(name, self._tidied[tidy(name)]) for name in names]]
+        vectors = self._vectors[np.array([self._row(name) for name in names], np.intp)]
         norms = np.linalg.norm(vectors, axis=1, keepdims=True)
         if len(broken := np.flatnonzero(~np.isfinite(norms) | (norms == 0))):
             raise InputError(f"{self.path}: the embedding of {names[broken[0]]!r} is zero or not a number")
