@@ -4,7 +4,16 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from unskew import storage
 from unskew.errors import InputError, suggest
@@ -28,6 +37,7 @@ def _listed(value: Any) -> Any:
 Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
 Number = Annotated[float, BeforeValidator(_not_a_flag)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
+Keyword = Annotated[str, AfterValidator(str.lower)]
 Identifier = Annotated[str, Field(pattern=r"^\w[\w.+-]*$", max_length=64)]
 """Goes into figure names, folder names and MLflow keys."""
 
@@ -49,7 +59,7 @@ class Settings(BaseModel):
 class Named(Settings):
     """A benchmark or a method."""
 
-    name: str
+    name: Keyword
     id: Identifier = ""
     """Its name in results. Defaults to `name`, numbered where that repeats."""
 
@@ -64,7 +74,7 @@ def kind_of(given: Any, kinds: Mapping[str, type[S]], key: str = "name") -> type
     """The settings class that a mapping names."""
     if not isinstance(given, Mapping) or key not in given:
         raise ValueError(f"should be a mapping with a {key!r} key, one of {', '.join(kinds)}")
-    name = str(given[key])
+    name = str(given[key]).lower()
     if name not in kinds:
         raise ValueError(f"unknown {key} {name!r}; {suggest(name, kinds)}")
     return kinds[name]

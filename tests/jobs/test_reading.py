@@ -46,6 +46,12 @@ def test_paths_start_at_the_job_file_and_repeated_names_are_numbered(job):
     ]
 
 
+def test_the_letter_case_of_a_kind_or_a_name_makes_no_difference(job):
+    plain = read_job(job)
+    job.write_text(AUDIT.replace("audit", "AUDIT").replace("ranking", "Ranking").replace("age", "\uff41\uff47\uff45"))
+    assert read_job(job) == plain
+
+
 def test_set_changes_one_setting_and_its_paths_start_at_the_shell(job, tmp_path, monkeypatch):
     (shell := tmp_path / "shell").mkdir()
     (shell / "mine.txt").touch()
@@ -72,7 +78,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 
         ("benchmarks:", "benchmark:", "unknown key 'benchmark'; did you mean 'benchmarks'"),
         ("attributes: age", "atributes: age", r"benchmarks\.1: unknown key 'atributes'; did you mean 'attributes'"),
         (", attributes: age", "", r"benchmarks\.1\.attributes: this key is required"),
-        ("kind: audit", "kind: Audit", "unknown kind 'Audit'; did you mean 'audit'"),
+        ("kind: audit", "kind: adit", "unknown kind 'adit'; did you mean 'audit'"),
         ("kind: audit", "kind: audit\nformat: 2", "format"),
         ("kind: audit", "kind: audit\nmodels: [x]", "line 4: not valid YAML: 'models' is set twice"),
         ("name: ranking, data: fair", "name: rank, data: fair", "did you mean 'ranking'"),

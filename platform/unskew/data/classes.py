@@ -34,7 +34,7 @@ def _read_names(file: str, used: set[str]) -> dict[str, str]:
         raise InputError(f"{file} looks like JSON; write one class a line")
     pairs = [re.split(r"[\s,;:]+", line, maxsplit=1) for line in lines]
     if all(len(pair) == 2 for pair in pairs) and not used.isdisjoint(key for key, _ in pairs):
-        return _first_names(dict(map(tuple, pairs)), used, {})
+        return _first_names({pair[0]: pair[1] for pair in pairs}, used, {})
     if lines and re.fullmatch(r"(class|label|categor(y|ie))?(e?s)?[ _]?(names?)?:?", lines[0].casefold()):
         raise InputError(f"{file} starts with the heading {lines[0]!r}, which would name class 0; remove it")
     names = {str(number): line for number, line in enumerate(lines)}

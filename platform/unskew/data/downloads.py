@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from http import HTTPStatus
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from unskew.data.decoder import MAX_BYTES, BadImageError, decode
@@ -124,7 +123,7 @@ class Downloads:
         name = digest(url.encode())
         return self.root / name[:2] / name
 
-    def _record(self, url: str) -> dict[str, str]:
+    def _record(self, url: str) -> dict[str, Any]:
         with suppress(InputError):
             return read_json(self._file(url).with_suffix(".json"))
         return {}
@@ -138,16 +137,16 @@ class Downloads:
 
     def _download(self, url: str) -> Download:
         file, earlier = self._file(url), self._record(url).get("hash")
-        record = partial(dict, format=RECORD_FORMAT, url=public_name(url))
+        record = {"format": RECORD_FORMAT, "url": public_name(url)}
         try:
             decode(content := fetch(url, MAX_BYTES))
             if earlier not in (None, hashed := digest(content)):
                 raise DownloadError("the picture has changed since it was first downloaded")
         except (DownloadError, BadImageError) as error:
             problem = f"download failed: {error}; `unskew data` tries again"
-            write_json(file.with_suffix(".json"), record(hash=earlier, problem=problem))
+            write_json(file.with_suffix(".json"), record | {"hash": earlier, "problem": problem})
             return Download("", None, problem)
         with atomic(file) as draft:
             draft.write_bytes(content)
-        write_json(file.with_suffix(".json"), record(hash=hashed, size=len(content)))
+        write_json(file.with_suffix(".json"), record | {"hash": hashed, "size": len(content)})
         return Download(str(file), hashed, None)

@@ -24,7 +24,7 @@ def tidy(text: str) -> str:
 
 def fold(text: str) -> str:
     """What two spellings of one name have in common."""
-    return tidy(text).casefold()
+    return tidy(unicodedata.normalize("NFKC", text)).casefold()
 
 
 @dataclass(frozen=True)

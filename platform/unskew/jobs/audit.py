@@ -45,7 +45,7 @@ def audit(
 
 def _score(models: Sequence[Model], reference: Model | None, evaluation: Evaluation, engine: Engine) -> Scored:
     figures, changes, tables, before = [], [], [], None
-    baseline = reference and engine.compute(reference)
+    baseline = engine.compute(reference) if reference else None
     targets = [target for target in evaluation.targets if reference or not target.relative]
     for model in models:
         scores = evaluation.score(baseline if baseline and model is reference else engine.compute(model), baseline)

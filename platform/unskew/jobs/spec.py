@@ -26,7 +26,7 @@ from unskew.jobs.searched import SearchedMethod
 from unskew.methods import METHODS
 from unskew.methods.base import Method
 from unskew.registry.models import NAME_PATTERN
-from unskew.settings import Count, Named, Names, Precision, Settings, kind_of
+from unskew.settings import Count, Keyword, Named, Names, Precision, Settings, kind_of
 
 DEFAULT_MAX_LOSS = 0.01
 
@@ -68,7 +68,7 @@ RegisteredName = Annotated[str, AfterValidator(_model_name)]
 
 class Job(Settings):
     format: Literal[1] = 1
-    kind: str
+    kind: Keyword
     benchmarks: Benchmarks
     seed: int = Field(0, ge=0, lt=2**32)
     precision: Precision = "float32"
