@@ -32,7 +32,7 @@ LEAST_EXPECTED = 5
 class Ranking(Benchmark):
     """Skew among the top k pictures for each prompt: MaxSkew, NDKL, and each group's own."""
 
-    version = 2
+    version = 3
     measures = "bias"
 
     data: Data

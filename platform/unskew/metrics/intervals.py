@@ -87,7 +87,11 @@ class PromptMean(Sample):
     """For a share, of how many."""
 
     def estimate(self) -> Estimate:
-        return self._around(self.values).within(*self.bounds)
+        """A skew that comes out low also seems to vary little, so its upper end is taken on the square-root scale."""
+        value, low, high = found = self._around(self.values)
+        if self.bounds == (0.0, np.inf) and value and high is not None:
+            found = Estimate(value, low, high + min((high - value) ** 2 / (4 * value), high - value))
+        return found.within(*self.bounds)
 
     def minus(self, other: Self) -> Estimate:
         return self._around(self.values - other.values)
