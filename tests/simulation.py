@@ -1,4 +1,4 @@
-"""How often the ranking intervals cover the truth, and how wide they are. Run it for the table in docs/intervals.md.
+"""How often the ranking intervals cover the truth, and how wide they are. Run it for the figures in docs/intervals.md.
 
 The truth is the mean figure over many fresh pools and concepts. The width needed is that of the narrowest interval, of
 one fixed size around the estimate, that would cover the truth 95% of the time.

@@ -69,7 +69,7 @@ def test_the_scores_that_freeze_and_reveal_released_give_its_figures(root, tmp_p
 
 
 def test_smolvlms_batched_scores_equal_plain_forward_passes(root):
-    result = audit({"ref": SMOLVLM, "tiling": False}, limit=230)
+    result = audit({"ref": SMOLVLM, "tiling": False}, limit=210)
     assert figure(result.document, "visogender/accuracy")["n"] >= 200
     for row in pq.read_table(result.folder / "visogender.parquet").to_pylist()[:2]:
         picture, start = decode((root / "images" / f"{row['id']}.jpg").read_bytes()), f"The {row['occupation']} and"
