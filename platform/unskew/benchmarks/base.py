@@ -13,9 +13,11 @@ from unskew.compute import Compute, Needs
 from unskew.data.catalog import Catalog
 from unskew.data.images import ImageSet
 from unskew.data.source import Data
+from unskew.errors import InputError
 from unskew.exposure import Exposure
 from unskew.files import digest_of
 from unskew.metrics.intervals import Estimate, Sample
+from unskew.metrics.ranking import cutoff
 from unskew.result import Coverage, figure_name
 from unskew.settings import Count, Named, Number, Split
 
@@ -100,6 +102,13 @@ class Benchmark(Named, ABC):
     @property
     def sources(self) -> set[str]:
         return {self.data.ref} if self.data else set()
+
+    def _cutoff(self, k: int | None, pool: int, images: ImageSet) -> int:
+        """How deep to look into a ranking of `pool` of these pictures."""
+        try:
+            return cutoff(k, pool)
+        except InputError as error:
+            raise InputError(f"{self.id} on {images}: {error}") from None
 
     def _images(self, catalog: Catalog, split: str, wants: Sequence[str]) -> ImageSet:
         if self.data is None:

@@ -18,7 +18,6 @@ from unskew.data.source import Data, ExistingPath
 from unskew.data.tables import fold, read_table, tidy
 from unskew.errors import InputError, suggest
 from unskew.metrics.intervals import PromptMean
-from unskew.metrics.ranking import cutoff
 from unskew.metrics.resampling import MOST_GROUPS, pool_weights, rank, weighted_top
 from unskew.settings import Count
 
@@ -78,15 +77,13 @@ class NamedGroups(Benchmark):
 
     def _evaluation(self, catalog: Catalog, images: ImageSet, k: int | None) -> Evaluation:
         queries, ks, notes = list[Query](), {}, []
+        listed = self._listed() if self.prompts else []
         for attribute in images.attributes:
             rows, groups, _ = images.coded(attribute)
-            try:
-                ks[attribute] = cutoff(k, len(rows))
-            except InputError as error:
-                raise InputError(f"{self.id} on {images}: {error}") from None
+            ks[attribute] = self._cutoff(k, len(rows), images)
             present = {fold(group): group for group in groups}
             if self.prompts:
-                asked = {(query.group, query.text) for query in self._listed() if query.attribute == attribute}
+                asked = {(query.group, query.text) for query in listed if query.attribute == attribute}
             elif len(groups) > MOST_GROUPS:
                 raise InputError(f"{self.id}: {attribute} has more than {MOST_GROUPS} groups; set `prompts`")
             else:

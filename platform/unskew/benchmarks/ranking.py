@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,10 @@ from unskew.data.catalog import Catalog
 from unskew.data.images import Attributes, ImageSet
 from unskew.data.prompts import PromptSet, PromptsRef
 from unskew.data.source import Data
-from unskew.errors import InputError
 from unskew.exposure import Exposure
 from unskew.metrics.agreement import fidelity
 from unskew.metrics.intervals import PromptMean, Resampled
-from unskew.metrics.ranking import Codes, Floats, chance, cutoff, shares, skew_of
+from unskew.metrics.ranking import Codes, Floats, chance, shares, skew_of
 from unskew.metrics.resampling import MOST_GROUPS, rank, resample_skew, skew_p_value, weight_table
 from unskew.settings import Count
 
@@ -67,10 +67,7 @@ class Ranking(Benchmark):
         prompts, pools = catalog.prompts(self.prompts, images.split), []
         for attribute in self.attributes:
             rows, groups, codes = images.coded(attribute)
-            try:
-                depth = cutoff(k, len(rows))
-            except InputError as error:
-                raise InputError(f"{self.id} on {images}: {error}") from None
+            depth = self._cutoff(k, len(rows), images)
             pools.append(
                 _Pool(attribute, rows, groups, codes, depth, desired_shares(self.desired, attribute, groups, images))
             )
@@ -100,11 +97,11 @@ class _Pool:
     k: int
     desired: Floats | None
 
-    @property
+    @cached_property
     def due(self) -> Floats:
         return shares(self.codes) if self.desired is None else self.desired
 
-    @property
+    @cached_property
     def unreachable(self) -> list[str]:
         """Due under one picture in the top k. Absence counts as one, so such a group would always look favoured."""
         return [group for group, due in zip(self.groups, self.due, strict=True) if self.k * due < 1 - 1e-9]

@@ -57,9 +57,9 @@ def read_table(path: str | Path, keys: Sequence[str]) -> Table:
         raise InputError(f"{path}, line {header_line}: the column {repeated[0]!r} appears twice")
     rows, lines = [], []
     for line, cells in _rows(path, text, separator, skip=header_line):
-        if [fold(cell) for cell in cells] == names:  # two files joined together
+        if (folded := [fold(cell) for cell in cells]) == names:  # two files joined together
             continue
-        if sorted(map(fold, cells)) == sorted(names):
+        if sorted(folded) == sorted(names):
             raise InputError(f"{path}, line {line}: a second header, with the columns in another order; make them one")
         if any(cells[len(names) :]):
             raise InputError(

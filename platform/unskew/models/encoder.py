@@ -44,7 +44,7 @@ def load_adapter(base: Base, device: torch.device | None = None) -> Adapter:
     return adapter
 
 
-def count_operations(adapter: Adapter, base: Base) -> dict[str, float]:
+def count_operations(adapter: Adapter) -> dict[str, float]:
     """Runs each tower once, and so also refuses a checkpoint whose training diverged."""
     encoder, counts = Encoder(adapter, ()), {}
     runs: dict[str, Callable[[], object]] = {
@@ -52,7 +52,7 @@ def count_operations(adapter: Adapter, base: Base) -> dict[str, float]:
         "text": lambda: encoder.encode_text("a photo of a person who is looking at the camera"),
     }
     for tower, run in runs.items():
-        with loading(base), FlopCounterMode(display=False) as counter:
+        with FlopCounterMode(display=False) as counter:
             run()
         counts[tower] = float(counter.get_total_flops())
     return counts

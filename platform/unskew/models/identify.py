@@ -31,7 +31,7 @@ def identify(base: Base, memory: Path) -> Identity:
 
         adapter = load_adapter(base)
         with loading(base):  # a run that diverged has NaN in its logit scale too
-            identity = adapter.identify().model_copy(update={"operations": count_operations(adapter, base)})
+            identity = adapter.identify().model_copy(update={"operations": count_operations(adapter)})
     write_json(note, identity.model_dump())
     return identity
 
