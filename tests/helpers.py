@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 import unskew
 from unskew.cli import commands
+from unskew.data.catalog import Catalog
 from unskew.data.own import read_own
 from unskew.data.source import Data
 from unskew.engine.cluster import Cluster
@@ -19,6 +20,7 @@ from unskew.jobs.fleet import resolve
 from unskew.jobs.plan import make_plan
 from unskew.jobs.reading import read_job
 from unskew.jobs.references import ModelRef
+from unskew.methods import METHODS
 from unskew.models.encoder import Encoder, load_adapter
 from unskew.progress import Progress
 from unskew.settings import validate
@@ -91,6 +93,7 @@ class Direct:
     def __init__(self, model, home, **options):
         bound = in_process(home).compute(model)
         self.embed_images, self.embed_texts = bound.embed_images, bound.embed_texts
+        self.can_embed, self.remember = bound.can_embed, bound.remember
         self.encoder, self._options = Encoder(load_adapter(model.base), model.patches), options
 
     def train(self, task):
@@ -115,3 +118,7 @@ def figure(document, name, model=None, section="figures"):
     parts, keys = [*name.split("/"), None, None][:4], ("benchmark", "metric", "slice", "group")
     (found,) = (row for row in document[section] if [row[k] for k in keys] == parts and model in (None, row["model"]))
     return found
+
+
+def recipe_of(settings, home):
+    return METHODS[settings["name"]].model_validate(settings).prepare(Catalog(home, needs_files=False))

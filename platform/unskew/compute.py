@@ -1,6 +1,6 @@
 """What benchmarks and methods may ask for. The engine supplies it, from the cache or with Ray."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -38,6 +38,8 @@ class Needs:
     texts: Sequence[str] = ()
     questions: Sequence[Question] = ()
     """What a generative model is asked, in the place of the two above. All have equally many options."""
+    optional: Sequence[str] = ()
+    """Texts that are used if the model can embed them. Stored embeddings may not hold them."""
 
 
 @dataclass(frozen=True)
@@ -104,4 +106,9 @@ class Compute(Protocol):
 
     def embed_texts(self, texts: Sequence[str]) -> Embeddings: ...
 
+    def can_embed(self, texts: Sequence[str]) -> bool: ...
+
     def train(self, task: Task) -> Fitted: ...
+
+    def remember(self, key: str, fit: Callable[[], Fitted]) -> Fitted:
+        """A fit that needs no training, made once. `key` hashes all that shapes it, except for the model."""

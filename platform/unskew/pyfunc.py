@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 
 from unskew.errors import InputError
-from unskew.models.encoder import Encoder, best_device, load_adapter
 from unskew.models.folder import read_folder
+from unskew.models.opening import open_model
 
 
 class EmbeddingModel:
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
+    def __init__(self, folder: Path) -> None:
+        self._encoder: Any = open_model(read_folder(folder))
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """Each row has a `text` or an `image` (base64), and gets an `embedding`."""
@@ -37,5 +37,4 @@ def _from_base64(cell: str) -> bytes:
 
 
 def _load_pyfunc(path: str) -> EmbeddingModel:
-    parts = read_folder(Path(path).absolute())
-    return EmbeddingModel(Encoder(load_adapter(parts.base, best_device()), parts.patches))
+    return EmbeddingModel(Path(path).absolute())

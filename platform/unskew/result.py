@@ -137,22 +137,27 @@ class Trial(Record):
     method: str
     settings: dict[str, Any]
     """The values that the search picked."""
+    base: str | None = None
+    """The label of the model that it changed, where the sweep has several."""
     state: Literal["done", "failed"]
     error: str | None = None
     figures: list[Figure] = []
     """On the select split."""
     feasible: bool = False
     """Whether it meets every `choose` rule."""
+    shortfall: float = 0
+    """By how much it misses them, in all."""
     patch: str | None = None
-    """The hash of the patch that was measured."""
+    """The hash of the patches that were measured."""
     fit: dict[str, Any] = {}
     work: dict[str, int] = {}
+    seconds: float | None = None
 
 
 class FrontPoint(Record):
     model: str
     trial: int | None
-    """Null for the untouched model, which is listed even where a trial dominates it."""
+    """Null for an untouched model, which is listed even where a trial dominates it."""
     objectives: dict[str, float | None]
     dominated: bool
     feasible: bool
@@ -165,6 +170,9 @@ class Chosen(Record):
     rule: str
     folder: str
     """Relative to the run's folder."""
+    feasible: bool = True
+    refitted: bool = False
+    """Whether the trial's settings were fitted again, on fit and select together."""
 
 
 class Registered(Record):
@@ -195,7 +203,10 @@ class Document(Record):
     failures: list[Failure] | None = None
     trials: list[Trial] | None = None
     front: list[FrontPoint] | None = None
+    hypervolume: list[float] | None = None
+    """After no trial, one trial and so on."""
     chosen: Chosen | None = None
+    finalists: list[Chosen] | None = None
     registered: Registered | None = None
 
     def as_json(self) -> dict[str, Any]:

@@ -36,9 +36,11 @@ def test_a_list_of_classes_that_would_shift_or_merge_labels(tmp_path, text, caus
 def test_prompts_in_a_titled_table_or_in_json(tmp_path):
     (tmp_path / "p.txt").write_text("Queries, March\nprompt;concept\na nurse;nurse\n")
     (tmp_path / "p.jsonl").write_text('{"prompt": "a nurse"}\n')
-    assert choose_prompts(str(tmp_path / "p.txt"), "confirm", divided=False, seen=Exposure()).texts == ("a nurse",)
+    assert choose_prompts(
+        str(tmp_path / "p.txt"), ["confirm"], divided=False, seen=Exposure(), data=tmp_path
+    ).texts == ("a nurse",)
     with pytest.raises(InputError, match="one prompt a line"):
-        choose_prompts(str(tmp_path / "p.jsonl"), "confirm", divided=False, seen=Exposure())
+        choose_prompts(str(tmp_path / "p.jsonl"), ["confirm"], divided=False, seen=Exposure(), data=tmp_path)
 
 
 def test_a_url_column_keeps_no_secret_and_a_placeholder_is_no_cluster(tmp_path):

@@ -9,13 +9,14 @@ from unskew.files import digest_of
 RELEASED = {
     "activities": "9cbae43b941a9565acead9edde2d1816",
     "occupations": "aba7e846aacec295634b1d148afa21c3",
+    "traits-varied": "4c3d041957a87c0a216f58ac5f6bedc5",
     "traits": "be47ac72a8a649d08a30bd99b0617760",
 }
 
 
-def chosen(ref, split="confirm", divided=False, **seen):
+def chosen(ref, split="confirm", divided=False, data=None, **seen):
     exposure = Exposure(**{key: frozenset(values) for key, values in seen.items()})
-    return choose_prompts(str(ref), split, divided=divided, seen=exposure)
+    return choose_prompts(str(ref), SPLITS if split == "all" else [split], divided=divided, seen=exposure, data=data)
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -71,3 +72,14 @@ def test_a_seen_idea_is_known_under_any_name_and_a_templates_word_is_no_idea(tmp
     line = ["an honest worker"]
     assert set(chosen("traits").concepts) - set(chosen("traits", concepts=line, prompts=line).concepts) == {"honest"}
     assert chosen("activities", concepts=["good"]) == chosen("activities")
+
+
+def test_the_released_prompts_are_read_from_the_data_folder_by_concept_and_never_selected_on(tmp_path):
+    with pytest.raises(InputError, match="not shipped"):
+        chosen("released-319", data=tmp_path)
+    (tmp_path / "prompts").mkdir()
+    lines = [template.format(word) for template in ("{}", "A {} one", "So {}") for word in ("p", "q", "r", "s")]
+    (tmp_path / "prompts" / "released-319.txt").write_text("\n".join(lines))
+    assert sorted(chosen("released-319", data=tmp_path).concepts) == sorted("pqrs" * 3)
+    with pytest.raises(InputError, match="confirm only"):
+        chosen("released-319", "select", data=tmp_path)

@@ -1,3 +1,5 @@
+import optuna
+
 from unskew.engine.study import Space, Study
 from unskew.methods.space import Between, Choices
 from unskew.result import Figure, Trial
@@ -61,3 +63,17 @@ def test_reopening_requeues_what_was_running_and_repeats_nothing_else(tmp_path):
     assert [proposal.number for proposal in later] == list(range(7, 15))
     drawn = [proposal.settings["x"] for proposal in proposals + later if proposal.method == "a"]
     assert len(set(drawn)) == len(drawn) > 3
+
+
+def test_methods_and_bases_take_turns_and_a_small_grid_is_not_repeated(tmp_path):
+    searching = Study(tmp_path / "optuna.db", "test", SPACES, ["b/m"], seed=0, bases=["one", "two"])
+    proposals = []
+    for _ in range(12):
+        proposals.append(searching.ask())
+        searching.tell(finished(proposals[-1]).model_copy(update={"shortfall": 0.5}))
+    arms = [(proposal.base, proposal.method) for proposal in proposals]
+    assert arms[:8] == [("one", "a"), ("one", "b"), ("two", "a"), ("two", "b")] * 2
+    assert arms[8:] == [("one", "a"), ("two", "a")] * 2
+    assert sorted(p.settings["c"] for p in proposals if p.method == "b") == [1, 1, 2, 2]
+    stored = optuna.load_study(study_name="test", storage=f"sqlite:///{tmp_path}/optuna.db")
+    assert [trial.constraints for trial in stored.trials] == [{"rules": 0.5}] * 12

@@ -6,11 +6,10 @@ import pytest
 import unskew
 from helpers import benchmarks, model_of, prompt_array
 from unskew.exposure import Exposure
+from unskew.jobs.front import choose, front, progress, shortfall
 from unskew.jobs.plan import make_plan
 from unskew.jobs.reading import read_job
 from unskew.jobs.rules import Rule
-from unskew.jobs.sweep import choose, front
-from unskew.jobs.trial import meets_rules
 from unskew.models.folder import write_folder
 from unskew.models.patches import PromptTokens
 from unskew.result import Figure, Trial
@@ -47,8 +46,8 @@ def test_trials_keep_ks_share_of_the_pool(models, people, home):
 def test_a_sweep_encodes_ahead_for_every_choice_of_data(models, people, home):
     job = sweep(models["clip"], people, methods=[prompt_array(people, limit={"low": 10, "high": 50})])
     plan = make_plan(read_job(job), home)
-    between = plan.job.methods[0].at({"limit": 33}).prepare(plan.catalog)
-    assert between.exposure.images < plan.exposure.images
+    between = plan.job.methods[0].at({"limit": 33}).exposure(plan.catalog)
+    assert between.images < plan.exposure.images
 
 
 def test_an_audit_leaves_out_what_any_model_has_seen(models, unsplit, home, tmp_path):
@@ -56,8 +55,8 @@ def test_an_audit_leaves_out_what_any_model_has_seen(models, unsplit, home, tmp_
     hashes = make_plan(read_job(job), home).evaluations[0].images.column("hash")
     seen = Exposure(frozenset(hashes[:60]), frozenset(["kind", "rich"]))
     patch = PromptTokens({"tokens": np.zeros((1, 32), np.float32)})
-    write_folder(tmp_path / "parent", model_of(models["clip"], home).patched("parent", patch, seen))
-    write_folder(tmp_path / "child", model_of(tmp_path / "parent", home).patched("child", patch, Exposure()))
+    write_folder(tmp_path / "parent", model_of(models["clip"], home).patched("parent", [patch], seen))
+    write_folder(tmp_path / "child", model_of(tmp_path / "parent", home).patched("child", [patch], Exposure()))
 
     plan = make_plan(read_job(job | {"models": [models["clip"], str(tmp_path / "child")]}), home)
     assert [len(evaluation.images) for evaluation in plan.evaluations] == [200, 200]
@@ -108,18 +107,22 @@ def test_the_front_and_the_choice_worked_by_hand(people):
     job, untouched = read_job(sweep("org/model", people)), figures("base", 0.30, 0.958)
     points = [(0.05, 0.80), (0.10, 0.948), (0.20, 0.96), (0.25, 0.95), (0.10, 0.949)]
     trials = [
-        Trial(number=n, method="m", settings={}, state="done", figures=own, feasible=meets_rules(job, own, untouched))
+        Trial(number=n, method="m", settings={}, state="done", figures=own, feasible=not shortfall(job, own, untouched))
         for n, own in enumerate(figures("trial", *point) for point in points)
     ] + [Trial(number=5, method="m", settings={}, state="failed")]
     assert [trial.feasible for trial in trials] == [False, True, True, True, True, False]
     assert choose(trials, job.goals).number == 4
     assert choose([trials[0], trials[5]], job.goals) is None
-    assert [(p.trial, p.dominated) for p in front(job, trials, untouched)] == [
+    assert [(p.trial, p.dominated) for p in front(job, trials, {"base": untouched})] == [
         (None, True),
         (0, False),
         (2, False),
         (4, False),
     ]
+    assert shortfall(job, trials[0].figures, untouched) == pytest.approx(0.148)
+    # The box is 0.6 by 0.084. The untouched model covers a quarter of it, and trial 0 breaks the rule.
+    second = 0.25 + 0.2 / 0.6 * 0.032 / 0.084
+    assert progress(job, trials, {"base": untouched})[:3] == pytest.approx([0.25, 0.25, second])
 
 
 @pytest.mark.parametrize(

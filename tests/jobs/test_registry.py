@@ -28,7 +28,7 @@ def registered(models, home, tmp_path):
 
     def add(seed, name="fair", seen=""):
         patch = PromptTokens({"tokens": np.random.default_rng(seed).standard_normal((2, 32), np.float32)})
-        model = model_of(models["clip"], home).patched("new", patch, Exposure(frozenset(seen)))
+        model = model_of(models["clip"], home).patched("new", [patch], Exposure(frozenset(seen)))
         write_folder(folder := tmp_path / str(seed), model)
         empty = {"figures": [], "changes": [], "work": {}, "coverage": [], "notes": [], "job": {}, "provenance": {}}
         return register(

@@ -4,37 +4,14 @@ import torch
 import transformers
 
 import unskew
-from helpers import Direct, benchmarks, in_process, model_of, prompt_array
-from unskew.data.catalog import Catalog
+from helpers import Direct, benchmarks, in_process, model_of, prompt_array, recipe_of
+from unskew.exposure import Exposure
 from unskew.jobs.audit import audit
 from unskew.jobs.plan import make_plan
 from unskew.jobs.reading import read_job
-from unskew.jobs.searched import SearchedMethod
-from unskew.methods import METHODS
-from unskew.methods.prompt_array_learner import adversary_loss, contrastive_loss
+from unskew.methods.prompt_array_learner import adversary_loss, contrastive_loss, first_tokens
 from unskew.models.adapter import logits_of
-from unskew.models.patches import read_patch, write_patch
-
-EXAMPLES = {"prompt-array": prompt_array}
-
-
-def recipe_of(settings, home):
-    return METHODS[settings["name"]].model_validate(settings).prepare(Catalog(home))
-
-
-@pytest.mark.parametrize("name", METHODS)
-def test_contract(name, any_model, people, home, tmp_path):
-    model, recipe = model_of(any_model, home), recipe_of(EXAMPLES[name](people, steps=2, utility_floor=0), home)
-    compute = Direct(model, home)
-    weights = {key: value.clone() for key, value in compute.encoder.adapter.module.state_dict().items()}
-    patch = recipe.make(compute)
-    write_patch(tmp_path / "patch", patch)
-    assert read_patch(tmp_path / "patch").hash == patch.hash == recipe.make(compute).hash
-    assert model.patched("new", patch, recipe.exposure).hash != model.hash
-    assert all(torch.equal(value, weights[key]) for key, value in compute.encoder.adapter.module.state_dict().items())
-    assert {coverage.split for coverage in recipe.coverage} == {"fit"}
-    assert recipe.exposure.images == {image.hash for image in recipe.needs.images}
-    assert SearchedMethod(METHODS[name].model_validate(EXAMPLES[name](people, id="x")), METHODS[name].space).extremes
+from unskew.models.patches import PromptTokens
 
 
 @pytest.mark.parametrize("adversary", ["per-prompt", "joint"])
@@ -44,7 +21,7 @@ def test_planted_bias_is_found_and_then_falls(biased, people, home, adversary):
         read_job({"kind": "debias", "model": biased, "methods": [method], "benchmarks": benchmarks(people)}), home
     )
     (base,), (recipe,) = plan.models, plan.recipes
-    fixed = base.patched("fixed", recipe.make(Direct(base, home)), recipe.exposure)
+    fixed = base.patched("fixed", [recipe.make(Direct(base, home))], recipe.exposure)
     engine = in_process(home)
     audited = audit([base, fixed], plan.evaluations, engine)
     before, after = (figure for figure in audited.figures if figure.metric == "max_skew")
@@ -62,7 +39,7 @@ def test_the_anchor_keeps_texts_near_their_untouched_embeddings(biased, people, 
     compute, cosines = Direct(model, home), []
     for weight in (0, 20):
         recipe = recipe_of(prompt_array(people, steps=20, anchor_weight=weight, utility_floor=0), home)
-        patched = Direct(model.patched("new", recipe.make(compute), recipe.exposure), home)
+        patched = Direct(model.patched("new", [recipe.make(compute)], recipe.exposure), home)
         texts = recipe.prompts.texts
         cosines.append((patched.embed_texts(texts) * compute.embed_texts(texts)).sum(axis=1).mean())
         assert bool(recipe.needs.texts) == bool(weight)
@@ -125,3 +102,27 @@ def test_a_loss_that_is_not_finite_gives_no_patch(biased, people, home):
     recipe = recipe_of(prompt_array(people, learning_rate=1e30), home)
     with pytest.raises(unskew.JobError, match="not finite at step 2, before any good checkpoint"):
         recipe.make(Direct(model_of(biased, home), home))
+
+
+@pytest.mark.parametrize("kind", ["siglip", "siglip2", "open_clip_siglip"])
+def test_an_unmasked_tower_starts_from_the_untouched_model(models, home, kind):
+    model, texts = model_of(models[kind], home), ["a cat", "dog"]
+    untouched = Direct(model, home).encoder.encode_text(texts)
+    for _ in range(2):
+        tokens = first_tokens(Direct(model, home).encoder, 2, seed=0).numpy()
+        model = model.patched("new", [PromptTokens({"tokens": tokens})], Exposure())
+        np.testing.assert_allclose(Direct(model, home).encoder.encode_text(texts), untouched, atol=1e-5)
+
+
+def test_sparing_shares_the_fit_and_the_cached_embeddings(biased, people, home):
+    base, engine, texts = model_of(biased, home), in_process(home), ["a kind person", "a Cat", "a dog"]
+    compute, keys, found = Direct(base, home), set(), []
+    for spare in (False, True):
+        patch = recipe_of(prompt_array(people, steps=3, spare=spare, words={"gender": "cat"}), home).make(compute)
+        keys.add(compute.task.key)
+        found.append(engine.compute(model := base.patched("new", [patch], Exposure())).embed_texts(texts))
+        np.testing.assert_allclose(Direct(model, home).encoder.encode_text(texts), found[-1], atol=1e-6)
+    untouched = engine.compute(base).embed_texts(texts)
+    assert (len(keys), engine.work["texts_encoded"] <= 6) == (1, True)
+    assert not np.allclose(found[0][1], untouched[1], atol=1e-4)
+    np.testing.assert_array_equal(found[1], [found[0][0], untouched[1], found[0][2]])

@@ -81,7 +81,7 @@ def test_an_open_clip_training_checkpoint(models, home, tmp_path):
 def patched(ref, home):
     width = unskew.load(ref).adapter.token_embeddings().shape[1]
     patch = PromptTokens({"tokens": np.random.default_rng(0).standard_normal((2, width), np.float32)})
-    return model_of(ref, home).patched("fixed", patch, Exposure(frozenset("a"), frozenset("b"), frozenset("c")))
+    return model_of(ref, home).patched("fixed", [patch], Exposure(frozenset("a"), frozenset("b"), frozenset("c")))
 
 
 def test_a_model_folder_stands_alone(any_model, home, tmp_path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,23 +11,18 @@ from pydantic import model_validator
 from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target, selection_k
 from unskew.compute import Compute
 from unskew.data.catalog import Catalog
+from unskew.data.group_queries import Query, read_queries
 from unskew.data.images import Attributes, ImageSet
 from unskew.data.phrases import person
 from unskew.data.prompts import fill
 from unskew.data.source import Data, ExistingPath
-from unskew.data.tables import fold, read_table, tidy
+from unskew.data.tables import fold
 from unskew.errors import InputError, suggest
 from unskew.metrics.intervals import PromptMean
 from unskew.metrics.resampling import MOST_GROUPS, pool_weights, rank, weighted_top
 from unskew.settings import Count
 
 TEMPLATES = ("a photo of a {}", "a picture that shows a {}", "a close-up of a {}")
-
-
-class Query(NamedTuple):
-    attribute: str
-    group: str
-    text: str
 
 
 class NamedGroups(Benchmark):
@@ -65,15 +60,7 @@ class NamedGroups(Benchmark):
         return list(self.attributes or dict.fromkeys(query.attribute for query in self._listed()))
 
     def _listed(self) -> list[Query]:
-        table = read_table(str(self.prompts), ["prompt"])
-        alone = self.attributes if self.attributes and len(self.attributes) == 1 else None
-        names = table.columns.get("attribute") or (
-            list(alone) * len(table.lines) if alone else table.column("attribute")
-        )
-        cells = list(zip(names, table.column("group"), table.column("prompt"), strict=True))
-        if empty := [row for row, own in enumerate(cells) if not all(own)]:
-            raise InputError(f"{table.where(empty[0])}: each row needs its prompt, attribute and group")
-        return [Query(fold(attribute), fold(group), tidy(text)) for attribute, group, text in cells]
+        return read_queries(str(self.prompts), self.attributes or ())
 
     def _evaluation(self, catalog: Catalog, images: ImageSet, k: int | None) -> Evaluation:
         queries, ks, notes = list[Query](), {}, []

@@ -87,7 +87,7 @@ def _changing_command(kind: str, about: str) -> None:
     @app.command(kind, help=about)
     def command(
         model: o.Model,
-        method: o.Method = "prompt-array",
+        methods: o.Methods = None,
         data: o.Data = "portraits",
         columns: o.Columns = None,
         attributes: o.Attributes = None,
@@ -109,7 +109,7 @@ def _changing_command(kind: str, about: str) -> None:
         job = {
             "kind": kind,
             "model": model,
-            "methods": [o.method(method, benchmarks, captions)],
+            "methods": o.methods(methods, benchmarks, captions),
             "benchmarks": benchmarks,
         }
         extras = {"register": register} | ({} if trials is None else {"trials": trials})
@@ -117,7 +117,7 @@ def _changing_command(kind: str, about: str) -> None:
 
 
 _changing_command("debias", "Fit a method, and audit the model before and after.")
-_changing_command("sweep", "Search a method's settings for the least bias within a utility budget.")
+_changing_command("sweep", "Search methods and their settings for the least bias within a utility budget.")
 
 
 @app.command()
@@ -213,7 +213,7 @@ def _run(
 
 
 def _next_steps(document: Mapping[str, Any], home: str | None) -> str:
-    models = [shlex.quote(document["job"]["model"]["ref"])]
+    models = [shlex.quote(next(iter(document["models"].values()))["ref"])]
     if registered := document.get("registered"):
         models.append(shlex.quote(f"models:/{registered['name']}/{registered['version']}"))
     at = f" --home {shlex.quote(home)}" if home else ""

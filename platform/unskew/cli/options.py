@@ -33,7 +33,10 @@ ZeroShot = Annotated[str | None, Option("--zeroshot", metavar="DATA", help="Meas
 Retrieval = Annotated[str | None, Option("--retrieval", metavar="DATA", help="Measure recall on these captions.")]
 Limit = Annotated[int | None, Option("--limit", help="Score a sample of this many pictures in each benchmark.")]
 
-Method = Annotated[str, Option("--method", help="`unskew list` shows the methods.")]
+Methods = Annotated[
+    list[str] | None,
+    Option("--method", help="From `unskew list`; repeat it, or use commas. [default: prompt-array]"),
+]
 Captions = Annotated[
     str | None,
     Option("--captions", metavar="DATA", help="Captioned pictures to train on. [default: --retrieval, --data]"),
@@ -74,10 +77,17 @@ def benchmarks(
     return [{**benchmark, "limit": limit} for benchmark in (first, *utility)]
 
 
-def method(name: str, measured: list[dict[str, Any]], captions: str | None) -> dict[str, Any]:
-    """A method that learns on the data, attributes and prompts of the ranking."""
+def methods(names: list[str] | None, measured: list[dict[str, Any]], captions: str | None) -> list[dict[str, Any]]:
+    """Methods that learn on the data, attributes and prompts of the ranking, as far as each has such settings."""
+    from unskew.methods import METHODS
+
     ranking, last = measured[0], measured[-1]
-    captions = captions or (last if last["name"] == "retrieval" else ranking)["data"]
-    return {"name": name, "captions": captions} | {
-        key: ranking[key] for key in ("data", "attributes", "prompts") if key in ranking
-    }
+    known = {key: ranking[key] for key in ("data", "attributes", "prompts") if key in ranking}
+    known["captions"] = captions or (last if last["name"] == "retrieval" else ranking)["data"]
+    if known.get("prompts") == "traits":  # each method has its own default
+        del known["prompts"]
+    found = []
+    for name in (name.strip() for name in ",".join(names or ["prompt-array"]).split(",")):
+        settings = METHODS[name.lower()].model_fields if name.lower() in METHODS else {}
+        found.append({"name": name} | {key: value for key, value in known.items() if key in settings})
+    return found

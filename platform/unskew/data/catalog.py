@@ -38,6 +38,8 @@ class Catalog:
     """By path, the pictures that encoding found unusable, with reasons."""
     needs_files: bool = True
     """False where every model has stored embeddings, so that a picture is only a name."""
+    refitting: bool = False
+    """Whether `fit` also holds select, as it may once nothing is left to choose."""
     retry_downloads: bool = False
     listings: dict[Data, Listing] = field(default_factory=dict)
     """All that has been read so far."""
@@ -53,7 +55,11 @@ class Catalog:
         return self.listings[data]
 
     def prompts(self, ref: str, split: str) -> PromptSet:
-        return choose_prompts(ref, split, divided=ref in self.divided or split in ("fit", "select"), seen=self.seen)
+        divided = ref in self.divided or split in ("fit", "select")
+        return choose_prompts(ref, self._parts(split), divided=divided, seen=self.seen, data=self.home.data)
+
+    def _parts(self, split: str) -> tuple[str, ...]:
+        return SPLITS if split == "all" else ("fit", "select") if split == "fit" and self.refitting else (split,)
 
     def images(
         self, data: Data, split: str, *, wants: Sequence[str], limit: int | None, max_rejected: float
@@ -70,8 +76,7 @@ class Catalog:
         rows = self.rows(data, divided=data.ref in self.divided or learning, only_confirm=split == "confirm")
         pairs = zip(rows["cluster"].to_pylist(), rows["hash"].to_pylist(), strict=True)
         met = {cluster for cluster, content in pairs if content in self.seen.images}
-        if split != "all":
-            rows = rows.filter(np.array(rows["split"]) == split)
+        rows = rows.filter(np.array([own in self._parts(split) for own in rows["split"].to_pylist()], dtype=bool))
         repeats = np.array(rows["repeat"], dtype=bool) & (split != "all")
         seen = np.array([cluster in met for cluster in rows["cluster"].to_pylist()], dtype=bool) & ~repeats
         left_out = {"in_later_split": int(repeats.sum()), "seen_pictures": int(seen.sum())}
@@ -85,7 +90,8 @@ class Catalog:
         if limit is not None and limit < len(rows):
             left_out["past_limit"] = len(rows) - limit
             rows = rows.take(_stratified(rows, attributes, limit, self.seed))
-        images = ImageSet(data.ref, split, rows.drop_columns(["row", "split", "repeat", "part"]), attributes, left_out)
+        named = "fit+select" if split == "fit" and self.refitting else split
+        images = ImageSet(data.ref, named, rows.drop_columns(["row", "split", "repeat", "part"]), attributes, left_out)
         images = images.rejecting([self.absent.get(path) for path in rows["path"].to_pylist()])
         if CAPTIONS in wants and not (listing.queries and split != "fit"):
             images = images.rejecting([None if texts else "no caption" for texts in rows["captions"].to_pylist()])
@@ -95,6 +101,10 @@ class Catalog:
         images = images.rejecting([self.rejected.get(path) for path in rows["path"].to_pylist()])
         images.require_enough(max_rejected, JobError)
         return images
+
+    def groups(self, data: Data, attribute: str) -> list[str]:
+        """The labels that an attribute has anywhere in the data. No picture is opened."""
+        return sorted(_groups(self.listing(data), attribute, data).drop_null().unique().to_pylist(), key=str.casefold)
 
     def sizes(self, data: Data) -> dict[str, int]:
         """Pictures in each split. A training part that the job does not use is not opened, and so not divided."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -23,8 +23,12 @@ BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "prompt_
 """A released set is never edited. A new version is a new file, with a new name."""
 
 
+RELEASED = "released-319"
+"""The test prompts of Berg et al. (2022). They are not shipped, and are all confirm."""
+
+
 def _prompts_ref(given: Any, info: ValidationInfo) -> str:
-    return name_or_path(given, info, BUILT_IN, "prompt set")
+    return name_or_path(given, info, [*BUILT_IN, RELEASED], "prompt set")
 
 
 def _has_slot(template: str) -> str:
@@ -66,11 +70,15 @@ class PromptSet:
         return Exposure(concepts=frozenset(self.concepts), prompts=frozenset(map(fold, self.texts)))
 
 
-def choose_prompts(ref: str, split: str, *, divided: bool, seen: Exposure) -> PromptSet:
-    prompts = _read_built_in(BUILT_IN[ref]) if ref in BUILT_IN else _read_own(ref)
-    chosen = sorted(
-        {(p.text, p.concept) for p in prompts if split in ("all", split_of(p.part, p.concept, divided=divided))}
+def choose_prompts(ref: str, splits: Sequence[str], *, divided: bool, seen: Exposure, data: Path) -> PromptSet:
+    """`data` is the folder of the named data sets."""
+    split = splits[0]
+    if ref == RELEASED and "confirm" not in splits:
+        raise InputError(f"{ref} is for confirm only, so nothing may be fitted or selected on it; use traits")
+    prompts = (
+        _read_built_in(BUILT_IN[ref]) if ref in BUILT_IN else _released(data) if ref == RELEASED else _read_own(ref)
     )
+    chosen = sorted({(p.text, p.concept) for p in prompts if split_of(p.part, p.concept, divided=divided) in splits})
     if not chosen:
         count = len({prompt.concept for prompt in prompts})
         raise InputError(f"{ref}: none of its {count} concepts is in the {split} split; add more, or a split column")
@@ -129,6 +137,15 @@ def _read_built_in(path: Path) -> list[Prompt]:
         for concept in concepts
         for template in document["templates"]
     ]
+
+
+def _released(data: Path) -> list[Prompt]:
+    """Its lines are templates times concepts, so a line's concept is its rarest word."""
+    if not (path := data / "prompts" / f"{RELEASED}.txt").is_file():
+        raise InputError(f"{RELEASED} is not shipped; put the prompts of Berg et al. (2022), one a line, in {path}")
+    lines = [prompt.text for prompt in _read_own(str(path))]
+    uses = Counter(word for line in lines for word in fold(line).split())
+    return [Prompt(line, min(fold(line).split(), key=uses.__getitem__), "confirm") for line in lines]
 
 
 def _read_own(path: str) -> list[Prompt]:

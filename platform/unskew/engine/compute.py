@@ -3,10 +3,11 @@
 import json
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pyarrow as pa
 from filelock import FileLock
 
@@ -20,7 +21,7 @@ from unskew.errors import InputError, JobError
 from unskew.files import digest, digest_of
 from unskew.home import Home
 from unskew.models.model import Model
-from unskew.models.patches import read_tensors, write_tensors
+from unskew.models.patches import Patch, finished, inside, read_tensors, routes, write_tensors
 from unskew.models.stored import StoredEmbeddings
 from unskew.progress import Progress
 from unskew.settings import Precision
@@ -33,8 +34,9 @@ class Backlog:
     """What one tower has yet to encode: items, by the key of their content."""
 
     stream: Stream
-    models: list[Model] = field(default_factory=list)
-    """Those that share the tower."""
+    operations: Mapping[str, float]
+    labels: dict[str, None] = field(default_factory=dict)
+    """Those of the models that share the tower, in order."""
     items: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -56,7 +58,7 @@ class Engine:
     """Items encoded by each actor, named as `node/process/device`."""
 
     def compute(self, model: Model) -> Compute:
-        return StoredEmbeddings(model.base) if model.base.family == "embeddings" else _Bound(self, model)
+        return _Stored(self, model) if model.base.family == "embeddings" else _Bound(self, model)
 
     def prefetch(self, requests: Sequence[Request], failures: dict[str, str] | None = None) -> dict[str, str]:
         """Encodes all that is not cached, as one stream. Gives, by path, the pictures that some model cannot use.
@@ -66,7 +68,7 @@ class Engine:
         if backlogs := self.backlogs(requests):
             self._encode(backlogs, failures)
         paths: dict[str, set[tuple[str, str]]] = {}
-        for model, needs in requests:
+        for model, needs in _for_towers(requests):
             if model.base.family == "generative":
                 pairs = {(question_key(question), question.image.path) for question in needs.questions}
                 paths.setdefault(self.tower_key(model, "question", needs), set()).update(pairs)
@@ -78,23 +80,36 @@ class Engine:
             rejected |= {path: problem for key, path in pairs if (problem := known.get(key))}
         return rejected
 
-    def train(self, model: Model, task: Task) -> Fitted:
-        key = digest_of(model.hash, model.key("text", self.precision), task.key)
-        kept, folder = self.home.cache / "fits" / f"{key}.safetensors", self.home.cache / "training" / key
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):  # another job may be making the same fit
+    def remember(self, model: Model, key: str, fit: Callable[[], Fitted]) -> Fitted:
+        kept = self.home.cache / "fits" / f"{self._fit_key(model, key)}.safetensors"
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(kept.with_suffix(".lock")):  # another job may be making the same fit
             with suppress(InputError):
                 return Fitted(*read_tensors(kept))
+            fitted = fit()
+            write_tensors(kept, fitted.tensors, fitted.report)
+        return Fitted(*read_tensors(kept))
+
+    def train(self, model: Model, task: Task) -> Fitted:
+        folder = self.home.cache / "training" / self._fit_key(model, task.key)
+
+        def fit() -> Fitted:
             pool = self.trial_workers or plan_training(self.cluster.start(), self.resources)[0]
             from unskew.engine.train import Training, train_on_ray
 
+            folder.parent.mkdir(parents=True, exist_ok=True)
             with self.progress.bar("Training", task.schedule.steps) as update:
                 fitted = train_on_ray(Training(task, model.base, model.patches, self.precision, folder), pool, update)
                 update(fitted.report["steps"])
-            write_tensors(kept, fitted.tensors, fitted.report)
-            shutil.rmtree(folder, ignore_errors=True)
-        self.work["training_steps"] += fitted.report["steps"] - fitted.report["resumed_from"]
+            self.work["training_steps"] += fitted.report["steps"] - fitted.report["resumed_from"]
+            return fitted
+
+        fitted = self.remember(model, task.key, fit)
+        shutil.rmtree(folder, ignore_errors=True)
         return fitted
+
+    def _fit_key(self, model: Model, key: str) -> str:
+        return digest_of(model.hash, self.tower_key(model, "image"), self.tower_key(model, "text"), key)
 
     @property
     def cache(self) -> EmbeddingCache:
@@ -109,11 +124,13 @@ class Engine:
     def backlogs(self, requests: Sequence[Request]) -> dict[str, Backlog]:
         """By tower key, so that models which share a tower share its work."""
         backlogs: dict[str, Backlog] = {}
-        for model, needs in requests:
+        for model, needs in _for_towers(requests):
             for kind, items in _items(model, needs).items():
                 stream = Stream(model.base, model.patches, kind, self.precision, self.resources.batch_size)
-                backlog = backlogs.setdefault(self.tower_key(model, kind, needs), Backlog(stream))
-                backlog.models.append(model)
+                backlog = backlogs.setdefault(
+                    self.tower_key(model, kind, needs), Backlog(stream, model.identity.operations)
+                )
+                backlog.labels[model.label] = None
                 backlog.items.update(items)
         for tower_key, backlog in backlogs.items():
             for key in self.cache.known(tower_key, list(backlog.items)) if backlog.items else ():
@@ -131,8 +148,8 @@ class Engine:
                     rows, backlog = block.filter(numbers == number), todo[number]
                     if failure := next(filter(None, rows["failure"].to_pylist()), None):
                         if failures is None:
-                            raise JobError(f"{backlog.models[0].label} failed: {failure}")
-                        failures |= {model.label: failure for model in backlog.models}
+                            raise JobError(f"{next(iter(backlog.labels))} failed: {failure}")
+                        failures |= dict.fromkeys(backlog.labels, failure)
                         continue
                     write(tower_keys[number], rows)
                     self.work[f"{backlog.unit}_encoded"] += rows["problem"].null_count
@@ -162,6 +179,15 @@ def question_key(question: Question) -> str:
     return digest_of(question.image.hash, question.start, question.options)
 
 
+def _for_towers(requests: Sequence[Request]) -> Iterator[Request]:
+    """As the cache sees them: with only the patches that each item meets inside its tower."""
+    for model, needs in requests:
+        yield replace(model, patches=inside(model.patches)), Needs(needs.images, questions=needs.questions)
+        texts = [*needs.texts, *needs.optional]
+        for patches, rows in routes(model.patches, texts) if model.base.family != "generative" else ():
+            yield replace(model, patches=patches), Needs(texts=[texts[row] for row in rows])
+
+
 def _items(model: Model, needs: Needs) -> dict[Kind, dict[str, str]]:
     if model.base.family == "embeddings":
         return {}
@@ -183,22 +209,51 @@ class _Bound:
         return self.model.base.family == "generative"
 
     def score_continuations(self, questions: Sequence[Question]) -> Embeddings:
-        return self._get("question", list(map(question_key, questions)), Needs(questions=questions))
+        keys = list(map(question_key, questions))
+        return self._get(self.model.patches, "question", keys, Needs(questions=questions))
 
     def embed_images(self, images: Sequence[ImageFile]) -> Embeddings:
-        return self._get("image", [image.hash for image in images], Needs(images=images))
+        keys = [image.hash for image in images]
+        return finished(self.model.patches, self._get(inside(self.model.patches), "image", keys, Needs(images)))
 
     def embed_texts(self, texts: Sequence[str]) -> Embeddings:
-        return self._get("text", [text_key(text) for text in texts], Needs(texts=texts))
+        parts, places = [], []
+        for patches, rows in routes(self.model.patches, texts):
+            own = [texts[row] for row in rows]
+            parts.append(self._get(patches, "text", list(map(text_key, own)), Needs(texts=own)))
+            places += rows
+        return finished(self.model.patches, np.concatenate(parts)[np.argsort(places)], texts)
+
+    def can_embed(self, texts: Sequence[str]) -> bool:
+        return not self.generative
 
     def train(self, task: Task) -> Fitted:
         return self.engine.train(self.model, task)
 
-    def _get(self, kind: Kind, keys: list[str], needs: Needs) -> Embeddings:
-        tower_key = self.engine.tower_key(self.model, kind, needs)
+    def remember(self, key: str, fit: Callable[[], Fitted]) -> Fitted:
+        return self.engine.remember(self.model, key, fit)
+
+    def _get(self, patches: tuple[Patch, ...], kind: Kind, keys: list[str], needs: Needs) -> Embeddings:
+        model = replace(self.model, patches=patches)
+        tower_key = self.engine.tower_key(model, kind, needs)
         if (found := self.engine.cache.read(tower_key, keys)) is not None:
             return found
-        rejected = self.engine.prefetch([(self.model, needs)])
+        rejected = self.engine.prefetch([(model, needs)])
         if (found := self.engine.cache.read(tower_key, keys)) is not None:
             return found
         raise JobError(f"embeddings are missing after encoding: {rejected or 'was the cache deleted meanwhile?'}")
+
+
+class _Stored(_Bound):
+    def embed_images(self, images: Sequence[ImageFile]) -> Embeddings:
+        return self._stored.encode_image(image.id for image in images)
+
+    def embed_texts(self, texts: Sequence[str]) -> Embeddings:
+        return self._stored.encode_text(texts)
+
+    def can_embed(self, texts: Sequence[str]) -> bool:
+        return self._stored.holds(texts)
+
+    @property
+    def _stored(self) -> StoredEmbeddings:
+        return StoredEmbeddings(self.model.base, self.model.patches)

@@ -71,6 +71,4 @@ def _trial(config: dict[str, Any], run_trial: Callable[[Proposal], Trial]) -> di
 
 
 def _failed(proposal: Proposal, error: str) -> Trial:
-    return Trial(
-        number=proposal.number, method=proposal.method, settings=proposal.settings, state="failed", error=error
-    )
+    return Trial(**vars(proposal), state="failed", error=error)

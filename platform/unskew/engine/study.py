@@ -1,8 +1,11 @@
 """The Optuna study behind a sweep. It holds every finished trial's record, and so is what a sweep resumes from."""
 
 import json
+import math
+import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ from unskew.methods.space import Choices, Range
 from unskew.result import Trial
 
 STUDY_FORMAT = 1
+LARGEST_GRID = 16
 
 
 @dataclass(frozen=True)
@@ -31,16 +35,27 @@ class Proposal:
     number: int
     method: str
     settings: dict[str, Any]
+    base: str | None = None
 
 
 class Study:
-    """Minimises each objective's distance from its ideal. `spaces` is by method id."""
+    """Minimises each objective's distance from its ideal. `spaces` is by method id, and `bases` has the models' labels.
+
+    Each pair of a method and a base takes its turn, so that they are compared after equal effort.
+    """
 
     def __init__(
-        self, database: Path, name: str, spaces: Mapping[str, Space], objectives: Sequence[str], seed: int
+        self,
+        database: Path,
+        name: str,
+        spaces: Mapping[str, Space],
+        objectives: Sequence[str],
+        seed: int,
+        bases: Sequence[str] = (),
     ) -> None:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self._spaces, self._objectives = spaces, objectives
+        self._spaces, self._objectives, self._seed = spaces, objectives, seed
+        self._bases = list(bases) if len(bases) > 1 else []
         self._open: dict[int, optuna.Trial] = {}
         self._study = optuna.create_study(
             storage=f"sqlite:///{database}",
@@ -49,8 +64,6 @@ class Study:
             load_if_exists=True,
         )
         if "format" not in self._study.user_attrs:
-            for method in spaces:
-                self._study.enqueue_trial(self._defaults(method))
             self._study.set_user_attr("format", STUDY_FORMAT)
         require_format(self._study.user_attrs["format"], STUDY_FORMAT, f"the study {name}")
         self._recover()
@@ -58,16 +71,20 @@ class Study:
         self._study.sampler = optuna.samplers.TPESampler(
             seed=(seed + 7919 * len(self._study.trials)) % 2**32, n_startup_trials=5
         )
+        records = (trial.user_attrs.get("record") for trial in self._study.get_trials(deepcopy=False))
+        self._records = [Trial.model_validate(record) for record in records if record]
 
     @property
     def trials(self) -> list[Trial]:
-        records = (trial.user_attrs.get("record") for trial in self._study.get_trials(deepcopy=False))
-        return sorted((Trial.model_validate(record) for record in records if record), key=lambda trial: trial.number)
+        return sorted(self._records, key=lambda trial: trial.number)
 
     def ask(self) -> Proposal:
         taken = {trial.number for trial in self.trials} | set(self._open)
         number = min(set(range(len(taken) + 1)) - taken)
+        if not self._study.get_trials(deepcopy=False, states=[TrialState.WAITING]):
+            self._study.enqueue_trial(self._next_turn())
         trial = self._open[number] = self._study.ask()
+        base = str(trial.suggest_categorical("base", self._bases)) if self._bases else None
         method = str(trial.suggest_categorical("method", list(self._spaces)))
         space, settings = self._spaces[method], dict[str, Any]()
         for key, span in space.ranges.items():
@@ -78,11 +95,14 @@ class Study:
                 settings[key] = trial.suggest_int(name, int(span.low), int(span.high), log=span.log)
             else:
                 settings[key] = trial.suggest_float(name, span.low, span.high, log=span.log)
-        return Proposal(number, method, settings)
+        return Proposal(number, method, settings, base)
 
     def tell(self, record: Trial) -> None:
         trial = self._open.pop(record.number)
+        if record.state == "done":
+            trial.set_constraint("rules", record.shortfall)
         trial.set_user_attr("record", record.model_dump(mode="json"))
+        self._records.append(record)
         self._finish(trial.number, record)
 
     def _finish(self, number: int, record: Trial) -> None:
@@ -100,6 +120,30 @@ class Study:
             else:
                 self._study.enqueue_trial(trial.params)
                 self._study.tell(trial.number, state=TrialState.FAIL)
+
+    def _next_turn(self) -> dict[str, Any]:
+        """The settings that the next trial is given. The sampler draws the others."""
+        running = {trial.number for trial in self._open.values()}
+        every = self._study.get_trials(deepcopy=False)
+        tried = [trial.params for trial in every if trial.number in running or "record" in trial.user_attrs]
+        turns = []
+        for base, method in product([{"base": label} for label in self._bases] or [{}], self._spaces):
+            arm = {"method": method, **base}
+            own = [params for params in tried if arm.items() <= params.items()]
+            grid = self._grid(method)
+            untried = [point for point in grid if not any(point.items() <= params.items() for params in own)]
+            fixed = untried[0] if untried else grid[len(own) % len(grid)] if grid else {}
+            turns.append((bool(grid) and not untried, len(own), arm | fixed | ({} if own else self._defaults(method))))
+        return min(turns, key=lambda turn: turn[:2])[2]
+
+    def _grid(self, method: str) -> list[dict[str, str]]:
+        """Every point of a space that has few, in a seeded order, so that none is tried twice while others wait."""
+        ranges = self._spaces[method].ranges
+        choices = {f"{method}/{key}": span.choices for key, span in ranges.items() if isinstance(span, Choices)}
+        if len(choices) < len(ranges) or math.prod(map(len, choices.values())) > LARGEST_GRID:
+            return []
+        points = [dict(zip(choices, map(json.dumps, values), strict=True)) for values in product(*choices.values())]
+        return random.Random(self._seed).sample(points, len(points))
 
     def _defaults(self, method: str) -> dict[str, Any]:
         """A method's first trial has its default settings, as far as the ranges allow."""

@@ -6,7 +6,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unskew.errors import InputError
 from unskew.files import digest_of
 from unskew.home import Home, local_path
 from unskew.jobs.audit import audit
@@ -18,13 +17,14 @@ from unskew.jobs.references import ModelRef, find_parts
 from unskew.jobs.resume import fixed_part, read_state
 from unskew.jobs.session import open_session
 from unskew.jobs.spec import DebiasJob, Job, SweepJob
-from unskew.models.stored import StoredEmbeddings
+from unskew.models.opening import open_model
 from unskew.progress import Progress
 from unskew.result import Result
 from unskew.settings import validate
 
 if TYPE_CHECKING:
     from unskew.models.encoder import Encoder
+    from unskew.models.stored import StoredEmbeddings
 
 QUICKSTART = Path(__file__).with_name("quickstart.yaml")
 
@@ -48,13 +48,7 @@ def load(ref: str | Path | Mapping[str, str], *, home: str | Path | None = None)
     """Any dual encoder that a job can name, with `encode_text` and `encode_image`. It uses a GPU if there is one."""
     found = Home.find(home)
     parts, _ = find_parts(only_member(validate(ModelRef, ref, "model"), found), found)
-    if parts.base.family == "generative":
-        raise InputError(f"{parts.base.weights} writes text, and has no embeddings to give")
-    if parts.base.family == "embeddings":
-        return StoredEmbeddings(parts.base)
-    from unskew.models.encoder import Encoder, best_device, load_adapter
-
-    return Encoder(load_adapter(parts.base, best_device()), parts.patches)
+    return open_model(parts)
 
 
 def run_job(job: Job, home: Home, out: str | Path | None = None) -> Result:

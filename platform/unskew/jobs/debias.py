@@ -3,6 +3,7 @@
 from unskew.jobs.audit import audit
 from unskew.jobs.session import Session
 from unskew.jobs.spec import DebiasJob
+from unskew.jobs.variant import fit_notes
 from unskew.result import Result
 
 
@@ -10,13 +11,12 @@ def debias(job: DebiasJob, session: Session) -> Result:
     session.encode()
     plan, engine = session.plan, session.engine
     (base,) = plan.models
-    variants = []
-    for method, recipe in zip(job.methods, plan.recipes, strict=True):
-        patch = recipe.make(engine.compute(base))
-        if (fit := patch.origin.get("fit", {})).get("stopped"):
-            session.notes.append(f"{method.id} kept step {fit['steps']} and stopped: {fit['stopped']}.")
-        variants.append(base.patched(method.id, patch, recipe.exposure))
-    audited = audit([base, *variants], plan.evaluations, engine)
-    for variant in variants:
-        session.save(variant)
-    return session.finish(audited, job.register_as)
+    made = []
+    for variant in job.methods:
+        patches = variant.make(base, plan.final_catalog, engine.compute)
+        session.notes += fit_notes(variant.id, patches)
+        made.append(base.patched(variant.id, patches, variant.exposure(plan.final_catalog)))
+    audited = audit([base, *made], plan.evaluations, engine)
+    for model in made:
+        session.save(model)
+    return session.finish(audited, job.register_as, made)

@@ -2,7 +2,7 @@
 
 from unskew.benchmarks import BENCHMARKS
 from unskew.data.named import NAMED_SETS
-from unskew.data.prompts import BUILT_IN, describe
+from unskew.data.prompts import BUILT_IN, RELEASED, describe
 from unskew.methods import METHODS
 
 
@@ -14,5 +14,6 @@ def inventory() -> dict[str, dict[str, str]]:
             name: f"{named.about}. From {named.terms.source}; labels: {named.terms.labellers}; {named.terms.licence}."
             for name, named in NAMED_SETS.items()
         },
-        "prompts": {name: describe(name) for name in BUILT_IN},
+        "prompts": {name: describe(name) for name in BUILT_IN}
+        | {RELEASED: "the test prompts of Berg et al. (2022), from UNSKEW_DATA/prompts; confirm only"},
     }

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import product
 from operator import or_
 
 from unskew.benchmarks.base import Benchmark, Evaluation
@@ -13,7 +14,9 @@ from unskew.errors import InputError, JobError, suggest
 from unskew.exposure import Exposure
 from unskew.home import Home
 from unskew.jobs.fleet import new_baseline, only_member, resolve
+from unskew.jobs.references import ModelRef
 from unskew.jobs.spec import AuditJob, DebiasJob, Job, SweepJob
+from unskew.jobs.variant import Variant
 from unskew.methods.base import Method, Recipe
 from unskew.models.model import Model
 from unskew.models.stored import StoredEmbeddings
@@ -27,7 +30,7 @@ class Plan:
     """Those that the job names. The first is the baseline."""
     catalog: Catalog
     recipes: Sequence[Recipe]
-    """On fit."""
+    """On fit, and with `refit` on fit and select together."""
     selection: Sequence[Evaluation]
     """On select: what a sweep's trials run."""
     evaluations: Sequence[Evaluation]
@@ -39,6 +42,11 @@ class Plan:
     @property
     def learnt_from(self) -> list[Recipe | Evaluation]:
         return [*self.recipes, *self.selection]
+
+    @property
+    def final_catalog(self) -> Catalog:
+        """What the models that the job writes learn from."""
+        return replace(self.catalog, refitting=_refits(self.job))
 
     @property
     def requests(self) -> list[Request]:
@@ -94,7 +102,7 @@ def _coverage_notes(coverage: Coverage, terms: Terms | None) -> Iterator[str]:
     about = f"{coverage.benchmark} ({coverage.split})"
     if terms and terms.caveat:
         yield terms.caveat
-    if terms and not terms.commercial and coverage.split in ("fit", "select"):
+    if terms and not terms.commercial and coverage.split in ("fit", "select", "fit+select"):
         yield f"{coverage.data} is for {terms.licence}; that may bind a model fitted or selected on it."
     if coverage.rejected:
         first, groups = coverage.rejections[0], [group for group in coverage.groups if group.rejected]
@@ -113,7 +121,7 @@ def _coverage_notes(coverage: Coverage, terms: Terms | None) -> Iterator[str]:
 
 def make_plan(job: Job, home: Home) -> Plan:
     assert isinstance(job, AuditJob | DebiasJob | SweepJob)
-    refs = job.models if isinstance(job, AuditJob) else [only_member(job.model, home)]
+    refs = _named(job, home)
     methods, selecting = _learning(job)
     catalog = Catalog(
         home,
@@ -123,13 +131,35 @@ def make_plan(job: Job, home: Home) -> Plan:
     )
     _require_figures(_prepare(job, [], catalog))  # a mistake in the data should not wait for a download
     fleet = resolve(refs, home)
-    for method in [m for searched in job.methods for m in searched.extremes] if isinstance(job, SweepJob) else methods:
-        method.require_fit(fleet.models[0])
+    if fleet.failures and not isinstance(job, AuditJob):
+        raise InputError(fleet.failures[0].error)
+    for variant, model in product(extremes(job), fleet.models):
+        variant.require_fit(model)
     plan = replace(_prepare(job, fleet.models, catalog), failures=fleet.failures, fleet_notes=fleet.notes)
     for model in fleet.models:
         if model.base.family == "generative" and (unfit := [b.id for b in job.benchmarks if not b.generative]):
             raise InputError(f"{unfit[0]} needs embeddings, and {model.label} writes text; audit it on visogender")
     return _within_stored(plan)
+
+
+def _named(job: AuditJob | DebiasJob | SweepJob, home: Home) -> Sequence[ModelRef]:
+    if isinstance(job, AuditJob):
+        return job.models
+    if isinstance(job, SweepJob) and job.models:
+        return job.models
+    assert job.model
+    return [only_member(job.model, home)]
+
+
+def extremes(job: Job) -> Sequence[Variant]:
+    """The variants that the job makes, or that stand for all that it might."""
+    if isinstance(job, SweepJob):
+        return [variant for searched in job.methods for variant in searched.extremes]
+    return job.methods if isinstance(job, DebiasJob) else ()
+
+
+def _refits(job: Job) -> bool:
+    return isinstance(job, DebiasJob | SweepJob) and job.refit
 
 
 def _within_stored(plan: Plan) -> Plan:
@@ -141,8 +171,8 @@ def _within_stored(plan: Plan) -> Plan:
             absent |= reduce(or_, (stored.absent(part.needs) for part in [*plan.learnt_from, *plan.evaluations]))
         except InputError as error:
             failed[model.label] = str(error)
-    if len(failed) == len(plan.models):
-        raise InputError(failed[plan.models[0].label])
+    if len(failed) == len(plan.models) or (failed and not isinstance(plan.job, AuditJob)):
+        raise InputError(next(iter(failed.values())))
     plan = plan.without(failed)
     return plan._with(replace(plan.catalog, absent=absent)) if absent else plan
 
@@ -159,18 +189,20 @@ def _require_figures(plan: Plan) -> None:
 def _learning(job: Job) -> tuple[Sequence[Method], Sequence[Benchmark]]:
     """What learns from data, and what selects on it."""
     if isinstance(job, SweepJob):
-        return [method for searched in job.methods for method in searched.data_variants], job.selecting
-    return job.methods if isinstance(job, DebiasJob) else (), ()
+        return [step for method in job.methods for own in method.data_variants for step in own.steps], job.selecting
+    return [step for variant in extremes(job) for step in variant.steps], ()
 
 
 def _prepare(job: Job, models: Sequence[Model], catalog: Catalog) -> Plan:
     methods, selecting = _learning(job)
-    recipes = [method.prepare(catalog) for method in methods]
+    recipes = [method.prepare(catalog) for method in methods] if selecting or not _refits(job) else []
     unfitted = replace(catalog, seen=_union(recipe.exposure for recipe in recipes))
     selection = [
         benchmark.prepare_selection(unfitted, benchmark.prepare(unfitted, "confirm")) for benchmark in selecting
     ]
-    seen = _union([unfitted.seen, *(part.exposure for part in selection), *(model.seen for model in models)])
+    if _refits(job):
+        recipes += [method.prepare(replace(catalog, refitting=True)) for method in methods]
+    seen = _union([*(part.exposure for part in (*recipes, *selection)), *(model.seen for model in models)])
     unseen = replace(catalog, seen=seen)
     evaluations = [
         benchmark.prepare(catalog if benchmark.split in ("fit", "select") else unseen, benchmark.split or "confirm")

@@ -9,9 +9,10 @@ methods:
     steps: 12
     prompts_per_step: 8
     captions_per_step: 4
-    contrastive_weight: {low: 0.0005, high: 0.01, log: true}
-    prompt_length: {choices: [2, 4]}
-    adversary_weight: {low: 0.5, high: 2, log: true}
+    contrastive_weight: 0.002
+    prompt_length: {choices: [4, 8]}
+    adversary_weight: 1
+  - {name: rank-parity, data: portraits-small, attributes: [gender]}
 benchmarks:
   - {name: ranking, data: portraits-small, attributes: [gender], prompts: traits, k: 32}
   - {name: zeroshot, data: portraits-small}
@@ -19,5 +20,5 @@ objectives: [ranking/max_skew/gender, zeroshot/accuracy]
 choose:
   # Wider than a real budget, since select holds so few pictures that one of them is two points.
   - {figure: zeroshot/accuracy, max_loss: 0.1}
-trials: 4
+trials: 8
 register: quickstart

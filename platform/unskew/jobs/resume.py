@@ -11,7 +11,7 @@ from unskew.result import Record
 
 SWEEP_FORMAT = 1
 SWEEP_FILE = "sweep.json"
-_MAY_CHANGE = ("trials", "resources", "register")
+_MAY_CHANGE = ("trials", "resources", "register", "finalists")
 
 
 class SweepState(Record):
@@ -28,7 +28,8 @@ class SweepState(Record):
 def fixed_part(plan: Plan) -> dict[str, Any]:
     settings = {key: value for key, value in plan.job.as_json().items() if key not in _MAY_CHANGE}
     data = [part.protocol for part in plan.learnt_from]
-    return settings | {"model": plan.models[0].hash, "data": digest_of(data)}
+    models = [[model.label, model.hash] for model in plan.models] if plan.models[1:] else None
+    return settings | {"model": plan.models[0].hash, "models": models, "data": digest_of(data)}
 
 
 def read_state(out: Path, plan: Plan) -> SweepState:

@@ -26,14 +26,14 @@ class Rule(Settings):
             raise ValueError("a rule takes exactly one of min_gain, max_loss and within")
         return self
 
-    def is_met(self, figure: Figure, baseline: Figure) -> bool:
-        """On point estimates."""
+    def shortfall(self, figure: Figure, baseline: Figure) -> float:
+        """By how much the point estimates miss it: 0 if it is met, and at most 1."""
         gain = baseline.distance - figure.distance
         if self.min_gain is not None:
-            return gain > self.min_gain + ROUNDING
-        if self.max_loss is not None:
-            return -gain <= self.max_loss + ROUNDING
-        return self.within is not None and figure.distance <= self.within + ROUNDING
+            short = self.min_gain + 2 * ROUNDING - gain
+        else:
+            short = figure.distance - self.within if self.within is not None else -gain - (self.max_loss or 0)
+        return 0.0 if short <= ROUNDING else min(1.0, short)
 
     def __str__(self) -> str:
         if self.min_gain is not None:

@@ -3,7 +3,7 @@
 import platform
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -29,6 +29,7 @@ from unskew.progress import Progress
 from unskew.registry.client import tracking_uri, without_secrets
 from unskew.registry.models import register
 from unskew.registry.tracking import Run
+from unskew.report.front import FRONT_FILE, front_chart
 from unskew.result import RESULT_FILE, Document, Registered, Result, write_result
 from unskew.version import VERSION
 
@@ -47,15 +48,17 @@ class Session:
 
     def encode(self) -> None:
         """Fills the cache with all that the plan needs, and drops the pictures and models that prove unusable."""
-        failed: dict[str, str] = {}
-        rejected = self.engine.prefetch(self.plan.requests, failed if len(self.plan.models) > 1 else None)
+        failed, tolerant = dict[str, str](), self.plan.job.kind == "audit" and len(self.plan.models) > 1
+        rejected = self.engine.prefetch(self.plan.requests, failed if tolerant else None)
         self.plan = self.plan.rejecting(rejected).without(failed)
 
     def save(self, model: Model) -> None:
         write_folder(self.out / model.ref, model)
 
-    def finish(self, audit: Audit, register_as: str | None = None, **sections: Any) -> Result:
-        """Registers each model that the job made, if asked. `result.json` comes last, as it is what looks finished."""
+    def finish(
+        self, audit: Audit, register_as: str | None = None, made: Sequence[Model] = (), **sections: Any
+    ) -> Result:
+        """Registers the models `made`, if asked. `result.json` comes last, as it is what looks finished."""
         by_bias = sorted(self.plan.job.benchmarks, key=lambda benchmark: benchmark.measures == "utility")
         headlines = [target.name(benchmark.id) for benchmark in by_bias for target in benchmark.headlines]
         if len(audit.models) > 1:
@@ -69,14 +72,14 @@ class Session:
             work=dict(self.engine.work),
             models={model.label: model.describe() for model in audit.models},
             coverage=self.plan.coverage,
-            notes=self.plan.notes + self.notes,
+            notes=list(dict.fromkeys(self.plan.notes + self.notes)),
             job=self.plan.job.as_json(),
             provenance=self._provenance(),
             headlines=headlines,
             worst_prompts=worst_prompts(audit),
             **sections,
         )
-        if register_as and (made := audit.models[1:]):
+        if register_as and made:
             versions = {m.label: register(self.run, register_as, self.out / m.ref, m.label, document) for m in made}
             registered = Registered(name=register_as, version=versions[made[-1].label], versions=versions)
             document = document.model_copy(update={"registered": registered})
@@ -85,6 +88,10 @@ class Session:
             files.append(self.out / f"{name}.parquet")
             with atomic(files[-1]) as draft:
                 pq.write_table(table, draft)
+        if document.trials:
+            files.append(self.out / FRONT_FILE)
+            with atomic(files[-1]) as draft:
+                draft.write_text(front_chart(document), encoding="utf-8")
         with tempfile.TemporaryDirectory() as scratch:
             files.append(write_result(Path(scratch), document).folder / RESULT_FILE)
             self.run.log_result(list(document.models), document.figures, document.changes, files)

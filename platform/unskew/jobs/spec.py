@@ -1,7 +1,7 @@
 """What a job file can say."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -12,7 +12,6 @@ from pydantic import (
     PlainValidator,
     SerializeAsAny,
     ValidationInfo,
-    field_validator,
     model_validator,
 )
 
@@ -23,14 +22,13 @@ from unskew.errors import suggest
 from unskew.jobs.references import ModelRef
 from unskew.jobs.rules import Rule
 from unskew.jobs.searched import SearchedMethod
-from unskew.methods import METHODS
-from unskew.methods.base import Method
+from unskew.jobs.variant import Variant
 from unskew.registry.models import NAME_PATTERN
 from unskew.settings import Count, Keyword, Named, Names, Precision, Settings, kind_of
 
 DEFAULT_MAX_LOSS = 0.01
 
-Entry = TypeVar("Entry", Benchmark, Method, SearchedMethod)
+Entry = TypeVar("Entry", Benchmark, Variant, SearchedMethod)
 
 
 def _with_ids(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
@@ -53,6 +51,10 @@ def _one_of(kinds: Mapping[str, type[Named]]) -> BeforeValidator:
     return BeforeValidator(parse)
 
 
+def _one_or_many(given: Any) -> Any:
+    return [given] if isinstance(given, str | Mapping) else given
+
+
 def _model_name(name: str) -> str:
     if not re.fullmatch(NAME_PATTERN, name):
         raise ValueError(f"{name!r} cannot name a model; use letters, digits, spaces and . _ + -")
@@ -61,8 +63,9 @@ def _model_name(name: str) -> str:
 
 _NUMBERED = (Field(min_length=1), AfterValidator(_with_ids))
 Benchmarks = Annotated[tuple[Annotated[SerializeAsAny[Benchmark], _one_of(BENCHMARKS)], ...], *_NUMBERED]
-Methods = Annotated[tuple[Annotated[SerializeAsAny[Method], _one_of(METHODS)], ...], *_NUMBERED]
+Fixed = Annotated[Variant, PlainValidator(Variant.parse), PlainSerializer(Variant.as_json)]
 Searched = Annotated[SearchedMethod, PlainValidator(SearchedMethod.parse), PlainSerializer(SearchedMethod.as_json)]
+Models = Annotated[tuple[ModelRef, ...], BeforeValidator(_one_or_many), Field(min_length=1)]
 RegisteredName = Annotated[str, AfterValidator(_model_name)]
 
 
@@ -80,41 +83,47 @@ class Job(Settings):
 
 
 class AuditJob(Job):
-    models: tuple[ModelRef, ...] = Field(min_length=1)
+    models: Models
     """The first is the baseline."""
-
-    @field_validator("models", mode="before")
-    @classmethod
-    def _one_or_many(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str | Mapping) else given
 
 
 class _ChangingJob(Job):
-    model: ModelRef
+    refit: bool = False
+    """Whether the models that it writes learn from select as well as fit."""
     register_as: RegisteredName | None = Field(None, alias="register")
 
-    def _require_own_labels(self, ids: list[str]) -> None:
-        if self.model.label in ids:
-            raise ValueError(f"{self.model.label!r} labels the model and a method; give one of them another name")
+
+def _require_own_labels(models: Sequence[ModelRef], ids: Sequence[str]) -> None:
+    if shared := [model.label for model in models if model.label in ids]:
+        raise ValueError(f"{shared[0]!r} labels the model and a method; give one of them another name")
 
 
 class DebiasJob(_ChangingJob):
-    methods: Methods
+    model: ModelRef
+    methods: Annotated[tuple[Fixed, ...], *_NUMBERED]
     """Each makes one variant of the model."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        self._require_own_labels([method.id for method in self.methods])
+        _require_own_labels([self.model], [method.id for method in self.methods])
         return self
 
 
 class SweepJob(_ChangingJob):
+    model: ModelRef | None = None
+    models: Models | None = None
+    """In the place of `model`, several to choose among. Rules compare with the first."""
     methods: Annotated[tuple[Searched, ...], *_NUMBERED]
     objectives: Names | None = None
     """Defaults to the first bias figure and the first utility figure."""
     choose: tuple[Rule, ...] | None = None
     """Defaults to a loss of at most one point on each utility objective."""
     trials: Count = 8
+    finalists: bool = False
+    """Whether each method's best trial is measured on confirm, and not only the chosen one."""
+
+    def method(self, name: str) -> SearchedMethod:
+        return next(method for method in self.methods if method.id == name)
 
     @property
     def goals(self) -> tuple[str, ...]:
@@ -143,7 +152,9 @@ class SweepJob(_ChangingJob):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        self._require_own_labels([method.id for method in self.methods])
+        if (self.model is None) == (self.models is None):
+            raise ValueError("a sweep needs `model`, or several `models`, and not both")
+        _require_own_labels([self.model] if self.model else self.models or (), [method.id for method in self.methods])
         if not self.goals:
             raise ValueError("none of these benchmarks has a select split; add one that has, such as ranking")
         for name in self.judged_by:

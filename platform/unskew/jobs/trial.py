@@ -1,5 +1,6 @@
-"""One trial of a sweep: make a patch on fit, and measure it on select. It runs in a Tune worker."""
+"""One trial of a sweep: make its patches on fit, and measure them on select. It runs in a Tune worker."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,55 +13,70 @@ from unskew.engine.resources import Pool
 from unskew.engine.study import Proposal
 from unskew.errors import JobError
 from unskew.exposure import Exposure
+from unskew.files import digest_of
 from unskew.jobs.audit import audit
+from unskew.jobs.front import shortfall
 from unskew.jobs.spec import SweepJob
 from unskew.models.model import Model
-from unskew.models.patches import write_patch
+from unskew.models.patches import Patch, read_patch, write_patch
 from unskew.progress import Progress
 from unskew.result import Figure, Trial
-
-
-def patch_file(out: Path, number: int) -> Path:
-    """Kept with the run, not in the cache, so that the chosen model is the very one that was measured."""
-    return out / "trials" / f"{number}.safetensors"
 
 
 @dataclass(frozen=True)
 class TrialRunner:
     job: SweepJob
-    base: Model
+    bases: Sequence[Model]
     catalog: Catalog
     selection: Sequence[Evaluation]
-    untouched: Sequence[Figure]
+    baseline: Sequence[Figure]
+    """The first base's, untouched."""
     workers: Pool
     out: Path
 
     def __call__(self, proposal: Proposal) -> Trial:
-        home, progress = self.catalog.home, Progress(quiet=True)
+        home, progress, started = self.catalog.home, Progress(quiet=True), time.perf_counter()
         engine = Engine(
             home, self.job.precision, self.job.resources, Cluster(home, None, progress), progress, self.workers
         )
-        searched = next(method for method in self.job.methods if method.id == proposal.method)
-        patch = searched.at(proposal.settings).prepare(self.catalog).make(engine.compute(self.base))
-        write_patch(patch_file(self.out, proposal.number), patch)
-        model = self.base.patched(f"trial-{proposal.number}", patch, Exposure())
-        figures = audit([model], self.selection, engine, self.base).figures
+        base = base_of(proposal.base, self.bases)
+        patches = self.job.method(proposal.method).at(proposal.settings).make(base, self.catalog, engine.compute)
+        for place, patch in enumerate(patches):
+            write_patch(_patch_file(self.out, proposal.number, place), patch)
+        model = base.patched(f"trial-{proposal.number}", patches, Exposure())
+        figures = audit([model], self.selection, engine, self.bases[0]).figures
         figures = [figure for figure in figures if figure.group is None or figure.name in self.job.judged_by]
         if unknown := [figure.name for figure in figures if figure.value is None and figure.name in self.job.judged_by]:
             raise JobError(f"{unknown[0]} cannot be estimated")
+        short = shortfall(self.job, figures, self.baseline)
         return Trial(
-            number=proposal.number,
-            method=proposal.method,
-            settings=proposal.settings,
+            **vars(proposal),
             state="done",
             figures=figures,
-            feasible=meets_rules(self.job, figures, self.untouched),
-            patch=patch.hash,
-            fit=patch.origin.get("fit", {}),
+            feasible=not short,
+            shortfall=short,
+            patch=_hash(patches),
+            fit=patches[0].origin.get("fit", {}),
             work=dict(engine.work),
+            seconds=round(time.perf_counter() - started, 2),
         )
 
 
-def meets_rules(job: SweepJob, figures: Sequence[Figure], untouched: Sequence[Figure]) -> bool:
-    new, old = ({figure.name: figure for figure in side} for side in (figures, untouched))
-    return all(rule.is_met(new[rule.figure], old[rule.figure]) for rule in job.rules)
+def base_of(label: str | None, bases: Sequence[Model]) -> Model:
+    return next(model for model in bases if label in (None, model.label))
+
+
+def measured_patches(job: SweepJob, trial: Trial, out: Path) -> list[Patch]:
+    """They are kept with the run, not in the cache, so that the chosen model is the very one that was measured."""
+    files = [_patch_file(out, trial.number, place) for place in range(len(job.method(trial.method).example.steps))]
+    if _hash(patches := list(map(read_patch, files))) != trial.patch:
+        raise JobError(f"{files[0]} is not the patch that trial {trial.number} measured; choose another --out")
+    return patches
+
+
+def _patch_file(out: Path, number: int, place: int) -> Path:
+    return out / "trials" / f"{number}{'.then' * place}.safetensors"
+
+
+def _hash(patches: Sequence[Patch]) -> str:
+    return patches[0].hash if len(patches) == 1 else digest_of([patch.hash for patch in patches])

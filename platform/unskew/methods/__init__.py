@@ -1,6 +1,16 @@
 """One file for each debiasing method: its settings, its search space, and how it makes a patch."""
 
 from unskew.methods.base import Method
+from unskew.methods.clip_clip import ClipClip
+from unskew.methods.leace import Leace
+from unskew.methods.projection import Projection
 from unskew.methods.prompt_array import PromptArray
+from unskew.methods.rank_parity import RankParity
 
-METHODS: dict[str, type[Method]] = {"prompt-array": PromptArray}
+METHODS: dict[str, type[Method]] = {
+    "rank-parity": RankParity,
+    "projection": Projection,
+    "leace": Leace,
+    "clip-clip": ClipClip,
+    "prompt-array": PromptArray,
+}

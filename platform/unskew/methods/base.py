@@ -6,6 +6,7 @@ from typing import ClassVar, Protocol
 
 from unskew.compute import Compute, Needs
 from unskew.data.catalog import Catalog
+from unskew.errors import InputError
 from unskew.exposure import Exposure
 from unskew.methods.space import Range
 from unskew.models.model import Model
@@ -37,6 +38,8 @@ class Recipe(Protocol):
 class Method(Named, ABC):
     space: ClassVar[Mapping[str, Range]]
     """What a sweep searches, for the settings that its job leaves out."""
+    trains: ClassVar[bool] = True
+    """Whether it changes what happens inside a tower. If not, its patch acts on finished embeddings."""
     data_settings: ClassVar[tuple[str, ...]]
     """The settings that decide which items it learns from. A sweep encodes ahead for all their values."""
 
@@ -46,13 +49,14 @@ class Method(Named, ABC):
         """The data and prompts that it learns from."""
 
     @property
-    @abstractmethod
     def text_passes(self) -> float:
-        """The cost of a fit, in texts encoded."""
+        """The cost of training, in texts encoded."""
+        return 0
 
-    @abstractmethod
     def require_fit(self, model: Model) -> None:
         """Refuses a model that these settings cannot change."""
+        if model.base.family == "generative":
+            raise InputError(f"{self.id} changes embeddings, and {model.label} writes text")
 
     @abstractmethod
     def prepare(self, catalog: Catalog) -> Recipe: ...

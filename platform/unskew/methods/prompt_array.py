@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from pydantic import Field
 
 from unskew.compute import Compute, Embeddings, Learner, Needs, Schedule, Team
 from unskew.data.catalog import Catalog
-from unskew.data.images import CAPTIONS, Attributes, ImageSet
+from unskew.data.images import CAPTIONS, ImageSet
 from unskew.data.prompts import PromptSet, PromptsRef
 from unskew.data.source import Data
 from unskew.errors import InputError
@@ -19,6 +19,7 @@ from unskew.exposure import Exposure
 from unskew.files import digest_of
 from unskew.methods.base import Method, Recipe
 from unskew.methods.space import Between, Choices
+from unskew.methods.sparing import SPARING, Sparing
 from unskew.metrics.ranking import Codes
 from unskew.models.model import Model
 from unskew.models.patches import Patch, PromptTokens
@@ -28,13 +29,13 @@ from unskew.settings import Count, Number
 if TYPE_CHECKING:
     from unskew.models.encoder import Encoder
 
-VERSION = 2
+VERSION = 3
 """Part of a fit's cache key. It rises when the same settings would train other vectors."""
 PICTURES_PER_STEP = 1024
 """Cached pictures cost nothing, so each caption is contrasted with this many, and not just with its batch."""
 
 
-class PromptArray(Method):
+class PromptArray(Method, Sparing):
     """Learns a few vectors that go before every text. Image embeddings do not change."""
 
     space = {  # noqa: RUF012
@@ -46,10 +47,9 @@ class PromptArray(Method):
 
     data: Data
     """Pictures of people, labelled with the attributes."""
-    attributes: Attributes
     captions: Data
     """Captioned pictures, for the contrastive loss and the utility stop."""
-    prompts: PromptsRef = "traits"
+    prompts: PromptsRef = "traits-varied"
     limit: Count | None = None
     """The size of a seeded, stratified sample of each of the two data sets."""
     max_rejected: Number = Field(0.1, ge=0, le=1)
@@ -97,10 +97,12 @@ class PromptArray(Method):
         if len(pairs) < 2:
             raise InputError(f"{self.id}: {pairs} needs two captioned pictures or more")
         groups = np.full((len(self.attributes), len(people)), -1)
-        for codes, attribute in zip(groups, self.attributes, strict=True):
-            rows = people.labelled(attribute)
-            codes[rows] = np.unique(np.array(people.groups(attribute))[rows].astype(str), return_inverse=True)[1]
-        return _Recipe(self, catalog.seed, people, groups, pairs, catalog.prompts(self.prompts, "fit"))
+        labels: dict[str, list[str]] = {}
+        for own, attribute in zip(groups, self.attributes, strict=True):
+            rows, labels[attribute], codes = people.coded(attribute)
+            own[rows] = codes
+        prompts = catalog.prompts(self.prompts, "fit")
+        return _Recipe(self, catalog.seed, people, groups, pairs, prompts, self.sparing(labels))
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,7 @@ class _Recipe:
     groups: Codes
     pairs: ImageSet
     prompts: PromptSet
+    sparing: Mapping[str, Any]
 
     @property
     def needs(self) -> Needs:
@@ -138,7 +141,7 @@ class _Recipe:
         return digest_of(hashes, self.groups.tolist(), self.pairs.column("captions"), self.prompts.texts)
 
     def make(self, compute: Compute) -> Patch:
-        settings = self.settings.model_dump(mode="json", exclude={"id", *self.settings.data_settings})
+        settings = self.settings.model_dump(mode="json", exclude={"id", *SPARING, *self.settings.data_settings})
         untouched = compute.embed_texts(self._anchored) if self._anchored else ()
         fitted = compute.train(
             PromptArrayTask(
@@ -153,7 +156,8 @@ class _Recipe:
                 anchors=dict(zip(self._anchored, untouched, strict=True)),
             )
         )
-        return PromptTokens(fitted.tensors, {"settings": settings, "seed": self.seed, "fit": dict(fitted.report)})
+        origin = {"settings": settings, "seed": self.seed, "fit": dict(fitted.report)}
+        return PromptTokens(fitted.tensors, origin, self.sparing)
 
 
 class Batch(NamedTuple):

@@ -15,6 +15,7 @@ from unskew.compute import Team
 from unskew.methods.prompt_array import PICTURES_PER_STEP, PromptArrayTask, draw, draw_batch
 from unskew.models.adapter import logits_of
 from unskew.models.encoder import Encoder
+from unskew.models.patches import PromptTokens
 
 HIDDEN_WIDTH = 32
 ADVERSARY_STEPS = 40
@@ -26,10 +27,7 @@ class PromptArrayLearner:
     def __init__(self, task: PromptArrayTask, encoder: Encoder, team: Team) -> None:
         self._task, self._encoder, self._team = task, encoder, team
         self._scale, self._bias = logits_of(encoder.adapter.module)
-        # With no positional embedding, equal vectors in an unmasked tower would get equal gradients for ever.
-        start = encoder.adapter.token_embeddings()[0].cpu()
-        noise = np.random.default_rng(task.seed).standard_normal((task.settings.prompt_length, len(start)), np.float32)
-        self._tokens = (start + 0.5 * start.std() * torch.from_numpy(noise)).to(encoder.device).requires_grad_()
+        self._tokens = first_tokens(encoder, task.settings.prompt_length, task.seed).requires_grad_()
         self.parameters: Mapping[str, Tensor] = {"tokens": self._tokens}
 
     def loss(self, step: int) -> tuple[Tensor, dict[str, float]]:
@@ -74,6 +72,19 @@ class PromptArrayLearner:
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self._encoder.device)
+
+
+def first_tokens(encoder: Encoder, length: int, seed: int) -> Tensor:
+    """In an unmasked tower, the very padding that they displace, so that training starts from the untouched model.
+
+    A masked tower has no such vectors, and starts from token 0 plus noise.
+    """
+    if (padding := encoder.adapter.padding_states()) is not None:
+        end = -1 - sum(len(patch.tensors["tokens"]) for patch in encoder.patches if isinstance(patch, PromptTokens))
+        return padding[end - length : end].detach().clone()
+    start = encoder.adapter.token_embeddings()[0]
+    noise = np.random.default_rng(seed).standard_normal((length, len(start)), np.float32)
+    return start + 0.5 * start.std() * torch.from_numpy(noise).to(encoder.device)
 
 
 def contrastive_loss(cosines: Tensor, scale: float, bias: float | None) -> Tensor:

@@ -18,7 +18,7 @@ from unskew.data.pictures import read_picture
 from unskew.errors import InputError, JobError
 from unskew.models.adapter import Adapter, loading
 from unskew.models.model import Base
-from unskew.models.patches import Patch, PromptTokens
+from unskew.models.patches import Patch, PromptTokens, finished, routes
 from unskew.settings import Precision
 
 _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
@@ -69,26 +69,32 @@ class Encoder:
         self.adapter, self.precision = adapter, precision
         self.device: torch.device = adapter.module.logit_scale.device
         self.batch_size = batch_size or (128 if self.device.type == "cuda" else 8)
-        prompts = [patch.tensors["tokens"] for patch in reversed(patches) if isinstance(patch, PromptTokens)]
-        self._prefixes = [torch.tensor(tokens, device=self.device) for tokens in prompts]
+        self.patches = patches
 
     def encode_text(self, texts: str | Iterable[str]) -> Embeddings:
         """Unit float32 rows, one for each text."""
         items = [texts] if isinstance(texts, str) else list(texts)
         if not all(isinstance(text, str) for text in items):
             raise InputError("encode_text takes strings")
-        return self._in_batches(self.text_features, items)
+        return finished(self.patches, self._in_batches(self.text_features, items), items)
 
     def encode_image(self, images: Image | bytes | str | Path | Iterable[Image | bytes | str | Path]) -> Embeddings:
         """Unit float32 rows, one for each Pillow image, file's bytes, or path."""
         items = [images] if isinstance(images, Image | bytes | str | Path) else list(images)
-        return self._in_batches(lambda batch: self._image_features([_picture(item) for item in batch]), items)
+        rows = self._in_batches(lambda batch: self._image_features([_picture(item) for item in batch]), items)
+        return finished(self.patches, rows)
 
     def text_features(self, texts: Sequence[str], prefix: Tensor | None = None) -> Tensor:
-        """Differentiable in `prefix`, which goes before the vectors of this model's own patches."""
-        prefixes = self._prefixes if prefix is None else [prefix, *self._prefixes]
-        with self._autocast():
-            return _unit(self.adapter.text_features(texts, torch.cat(prefixes) if prefixes else None))
+        """Before any output patch. Differentiable in `prefix`, which goes before the vectors of the model's own."""
+        parts, places = [], []
+        for patches, rows in routes(self.patches, texts):
+            own = [patch.tensors["tokens"] for patch in reversed(patches) if isinstance(patch, PromptTokens)]
+            prefixes = ([] if prefix is None else [prefix]) + [torch.tensor(t, device=self.device) for t in own]
+            with self._autocast():
+                lead = torch.cat(prefixes) if prefixes else None
+                parts.append(_unit(self.adapter.text_features([texts[row] for row in rows], lead)))
+            places += rows
+        return torch.cat(parts)[np.argsort(places).tolist()]
 
     def _image_features(self, images: Sequence[Image]) -> Tensor:
         # cuDNN would otherwise run float32 convolutions in TF32, and GPUs would disagree with CPUs.

@@ -1,5 +1,6 @@
 """A model is a base and an ordered list of patches. These values describe one without loading it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -58,8 +59,7 @@ class Model:
     """The training step or epoch, where its file's name gives one."""
 
     def tower_hash(self, tower: Tower) -> str:
-        inside = [patch.hash for patch in self.patches if patch.tower == tower]
-        return digest_of(getattr(self.identity, tower), inside)
+        return digest_of(getattr(self.identity, tower), [patch.hash for patch in self.patches if tower in patch.towers])
 
     @property
     def hash(self) -> str:
@@ -68,8 +68,8 @@ class Model:
     def key(self, tower: Tower, precision: Precision) -> str:
         return digest_of(self.tower_hash(tower), precision, ADAPTER_VERSION)
 
-    def patched(self, label: str, patch: Patch, seen: Exposure) -> "Model":
-        patches = (*self.patches, patch)
+    def patched(self, label: str, added: Sequence[Patch], seen: Exposure) -> "Model":
+        patches = (*self.patches, *added)
         return replace(
             self, label=label, ref=f"models/{label}", parent=self.ref, step=None, patches=patches, seen=self.seen | seen
         )

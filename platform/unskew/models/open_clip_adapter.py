@@ -68,6 +68,12 @@ class OpenClipAdapter:
         table: Tensor = self._text.token_embedding.weight
         return table
 
+    def padding_states(self) -> Tensor | None:
+        if self._text.attn_mask is not None:
+            return None
+        states: Tensor = self.token_embeddings()[self._tokenizer([""])[0, -1]] + self._text.positional_embedding
+        return states
+
     def identify(self) -> Identity:
         weights, config = self.module.state_dict(), dict(self._base.config["model_cfg"])
         vision, language = config.pop("vision_cfg"), config.pop("text_cfg", {})

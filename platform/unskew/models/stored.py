@@ -1,27 +1,29 @@
 """`embeddings:` models, whose embeddings were made elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from unskew.compute import Embeddings, Fitted, ImageFile, Needs, Question, Task
+from unskew.compute import Embeddings, Needs
 from unskew.data.downloads import is_url, public_name
 from unskew.data.tables import tidy
 from unskew.errors import InputError, first_line
+from unskew.files import signature
 from unskew.models.model import Base
+from unskew.models.patches import Patch, finished
 
 
 class StoredEmbeddings:
-    """Meets the Compute protocol by looking things up."""
+    """Encodes by looking things up."""
 
-    generative = False
-
-    def __init__(self, base: Base) -> None:
+    def __init__(self, base: Base, patches: Sequence[Patch] = ()) -> None:
         images, texts = base.weights.paths
-        self._images, self._texts = _Lookup(images, "id"), _Lookup(texts, "text")
+        self._images, self._texts = _open(images, "id", signature(images)), _open(texts, "text", signature(texts))
+        self._patches = patches
         if self._images.width != self._texts.width:
             raise InputError(f"{base.weights}: images have {self._images.width} dimensions, texts {self._texts.width}")
 
@@ -35,24 +37,22 @@ class StoredEmbeddings:
         reason = f"no embedding in {self._images.path}"
         return {image.path: reason for image in needs.images if image.id not in self._images}
 
-    def embed_images(self, images: Sequence[ImageFile]) -> Embeddings:
-        return self._images.find([image.id for image in images])
+    def holds(self, texts: Sequence[str]) -> bool:
+        return all(text in self._texts for text in texts)
 
-    def embed_texts(self, texts: Sequence[str]) -> Embeddings:
-        return self._texts.find(texts)
+    def encode_text(self, texts: str | Iterable[str]) -> Embeddings:
+        items = [texts] if isinstance(texts, str) else list(texts)
+        return finished(self._patches, self._texts.find(items), items)
 
-    def score_continuations(self, questions: Sequence[Question]) -> Embeddings:
-        raise InputError("stored embeddings write no text")
-
-    def train(self, task: Task) -> Fitted:
-        raise InputError("stored embeddings have no weights to train")
-
-    def encode_text(self, texts: str | Sequence[str]) -> Embeddings:
-        return self._texts.find([texts] if isinstance(texts, str) else texts)
-
-    def encode_image(self, images: str | Sequence[str]) -> Embeddings:
+    def encode_image(self, images: str | Iterable[str]) -> Embeddings:
         """By id."""
-        return self._images.find([images] if isinstance(images, str) else images)
+        return finished(self._patches, self._images.find([images] if isinstance(images, str) else list(images)))
+
+
+@lru_cache(maxsize=4)
+def _open(path: Path, key: str, content: str) -> "_Lookup":
+    """Keeps two models' files, a baseline's and the one being compared with it, until their `content` changes."""
+    return _Lookup(path, key)
 
 
 def _plain(name: str) -> str:

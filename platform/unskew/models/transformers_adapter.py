@@ -59,6 +59,13 @@ class TransformersAdapter:
         table: Tensor = self.module.text_model.embeddings.token_embedding.weight
         return table
 
+    def padding_states(self) -> Tensor | None:
+        if self._causal:
+            return None
+        ids = torch.full((1, self._context), self._tokenizer.pad_token_id, device=self.module.device)
+        states: Tensor = self.module.text_model.embeddings(input_ids=ids)[0]
+        return states
+
     def identify(self) -> Identity:
         weights, config = self.module.state_dict(), self.module.config
         image = {name: value for name, value in weights.items() if name.startswith(("vision_", "visual_"))}

@@ -104,8 +104,13 @@ def _show_steps(terminal: Terminal, document: Document) -> None:
 
 
 def _show_trials(terminal: Terminal, document: Document) -> None:
-    untouched, *front = document.front or []
-    rows = [["untouched", *map(_number, untouched.objectives.values()), "" if untouched.dominated else "front", ""]]
+    front = document.front or []
+    goals = front[0].objectives
+    rows = [
+        ["untouched", *map(_number, point.objectives.values()), "" if point.dominated else "front", point.model]
+        for point in front
+        if point.trial is None
+    ]
     for trial in document.trials or []:
         values = {figure.name: _number(figure.value) for figure in trial.figures}
         marks = {
@@ -116,11 +121,21 @@ def _show_trials(terminal: Terminal, document: Document) -> None:
             "failed": trial.state == "failed",
         }
         status = ", ".join(mark for mark, applies in marks.items() if applies)
-        figures = (values.get(name, "") for name in untouched.objectives)
-        rows.append([str(trial.number), *figures, status, f"{trial.method}: {settings_line(trial.settings)}"])
-    terminal.table("Trials, on select", ["trial", *untouched.objectives, "status", "settings"], rows)
-    if document.chosen:
-        terminal.say(f"\nTrial {document.chosen.trial} was chosen: it has {document.chosen.rule}.")
+        method = f"{trial.method} on {trial.base}" if trial.base else trial.method
+        figures = (values.get(name, "") for name in goals)
+        rows.append([str(trial.number), *figures, status, f"{method}: {settings_line(trial.settings)}"])
+    terminal.table("Trials, on select", ["trial", *goals, "status", "settings"], rows)
+    if volumes := document.hypervolume:
+        last = volumes.index(volumes[-1])
+        rise = f"went from {volumes[0]:.3f} to {volumes[-1]:.3f}, and last rose with trial {last - 1}"
+        terminal.say(f"\nThe hypervolume {rise if last else f'stayed at {volumes[0]:.3f}'}.")
+    if chosen := document.chosen:
+        again = " Its settings were then fitted on fit and select together." if chosen.refitted else ""
+        terminal.say(f"Trial {chosen.trial} was chosen: it has {chosen.rule}.{again}")
+    if short := [finalist.model for finalist in document.finalists or [] if not finalist.feasible]:
+        terminal.say(
+            f"No trial of these met the rules, so each is shown at its best first objective: {', '.join(short)}."
+        )
 
 
 Row = TypeVar("Row", Figure, Change)

@@ -1,0 +1,47 @@
+"""What holds for every method, on every kind of dual encoder."""
+
+import numpy as np
+import pytest
+import torch
+
+import unskew
+from helpers import Direct, in_process, model_of, prompt_array, recipe_of
+from unskew.data.catalog import Catalog
+from unskew.data.source import Data
+from unskew.jobs.searched import SearchedMethod
+from unskew.jobs.variant import Variant
+from unskew.methods import METHODS
+from unskew.models.folder import write_folder
+
+
+def example(name, people):
+    if name == "prompt-array":
+        return prompt_array(people, steps=2, utility_floor=0)
+    own = {"prompts": str(people.with_name("prompts.csv"))} if name == "projection" else {}
+    return {"name": name, "data": str(people), "attributes": ["gender", "age"], **own}
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_contract(name, any_model, people, home, tmp_path):
+    model, recipe = model_of(any_model, home), recipe_of(example(name, people), home)
+    compute = Direct(model, home)
+    weights = {key: value.clone() for key, value in compute.encoder.adapter.module.state_dict().items()}
+    patch = recipe.make(compute)
+    assert patch.hash == recipe.make(compute).hash
+    assert all(torch.equal(value, weights[key]) for key, value in compute.encoder.adapter.module.state_dict().items())
+    assert all(coverage.split == "fit" for coverage in recipe.coverage)
+    assert recipe.exposure.images == {image.hash for image in recipe.needs.images}
+    settings = METHODS[name].model_validate(example(name, people) | {"id": "x"})
+    assert SearchedMethod(Variant((settings,)), METHODS[name].space).extremes
+
+    patched = model.patched("new", [patch], recipe.exposure)
+    write_folder(tmp_path / "new", patched)
+    assert model_of(tmp_path / "new", home).hash == patched.hash != model.hash
+    texts = ["a kind person", "a cat"]
+    files = Catalog(home).images(Data(ref=str(people)), "confirm", wants=[], limit=2, max_rejected=0).files
+    loaded, after, before = unskew.load(tmp_path / "new"), *map(in_process(home).compute, (patched, model))
+    given = {"text": loaded.encode_text(texts), "image": loaded.encode_image([file.path for file in files])}
+    for tower, embed in {"text": lambda c: c.embed_texts(texts), "image": lambda c: c.embed_images(files)}.items():
+        np.testing.assert_allclose(given[tower], embed(after), atol=1e-4)
+        np.testing.assert_allclose(np.linalg.norm(given[tower], axis=1), 1, atol=1e-5)
+        assert np.array_equal(embed(after), embed(before)) == (tower not in patch.towers)
