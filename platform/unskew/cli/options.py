@@ -82,7 +82,7 @@ def methods(names: list[str] | None, measured: list[dict[str, Any]], captions: s
     from unskew.methods import METHODS
 
     ranking, last = measured[0], measured[-1]
-    known = {key: ranking[key] for key in ("data", "attributes", "prompts") if key in ranking}
+    known: dict[str, Any] = {key: ranking[key] for key in ("data", "attributes", "prompts") if key in ranking}
     known["captions"] = captions or (last if last["name"] == "retrieval" else ranking)["data"]
     if known.get("prompts") == "traits":  # each method has its own default
         del known["prompts"]

@@ -202,7 +202,8 @@ def _prepare(job: Job, models: Sequence[Model], catalog: Catalog) -> Plan:
     ]
     if _refits(job):
         recipes += [method.prepare(replace(catalog, refitting=True)) for method in methods]
-    seen = _union([*(part.exposure for part in (*recipes, *selection)), *(model.seen for model in models)])
+    learnt: list[Recipe | Evaluation] = [*recipes, *selection]
+    seen = _union([*(part.exposure for part in learnt), *(model.seen for model in models)])
     unseen = replace(catalog, seen=seen)
     evaluations = [
         benchmark.prepare(catalog if benchmark.split in ("fit", "select") else unseen, benchmark.split or "confirm")

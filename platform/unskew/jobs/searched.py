@@ -25,7 +25,7 @@ class SearchedMethod:
 
     @classmethod
     def parse(cls, given: Any, info: ValidationInfo) -> "SearchedMethod":
-        steps, ranges = [], {}
+        steps, ranges = [], dict[str, Range]()
         for place, step in enumerate(unstacked(given)):
             example, own = _parse_step(step, place, info)
             steps.append(example)

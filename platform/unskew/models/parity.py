@@ -6,9 +6,10 @@ would notice it.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unskew.compute import Embeddings
 
@@ -54,7 +55,7 @@ def equalised(
     return queries
 
 
-def _constraints(queries: Embeddings, groups: Groups, reference: Reference) -> tuple[Embeddings, Embeddings]:
+def _constraints(queries: Embeddings, groups: Groups, reference: Reference) -> tuple[NDArray[Any], NDArray[Any]]:
     """Each group's quantile less the groups' mean, as (queries, groups), and its gradient."""
     basis, count = reference.basis, len(groups.means)
     reduced = (queries @ basis @ groups.spreads).transpose(1, 0, 2).reshape(-1, basis.shape[1])

@@ -20,7 +20,7 @@ def front_chart(document: Document) -> str:
         _confirm(axes["confirm"], document, goals, looks)
         axes["volume"].step(range(len(trials) + 1), document.hypervolume or [0] * (len(trials) + 1), where="post")
         axes["volume"].set(xlabel="trials", ylabel="hypervolume within the rules")
-        axes["volume"].xaxis.get_major_locator().set_params(integer=True)
+        axes["volume"].locator_params(axis="x", integer=True)
         key = axes["key"]
         marks = [key.plot([], [], linestyle="", **own)[0] for own in (_UNTOUCHED, *looks.values())]
         key.legend(marks, ["untouched", *(short(method, 30) for method in looks)], loc="center", ncols=2)
