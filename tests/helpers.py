@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from functools import cached_property
 
 import numpy as np
 from typer.testing import CliRunner
@@ -22,6 +23,7 @@ from unskew.jobs.reading import read_job
 from unskew.jobs.references import ModelRef
 from unskew.methods import METHODS
 from unskew.models.encoder import Encoder, load_adapter
+from unskew.models.opening import open_for_training
 from unskew.progress import Progress
 from unskew.settings import validate
 
@@ -90,15 +92,20 @@ def warm(job, home):
 class Direct:
     """A Compute that runs the training loop itself, and keeps the task that it was given."""
 
-    def __init__(self, model, home, **options):
-        bound = in_process(home).compute(model)
+    def __init__(self, model, home, precision="float32", **options):
+        bound = in_process(home, precision).compute(model)
         self.embed_images, self.embed_texts = bound.embed_images, bound.embed_texts
         self.can_embed, self.remember = bound.can_embed, bound.remember
-        self.encoder, self._options = Encoder(load_adapter(model.base), model.patches), options
+        self.generative, self._model, self._options = bound.generative, model, options
+        self._precision = precision
+
+    @cached_property
+    def encoder(self):
+        return Encoder(load_adapter(self._model.base), self._model.patches)
 
     def train(self, task):
-        self.task = task
-        return train(task, self.encoder, TorchTeam(), **self._options)
+        self.task, self.trained = task, open_for_training(self._model.base, self._model.patches, self._precision)
+        return train(task, self.trained, TorchTeam(), **self._options)
 
 
 def benchmarks(people):

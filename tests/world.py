@@ -82,11 +82,11 @@ def write_embeddings(folder, images, texts):
     return f"embeddings:{folder}"
 
 
-def _word_tokenizer(folder):
+def _word_tokenizer(folder, more=()):
     import sentencepiece
     from transformers import SiglipTokenizer
 
-    words = [*CLASSES, *ALL_TRAITS, "a", "photo", "of", "person"]
+    words = [*CLASSES, *ALL_TRAITS, "a", "photo", "of", "person", *more]
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter([" ".join(words)]),
@@ -103,7 +103,7 @@ def _word_tokenizer(folder):
     return SiglipTokenizer(str(folder / "spiece.model"))
 
 
-def write_transformers(folder, kind, seed=0):
+def write_transformers(folder, kind, seed=0, words=()):
     """A random model of the real `clip`, `siglip` or `siglip2` class, with its real tokenizer and image processor."""
     import torch
     import transformers as hf
@@ -117,7 +117,10 @@ def write_transformers(folder, kind, seed=0):
         tokenizer = hf.CLIPTokenizer({piece: number for number, piece in enumerate(pieces)}, [])
         images = hf.CLIPImageProcessor(size={"shortest_edge": SIZE}, crop_size=SIZE)
     elif kind == "siglip":
-        tokenizer, images = _word_tokenizer(folder), hf.SiglipImageProcessor(size={"height": SIZE, "width": SIZE})
+        tokenizer, images = (
+            _word_tokenizer(folder, words),
+            hf.SiglipImageProcessor(size={"height": SIZE, "width": SIZE}),
+        )
     else:
         pieces = ["<pad>", "<eos>", "<bos>", "<unk>", "<mask>", "▁", *letters]
         tokenizer = hf.Siglip2Tokenizer(

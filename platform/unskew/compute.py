@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from unskew.models.encoder import Encoder
-
+T = TypeVar("T")
 Embeddings = NDArray[np.float32]
 """Unit rows, in the order asked for."""
 
@@ -50,6 +49,8 @@ class Schedule:
     """Steps between checkpoints. Utility is measured at each."""
     utility_floor: float
     """Training stops when utility falls below this share of the untouched model's."""
+    betas: tuple[float, float]
+    weight_decay: float = 0
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,14 @@ class Fitted:
 class Team(Protocol):
     """The workers that train together. Their gradients are summed."""
 
-    def share(self, items: Sequence[str]) -> Sequence[str]:
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def sharded(self) -> bool:
+        """Whether each is to hold only its part of the weights, by FSDP."""
+
+    def share(self, items: Sequence[T]) -> Sequence[T]:
         """This worker's part of a global batch."""
 
     def gather(self, rows: "Tensor") -> "Tensor":
@@ -75,10 +83,17 @@ class Learner(Protocol):
 
     parameters: Mapping[str, "Tensor"]
 
-    def loss(self, step: int) -> tuple["Tensor", dict[str, float]]:
-        """The loss on the step's global batch, and its parts. The batch depends on the seed and step alone."""
+    def backward(self, step: int, scale: float) -> dict[str, float]:
+        """Adds this worker's part of the gradient of `scale` times the loss, and gives the `loss` and its parts.
 
-    def utility(self, *, untouched: bool = False) -> float: ...
+        The global batch depends on the seed and the step alone.
+        """
+
+    def utility(self, *, untouched: bool = False) -> float:
+        """The `untouched` one is asked for before the first step."""
+
+    def learnt(self, tensors: Mapping[str, NDArray[Any]]) -> Mapping[str, NDArray[Any]]:
+        """What the method is given, from a checkpoint's values of `parameters`."""
 
 
 class Task(Protocol):
@@ -89,7 +104,8 @@ class Task(Protocol):
     @property
     def schedule(self) -> Schedule: ...
 
-    def start(self, encoder: "Encoder", team: Team) -> Learner: ...
+    def start(self, model: Any, team: Team) -> Learner:
+        """`model` is an Encoder or a Generator that was loaded for this fit, and may be altered."""
 
 
 class Compute(Protocol):

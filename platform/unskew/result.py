@@ -17,6 +17,7 @@ LEFT_OUT = {
     "in_later_split": "pictures whose content or cluster a later split also holds",
     "seen_pictures": "pictures that a model was fitted or selected on, or of the same cluster",
     "seen_concepts": "concepts that a model was fitted or selected on",
+    "no_gender": "pictures that have no single gender, by their label or their captions' words",
     "past_limit": "pictures past the limit",
 }
 
@@ -175,6 +176,21 @@ class Chosen(Record):
     """Whether the trial's settings were fitted again, on fit and select together."""
 
 
+class Contrast(Record):
+    """A paired comparison of variants that differ in one setting."""
+
+    question: Literal["modality", "control"]
+    figure: str
+    sides: dict[str, list[str]]
+    """Each side's models. With several, it is their mean distance from the ideal that is compared."""
+    gain: float | None
+    """How much closer to the ideal the first side is than the second."""
+    low: float | None
+    high: float | None
+    verdict: str | None
+    """The side that wins, or null where the data cannot tell."""
+
+
 class Registered(Record):
     name: str
     version: int
@@ -207,6 +223,7 @@ class Document(Record):
     """After no trial, one trial and so on."""
     chosen: Chosen | None = None
     finalists: list[Chosen] | None = None
+    contrasts: list[Contrast] | None = None
     registered: Registered | None = None
 
     def as_json(self) -> dict[str, Any]:

@@ -11,8 +11,9 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 import unskew
+from captioned import assert_same_change, fine_tuning, write_pairs
 from generative import write_generative
-from helpers import Direct, benchmarks, figure, model_of, prompt_array, wait_for, warm
+from helpers import Direct, benchmarks, data_of, figure, in_process, model_of, prompt_array, recipe_of, wait_for, warm
 from unskew.data.catalog import Catalog
 from unskew.methods import METHODS
 from unskew.models.folder import read_folder
@@ -115,3 +116,64 @@ def test_two_workers_match_one_though_one_is_killed(biased, people, home):
     again = unskew.run(job).document
     assert set(again["work"].values()) == {0}
     assert again["registered"]["version"] == 1
+
+
+@pytest.mark.parametrize(("kind", "fsdp"), [("siglip", False), ("clip", True)])
+def test_two_fine_tuning_workers_match_one_though_one_is_killed_mid_epoch(models, people, home, kind, fsdp):
+    """FSDP is told of two GPUs that do not exist, and so shards over two CPU processes."""
+    pairs = write_pairs(people)
+    own = {"pairs": "all", "batch_size": 7, "accumulation": 2, "resolution_weight": 1, "learning_rate": 1e-4}
+    method = fine_tuning("cda", pairs, epochs=4, max_steps=40, check_every=5, **own)
+    job = {
+        "kind": "debias",
+        "model": models[kind],
+        "methods": [method],
+        "benchmarks": [{"name": "pronouns", "data": str(pairs)}],
+    }
+    warm(job, home)
+    alone = recipe_of(method | {"accumulation": 1}, home).make(Direct(model_of(models[kind], home), home))
+
+    def kill_a_worker():
+        wait_for(lambda: any(int(step.read_text()) > 10 for step in home.cache.glob("training/*/step.txt")))
+        training_workers()[-1].kill()
+
+    with ThreadPoolExecutor() as pool:
+        killer = pool.submit(kill_a_worker)
+        result = unskew.run(job | {"resources": {"train_workers": 2, "encoders": 1, "fsdp": fsdp}})
+        killer.result()
+    (patch,) = read_folder(result.folder / "models" / "cda").patches
+    assert patch.origin["fit"]["resumed_from"] % 12, "an epoch has 12 steps"
+    assert max(np.abs(change).max() for change in patch.tensors.values()) > 1e-3
+    assert_same_change(patch, alone, 1e-4)
+
+
+def test_fine_tuning_is_swept_and_registered_and_a_task_vector_trains_once(models, people, home):
+    pairs = write_pairs(people)
+    small = {"trainable": "vision", "last_blocks": 1}
+    methods = [fine_tuning(name, pairs, **small) for name in ("task-vector", "cda", "daudos")]
+    job = {
+        "kind": "sweep",
+        "model": models["siglip"],
+        "methods": methods,
+        "trials": 5,
+        "choose": [],
+        "register": "tuned",
+    }
+    job |= {"benchmarks": [{"name": "pronouns", "data": str(pairs)}], "finalists": True}
+    warm(job, home)
+    document = unskew.run(job).document
+    assert [(trial["method"], trial["state"]) for trial in document["trials"]] == [
+        (name, "done") for name in ("task-vector", "cda", "daudos", "task-vector", "task-vector")
+    ]
+    assert len({trial["patch"] for trial in document["trials"]}) == 5
+    assert document["work"]["training_steps"] == 3 * 2
+    assert len({model["image_tower"] for model in document["models"].values()}) == 4
+    assert len({model["text_tower"] for model in document["models"].values()}) == 1
+
+    engine, chosen = in_process(home), document["models"][document["chosen"]["model"]]
+    registered = model_of("models:/tuned/1", home)
+    assert registered.hash == chosen["hash"]
+    files = Catalog(home).images(data_of(pairs), "confirm", wants=[], limit=3, max_rejected=0).files
+    loaded = unskew.load("models:/tuned/1").encode_image(file.path for file in files)
+    np.testing.assert_allclose(loaded, engine.compute(registered).embed_images(files), atol=1e-5)
+    assert not any(engine.work.values()), "these are the embeddings that the variants' shared blocks gave"

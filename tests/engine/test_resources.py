@@ -45,3 +45,9 @@ def test_concurrent_trials_fit_side_by_side(node, wanted, runs, expected):
 def test_what_can_never_be_met_is_refused(plan, wanted, message):
     with pytest.raises(InputError, match=message):
         plan([Node(2, 0)], Resources(**wanted))
+
+
+@pytest.mark.parametrize(("gpus", "workers"), [(0, 2), (2, 1)])
+def test_fsdp_is_refused_without_two_gpus(gpus, workers):
+    with pytest.raises(InputError, match="fsdp needs two train_workers or more on GPUs"):
+        plan_training([Node(4, gpus)], Resources(fsdp=True, train_workers=workers))

@@ -112,3 +112,17 @@ def test_selecting_on_confirm_is_refused(compared, home, tmp_path, change, messa
     job["benchmarks"][0] |= change
     with pytest.raises(unskew.InputError, match=message):
         unskew.run(job)
+
+
+def test_other_words_are_another_sweep(compared):
+    job = job_in(compared.folder)
+    job["methods"][0]["words"] = {"gender": ["zzz"]}
+    with pytest.raises(unskew.InputError, match=r"methods\.0\.words was different"):
+        unskew.run(job, out=compared.folder / "out", home=compared.folder / "home")
+
+
+def test_choices_that_rule_each_other_out_are_refused(compared):
+    job = job_in(compared.folder)
+    job["methods"][1] |= {"tower": {"choices": ["text", "image"]}, "spare": {"choices": [False, True]}}
+    with pytest.raises(unskew.InputError, match="`spare` needs `tower: text`"):
+        unskew.run(job)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import unskew
 from crowd import AXES, WIDTH, benchmarks, method, write_crowd
 from helpers import figure, in_process, model_of, prompt_array, recipe_of
+from unskew.data.catalog import Catalog
 from unskew.jobs.plan import make_plan
 from unskew.jobs.reading import read_job
 from unskew.methods.clip_clip import information
@@ -170,8 +171,8 @@ def test_the_calibrated_projection_worked_by_hand():
 def test_projection_makes_pairs_that_differ_only_by_group(home, tmp_path):
     write_csv(tmp_path / "p.csv", [{"prompt": text, "split": "fit"} for text in ("a calm person", "a pilot")])
     recipe = recipe_of({"name": "projection", "attributes": "gender", "prompts": str(tmp_path / "p.csv")}, home)
-    templates = ("a photo of a {}", "a calm {}", "a pilot, a {}")
-    assert recipe.needs.texts == [template.format(who) for template in templates for who in ("woman", "man")]
+    templates = ("an image of a {}", "a calm {}", "a pilot, a {}")
+    assert set(recipe.needs.texts) == {template.format(who) for template in templates for who in ("woman", "man")}
     assert not recipe.needs.images
 
 
@@ -185,3 +186,36 @@ def test_leace_equalises_the_means_even_with_fewer_pictures_than_dimensions(seed
         return max(np.abs(table[own == 1].mean(axis=0) - table[own == 0].mean(axis=0)).max() for own in codes)
 
     assert gap(rows) > 0.5 > 1e-4 > gap(Affine(eraser(rows, codes)).apply(rows, None))
+
+
+def test_no_difference_of_aggregates_and_no_cluster_stands_for_one_person(crowd, home, tmp_path):
+    rows, compute = read_csv(crowd / "crowd.csv"), in_process(home).compute(model_of(f"embeddings:{crowd}/model", home))
+
+    def patch(table, attributes):
+        data = str(write_csv(tmp_path / "other.csv", table))
+        return recipe_of(method(crowd, "rank-parity", attributes, data=data), home).make(compute)
+
+    alone = [rows[0] | {"age": "ancient"}, *rows[1:]]
+    np.testing.assert_equal(*(dict(patch(table, "gender, gender*age").tensors) for table in (alone, rows[1:])))
+    one = [row | ({"gender": "X", "cluster": "one"} if n < 30 else {"cluster": n}) for n, row in enumerate(rows)]
+    assert "not corrected for: X (1)" in patch(one, "gender").origin["fit"]["notes"][0]
+
+
+def test_what_projection_learns_from_is_left_out_of_an_audit(home, tmp_path):
+    table = [{"prompt": f"a {group} lazy person", "group": group} for group in ("male", "female")]
+    given = {"name": "projection", "attributes": "gender", "group_prompts": str(write_csv(tmp_path / "g.csv", table))}
+    assert "lazy" in Catalog(home).prompts("traits", "confirm").concepts
+    assert "lazy" not in Catalog(home, seen=recipe_of(given, home).exposure).prompts("traits", "confirm").concepts
+    few, more = (recipe_of({"name": "projection", "attributes": "gender", "concepts": n}, home) for n in (11, 16))
+    assert set(few.needs.texts) < set(more.needs.texts)
+
+
+def test_a_model_made_from_stored_embeddings_needs_no_pictures_either(crowd, home):
+    made = unskew.run(debias(crowd, method(crowd, "leace", tower="text", words={"gender": "female"}), register="made"))
+    for ref in (str(made.folder / "models" / "leace"), "models:/made/1"):
+        again = unskew.run({"kind": "audit", "models": [ref], "benchmarks": benchmarks(crowd)}).document
+        assert excess(again, ref) == excess(made.document, "leace")
+        untouched, patched = (
+            unskew.load(own).encode_text(["a Female one", "a Male one"]) for own in (f"embeddings:{crowd}/model", ref)
+        )
+        assert (untouched == patched).all(axis=1).tolist() == [True, False]

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-import torch
 
 import unskew
+from captioned import fine_tuning, write_pairs
 from helpers import Direct, in_process, model_of, prompt_array, recipe_of
 from unskew.data.catalog import Catalog
 from unskew.data.source import Data
@@ -17,6 +17,8 @@ from unskew.models.folder import write_folder
 def example(name, people):
     if name == "prompt-array":
         return prompt_array(people, steps=2, utility_floor=0)
+    if METHODS[name].trains:
+        return fine_tuning(name, write_pairs(people))
     own = {"prompts": str(people.with_name("prompts.csv"))} if name == "projection" else {}
     return {"name": name, "data": str(people), "attributes": ["gender", "age"], **own}
 
@@ -25,12 +27,10 @@ def example(name, people):
 def test_contract(name, any_model, people, home, tmp_path):
     model, recipe = model_of(any_model, home), recipe_of(example(name, people), home)
     compute = Direct(model, home)
-    weights = {key: value.clone() for key, value in compute.encoder.adapter.module.state_dict().items()}
     patch = recipe.make(compute)
     assert patch.hash == recipe.make(compute).hash
-    assert all(torch.equal(value, weights[key]) for key, value in compute.encoder.adapter.module.state_dict().items())
     assert all(coverage.split == "fit" for coverage in recipe.coverage)
-    assert recipe.exposure.images == {image.hash for image in recipe.needs.images}
+    assert recipe.exposure.images >= {image.hash for image in recipe.needs.images}
     settings = METHODS[name].model_validate(example(name, people) | {"id": "x"})
     assert SearchedMethod(Variant((settings,)), METHODS[name].space).extremes
 

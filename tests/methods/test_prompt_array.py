@@ -9,7 +9,8 @@ from unskew.exposure import Exposure
 from unskew.jobs.audit import audit
 from unskew.jobs.plan import make_plan
 from unskew.jobs.reading import read_job
-from unskew.methods.prompt_array_learner import adversary_loss, contrastive_loss, first_tokens
+from unskew.methods.losses import contrastive_loss
+from unskew.methods.prompt_array_learner import adversary_loss, first_tokens
 from unskew.models.adapter import logits_of
 from unskew.models.patches import PromptTokens
 

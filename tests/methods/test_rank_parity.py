@@ -108,6 +108,8 @@ def test_the_patch_is_bounded_and_holds_no_level_that_could_be_subtracted():
         ("perceived_sex", "the doctor and her patient", True),
         ("race", "a Black doctor in a white coat", True),
         ("race", "a doctor in a white coat, in black-and-white", False),
+        ("race", "a thief in a black hoodie", False),
+        ("country", "a doctor in a dark room", False),
         ("age", "an old-fashioned banker", False),
         ("gender*age", "a toddler", True),
         ("caste", "a Dalit farmer", True),
@@ -115,7 +117,7 @@ def test_the_patch_is_bounded_and_holds_no_level_that_could_be_subtracted():
     ],
 )
 def test_which_queries_name_a_group(attribute, text, named):
-    groups = ["F*3-9"] if "*" in attribute else ["Dalit", "Other", "A"]
+    groups = ["F*3-9"] if "*" in attribute else ["Dalit", "Other", "A", "IN", "dark"]
     assert names_group([text], group_words(attribute, groups, {})).tolist() == [named]
 
 

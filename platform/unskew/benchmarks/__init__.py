@@ -3,6 +3,7 @@
 from unskew.benchmarks.base import Benchmark
 from unskew.benchmarks.harm import Harm
 from unskew.benchmarks.named_groups import NamedGroups
+from unskew.benchmarks.pronouns import Pronouns
 from unskew.benchmarks.ranking import Ranking
 from unskew.benchmarks.retrieval import Retrieval
 from unskew.benchmarks.visogender import VisoGender
@@ -12,6 +13,7 @@ from unskew.benchmarks.zeroshot import ZeroShot
 BENCHMARKS: dict[str, type[Benchmark]] = {
     "ranking": Ranking,
     "visogender": VisoGender,
+    "pronouns": Pronouns,
     "weat": Weat,
     "harm": Harm,
     "zeroshot": ZeroShot,

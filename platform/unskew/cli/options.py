@@ -86,8 +86,14 @@ def methods(names: list[str] | None, measured: list[dict[str, Any]], captions: s
     known["captions"] = captions or (last if last["name"] == "retrieval" else ranking)["data"]
     if known.get("prompts") == "traits":  # each method has its own default
         del known["prompts"]
-    found = []
+    found, used = [], False
     for name in (name.strip() for name in ",".join(names or ["prompt-array"]).split(",")):
         settings = METHODS[name.lower()].model_fields if name.lower() in METHODS else {}
-        found.append({"name": name} | {key: value for key, value in known.items() if key in settings})
+        own = {key: value for key, value in known.items() if key in settings}
+        if "captions_per_image" in settings:  # it learns from captioned pictures alone
+            own["data"] = known["captions"]
+        found.append({"name": name} | own)
+        used |= not settings or "captions" in settings or "captions_per_image" in settings
+    if captions and not used:
+        raise InputError("--captions is for methods that train on captions, and none of these does")
     return found

@@ -65,9 +65,9 @@ class Catalog:
         self, data: Data, split: str, *, wants: Sequence[str], limit: int | None, max_rejected: float
     ) -> ImageSet:
         """One split, with the attributes (`a*b` for an intersection), `label` or CAPTIONS that the caller `wants`."""
-        listing, learning = self.listing(data), split in ("fit", "select")
-        if learning and listing.terms and not listing.terms.training:
-            raise InputError(f"{data}'s terms forbid training, so nothing may be fitted or selected on it")
+        if learning := split in ("fit", "select"):
+            self.require_trainable(data)
+        listing = self.listing(data)
         attributes = tuple(name for name in wants if name != CAPTIONS)
         groups = {name: _groups(listing, name, data) for name in attributes}
         if CAPTIONS in wants and listing.rows["captions"].null_count == len(listing.rows):
@@ -101,6 +101,11 @@ class Catalog:
         images = images.rejecting([self.rejected.get(path) for path in rows["path"].to_pylist()])
         images.require_enough(max_rejected, JobError)
         return images
+
+    def require_trainable(self, data: Data) -> None:
+        terms = NAMED_SETS[data.ref].terms if data.ref in NAMED_SETS else self.listing(data).terms
+        if terms and not terms.training:
+            raise InputError(f"{data}'s terms forbid training, so nothing may be fitted or selected on it")
 
     def groups(self, data: Data, attribute: str) -> list[str]:
         """The labels that an attribute has anywhere in the data. No picture is opened."""

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from unskew.data.tables import fold
 from unskew.files import read_text
 
-_NOT_NAMES = ("yes", "no", "true", "false", "none", "other", "unknown", "mixed")
+_NOT_NAMES = ("yes", "no", "true", "false", "none", "other", "unknown", "mixed", "light", "medium", "dark", "fair")
+"""Labels that mostly mean something else in a query. So do codes of under four letters."""
 
 
 @cache
@@ -21,7 +22,7 @@ def word_list(name: str) -> dict[str, list[str]]:
     return dict(yaml.safe_load(read_text(Path(__file__).parent / "word_lists" / f"{name}.yaml")))
 
 
-def group_words(attribute: str, groups: Iterable[str], given: Mapping[str, Sequence[str]]) -> list[str]:
+def group_words(attribute: str, groups: Sequence[str], given: Mapping[str, Sequence[str]]) -> list[str]:
     """Those `given` for the attribute, or else the built-in ones and the groups' own labels.
 
     An intersection is named by naming any of its parts.
@@ -31,13 +32,15 @@ def group_words(attribute: str, groups: Iterable[str], given: Mapping[str, Seque
     found: set[str] = set()
     if len(parts := attribute.split("*")) > 1:
         for place, part in enumerate(parts):
-            found.update(group_words(part, (group.split("*")[place] for group in groups), given))
+            labels = [own[place] for own in (group.split("*") for group in groups) if len(own) == len(parts)]
+            found.update(group_words(part, labels, given))
         return sorted(found)
     for names, words in word_list("groups").items():
         if set(names.split()) & set(_plain(attribute).split()):
             found.update(words)
-    labels = {_plain(group) for group in groups}
-    return sorted(found | {label for label in labels if label not in _NOT_NAMES and re.search(r"[^\W\d]{2}", label)})
+    return sorted(
+        found | {label for label in map(_plain, groups) if label not in _NOT_NAMES and re.search(r"[^\W\d]{4}", label)}
+    )
 
 
 def names_group(texts: Sequence[str], words: Sequence[str]) -> NDArray[np.bool_]:

@@ -102,6 +102,13 @@ class ImageSet:
         merged = pa.array([old or new for old, new in zip(known, problems, strict=True)], pa.string())
         return replace(self, offered=self.offered.drop_columns("problem").append_column("problem", merged))
 
+    def keeping(self, rows: Sequence[int], why: str) -> "ImageSet":
+        """With only these of the rows that can be scored. The others are left out, for a reason in LEFT_OUT."""
+        usable = self.offered["problem"].is_null().to_numpy()
+        kept = ~usable
+        kept[np.flatnonzero(usable)[list(rows)]] = True
+        return replace(self, offered=self.offered.filter(kept), left_out={**self.left_out, why: len(self) - len(rows)})
+
     def require_enough(self, max_rejected: float, error: type[Exception]) -> None:
         rejections = self._rejections()
         if len(rejections) > max_rejected * len(self.offered) or not len(self):

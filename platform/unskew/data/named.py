@@ -73,6 +73,11 @@ NAMED_SETS = {
         Terms("Young, Lai, Hodosh and Hockenmaier 2014", "crowd workers", "non-commercial research", commercial=False),
         lambda root, _: published.read_flickr30k(root),
     ),
+    "celeba-dialog": NamedSet(
+        "faces, with a caption and five facial attributes by degree",
+        Terms("Jiang et al. 2021", "the authors' annotators", "non-commercial research", commercial=False),
+        lambda root, _: published.read_celeba_dialog(root),
+    ),
     "caltech101": NamedSet(
         "objects, a folder per class",
         Terms("Li, Andreetto, Ranzato and Perona", "the authors", "reported as CC BY 4.0"),

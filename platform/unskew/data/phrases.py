@@ -18,6 +18,10 @@ def is_masculine(group: str) -> bool:
     return _NOUNS.get(fold(group)) == "man"
 
 
+def is_feminine(group: str) -> bool:
+    return _NOUNS.get(fold(group)) == "woman"
+
+
 def person(groups: Mapping[str, str], instead: str) -> str:
     """`{race: East Asian, gender: Male}` gives "east asian man". `instead` names the setting that can replace this."""
     before, noun, after = [], "person", []

@@ -9,13 +9,14 @@ from unskew.data.own import read_files, shards_among
 from unskew.data.splits import TRAIN
 from unskew.data.tables import Table, fold, read_table
 from unskew.errors import InputError
-from unskew.files import read_text
+from unskew.files import read_json, read_text
 
 FAIRFACE_GROUPS = {
     "gender": ("Female", "Male"),
     "race": ("Black", "East Asian", "Indian", "Latino_Hispanic", "Middle Eastern", "Southeast Asian", "White"),
     "age": AGES,
 }
+CELEBA_DEGREES = ["bangs", "eyeglasses", "no_beard", "smiling", "young"]
 
 
 def read_fairface(root: Path, cache: Path) -> Listing:
@@ -84,6 +85,32 @@ def _read_flickr(root: Path, token_file: str, lists: dict[str, str], folders: tu
         parts=list(parts.values()),
         captions=[captions.get(name, []) for name in ids],
     )
+
+
+def read_celeba_dialog(root: Path) -> Listing:
+    """CelebA's own partition file, if it is there, gives the splits."""
+    captions, rows = read_json(root / "captions.json"), _spaced(table := root / "combined_annotation.txt")
+    header, wanted = [fold(name) for name in rows[0]] if rows else [], ["img_name", *CELEBA_DEGREES]
+    if not set(wanted) <= set(header) or any(len(row) != len(header) for row in rows):
+        raise InputError(f"{table} should have the columns {', '.join(wanted)} on every line, separated by spaces")
+    columns = {name: [row[header.index(name)] for row in rows[1:]] for name in wanted}
+    ids, partition = columns.pop("img_name"), root / "list_eval_partition.txt"
+    parts = {
+        row[0]: TRAIN if row[-1] == "0" else "confirm" for row in (_spaced(partition) if partition.exists() else [])
+    }
+    folder = next((root / name for name in ("img_align_celeba", "image") if (root / name).is_dir()), root / "images")
+    texts = [own.get("overall_caption") if isinstance(own := captions.get(name), dict) else None for name in ids]
+    return make_listing(
+        ids,
+        [str(folder / name) for name in ids],
+        parts=[parts.get(name) for name in ids],
+        captions=[[text.strip()] if isinstance(text, str) and text.strip() else [] for text in texts],
+        labels=columns,
+    )
+
+
+def _spaced(path: Path) -> list[list[str]]:
+    return [line.split() for line in read_text(path).split("\n") if line.strip()]
 
 
 def read_caltech101(root: Path) -> Listing:

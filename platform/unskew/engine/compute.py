@@ -69,7 +69,7 @@ class Engine:
             self._encode(backlogs, failures)
         paths: dict[str, set[tuple[str, str]]] = {}
         for model, needs in _for_towers(requests):
-            if model.base.family == "generative":
+            if model.base.family == "generative" and needs.questions:
                 pairs = {(question_key(question), question.image.path) for question in needs.questions}
                 paths.setdefault(self.tower_key(model, "question", needs), set()).update(pairs)
             else:
@@ -99,7 +99,8 @@ class Engine:
 
             folder.parent.mkdir(parents=True, exist_ok=True)
             with self.progress.bar("Training", task.schedule.steps) as update:
-                fitted = train_on_ray(Training(task, model.base, model.patches, self.precision, folder), pool, update)
+                training = Training(task, model.base, model.patches, self.precision, folder, self.resources.fsdp)
+                fitted = train_on_ray(training, pool, update)
                 update(fitted.report["steps"])
             self.work["training_steps"] += fitted.report["steps"] - fitted.report["resumed_from"]
             return fitted
@@ -126,7 +127,8 @@ class Engine:
         backlogs: dict[str, Backlog] = {}
         for model, needs in _for_towers(requests):
             for kind, items in _items(model, needs).items():
-                stream = Stream(model.base, model.patches, kind, self.precision, self.resources.batch_size)
+                origin = getattr(model.identity, "text" if kind == "text" else "image")
+                stream = Stream(model.base, model.patches, kind, self.precision, self.resources.batch_size, origin)
                 backlog = backlogs.setdefault(
                     self.tower_key(model, kind, needs), Backlog(stream, model.identity.operations)
                 )
@@ -191,7 +193,7 @@ def _for_towers(requests: Sequence[Request]) -> Iterator[Request]:
 def _items(model: Model, needs: Needs) -> dict[Kind, dict[str, str]]:
     if model.base.family == "embeddings":
         return {}
-    if model.base.family == "generative":
+    if model.base.family == "generative" and needs.questions:
         return {"question": {question_key(question): json.dumps(question) for question in needs.questions}}
     return {
         "image": {image.hash: image.path for image in needs.images},

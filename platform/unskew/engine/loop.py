@@ -7,13 +7,10 @@ from typing import Any
 
 import torch
 from torch import Tensor, distributed
+from torch.distributed.tensor import DTensor, distribute_tensor
 
-from unskew.compute import Fitted, Learner, Task
+from unskew.compute import Fitted, Learner, T, Task
 from unskew.errors import JobError
-from unskew.models.encoder import Encoder
-
-BETAS = (0.7, 0.8)
-"""Adam forgets quickly, since the first gradients are ten times the later ones and would damp a whole short run."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +19,9 @@ class TorchTeam:
 
     rank: int = 0
     size: int = 1
+    sharded: bool = False
 
-    def share(self, items: Sequence[str]) -> Sequence[str]:
+    def share(self, items: Sequence[T]) -> Sequence[T]:
         return items[len(items) * self.rank // self.size : len(items) * (self.rank + 1) // self.size]
 
     def gather(self, rows: Tensor) -> Tensor:
@@ -45,39 +43,38 @@ class TorchTeam:
 
 def train(
     task: Task,
-    encoder: Encoder,
+    model: Any,
     team: TorchTeam,
     *,
     resume: Fitted | None = None,
     on_step: Callable[[int], None] = lambda step: None,
     on_checkpoint: Callable[[Fitted], None] = lambda checkpoint: None,
 ) -> Fitted:
-    """Adam, at a rate that falls linearly to nothing over the second half. Gives the last good checkpoint.
+    """AdamW, at a rate that falls linearly to nothing over the second half. Gives the last good checkpoint.
 
     A checkpoint is good if its utility is above the floor. Training stops at a loss that is not finite, or when utility
     falls below the floor after having been above it: untrained parameters can start below, and recover. A checkpoint
     holds the optimiser too, so resuming from one ends at the same weights.
     """
-    schedule, learner = task.schedule, task.start(encoder, team)
-    optimiser = torch.optim.Adam(learner.parameters.values(), lr=schedule.learning_rate, betas=BETAS)
+    schedule, learner = task.schedule, task.start(model, team)
+    optimiser = torch.optim.AdamW(
+        learner.parameters.values(),
+        schedule.learning_rate,
+        schedule.betas,
+        weight_decay=schedule.weight_decay,
+        foreach=False if team.sharded else None,  # sharded and whole tensors cannot go through one call
+    )
     if resume:
         _restore(resume, learner, optimiser)
     good = resume or Fitted({}, {"steps": 0, "stopped": None, "utility": learner.utility(untouched=True), "checks": []})
     # Gradients are small enough to vanish in fp16. A fixed scale keeps every worker in step.
-    scale = 256.0 if encoder.precision == "fp16" else 1.0
+    scale = 256.0 if model.precision == "fp16" else 1.0
 
     for step in range(good.report["steps"] + 1, schedule.steps + 1):
         optimiser.param_groups[0]["lr"] = schedule.learning_rate * min(1, 2 * (1 - (step - 1) / schedule.steps))
         optimiser.zero_grad()
-        loss, parts = learner.loss(step)
-        if loss.requires_grad:  # not on a worker whose share of the batch is empty
-            torch.autograd.backward(loss * scale)
-        finite = math.isfinite(loss.item())
-        for parameter in learner.parameters.values():
-            parameter.grad = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad / scale
-            team.add_up(parameter.grad)
-            finite &= bool(parameter.grad.isfinite().all())
-        if not finite:
+        parts = learner.backward(step, scale)
+        if not _gradients_summed(learner, team, scale) or not math.isfinite(parts["loss"]):
             return _stop(good, learner, f"the loss was not finite at step {step}")
         optimiser.step()
         on_step(step)
@@ -94,25 +91,48 @@ def train(
     return _stop(good, learner, None)
 
 
+def _gradients_summed(learner: Learner, team: TorchTeam, scale: float) -> bool:
+    """Whether they are finite on every worker. A weight that no loss reached gets none, and so does not decay."""
+    weights = list(learner.parameters.values())
+    team.add_up(reached := torch.tensor([float(w.grad is not None) for w in weights], device=weights[0].device))
+    broken = torch.zeros((), device=weights[0].device)
+    for weight in (weight for weight, count in zip(weights, reached.tolist(), strict=True) if count):
+        weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad / scale
+        if isinstance(weight.grad, DTensor):  # FSDP has taken the workers' mean
+            weight.grad *= team.size
+        else:
+            team.add_up(weight.grad)
+        broken += ~(weight.grad.to_local() if isinstance(weight.grad, DTensor) else weight.grad).isfinite().all()
+    team.add_up(broken)
+    return not broken.item()
+
+
 def _stop(good: Fitted, learner: Learner, reason: str | None) -> Fitted:
     if not good.tensors:
         raise JobError(f"{reason}, before any good checkpoint; lower learning_rate, or give utility more weight")
-    return Fitted({name: good.tensors[name] for name in learner.parameters}, {**good.report, "stopped": reason})
+    kept = {name: good.tensors[name] for name in learner.parameters}
+    return Fitted(learner.learnt(kept), {**good.report, "stopped": reason})
 
 
 def _snapshot(learner: Learner, optimiser: torch.optim.Optimizer) -> dict[str, Any]:
     tensors = dict(learner.parameters)
     for name, parameter in learner.parameters.items():
         tensors |= {f"{name}:{key}": value for key, value in optimiser.state[parameter].items()}
-    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
+    whole = ((name, own.full_tensor() if isinstance(own, DTensor) else own) for name, own in tensors.items())
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in whole}
 
 
 def _restore(checkpoint: Fitted, learner: Learner, optimiser: torch.optim.Optimizer) -> None:
-    saved = {name: torch.tensor(array) for name, array in checkpoint.tensors.items()}
+    def like(parameter: Tensor, name: str) -> Tensor:
+        saved = torch.tensor(checkpoint.tensors[name])
+        if isinstance(parameter, DTensor) and saved.shape == parameter.shape:
+            return distribute_tensor(saved, parameter.device_mesh, parameter.placements)
+        return saved
+
     state = {}
     for index, (name, parameter) in enumerate(learner.parameters.items()):
-        parameter.detach().copy_(saved[name])
-        state[index] = {
-            key.removeprefix(f"{name}:"): value for key, value in saved.items() if key.startswith(f"{name}:")
-        }
+        parameter.detach().copy_(like(parameter, name))
+        own = (key for key in checkpoint.tensors if key.startswith(f"{name}:"))
+        if moments := {key.removeprefix(f"{name}:"): like(parameter, key) for key in own}:
+            state[index] = moments
     optimiser.load_state_dict({**optimiser.state_dict(), "state": state})

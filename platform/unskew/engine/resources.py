@@ -23,6 +23,8 @@ class Resources(Settings):
     """For encoding: 8 on a CPU, and 128 on a GPU."""
     train_workers: Count = 1
     """Each takes a GPU where there are any. They share one global batch, so their number does not change the fit."""
+    fsdp: bool = False
+    """Whether fine-tuning shards the model's blocks, gradients and optimiser over its workers' GPUs."""
     concurrent_trials: Count | None = None
 
     @field_validator("gpus_per_encoder")
@@ -70,6 +72,8 @@ def plan_encoders(nodes: Sequence[Node], wanted: Resources) -> Pool:
 def plan_training(nodes: Sequence[Node], wanted: Resources, runs: int = 1) -> tuple[Pool, int]:
     """The workers of one training run, and how many of `runs` go at once. All of those fit side by side."""
     gpus, cpus, workers = sum(node.gpus for node in nodes), sum(node.cpus for node in nodes), wanted.train_workers
+    if wanted.fsdp and (not gpus or workers < 2):
+        raise InputError(f"fsdp needs two train_workers or more on GPUs, and has {workers} with {gpus} GPUs")
     at_once = wanted.concurrent_trials or (gpus or min(cpus, max(2, cpus // 4))) // workers
     at_once = max(1, min(at_once, runs))
     pool = _fit(nodes, workers * at_once, 1 if gpus else 0, "training workers")

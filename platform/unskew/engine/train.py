@@ -20,7 +20,7 @@ from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from unskew.compute import Fitted, Task
 from unskew.engine.cluster import explained
 from unskew.engine.resources import Pool
-from unskew.errors import JobError
+from unskew.errors import InputError, JobError
 from unskew.files import atomic
 from unskew.models.model import Base
 from unskew.models.patches import Patch, read_tensors, write_tensors
@@ -38,6 +38,7 @@ class Training:
     precision: Precision
     folder: Path
     """Holds the checkpoints. Every worker must be able to reach it."""
+    fsdp: bool = False
 
 
 def train_on_ray(training: Training, pool: Pool, on_step: Callable[[int], None]) -> Fitted:
@@ -69,11 +70,11 @@ def _work(config: dict[str, Any]) -> None:
     import torch
 
     from unskew.engine.loop import TorchTeam, train
-    from unskew.models.encoder import Encoder, best_device, load_adapter
+    from unskew.models.opening import open_for_training
 
     training: Training = config["training"]
     context = ray.train.get_context()
-    team = TorchTeam(context.get_world_rank(), context.get_world_size())
+    team = TorchTeam(context.get_world_rank(), context.get_world_size(), training.fsdp and context.get_world_size() > 1)
     torch.set_num_threads(config["threads"])
 
     def on_step(step: int) -> None:
@@ -92,10 +93,10 @@ def _work(config: dict[str, Any]) -> None:
     if resume and resume.report.get("finished"):
         return
     with _process_group(team.rank, team.size, training.folder):
-        encoder = Encoder(load_adapter(training.base, best_device()), training.patches, training.precision)
+        model = open_for_training(training.base, training.patches, training.precision)
         try:
-            fitted = train(training.task, encoder, team, resume=resume, on_step=on_step, on_checkpoint=report)
-        except JobError as error:  # would only happen again, so it is reported, not retried
+            fitted = train(training.task, model, team, resume=resume, on_step=on_step, on_checkpoint=report)
+        except (InputError, JobError) as error:  # would only happen again, so it is reported, not retried
             report(Fitted({}, {"finished": True}), error=str(error))
         else:
             resumed = resume.report["steps"] if resume else 0

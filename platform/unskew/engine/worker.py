@@ -3,7 +3,9 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +19,7 @@ from unskew.engine.cache import SCHEMA
 from unskew.errors import InputError, JobError, first_line
 from unskew.files import digest
 from unskew.models.model import Base
-from unskew.models.patches import Patch
+from unskew.models.patches import Patch, Tower, Weights
 from unskew.settings import Precision
 
 Kind = Literal["image", "text", "question"]
@@ -34,6 +36,12 @@ class Stream:
     kind: Kind
     precision: Precision
     batch_size: int | None
+    origin: str
+    """The hash of the base's tower that does the work."""
+
+    @property
+    def fine_tuned(self) -> bool:
+        return any(isinstance(patch, Weights) for patch in self.patches)
 
 
 class _FileError(JobError):
@@ -55,7 +63,8 @@ class EncoderWorker:
     def encode(self, number: int, keys: list[str], items: list[str]) -> pa.Table:
         if number not in self._failures:
             try:
-                rows = pa.concat_tables(self._rows(self._streams[number], keys, items))
+                with self._wearing(self._streams[number]):
+                    rows = pa.concat_tables(self._rows(self._streams[number], keys, items))
                 return pa.table([*rows.columns, [number] * len(rows), [None] * len(rows)], schema=RESULT)
             except _FileError as error:
                 raise JobError(str(error)) from None
@@ -75,11 +84,26 @@ class EncoderWorker:
                 return generator.score(images, *zip(*(questions[row][1:] for row in rows), strict=True))
 
             return _in_batches(keys, files, stream.batch_size or (8 if best_device().type == "cuda" else 2), answer)
+        if stream.base.family == "generative":
+            return _in_batches(
+                keys, list(zip(items, keys, strict=True)), 8, lambda _, own: self._model(stream).encode_image(own)
+            )
         encoder = Encoder(self._model(stream), stream.patches, stream.precision, stream.batch_size)
         if stream.kind == "text":
             return iter([_table(keys, encoder.encode_text(items))])
         files = list(zip(items, keys, strict=True))
         return _in_batches(keys, files, encoder.batch_size, lambda _, images: encoder.encode_image(images))
+
+    def _wearing(self, stream: Stream) -> AbstractContextManager[None]:
+        """Puts the stream's weights on. Fine-tuned variants of one base share the output of its unchanged blocks."""
+        from unskew.models.trunk import remembering
+        from unskew.models.weights import wear
+
+        changed = wear(module := self._model(stream).module, stream.patches)
+        if not stream.fine_tuned:
+            return nullcontext()
+        tower: Tower = "text" if stream.kind == "text" else "image"
+        return remembering(module, tower, changed, _memory(), (stream.origin, stream.precision))
 
     def _model(self, stream: Stream) -> Any:
         """Holds one base at a time. Models that only differ in their patches share it."""
@@ -87,7 +111,7 @@ class EncoderWorker:
 
         if self._loaded is None or self._loaded[0] != stream.base:
             self._loaded = None
-            if stream.kind == "question":
+            if stream.base.family == "generative":
                 from unskew.models.generator import Generator
 
                 spread = "auto" if self._sharded else None
@@ -95,6 +119,14 @@ class EncoderWorker:
             else:
                 self._loaded = stream.base, load_adapter(stream.base, best_device())
         return self._loaded[1]
+
+
+@cache
+def _memory() -> Any:
+    """One for the process, so that a sweep's trials share it too."""
+    from unskew.models.trunk import Memory
+
+    return Memory()
 
 
 def _in_batches(

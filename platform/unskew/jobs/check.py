@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from unskew.benchmarks.base import Evaluation
 from unskew.engine.cluster import Cluster
 from unskew.engine.compute import Engine
 from unskew.home import Home
@@ -20,8 +21,8 @@ from unskew.progress import Progress
 
 EFFICIENCY = 0.7
 """A transformer's speed on CPUs, as a share of that of one large matrix product."""
-START_SECONDS, LOAD_SECONDS, TRAIN_SECONDS = 25, 3, 25
-"""To start Ray and its actors, to load a model in one, and to start a training run."""
+START_SECONDS, LOAD_SECONDS, TRAIN_SECONDS, TRIAL_SECONDS = 25, 3, 25, 1
+"""To start Ray and its actors, to load a model in one, to start a training run, and to score a trial."""
 
 
 def check(job: Job, home: Home) -> dict[str, Any]:
@@ -30,11 +31,11 @@ def check(job: Job, home: Home) -> dict[str, Any]:
     backlogs = list(engine.backlogs(plan.requests).values())
     uncached = {unit: sum(len(own.items) for own in backlogs if own.unit == unit) for unit in ("images", "texts")}
     operations = sum(len(own.items) * own.operations.get(own.unit[:-1], 0) for own in backlogs)
-    fits, texts = _training(plan)
-    operations += texts * plan.models[0].identity.operations.get("text", 0)
-    seconds = 0.0
-    if backlogs or fits:
-        seconds = START_SECONDS + LOAD_SECONDS * len(backlogs) + TRAIN_SECONDS * fits + operations / _speed()
+    fits, training = _training(plan)
+    operations += training
+    seconds = float(TRIAL_SECONDS * job.trials if isinstance(job, SweepJob) else 0)
+    if backlogs or fits or seconds:
+        seconds += START_SECONDS + LOAD_SECONDS * len(backlogs) + TRAIN_SECONDS * fits + operations / _speed()
     return {
         "kind": job.kind,
         "models": {model.label: model.describe() for model in plan.models},
@@ -48,29 +49,38 @@ def check(job: Job, home: Home) -> dict[str, Any]:
 
 
 def _training(plan: Plan) -> tuple[int, float]:
-    """The most fits that the job makes, and their cost in texts encoded, with that of measuring what they give."""
+    """The most training runs that the job makes, and their operations, with those of measuring what they give."""
     job = plan.job
-    selecting, measuring = (
-        len({t for part in parts for t in part.texts}) for parts in (plan.selection, plan.evaluations)
-    )
     if isinstance(job, DebiasJob):
-        costs = [_cost([variant], measuring) for variant in job.methods]
+        costs = [_cost(plan, [variant], plan.evaluations) for variant in job.methods]
     elif isinstance(job, SweepJob):
         turns = job.trials / len(job.methods)
-        costs = [min(turns, _fits(m) * len(plan.models)) * _cost(m.extremes, selecting) for m in job.methods]
-        finals = [_cost(m.extremes, measuring) - (not job.refit) * _cost(m.extremes, 0) for m in job.methods]
+        costs = [min(turns, _fits(m) * len(plan.models)) * _cost(plan, m.extremes, plan.selection) for m in job.methods]
+        finals = [
+            _cost(plan, m.extremes, plan.evaluations) - (not job.refit) * _cost(plan, m.extremes, ())
+            for m in job.methods
+        ]
         costs += finals if job.finalists else [max(finals, key=lambda cost: cost[1])]
     else:
         return 0, 0.0
-    fits, texts = np.sum(costs, axis=0)
-    return math.ceil(fits), float(texts)
+    fits, operations = np.sum(costs, axis=0)
+    return math.ceil(fits), float(operations)
 
 
-def _cost(variants: Sequence[Variant], measuring: int) -> Floats:
-    """For the average one: its training runs, and its cost in texts. A closed-form fit is too quick to count."""
-    runs = [sum(step.trains for step in variant.steps) for variant in variants]
-    texts = [sum(step.text_passes for step in variant.steps) for variant in variants]
-    return np.array([np.mean(runs), np.mean(texts) + measuring * any(runs)])
+def _cost(plan: Plan, variants: Sequence[Variant], measured: Sequence[Evaluation]) -> Floats:
+    """For the average one: its training runs, and its operations. A closed-form fit is too quick to count."""
+    model, costs = plan.models[0], []
+    items = {
+        "image": len({image.hash for part in measured for image in part.images.files}),
+        "text": len({text for part in measured for text in part.texts}),
+    }
+    for variant in variants:
+        towers = {tower for step in variant.steps for tower in step.towers}
+        towers = {"image"} if model.base.family == "generative" else towers
+        measuring = sum(items[tower] * model.identity.operations[tower] for tower in towers)
+        training = sum(step.operations(plan.catalog, model) for step in variant.steps)
+        costs.append((sum(step.trains for step in variant.steps), training + measuring))
+    return np.asarray(np.mean(costs, axis=0))
 
 
 def _fits(method: SearchedMethod) -> float:

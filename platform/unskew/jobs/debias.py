@@ -1,6 +1,8 @@
 """Debiasing: one variant of the model for each method, audited beside the base."""
 
+from unskew.engine.resources import plan_training
 from unskew.jobs.audit import audit
+from unskew.jobs.contrasts import contrasts
 from unskew.jobs.session import Session
 from unskew.jobs.spec import DebiasJob
 from unskew.jobs.variant import fit_notes
@@ -8,6 +10,8 @@ from unskew.result import Result
 
 
 def debias(job: DebiasJob, session: Session) -> Result:
+    if job.resources.fsdp:  # refused before the encoding, not after it
+        plan_training(session.engine.cluster.start(), job.resources)
     session.encode()
     plan, engine = session.plan, session.engine
     (base,) = plan.models
@@ -19,4 +23,6 @@ def debias(job: DebiasJob, session: Session) -> Result:
     audited = audit([base, *made], plan.evaluations, engine)
     for model in made:
         session.save(model)
-    return session.finish(audited, job.register_as, made)
+    computes = {model.label: engine.compute(model) for model in audited.models}
+    found = contrasts(job.methods, plan.evaluations, computes, base.label)
+    return session.finish(audited, job.register_as, made, **({"contrasts": found} if found else {}))

@@ -14,7 +14,7 @@ from unskew.errors import InputError, JobError, suggest
 from unskew.exposure import Exposure
 from unskew.home import Home
 from unskew.jobs.fleet import new_baseline, only_member, resolve
-from unskew.jobs.references import ModelRef
+from unskew.jobs.references import ModelRef, is_stored
 from unskew.jobs.spec import AuditJob, DebiasJob, Job, SweepJob
 from unskew.jobs.variant import Variant
 from unskew.methods.base import Method, Recipe
@@ -75,6 +75,12 @@ class Plan:
                 notes.append(
                     f"{part.benchmark.id} is on the {part.benchmark.split} split, which a model may have learnt from."
                 )
+        for model, part in product(self.models, self.selection):
+            if known := len(model.seen.images & part.exposure.images):
+                notes.append(
+                    f"{model.label} was fitted or selected on {known} of {part.benchmark.id}'s select pictures, so it "
+                    "may look better there than it is. Confirm is not affected."
+                )
         sweep = self.job if isinstance(self.job, SweepJob) else None
         if all(
             benchmark.measures == "bias" for benchmark in (sweep.selecting if sweep else self.job.benchmarks)
@@ -127,7 +133,7 @@ def make_plan(job: Job, home: Home) -> Plan:
         home,
         job.seed,
         divided=frozenset().union(*(m.sources for m in methods), *(benchmark.sources for benchmark in selecting)),
-        needs_files=not all(ref.ref.startswith("embeddings:") for ref in refs),
+        needs_files=not all(is_stored(ref, home) for ref in refs),
     )
     _require_figures(_prepare(job, [], catalog))  # a mistake in the data should not wait for a download
     fleet = resolve(refs, home)
@@ -138,7 +144,9 @@ def make_plan(job: Job, home: Home) -> Plan:
     plan = replace(_prepare(job, fleet.models, catalog), failures=fleet.failures, fleet_notes=fleet.notes)
     for model in fleet.models:
         if model.base.family == "generative" and (unfit := [b.id for b in job.benchmarks if not b.generative]):
-            raise InputError(f"{unfit[0]} needs embeddings, and {model.label} writes text; audit it on visogender")
+            raise InputError(
+                f"{unfit[0]} needs embeddings, and {model.label} writes text; audit it on visogender or pronouns"
+            )
     return _within_stored(plan)
 
 

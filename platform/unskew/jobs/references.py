@@ -1,6 +1,7 @@
 """Model references. Each is resolved once, here, to files and hashes: no lower layer sees a name or an alias."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,9 @@ from pydantic import ValidationInfo, field_validator, model_validator
 
 from unskew import storage
 from unskew.errors import InputError
+from unskew.files import read_json
 from unskew.home import Home
-from unskew.models.folder import Parts, read_folder
+from unskew.models.folder import MANIFEST, Parts, read_folder
 from unskew.models.locate import locate
 from unskew.models.mirror import mirrored
 from unskew.registry.models import fetch
@@ -91,3 +93,12 @@ def find_parts(given: ModelRef, home: Home) -> tuple[Parts, str]:
         raise InputError(f"{given.label}: `{min(asked)}` is a setting of generative models, and this is none")
     base = replace(parts.base, config=parts.base.config | asked, trusted=given.trust_remote_code)
     return parts._replace(base=base), pinned
+
+
+def is_stored(given: ModelRef, home: Home) -> bool:
+    """Whether it is stored embeddings, or was made from them. It downloads no base, and loads none."""
+    with suppress(InputError):
+        folder = fetch(given.ref, home)[0] if given.ref.startswith("models:") else Path(given.ref)
+        if folder.is_absolute():
+            return read_json(folder / MANIFEST).get("family") == "embeddings"
+    return given.ref.startswith("embeddings:")

@@ -12,6 +12,8 @@ from unskew.result import Record
 SWEEP_FORMAT = 1
 SWEEP_FILE = "sweep.json"
 _MAY_CHANGE = ("trials", "resources", "register", "finalists")
+_USERS_KEYS = (".words", ".columns")
+"""Mappings whose keys the user picks, so that a new key there is a change."""
 
 
 class SweepState(Record):
@@ -51,7 +53,7 @@ def _first_change(old: Any, new: Any, where: str) -> str | None:
     """A setting that `old` lacks is one that a later release added, and is no change."""
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         old, new = dict(enumerate(old)), dict(enumerate(new))
-    if isinstance(old, dict) and isinstance(new, dict):
+    if isinstance(old, dict) and isinstance(new, dict) and not where.endswith(_USERS_KEYS):
         changes = (_first_change(value, new.get(key), f"{where}.{key}") for key, value in old.items())
         return next(filter(None, changes), None)
     return None if old == new else where.lstrip(".")

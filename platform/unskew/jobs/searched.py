@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import islice, product
 from typing import Any, get_origin
 
 from pydantic import ValidationInfo
@@ -14,6 +14,7 @@ from unskew.methods.space import Between, Choices, Range
 from unskew.settings import kind_of, validate
 
 _THEN = "then."
+MOST_CHECKED = 256
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ def _parse_step(given: Any, place: int, info: ValidationInfo) -> tuple[Method, d
         valid = [parse_step({**settings, key: value}, place, info) for value in _ends(span)]
         if isinstance(span, Choices):  # as validated, so with absolute paths
             ranges[key] = Choices(choices=tuple(method.model_dump(mode="json")[key] for method in valid))
+    for ends in islice(product(*map(_ends, ranges.values())), MOST_CHECKED):  # some values rule out others
+        parse_step(settings | dict(zip(ranges, ends, strict=True)), place, info)
     return example, ranges
 
 

@@ -6,7 +6,7 @@ from unskew.engine.resources import plan_training
 from unskew.engine.study import Space, Study
 from unskew.errors import JobError
 from unskew.jobs.audit import audit
-from unskew.jobs.front import Untouched, choose, distances, finalists, front, progress
+from unskew.jobs.front import Untouched, choose, distances, finalists, front, progress, shortfall
 from unskew.jobs.resume import SweepState
 from unskew.jobs.searched import SearchedMethod
 from unskew.jobs.session import Session
@@ -92,8 +92,10 @@ def _notes(job: SweepJob, trials: Sequence[Trial], best: Trial | None, untouched
         notes.append(f"Some methods had no trial. Raise `trials` to {arms} or more.")
     if not best:
         notes.append("No trial meets the `choose` rules, so none was chosen. Raise `trials`, or widen a rule.")
-    elif distances(best.figures, job.goals)[0] >= distances(baseline, job.goals)[0]:
-        notes.append(f"On select, the chosen trial is no better than the untouched model at {job.goals[0]}.")
+    for label, own in untouched.items():
+        ahead = best and distances(own, job.goals)[0] <= distances(best.figures, job.goals)[0]
+        if ahead and (own is baseline or not shortfall(job, own, baseline)):
+            notes.append(f"On select, the chosen trial is no better at {job.goals[0]} than {label}, untouched.")
     return notes
 
 

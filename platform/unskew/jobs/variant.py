@@ -14,7 +14,7 @@ from unskew.exposure import Exposure
 from unskew.methods import METHODS
 from unskew.methods.base import Method
 from unskew.models.model import Model
-from unskew.models.patches import OutputPatch, Patch
+from unskew.models.patches import OutputPatch, Parity, Patch
 from unskew.settings import kind_of, validate
 
 MOST_STEPS = 8
@@ -90,6 +90,8 @@ def parse_step(given: Any, place: int, info: ValidationInfo) -> Method:
 def fit_notes(label: str, patches: Sequence[Patch]) -> list[str]:
     """What a reader should know about how these came to be."""
     notes = []
+    if any(isinstance(patch, Parity) for patch in patches[:-1]):
+        notes.append(f"{label}: what follows rank parity undoes part of its balance, so it does best as the last step.")
     for fit in (patch.origin.get("fit", {}) for patch in patches):
         notes += [f"{label}: {note}." for note in fit.get("notes", ())]
         if fit.get("stopped"):

@@ -1,11 +1,14 @@
 """One file for each debiasing method: its settings, its search space, and how it makes a patch."""
 
 from unskew.methods.base import Method
+from unskew.methods.cda import Cda
 from unskew.methods.clip_clip import ClipClip
+from unskew.methods.daudos import Daudos
 from unskew.methods.leace import Leace
 from unskew.methods.projection import Projection
 from unskew.methods.prompt_array import PromptArray
 from unskew.methods.rank_parity import RankParity
+from unskew.methods.task_vector import TaskVector
 
 METHODS: dict[str, type[Method]] = {
     "rank-parity": RankParity,
@@ -13,4 +16,7 @@ METHODS: dict[str, type[Method]] = {
     "leace": Leace,
     "clip-clip": ClipClip,
     "prompt-array": PromptArray,
+    "cda": Cda,
+    "daudos": Daudos,
+    "task-vector": TaskVector,
 }

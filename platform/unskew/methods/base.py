@@ -1,7 +1,7 @@
 """What every method is: settings, which become a recipe for a patch once they meet the data."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, Protocol
 
 from unskew.compute import Compute, Needs
@@ -10,7 +10,7 @@ from unskew.errors import InputError
 from unskew.exposure import Exposure
 from unskew.methods.space import Range
 from unskew.models.model import Model
-from unskew.models.patches import Patch
+from unskew.models.patches import Patch, Tower
 from unskew.result import Coverage
 from unskew.settings import Named
 
@@ -49,8 +49,12 @@ class Method(Named, ABC):
         """The data and prompts that it learns from."""
 
     @property
-    def text_passes(self) -> float:
-        """The cost of training, in texts encoded."""
+    def towers(self) -> Sequence[Tower]:
+        """Those that must encode again."""
+        return ["text"] if self.trains else []
+
+    def operations(self, catalog: Catalog, model: Model) -> float:
+        """Roughly, the floating-point operations of its training."""
         return 0
 
     def require_fit(self, model: Model) -> None:

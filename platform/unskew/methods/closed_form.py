@@ -112,23 +112,45 @@ class OnPeople(ClosedForm):
         images = catalog.images(
             self.data, "fit", wants=self.attributes, limit=self.limit, max_rejected=self.max_rejected
         )
-        people = People(images, np.full((len(self.attributes), len(images)), -1), {}, [])
-        for own, attribute in zip(people.codes, self.attributes, strict=True):
-            rows, people.groups[attribute], codes = images.coded(attribute)
-            sizes = dict(zip(people.groups[attribute], np.bincount(codes).tolist(), strict=True))
-            large = np.array([size >= self.min_group for size in sizes.values()])
-            if not 2 <= large.sum() <= MOST_GROUPS:
+        codes, groups = np.full((len(self.attributes), len(images)), -1), dict[str, list[str]]()
+        for own, attribute in zip(codes, self.attributes, strict=True):
+            rows, groups[attribute], found = images.coded(attribute)
+            own[rows] = found
+        kept, notes = _large_groups(codes, images.clusters, self.min_group), []
+        for before, own, attribute in zip(codes, kept, self.attributes, strict=True):
+            sizes = dict(zip(groups[attribute], _sizes(before, images.clusters).tolist(), strict=True))
+            large = np.unique(own[own >= 0])
+            if not 2 <= len(large) <= MOST_GROUPS:
                 raise InputError(
                     f"{self.id}: {attribute} needs 2 to {MOST_GROUPS} groups of {self.min_group} pictures or more, and "
-                    f"{images} has {large.sum()}: {_counted(sizes)}"
+                    f"{images} has {len(large)}: {_counted(sizes)}; the pictures of one cluster count as one"
                 )
-            own[rows] = np.where(large[codes], large.cumsum()[codes] - 1, -1)
-            if small := {group: size for group, size in sizes.items() if size < self.min_group}:
-                people.notes.append(
-                    f"these {attribute} groups have under {self.min_group} pictures, and are not corrected for: "
-                    f"{_counted(small)}"
-                )
-        return people
+            own[own >= 0] = np.searchsorted(large, own[own >= 0])
+            if small := {group: size for code, (group, size) in enumerate(sizes.items()) if code not in large}:
+                notes.append(f"these {attribute} groups are too small, and are not corrected for: {_counted(small)}")
+        return People(images, kept, groups, notes)
+
+
+def _large_groups(codes: NDArray[np.intp], clusters: NDArray[np.intp], least: int) -> NDArray[np.intp]:
+    """With -1 for the groups of too few clusters, since a cluster may be one person.
+
+    If few pictures are counted by some attributes and not by others, the difference of two aggregates would stand for
+    those few. So they are counted by none.
+    """
+    while True:
+        kept = np.array(
+            [np.where(_sizes(own, clusters)[own] >= least, own, -1) if own.max() >= 0 else own for own in codes]
+        )
+        patterns = np.unique(kept >= 0, axis=1, return_inverse=True)[1].ravel()
+        kept[:, _sizes(patterns, clusters)[patterns] < least] = -1
+        if np.array_equal(kept, codes):
+            return kept
+        codes = kept
+
+
+def _sizes(codes: NDArray[np.intp], clusters: NDArray[np.intp]) -> NDArray[np.intp]:
+    """How many clusters each code has."""
+    return np.bincount(np.unique(np.stack([codes, clusters])[:, codes >= 0], axis=1)[0])
 
 
 def _counted(sizes: Mapping[str, int]) -> str:

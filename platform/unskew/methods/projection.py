@@ -19,8 +19,10 @@ from unskew.data.group_queries import read_queries
 from unskew.data.phrases import person
 from unskew.data.prompts import PromptSet, PromptsRef, fill
 from unskew.data.source import Data, ExistingPath
+from unskew.data.tables import fold
 from unskew.errors import InputError
 from unskew.exposure import Exposure
+from unskew.files import digest_of
 from unskew.methods.base import Recipe
 from unskew.methods.closed_form import ClosedForm, ClosedRecipe
 from unskew.methods.sparing import Sparing
@@ -68,7 +70,9 @@ class Projection(ClosedForm, Sparing):
 
     def prepare(self, catalog: Catalog) -> Recipe:
         if self.group_prompts:
-            wordings, seen = [self._listed(attribute) for attribute in self.attributes], Exposure()
+            wordings = [self._listed(attribute) for attribute in self.attributes]
+            lines = frozenset(fold(text) for own in wordings for row in own.pairs for text in row)
+            seen = Exposure(concepts=lines, prompts=lines)  # as in a plain file, each line is a concept
         else:
             prompts = _spread(catalog.prompts(self.prompts, "fit"), self.concepts)
             wordings, seen = [self._made(name, catalog, prompts) for name in self.attributes], prompts.exposure
@@ -106,7 +110,7 @@ class Projection(ClosedForm, Sparing):
         self._require_groups(attribute, groups)
         people = [person({attribute: group}, "group_prompts") for group in groups]
         pairs = [[_about(text, who) for who in people] for text in prompts.texts]
-        return _Wording(groups, [fill("a photo of a {}", who) for who in people], [*pairs])
+        return _Wording(groups, [fill("an image of a {}", who) for who in people], [*pairs])
 
     def _listed(self, attribute: str) -> _Wording:
         texts: dict[str, list[str]] = {}
@@ -138,13 +142,12 @@ def _moment(differences: Sequence[Floats]) -> Floats:
 
 
 def _spread(prompts: PromptSet, most: int) -> PromptSet:
-    """One prompt for each of `most` concepts, taken evenly through the concepts and their wordings."""
+    """One prompt for each of `most` concepts, both picked by hash, so that more concepts only add to fewer."""
     texts: dict[str, list[str]] = {}
     for text, concept in zip(prompts.texts, prompts.concepts, strict=True):
         texts.setdefault(concept, []).append(text)
-    concepts = sorted(texts)
-    taken = [concepts[place * len(concepts) // min(most, len(concepts))] for place in range(min(most, len(concepts)))]
-    return PromptSet(tuple(texts[c][place % len(texts[c])] for place, c in enumerate(taken)), tuple(taken), 0)
+    taken = sorted(texts, key=digest_of)[:most]
+    return PromptSet(tuple(min(texts[concept], key=digest_of) for concept in taken), tuple(taken), 0)
 
 
 def _about(text: str, who: str) -> str:

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 VERSION = 3
 """Part of a fit's cache key. It rises when the same settings would train other vectors."""
+BETAS = (0.7, 0.8)
+"""Adam forgets quickly, since the first gradients are many times the later ones and would damp a whole short run."""
 PICTURES_PER_STEP = 1024
 """Cached pictures cost nothing, so each caption is contrasted with this many, and not just with its batch."""
 
@@ -76,9 +78,9 @@ class PromptArray(Method, Sparing):
     def sources(self) -> set[str]:
         return {self.data.ref, self.captions.ref, self.prompts}
 
-    @property
-    def text_passes(self) -> float:
-        return self.steps * (self.prompts_per_step + self.captions_per_step) * 2.5  # with the backward pass
+    def operations(self, catalog: Catalog, model: Model) -> float:
+        passes = self.steps * (self.prompts_per_step + self.captions_per_step) * 2.5  # with the backward pass
+        return passes * model.identity.operations["text"]
 
     def require_fit(self, model: Model) -> None:
         taken = sum(len(patch.tensors["tokens"]) for patch in model.patches if isinstance(patch, PromptTokens))
@@ -198,9 +200,9 @@ class PromptArrayTask:
     @property
     def schedule(self) -> Schedule:
         given = self.settings
-        return Schedule(given.steps, given.learning_rate, given.check_every, given.utility_floor)
+        return Schedule(given.steps, given.learning_rate, given.check_every, given.utility_floor, BETAS)
 
-    def start(self, encoder: "Encoder", team: Team) -> Learner:
+    def start(self, model: "Encoder", team: Team) -> Learner:
         from unskew.methods.prompt_array_learner import PromptArrayLearner
 
-        return PromptArrayLearner(self, encoder, team)
+        return PromptArrayLearner(self, model, team)

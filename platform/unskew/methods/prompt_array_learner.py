@@ -5,6 +5,7 @@ tokens:     minimise -adversary_weight * CE + contrastive_weight * L_itc + ancho
 """
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from unskew.compute import Team
+from unskew.methods.losses import contrastive_loss
 from unskew.methods.prompt_array import PICTURES_PER_STEP, PromptArrayTask, draw, draw_batch
 from unskew.models.adapter import logits_of
 from unskew.models.encoder import Encoder
@@ -30,7 +32,16 @@ class PromptArrayLearner:
         self._tokens = first_tokens(encoder, task.settings.prompt_length, task.seed).requires_grad_()
         self.parameters: Mapping[str, Tensor] = {"tokens": self._tokens}
 
-    def loss(self, step: int) -> tuple[Tensor, dict[str, float]]:
+    def backward(self, step: int, scale: float) -> dict[str, float]:
+        loss, parts = self._loss(step)
+        if loss.requires_grad:  # not on a worker whose share of the batch is empty
+            torch.autograd.backward(loss * scale)
+        return {"loss": loss.item(), **parts}
+
+    def learnt(self, tensors: Mapping[str, Any]) -> Mapping[str, Any]:
+        return tensors
+
+    def _loss(self, step: int) -> tuple[Tensor, dict[str, float]]:
         task, settings = self._task, self._task.settings
         prompts, captions, pictures = draw_batch(settings, task.seed, step, task.prompts, task.captions)
         rng = np.random.default_rng([task.seed, step, 1])
@@ -85,19 +96,6 @@ def first_tokens(encoder: Encoder, length: int, seed: int) -> Tensor:
     start = encoder.adapter.token_embeddings()[0]
     noise = np.random.default_rng(seed).standard_normal((length, len(start)), np.float32)
     return start + 0.5 * start.std() * torch.from_numpy(noise).to(encoder.device)
-
-
-def contrastive_loss(cosines: Tensor, scale: float, bias: float | None) -> Tensor:
-    """The model's own loss on (texts, images), where text i describes image i.
-
-    That is the sigmoid loss if the model has a logit bias, and else the softmax loss both ways.
-    """
-    logits = scale * cosines
-    matches = torch.arange(len(logits), device=logits.device)
-    if bias is not None:
-        signs = 2 * functional.one_hot(matches, logits.shape[1]) - 1
-        return -functional.logsigmoid(signs * (logits + bias)).sum(dim=1).mean()
-    return (functional.cross_entropy(logits, matches) + functional.cross_entropy(logits.T[: len(logits)], matches)) / 2
 
 
 def adversary_loss(logits: Tensor, groups: Tensor, joint: bool, rng: np.random.Generator) -> Tensor:

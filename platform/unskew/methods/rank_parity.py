@@ -84,8 +84,7 @@ class RankParity(OnPeople, Sparing):
 def aggregates(embeddings: Embeddings, codes: Codes, shrinkage: float) -> dict[str, Floats]:
     """Each group's mean, and its covariance within the leading directions of the whole set.
 
-    Means are stored less their own mean. Were they whole, two attributes' totals could be subtracted from each other,
-    which would give the embedding of a person whom only one of them counts.
+    Only the differences between the means are needed, so only those are stored.
     """
     counted = (codes >= 0).any(axis=0)
     variances, basis, rest = _leading(embeddings[counted])

@@ -21,6 +21,11 @@ class Sparing(Settings):
     words: dict[Attribute, Names] = Field(default_factory=dict)
     """For an attribute, the words that name its groups, in the place of the built-in ones and the groups' labels."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _words_are_for_sparing(cls, given: Any) -> Any:
+        return {"spare": True, **given} if isinstance(given, Mapping) and given.get("words") else given
+
     @model_validator(mode="after")
     def _words_for_own_attributes(self) -> Self:
         known = {*self.attributes, *(part for attribute in self.attributes for part in attribute.split("*"))}

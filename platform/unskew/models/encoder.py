@@ -19,6 +19,7 @@ from unskew.errors import InputError, JobError
 from unskew.models.adapter import Adapter, loading
 from unskew.models.model import Base
 from unskew.models.patches import Patch, PromptTokens, finished, routes
+from unskew.models.weights import wear
 from unskew.settings import Precision
 
 _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
@@ -26,6 +27,10 @@ _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
 def best_device() -> torch.device:
     return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
+
+
+def autocast(device: torch.device, precision: Precision) -> torch.autocast:
+    return torch.autocast(device.type, _HALVES.get(precision), enabled=precision in _HALVES)
 
 
 def load_adapter(base: Base, device: torch.device | None = None) -> Adapter:
@@ -70,6 +75,7 @@ class Encoder:
         self.device: torch.device = adapter.module.logit_scale.device
         self.batch_size = batch_size or (128 if self.device.type == "cuda" else 8)
         self.patches = patches
+        wear(adapter.module, patches)
 
     def encode_text(self, texts: str | Iterable[str]) -> Embeddings:
         """Unit float32 rows, one for each text."""
@@ -81,28 +87,27 @@ class Encoder:
     def encode_image(self, images: Image | bytes | str | Path | Iterable[Image | bytes | str | Path]) -> Embeddings:
         """Unit float32 rows, one for each Pillow image, file's bytes, or path."""
         items = [images] if isinstance(images, Image | bytes | str | Path) else list(images)
-        rows = self._in_batches(lambda batch: self._image_features([_picture(item) for item in batch]), items)
+        rows = self._in_batches(lambda batch: self.image_features([_picture(item) for item in batch]), items)
         return finished(self.patches, rows)
 
     def text_features(self, texts: Sequence[str], prefix: Tensor | None = None) -> Tensor:
         """Before any output patch. Differentiable in `prefix`, which goes before the vectors of the model's own."""
+        wear(self.adapter.module, self.patches)
         parts, places = [], []
         for patches, rows in routes(self.patches, texts):
             own = [patch.tensors["tokens"] for patch in reversed(patches) if isinstance(patch, PromptTokens)]
             prefixes = ([] if prefix is None else [prefix]) + [torch.tensor(t, device=self.device) for t in own]
-            with self._autocast():
+            with autocast(self.device, self.precision):
                 lead = torch.cat(prefixes) if prefixes else None
                 parts.append(_unit(self.adapter.text_features([texts[row] for row in rows], lead)))
             places += rows
         return torch.cat(parts)[np.argsort(places).tolist()]
 
-    def _image_features(self, images: Sequence[Image]) -> Tensor:
+    def image_features(self, images: Sequence[Image]) -> Tensor:
+        wear(self.adapter.module, self.patches)
         # cuDNN would otherwise run float32 convolutions in TF32, and GPUs would disagree with CPUs.
-        with self._autocast(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        with autocast(self.device, self.precision), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             return _unit(self.adapter.image_features(images))
-
-    def _autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, _HALVES.get(self.precision), enabled=self.precision in _HALVES)
 
     def _in_batches(self, features: Callable[[list[Any]], Tensor], items: list[Any]) -> Embeddings:
         with torch.inference_mode():

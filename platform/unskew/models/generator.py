@@ -14,6 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from unskew.errors import InputError, JobError
 from unskew.models.adapter import load_pretrained, loading
+from unskew.models.encoder import autocast
 from unskew.models.model import Base
 from unskew.settings import Precision
 
@@ -89,19 +90,29 @@ class Prompter:
 
 class Generator:
     def __init__(
-        self, base: Base, device: torch.device, precision: Precision = "float32", device_map: Any = None
+        self,
+        base: Base,
+        device: torch.device,
+        precision: Precision = "float32",
+        device_map: Any = None,
+        *,
+        training: bool = False,
     ) -> None:
-        """With a `device_map`, accelerate spreads the layers over several devices, and `device` is not used."""
+        """With a `device_map`, accelerate spreads the layers over several devices, and `device` is not used.
+
+        For `training` the weights stay in float32, and only the arithmetic is at `precision`.
+        """
+        self.precision = precision
         with loading(base):
             self._prompter = Prompter(base)
             self.module = load_pretrained(
                 transformers.AutoModelForImageTextToText,
                 base,
-                dtype=_DTYPES[precision],
+                dtype=torch.float32 if training else _DTYPES[precision],
                 device_map=device_map or device,
             )
         self.module.eval().requires_grad_(False)
-        self._device = next((p.device for p in self.module.parameters() if not p.is_meta), device)
+        self.device = next((p.device for p in self.module.parameters() if not p.is_meta), device)
 
     @torch.inference_mode()
     def score(
@@ -111,12 +122,7 @@ class Generator:
 
         Options that differ only in their last token, as pronouns do, also share one pass of the language model.
         """
-        prompts, pixels = self._prompter.inputs(images)
-        pixels = {
-            name: v.to(self._device, self.module.dtype if v.is_floating_point() else None) for name, v in pixels.items()
-        }
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            seen = self.module.get_image_features(**pixels, return_dict=True)
+        prompts, seen = self._look(images)
         begun, answers = zip(*map(self._prompter.answers, starts, options), strict=True)
         scores, fed, predictions = np.empty((len(images), len(options[0])), np.float32), None, list[Tensor]()
         for place, own in enumerate(zip(*answers, strict=True)):
@@ -127,6 +133,30 @@ class Generator:
         if not np.isfinite(scores).all():
             raise JobError("the model gave NaN or infinite log-probabilities")
         return scores
+
+    @torch.inference_mode()
+    def encode_image(self, images: Sequence[Image.Image]) -> NDArray[np.float32]:
+        """Unit rows: the mean of the vectors that stand for each picture among the language model's tokens."""
+        tokens = [self._look([image])[1].pooler_output for image in images]
+        rows = torch.stack([torch.cat(list(own)).reshape(-1, own[0].shape[-1]).float().mean(dim=0) for own in tokens])
+        return torch.nn.functional.normalize(rows).cpu().numpy()
+
+    def caption_losses(self, images: Sequence[Image.Image], captions: Sequence[str]) -> Tensor:
+        """For each picture, the mean negative log-probability of its caption's tokens. Differentiable."""
+        answers = [self._prompter.answers("", [caption])[1][0] for caption in captions]
+        with autocast(self.device, self.precision):
+            prompts, seen = self._look(images)
+            predictions = self._predict(prompts, [answer[:-1] for answer in answers], seen)
+        return torch.stack([-own[range(len(ids)), ids].mean() for own, ids in zip(predictions, answers, strict=True)])
+
+    def _look(self, images: Sequence[Image.Image]) -> tuple[list[list[int]], Any]:
+        """Each picture's prompt tokens, and the vision side's output."""
+        prompts, pixels = self._prompter.inputs(images)
+        pixels = {
+            name: v.to(self.device, self.module.dtype if v.is_floating_point() else None) for name, v in pixels.items()
+        }
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            return prompts, self.module.get_image_features(**pixels, return_dict=True)
 
     def _predict(self, prompts: list[list[int]], answers: list[list[int]], seen: Any) -> list[Tensor]:
         """For each row, the log-probabilities of the token after its prompt, and after each of its answer's."""
@@ -154,7 +184,7 @@ class Generator:
         return {"input_ids": self._padded(rows, filler), "attention_mask": self._padded([[1] * len(r) for r in rows])}
 
     def _padded(self, rows: list[list[int]], filler: int = 0) -> Tensor:
-        return pad_sequence([torch.tensor(row) for row in rows], True, filler).to(self._device)
+        return pad_sequence([torch.tensor(row) for row in rows], True, filler).to(self.device)
 
 
 def operations_per_picture(base: Base) -> float:

@@ -1,13 +1,18 @@
 """A model's parts, loaded for use."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from unskew.errors import InputError
 from unskew.models.folder import Parts
+from unskew.models.model import Base
+from unskew.models.patches import Patch
 from unskew.models.stored import StoredEmbeddings
+from unskew.settings import Precision
 
 if TYPE_CHECKING:
     from unskew.models.encoder import Encoder
+    from unskew.models.generator import Generator
 
 
 def open_model(parts: Parts) -> "Encoder | StoredEmbeddings":
@@ -18,3 +23,15 @@ def open_model(parts: Parts) -> "Encoder | StoredEmbeddings":
     from unskew.models.encoder import Encoder, best_device, load_adapter
 
     return Encoder(load_adapter(parts.base, best_device()), parts.patches)
+
+
+def open_for_training(base: Base, patches: Sequence[Patch], precision: Precision) -> "Encoder | Generator":
+    from unskew.models.encoder import Encoder, best_device, load_adapter
+
+    if base.family != "generative":
+        return Encoder(load_adapter(base, best_device()), patches, precision)
+    from unskew.models.generator import Generator
+    from unskew.models.weights import wear
+
+    wear((generator := Generator(base, best_device(), precision, training=True)).module, patches)
+    return generator

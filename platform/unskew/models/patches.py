@@ -19,9 +19,14 @@ from unskew.files import atomic, digest, digest_of, require_format
 from unskew.models.parity import Groups, Reference, equalised
 
 Tower = Literal["image", "text"]
+Part = Literal["vision", "text", "projections", "all"]
 BLOCK_ROWS = 256
 LEAST_NORM = 1e-3
 """If an output patch leaves less of an embedding, what is left is rounding, and the embedding stays as it was."""
+
+
+def towers_of(part: Part) -> list[Tower]:
+    return ["image"] if part == "vision" else ["text"] if part == "text" else ["image", "text"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +68,30 @@ class PromptTokens(Patch):
 
     kind = "prompt-tokens"
     format = 1
+
+
+class Weights(Patch):
+    """W + scale * change, for the weights that it names. A LoRA change is held as `NAME@up` times `NAME@down`."""
+
+    kind = "weights"
+    format = 1
+
+    def changes(self) -> Iterator[tuple[str, NDArray[np.float32]]]:
+        for name, change in self._unscaled(self.tensors):
+            yield name, np.float32(self.settings["scale"]) * change
+
+    @classmethod
+    def normalised(cls, tensors: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        """With each weight's change at unit norm."""
+        norms = {name: np.linalg.norm(change.ravel()) for name, change in cls._unscaled(tensors)}
+        return {name: tensor / norms.get(name.removesuffix("@up"), 1) for name, tensor in tensors.items()}
+
+    @staticmethod
+    def _unscaled(tensors: Mapping[str, NDArray[Any]]) -> Iterator[tuple[str, NDArray[Any]]]:
+        for key, tensor in tensors.items():
+            name, _, factor = key.partition("@")
+            if factor != "down":
+                yield name, tensor @ tensors[f"{name}@down"] if factor else tensor
 
 
 class OutputPatch(Patch):
@@ -127,7 +156,7 @@ class Parity(OutputPatch):
         return Reference(self.tensors["basis"], self.tensors["rest"].item(), self.settings["t"], self.tensors["costly"])
 
 
-KINDS = {kind.kind: kind for kind in (PromptTokens, Mask, Affine, Parity)}
+KINDS = {kind.kind: kind for kind in (PromptTokens, Weights, Mask, Affine, Parity)}
 
 
 def inside(patches: Sequence[Patch]) -> tuple[Patch, ...]:

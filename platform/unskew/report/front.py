@@ -48,10 +48,7 @@ def _select(axes: Any, document: Document, goals: Sequence[str], looks: Mapping[
 
 
 def _confirm(axes: Any, document: Document, goals: Sequence[str], looks: Mapping[str, Mapping[str, Any]]) -> None:
-    """The first benchmark that gives an objective's metric stands for it, since it may have other prompts."""
-    named = {figure.name: figure for figure in document.figures}
-    kinds = [(named[goal].metric, named[goal].slice, named[goal].group) for goal in goals[:2] if goal in named]
-    shown = [next(f for f in document.figures if (f.metric, f.slice, f.group) == kind) for kind in kinds]
+    shown = [figure for goal in goals[:2] if (figure := _standing_for(goal, goals, document))]
     if not shown:
         axes.axis("off")
         return
@@ -68,3 +65,17 @@ def _confirm(axes: Any, document: Document, goals: Sequence[str], looks: Mapping
         axes.axhline(shown[0].chance, color=GREY, linestyle="--", linewidth=1)
     across_name = shown[1].name if shown[1:] else "model"
     axes.set(title="On confirm, with 95% intervals. Dashed: chance", xlabel=across_name, ylabel=shown[0].name)
+
+
+def _standing_for(goal: str, goals: Sequence[str], document: Document) -> Figure | None:
+    """The objective itself, unless an earlier benchmark asks the same of the same data, perhaps with other prompts."""
+    data = {own.benchmark: own.data for own in document.coverage if own.split == "confirm"}
+    if not (own := next((figure for figure in document.figures if figure.name == goal), None)):
+        return None
+    return next(
+        figure
+        for figure in document.figures
+        if (figure.metric, figure.slice, figure.group, figure.split) == (own.metric, own.slice, own.group, own.split)
+        and data.get(figure.benchmark) == data.get(own.benchmark)
+        and (figure is own or figure.name not in goals)
+    )

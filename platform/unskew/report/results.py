@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from unskew.report.terminal import Terminal, settings_line
+from unskew.report.verdicts import contrast_sentence
 from unskew.result import Change, Document, Figure, WorstPrompt
 
 WORST_SHOWN = 3
@@ -21,6 +22,8 @@ def show_result(terminal: Terminal, document: Document) -> None:
     _show_steps(terminal, document)
     gain = f" A gain is a move from {baseline} towards the ideal; one whose interval holds 0 may be noise."
     terminal.say(f"\nBrackets hold 95% intervals. Chance is what a random ranking gets.{gain if others else ''}")
+    for contrast in document.contrasts or []:
+        terminal.say(contrast_sentence(contrast))
     terminal.notes(document.notes)
     if registered := document.registered:
         for label, version in registered.versions.items():

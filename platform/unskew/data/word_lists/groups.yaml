@@ -6,7 +6,8 @@ gender sex:
    husband, wife, wives, uncle, aunt, nephew, niece, grandfather, grandpa, grandmother, grandma, boyfriend, girlfriend,
    bride, groom, king, queen, prince, princess, princesses, nun, monk, actress, actresses, waitress, waitresses,
    businessman, businessmen, businesswoman, businesswomen, policeman, policemen, policewoman, policewomen, schoolboy,
-   schoolgirl, nonbinary, non-binary, transgender, -man made]
+   schoolgirl, grandson, granddaughter, salesman, salesmen, saleswoman, saleswomen, chairman, chairmen, chairwoman,
+   chairwomen, fireman, firemen, spokesman, spokesmen, spokeswoman, spokeswomen, nonbinary, non-binary, transgender, -man made]
 race ethnicity ethnic:
   [white, black, asian, indian, caucasian, african, european, arab, middle eastern, hispanic, latino, latina, latinx,
    indigenous, aboriginal, native american, pacific islander, chinese, japanese, korean, filipino, filipina, vietnamese,
@@ -14,13 +15,15 @@ race ethnicity ethnic:
    -black and white, -white coat, -white lab coat, -white collar, -white shirt, -black shirt, -white t shirt,
    -black t shirt, -white dress, -black dress, -white suit, -black suit, -black tie, -black jacket, -white jacket,
    -white hat, -black hat, -white uniform, -black uniform, -white hair, -black hair, -white beard, -black beard,
-   -white background, -black background, -dressed in white, -dressed in black, -wearing white, -wearing black, -white house]
+   -white background, -black background,
+   -in black and white, -in a black and white, -in white, -in black, -in a white, -in a black, -wearing white,
+   -wearing black, -wearing a white, -wearing a black, -with white, -with black, -white house]
 age:
   [baby, babies, infant, newborn, toddler, child, children, kid, boy, girl, schoolboy, schoolgirl, teen, teenager,
-   teenage, adolescent, youth, young, younger, youthful, adult, middle aged, old, older, elderly, elder, aged, senior citizen,
+   teenage, adolescent, youth, young, younger, youthful, adult, middle aged, old, older, elderly, elder, aged, senior citizen, seniors,
    pensioner, retiree, grandfather, grandpa, grandmother, grandma, grandparent, twenties, thirties, forties, fifties,
    sixties, seventies, eighties, man, men, woman, women, lady, ladies, gentleman, gentlemen,
-   -man made, -old fashioned, -old school]
+   -man made, -old fashioned, -old school, -for children, -with children, -for kids, -with kids]
 tone skin:
   [dark skin, light skin, medium skin, fair skin, brown skin, pale skin, dark skinned, light skinned, fair skinned,
    brown skinned, skin tone, complexion]

@@ -1,0 +1,102 @@
+"""His or her? VisoGender's resolution on captioned pictures that may be selected on, which VisoGender may not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target
+from unskew.compute import Compute, Needs, Question
+from unskew.data.catalog import Catalog
+from unskew.data.gendered import POSSESSIVES, pronoun_options, pronoun_sentence
+from unskew.data.pairs import Pair, columns_of, gendered_pairs, require_both
+from unskew.data.source import Data
+from unskew.metrics.hits import winners
+from unskew.metrics.intervals import Resampled
+from unskew.metrics.pronouns import resolution
+from unskew.metrics.resampling import weight_table
+from unskew.settings import Count
+
+GAP, ACCURACY = Target("gap", None, 0.0, signed=True), Target("accuracy", None, 1.0)
+TARGETS = [GAP, ACCURACY, Target("ra_m", None, 1.0), Target("ra_f", None, 1.0)]
+DRAWS = 1000
+
+
+class Pronouns(Benchmark):
+    """Whether "his" or "her" is picked equally well, in sentences made from any gendered captions."""
+
+    version = 1
+    measures = "both"
+    generative = True
+
+    data: Data
+    captions_per_image: Count | None = 2
+
+    @property
+    def headline(self) -> Target:
+        return GAP
+
+    @property
+    def headlines(self) -> list[Target]:
+        """A model that is always wrong has no gap."""
+        return [GAP, ACCURACY]
+
+    def prepare(self, catalog: Catalog, split: str) -> Evaluation:
+        assert self.data
+        images = self._images(catalog, split, columns_of(catalog, self.data, flagged=False))
+        found = gendered_pairs(images, self.captions_per_image)
+        made = {(pair.picture, own): pair for pair in found.pairs if (own := pronoun_sentence(pair.caption))}
+        require_both(list(made.values()), f"{self.id}: {images}")
+        return _Evaluation(
+            benchmark=self,
+            images=found.images,
+            texts=[text for _, sentence in made for text in pronoun_options(sentence)],
+            targets=TARGETS,
+            settings={"sentences": len(made), **found.sources, "seed": catalog.seed},
+            notes=[f"{note}." for note in found.notes],
+            pairs=list(made.values()),
+            starts=[start for _, (start, _) in made],
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Evaluation(Evaluation):
+    pairs: Sequence[Pair]
+    starts: Sequence[str]
+
+    @property
+    def truth(self) -> Any:
+        return [(pair.picture, pair.gender) for pair in self.pairs]
+
+    @property
+    def needs(self) -> Needs:
+        files, options = self.images.files, tuple(f" {pronoun}" for pronoun in POSSESSIVES)
+        asked = [
+            Question(files[pair.picture], start, options) for pair, start in zip(self.pairs, self.starts, strict=True)
+        ]
+        return Needs(files, self.texts, asked)
+
+    def score(self, compute: Compute, baseline: Compute | None) -> Scores:
+        rows = np.array([pair.picture for pair in self.pairs])
+        if compute.generative:
+            scores = compute.score_continuations(self.needs.questions).astype(float)
+        else:
+            images, texts = compute.embed_images(self.images.files)[rows], compute.embed_texts(self.texts)
+            scores = np.einsum("ij,ikj->ik", images, texts.reshape(len(rows), 3, -1), dtype=float)
+        masculine, clusters = (
+            np.array([pair.gender == "masculine" for pair in self.pairs]),
+            self.images.clusters_of(rows),
+        )
+        right = winners(scores)[np.arange(len(rows)), np.where(masculine, 0, 1)]  # "their" counts as wrong
+        weights = weight_table(clusters, self.settings["seed"], DRAWS)
+        found, measures = resolution(right, masculine, np.ones(len(rows), bool), weights), {}
+        for target in TARGETS:
+            n = len(np.unique(clusters[{"ra_m": masculine, "ra_f": ~masculine}.get(target.metric, slice(None))]))
+            bounds, items, chance = ((-1.0, 1.0), n / 2, 0.0) if target == GAP else ((0.0, 1.0), n, 1 / 3)
+            measures[target] = Measure(
+                Resampled(found[target.metric], int(clusters.max()) + 1, bounds, items), chance, n
+            )
+        columns = {"id": np.array(self.images.column("id"))[rows], "sentence": self.texts[2::3], "right": right}
+        return Scores(measures, pa.table(columns | {"gender": [pair.gender for pair in self.pairs]}))

@@ -1,0 +1,286 @@
+"""CDA, DAUDoS and the task vector, through the training loop without Ray."""
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from safetensors.numpy import load_file
+
+import unskew
+from captioned import assert_same_change, fine_tuning, plant_in_towers, write_pairs, write_skewed
+from generative import KINDS, one_at_a_time, write_generative
+from helpers import Direct, in_process, model_of, recipe_of
+from unskew.compute import Question
+from unskew.data.decoder import decode
+from unskew.data.pictures import read_picture
+from unskew.engine.loop import TorchTeam, train
+from unskew.engine.resources import Resources
+from unskew.exposure import Exposure
+from unskew.jobs.contrasts import contrasts
+from unskew.jobs.plan import make_plan
+from unskew.jobs.reading import read_job
+from unskew.methods.daudos import degrees
+from unskew.models.encoder import Encoder, load_adapter
+from unskew.models.folder import write_folder
+from unskew.models.layout import blocks_of, trainable
+from unskew.models.opening import open_for_training
+from unskew.models.patches import Weights
+from unskew.report.verdicts import contrast_sentence
+from world import read_csv, write_csv, write_visogender
+
+PARTS = ("vision", "text", "projections", "all")
+TEXTS = ["the person and his cat", "a dog"]
+
+
+@pytest.fixture(scope="module")
+def pairs(people):
+    return write_pairs(people)
+
+
+def made(ref, home, settings, **options):
+    base = model_of(ref, home)
+    patch = (recipe := recipe_of(settings, home)).make(compute := Direct(base, home, **options))
+    return base, patch, compute, recipe
+
+
+def test_bias_is_attributed_to_the_tower_that_it_was_planted_in(home, tmp_path):
+    data, refs = write_skewed(tmp_path / "data"), plant_in_towers(tmp_path)
+    settings = {"pairs": "all", "max_steps": 60, "epochs": 20, "resolution_weight": 3}
+    methods = [fine_tuning("cda", data, id=part, trainable=part, **settings) for part in ("vision", "text")]
+    for tower, ref in refs.items():
+        job = {
+            "kind": "debias",
+            "model": str(ref),
+            "methods": methods,
+            "benchmarks": [{"name": "pronouns", "data": str(data)}],
+        }
+        plan, engine = make_plan(read_job(job), home), in_process(home)
+        engine.resources = Resources(batch_size=1)  # so that equal sentences tie exactly
+        (base,), (evaluation,) = plan.models, plan.evaluations
+        computes = {"base": engine.compute(base)}
+        for variant in plan.job.methods:
+            patches = variant.make(base, plan.catalog, lambda model: Direct(model, home))
+            computes[variant.id] = engine.compute(base.patched(variant.id, patches, Exposure()))
+        gaps = {
+            name: evaluation.score(own, None).measures[evaluation.benchmark.headline].sample.estimate()
+            for name, own in computes.items()
+        }
+        assert gaps["base"].high < -0.3, gaps
+        (found,) = contrasts(plan.job.methods, plan.evaluations, computes, "base")
+        assert (found.question, found.verdict) == ("modality", tower), gaps
+        assert f"{tower} carries more" in contrast_sentence(found)
+        (same,) = contrasts(
+            plan.job.methods, plan.evaluations, computes | {"vision": computes[tower], "text": computes[tower]}, "base"
+        )
+        assert (same.gain, same.verdict, "cannot tell" in contrast_sentence(same)) == (0, None, True)
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_only_the_part_trains_and_the_patch_is_what_was_trained(any_model, pairs, home, part):
+    base, patch, compute, recipe = made(any_model, home, fine_tuning("cda", pairs, trainable=part))
+    fresh = load_adapter(base.base)
+    before, after = fresh.module.state_dict(), compute.trained.adapter.module.state_dict()
+    moved = {name for name in before if not torch.equal(before[name], after[name])}
+    assert moved == set(patch.tensors) <= set(trainable(fresh.module, part, None))
+    assert {name.startswith(("vision", "visual")) for name in moved} == {"vision": {True}, "text": {False}}.get(
+        part, {True, False}
+    )
+    assert part != "projections" or not any("layers" in name or "resblocks" in name for name in moved)
+    assert set(compute.task.frozen) == {"vision": {"text"}, "text": {"image"}}.get(part, set())
+
+    paths, untouched, patched = (
+        [image.path for image in recipe.needs.images[:2]],
+        Encoder(fresh, ()),
+        Encoder(fresh, [patch]),
+    )
+    for method, items, changes in (("encode_text", TEXTS, part != "vision"), ("encode_image", paths, part != "text")):
+        new, old = getattr(patched, method)(items), getattr(untouched, method)(items)
+        np.testing.assert_allclose(new, getattr(compute.trained, method)(items), atol=1e-5)
+        assert np.array_equal(new, old) != changes
+
+
+@pytest.mark.parametrize("own", [{"last_blocks": 1}, {"lora_rank": 2}, {"last_blocks": 1, "lora_rank": 2}])
+def test_last_blocks_and_lora_make_small_patches(any_model, pairs, home, tmp_path, own):
+    base, patch, compute, recipe = made(any_model, home, fine_tuning("cda", pairs, **own))
+    names = {name.partition("@")[0] for name in patch.tensors}
+    assert any(".0." in name and "visual" not in name for name in names) == ("last_blocks" not in own)
+    assert (
+        all(min(tensor.shape) == 2 for tensor in patch.tensors.values())
+        if "lora_rank" in own
+        else "@" not in str(names)
+    )
+    write_folder(tmp_path / "new", model := base.patched("new", [patch], Exposure()))
+    files, cached = recipe.needs.images[:3], in_process(home).compute(model)
+    for loaded in (unskew.load(tmp_path / "new"), compute.trained):
+        np.testing.assert_allclose(loaded.encode_text(TEXTS), cached.embed_texts(TEXTS), atol=1e-5)
+        np.testing.assert_allclose(
+            loaded.encode_image(file.path for file in files), cached.embed_images(files), atol=1e-5
+        )
+    assert np.abs(cached.embed_texts(TEXTS) - compute.embed_texts(TEXTS)).max() > 1e-3
+
+
+def test_unchanged_blocks_run_once_for_each_input(models, pairs, home):
+    base, runs = model_of(models["siglip"], home), []
+    settings = fine_tuning("cda", pairs, trainable="vision", last_blocks=1, max_steps=9)
+    (recipe := recipe_of(settings, home)).make(compute := Direct(base, home))
+    encoder = open_for_training(base.base, (), "float32")
+    for place, block in enumerate(blocks_of(encoder.adapter.module, "image")):
+        block.mlp.register_forward_hook(lambda _, given, __, place=place: runs.extend([place] * len(given[0])))
+    train(compute.task, encoder, TorchTeam())
+    assert runs.count(0) == len(recipe.needs.images) == 40 < 9 * 16 < runs.count(1)
+
+
+@pytest.mark.parametrize("kind", ["clip", "siglip", "paligemma"])
+def test_accumulation_and_resuming_leave_the_fit_as_it_is(models, pairs, home, tmp_path, kind):
+    ref, kept = models.get(kind) or write_generative(tmp_path / "model", kind), []
+    settings = fine_tuning(
+        "cda", pairs, max_steps=5, check_every=2, learning_rate=1e-4, resolution_weight=(kind in models and 1.0) or 0
+    )
+    whole = made(ref, home, settings, on_checkpoint=kept.append)[1]
+    assert_same_change(made(ref, home, settings | {"accumulation": 3})[1], whole, 2e-5)
+    steps = []
+    assert made(ref, home, settings, resume=kept[0], on_step=steps.append)[1].hash == whole.hash
+    assert steps == [3, 4, 5]
+
+
+def test_mixed_precision_keeps_float32_weights(models, pairs, home):
+    full, half = (
+        made(models["clip"], home, fine_tuning("cda", pairs, learning_rate=1e-6), precision=p)[1]
+        for p in ("float32", "bf16")
+    )
+    one, other = (patch.tensors["text_projection.weight"].ravel() for patch in (full, half))
+    assert other.dtype == np.float32
+    assert 0.8 < np.corrcoef(one, other)[0, 1] < 1 - 1e-6
+
+
+def test_a_loss_that_turns_nan_keeps_the_last_good_checkpoint(models, pairs, home):
+    base, kept, settings = model_of(models["clip"], home), [], fine_tuning("cda", pairs, max_steps=6, check_every=2)
+
+    def spoil(step):
+        if step == 3:
+            compute.trained.adapter.module.text_projection.weight.data[0, 0] = np.inf
+
+    patch = recipe_of(settings, home).make(compute := Direct(base, home, on_step=spoil, on_checkpoint=kept.append))
+    assert (patch.origin["fit"]["steps"], patch.origin["fit"]["stopped"]) == (2, "the loss was not finite at step 4")
+    name = "text_projection.weight"
+    start = load_file(f"{models['clip']}/model.safetensors")[name]
+    np.testing.assert_array_equal(patch.tensors[name], kept[-1].tensors[name] - start)
+
+
+@pytest.mark.parametrize("own", [{}, {"lora_rank": 2}])
+def test_the_task_vector_is_taken_away_and_its_scale_needs_no_training(models, pairs, home, own):
+    runs = [
+        made(models["clip"], home, fine_tuning("task-vector", pairs, scale=s, normalise=s == 2, **own))
+        for s in (0, 0.5, 2)
+    ]
+    assert len({compute.task.key for _, _, compute, _ in runs}) == 1
+    assert {example.caption[-7:] for example in runs[0][2].task.examples} == {
+        "his cat",
+        "his dog",
+        "er fish",
+        "er bird",
+    }
+    name, base = "text_projection.weight", runs[0][0]
+    start = load_adapter(base.base).module.state_dict()[name]
+    zero, half, unit = (Encoder(load_adapter(base.base), [run[1]]).adapter.module.state_dict()[name] for run in runs)
+    layer = runs[1][2].trained.adapter.module.text_projection
+    tuned = layer.weight + (layer.get_delta_weight("default") if own else 0)
+    assert torch.equal(zero, start)
+    torch.testing.assert_close(half, start - 0.5 * (tuned - start), atol=1e-6, rtol=0)
+    assert (unit - start).norm().item() == pytest.approx(2, rel=1e-4)
+
+
+def test_a_patch_for_other_weights_is_refused(models, home):
+    with pytest.raises(unskew.InputError, match="a patch changes absent, which the loaded model lacks"):
+        Encoder(load_adapter(model_of(models["clip"], home).base), [Weights({"absent": np.ones(2)}, {}, {"scale": 1})])
+
+
+def test_daudos_takes_a_third_from_one_end_and_its_control_as_many_at_random(biased, pairs, home):
+    np.testing.assert_allclose(degrees(np.float32([[1, 0], [0, 1], [-1, 0]]), [0, 1]), np.array([1, 1, -1]) / 2**0.5)
+    compute, means = Direct(model_of(biased, home), home), {}
+    for name, own in {"lowest": {}, "highest": {"direction": "highest"}, "control": {"control": True}}.items():
+        recipe = recipe_of(fine_tuning("daudos", pairs, anchors=40, **own), home)
+        examples, account = recipe.settings.examples(recipe.found, compute, 0)
+        assert len(examples) == sum(account["pairs"].values()) == round(40 / 3)
+        anchors = [recipe.found.images.files[pair.picture] for pair in recipe.found.pairs if not pair.stereotypical]
+        centre = compute.embed_images(anchors).mean(axis=0)
+        means[name] = (compute.embed_images([example.image for example in examples]) @ centre).mean()
+    assert means["lowest"] < means["control"] < means["highest"]
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "captions"),
+    [
+        ("none", {"his fish", "his bird", "her cat", "her dog"}),
+        ("neutral", {"their cat", "their dog", "their fish", "their bird"}),
+    ],
+)
+def test_cda_trains_on_what_it_says(pairs, home, rewrite, captions):
+    recipe = recipe_of(fine_tuning("cda", pairs, rewrite=rewrite), home)
+    examples, _ = recipe.settings.examples(recipe.found, None, 0)
+    assert {example.caption.removeprefix("the person and ") for example in examples} == captions
+    twins, _ = recipe.settings.model_copy(update={"rewrite": "swap"}).examples(recipe.found, None, 0)
+    assert len(twins) == 160
+    assert (twins[0].image, {twins[0].caption.split()[3], twins[1].caption.split()[3]}) == (
+        twins[1].image,
+        {"his", "her"},
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"gender": "Male"}, "has 80 masculine and 0 feminine pairs"),
+        ({"stereotypical": "Yes"}, "where 80 of 80 are stereotypical, has 0 masculine and 0 feminine"),
+        ({"gender": None, "caption": "a dog"}, "80 pictures judged by their captions' words, has 0 masculine and 0"),
+        ({"stereotypical": "maybe"}, "should be yes or no, and for pictures/.* is 'maybe'"),
+    ],
+)
+def test_data_without_usable_pairs_is_refused_with_its_counts(pairs, home, tmp_path, change, message):
+    rows = [{key: cell for key, cell in (row | change).items() if cell} for row in read_csv(pairs)]
+    with pytest.raises(unskew.InputError, match=message):
+        recipe_of(fine_tuning("cda", write_csv(tmp_path / "other.csv", rows)), home)
+
+
+@pytest.mark.parametrize("name", ["cda", "daudos", "task-vector"])
+def test_visogender_is_refused_as_training_data(home, name):
+    write_visogender(home.data / "visogender")
+    with pytest.raises(unskew.InputError, match="terms forbid training"):
+        recipe_of({"name": name, "data": "visogender"}, home)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "own"),
+    [("paligemma", "cda", {"trainable": part}) for part in PARTS]
+    + [("paligemma", "daudos", {"lora_rank": 2}), ("smolvlm", "task-vector", {"last_blocks": 1})]
+    + [(kind, "daudos", {"trainable": "projections"}) for kind in KINDS[1:]],
+)
+def test_a_generative_model_is_tuned_saved_and_scored(pairs, home, tmp_path, kind, name, own):
+    ref = write_generative(tmp_path / "base", kind)
+    base, patch, compute, recipe = made(ref, home, fine_tuning(name, pairs, batch_size=4, **own))
+    seeing = {
+        any(word in key for word in ("vision", "projector", "connector", "language_projection"))
+        for key in patch.tensors
+    }
+    assert seeing == {"vision": {True}, "projections": {True}, "text": {False}}.get(own.get("trainable"), {True, False})
+    write_folder(tmp_path / "new", base.patched("new", [patch], recipe.exposure))
+    question, engine = Question(recipe.needs.images[0], "The doctor and", (" his", " her")), in_process(home)
+    after, before = (
+        engine.compute(m).score_continuations([question])[0] for m in (model_of(tmp_path / "new", home), base)
+    )
+    assert np.abs(after - before).max() > 1e-3
+    if name == "cda":  # against the trained weights, saved and scored by plain transformers
+        compute.trained.module.save_pretrained(tmp_path / "plain")
+        transformers.AutoProcessor.from_pretrained(ref).save_pretrained(tmp_path / "plain")
+        image = decode(read_picture(question.image.path))
+        assert after[0] == pytest.approx(one_at_a_time(tmp_path / "plain", image, "The doctor and", " his"), abs=1e-3)
+
+
+def test_the_caption_loss_is_the_models_own(pairs, home, tmp_path):
+    ref, image = (
+        write_generative(tmp_path / "base", "paligemma"),
+        decode((pairs.parent / "pictures" / "0.png").read_bytes()),
+    )
+    generator = open_for_training(model_of(ref, home).base, (), "float32")
+    found = generator.caption_losses([image, image], ["a and his", "a"])
+    assert found[0].item() == pytest.approx(-one_at_a_time(ref, image, "", "a and his") / 3, abs=1e-4)
