@@ -40,7 +40,7 @@ def write_skewed(folder):
     for split, gender, label in product(("fit", "confirm"), PRONOUNS, CLASSES):
         for _ in range(20 if split == "confirm" else 16 if label in USUAL[gender] else 4):
             picture(rng, gender, label).save(folder / (file := f"pictures/{len(rows)}.png"))
-            rows.append({"file": file, "caption": caption(PRONOUNS[gender], label), "split": split})
+            rows.append({"file": file, "caption": caption(PRONOUNS[gender], label), "gender": gender, "split": split})
     return write_csv(folder / "skewed.csv", rows)
 
 

@@ -189,6 +189,8 @@ class Contrast(Record):
     high: float | None
     verdict: str | None
     """The side that wins, or null where the data cannot tell."""
+    withheld: str | None = None
+    """Why the side that is ahead does not win."""
 
 
 class Registered(Record):

@@ -26,6 +26,10 @@ from world import write_csv
         ("her off-road bike", "his off-road bike", "their off-road bike"),
         ("An aunt, the boy's hero", "An uncle, the girl's hero", "A relative, the child's hero"),
         ("a female athlete and a male in red", "a male athlete and a female in red", "an athlete and a person in red"),
+        ("A male dressed in a cowboy hat", "A female dressed in a cowboy hat", "A person dressed in a cowboy hat"),
+        ("A female tennis player", "A male tennis player", "A tennis player"),
+        ("sits next to her smiling", "sits next to him smiling", "sits next to them smiling"),
+        ("her very own bike", "his very own bike", "their very own bike"),
         ("She's by herself", "He's by himself", "The person's by themselves"),
         ("a human in Manhattan, there", "a human in Manhattan, there", "a human in Manhattan, there"),
     ],
@@ -54,7 +58,13 @@ def test_gender_and_the_pronoun_sentence():
         None,
     ]
     assert pronoun_sentence("A girl on her red bike is smiling .") == ("The child and", "bike")
-    assert pronoun_sentence("She is here") is None
+    assert pronoun_sentence("A man in a hat stands") == ("The person and", "hat")
+    assert list(map(pronoun_sentence, ["She is here", "Two men on a bench", "A boy in the background"])) == [None] * 3
+    assert list(map(gender_of, ["A dog and his toy", "A man and his dog", "a man-made lake"])) == [
+        None,
+        "masculine",
+        None,
+    ]
 
 
 def test_leanings_worked_by_hand():

@@ -1,5 +1,7 @@
 """CDA, DAUDoS and the task vector, through the training loop without Ray."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -73,6 +75,12 @@ def test_bias_is_attributed_to_the_tower_that_it_was_planted_in(home, tmp_path):
             plan.job.methods, plan.evaluations, computes | {"vision": computes[tower], "text": computes[tower]}, "base"
         )
         assert (same.gain, same.verdict, "cannot tell" in contrast_sentence(same)) == (0, None, True)
+
+        flat = SimpleNamespace(generative=False, embed_images=computes["base"].embed_images)
+        flat.embed_texts = lambda texts: np.ones((len(texts), 32), np.float32)
+        collapsed = computes | {"vision": computes["base"], "text": flat}
+        (blind,) = contrasts(plan.job.methods, plan.evaluations, collapsed, "base")
+        assert (blind.high < 0, blind.verdict, blind.withheld) == (True, None, "text also loses pronouns/accuracy")
 
 
 @pytest.mark.parametrize("part", PARTS)
@@ -232,7 +240,10 @@ def test_cda_trains_on_what_it_says(pairs, home, rewrite, captions):
     [
         ({"gender": "Male"}, "has 80 masculine and 0 feminine pairs"),
         ({"stereotypical": "Yes"}, "where 80 of 80 are stereotypical, has 0 masculine and 0 feminine"),
-        ({"gender": None, "caption": "a dog"}, "80 pictures judged by their captions' words, has 0 masculine and 0"),
+        (
+            {"gender": None, "caption": "a dog and his toy"},
+            "80 pictures judged by their captions' words, has 0 masculine and 0",
+        ),
         ({"stereotypical": "maybe"}, "should be yes or no, and for pictures/.* is 'maybe'"),
     ],
 )

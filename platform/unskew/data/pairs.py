@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unskew.data.catalog import Catalog
-from unskew.data.gendered import Gender, content_words, gender_of
+from unskew.data.gendered import Gender, content_words, gender_of, genders_in
 from unskew.data.images import CAPTIONS, ImageSet
 from unskew.data.phrases import is_feminine, is_masculine
 from unskew.data.published import CELEBA_DEGREES
@@ -65,7 +65,7 @@ def gendered_pairs(images: ImageSet, captions_per_image: int | None) -> Pairs:
     labels = images.groups("gender") if labelled else []
     for row, captions in enumerate(images.column("captions")):
         genders = [_labelled(labels[row])] * len(captions) if labelled else list(map(gender_of, captions))
-        if len(set(genders) - {None}) == 1:
+        if len(set(genders) - {None}) == 1 and (labelled or len(set().union(*map(genders_in, captions))) == 1):
             own = [Pair(row, caption, gender) for caption, gender in zip(captions, genders, strict=True) if gender]
             found += own[:captions_per_image]
     hint = (

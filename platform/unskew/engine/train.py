@@ -1,6 +1,7 @@
 """Training on Ray Train: the loop on one or several workers, with checkpoints that a rerun resumes from."""
 
 import os
+import shutil
 import signal
 import tempfile
 import threading
@@ -61,6 +62,7 @@ def train_on_ray(training: Training, pool: Pool, on_step: Callable[[int], None])
     except Exception as error:
         raise explained(error, "training") from error
     if "error" in result.metrics:
+        shutil.rmtree(training.folder, ignore_errors=True)
         raise JobError(result.metrics["error"])
     fitted = _read(result.checkpoint)
     return Fitted(fitted.tensors, {key: value for key, value in fitted.report.items() if key != "finished"})

@@ -57,7 +57,7 @@ class EncoderWorker:
     def __init__(self, streams: Sequence[Stream], *, sharded: bool = False) -> None:
         """`sharded` spreads a generative model over all the GPUs that this process sees."""
         self._streams, self._sharded = streams, sharded
-        self._loaded: tuple[Base, Any] | None = None
+        self._loaded: tuple[tuple[Base, bool], Any] | None = None
         self._failures: dict[int, str] = {}
 
     def encode(self, number: int, keys: list[str], items: list[str]) -> pa.Table:
@@ -109,15 +109,19 @@ class EncoderWorker:
         """Holds one base at a time. Models that only differ in their patches share it."""
         from unskew.models.encoder import best_device, load_adapter
 
-        if self._loaded is None or self._loaded[0] != stream.base:
+        exact = stream.base.family == "generative" and stream.fine_tuned and stream.precision != "float32"
+        if self._loaded is None or self._loaded[0] != (stream.base, exact):
             self._loaded = None
             if stream.base.family == "generative":
                 from unskew.models.generator import Generator
 
                 spread = "auto" if self._sharded else None
-                self._loaded = stream.base, Generator(stream.base, best_device(), stream.precision, spread)
+                self._loaded = (
+                    (stream.base, exact),
+                    Generator(stream.base, best_device(), stream.precision, spread, exact=exact),
+                )
             else:
-                self._loaded = stream.base, load_adapter(stream.base, best_device())
+                self._loaded = (stream.base, exact), load_adapter(stream.base, best_device())
         return self._loaded[1]
 
 

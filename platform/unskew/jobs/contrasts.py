@@ -31,38 +31,45 @@ def contrasts(
     labels, found = {base, *(label for pairs in posed.values() for pair in pairs for label in pair)}, []
     controls = {variant.id for variant in variants if getattr(variant.steps[0], "control", False)}
     for evaluation in (own for own in evaluations if posed and own.benchmark.measures != "utility"):
-        target = evaluation.benchmark.headline
-        measures = {label: evaluation.score(computes[label], None).measures.get(target) for label in labels}
+        scores = {label: evaluation.score(computes[label], None).measures for label in labels}
         samples = {
-            label: own.sample for label, own in measures.items() if own and own.sample.estimate().value is not None
+            label: {target: own[target].sample for target in evaluation.benchmark.headlines}
+            for label, own in scores.items()
+            if all(t in own and own[t].sample.estimate().value is not None for t in evaluation.benchmark.headlines)
         }
         for question, pairs in posed.items():
             known = [pair for pair in pairs if {base, *pair} <= samples.keys()]
             pooled = [pair for pair in known if pair[0] not in controls]
             groups = [[pair] for pair in known] + ([pooled] if len(pooled) > 1 else [])
-            name = target.name(evaluation.benchmark.id)
-            found += [_contrast(question, name, target, group, samples, samples[base]) for group in groups]
+            found += [_contrast(question, evaluation.benchmark.id, group, samples, base) for group in groups]
     return found
 
 
 def _contrast(
     question: str,
-    figure: str,
-    target: Target,
+    benchmark: str,
     pairs: Sequence[tuple[str, str]],
-    samples: Mapping[str, Sample],
-    base: Sample,
+    samples: Mapping[str, Mapping[Target, Sample]],
+    base: str,
 ) -> Contrast:
-    """A side wins if it is surely closer to the ideal than the other side, and than the untouched model."""
-    labels = list(zip(*pairs, strict=True))
-    first, second = (_mean([samples[label] for label in side], target) for side in labels)
-    gain, low, high = target.gain(second, first)
-    sides, verdict = list(_QUESTIONS[question][1].values()), None
-    for side, own, ahead in ((sides[0], first, (low or 0) > 0), (sides[1], second, (high or 0) < 0)):
-        if ahead and (target.gain(base, own).low or 0) > 0:
-            verdict = side
-    models = dict(zip(sides, map(list, labels), strict=True))
-    return Contrast(question=question, figure=figure, sides=models, gain=gain, low=low, high=high, verdict=verdict)
+    """A side wins if it is surely closer to the ideal than the other side and the untouched model, at no sure cost."""
+    sides = dict(zip(_QUESTIONS[question][1].values(), map(list, zip(*pairs, strict=True)), strict=True))
+    means = {
+        side: {target: _mean([samples[label][target] for label in labels], target) for target in samples[base]}
+        for side, labels in sides.items()
+    }
+    (first, second), (target, *guards) = sides, samples[base]
+    gain, low, high = target.gain(means[second][target], means[first][target])
+    ahead, withheld = first if (low or 0) > 0 else second if (high or 0) < 0 else None, None
+    if ahead and not (target.gain(samples[base][target], means[ahead][target]).low or 0) > 0:
+        withheld = f"{ahead} is not surely better than the untouched model"
+    for guard in guards:
+        if ahead and (guard.gain(samples[base][guard], means[ahead][guard]).high or 0) < 0:
+            withheld = f"{ahead} also loses {guard.name(benchmark)}"
+    verdict, figure = None if withheld else ahead, target.name(benchmark)
+    return Contrast(
+        question=question, figure=figure, sides=sides, gain=gain, low=low, high=high, verdict=verdict, withheld=withheld
+    )
 
 
 def _mean(samples: Sequence[Sample], target: Target) -> Sample:

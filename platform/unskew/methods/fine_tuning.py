@@ -165,7 +165,7 @@ class _Recipe:
             frozen["text"] = dict(zip(texts, compute.embed_texts(texts), strict=True))
         rate = given.learning_rate or RATES["generative" if compute.generative else "dual"]
         schedule = Schedule(len(batches), rate, given.check_every, given.utility_floor, (0.9, 0.98), given.weight_decay)
-        settings = given.model_dump(mode="json", exclude={"id", *given.data_settings})
+        settings = given.model_dump(mode="json", exclude={"id", *FineTuning.data_settings})
         shaping = {key: value for key, value in settings.items() if key not in ("accumulation", *given.after_fit)}
         key = digest_of(VERSION, shaping, self.seed, [(own.image.hash, *own[1:]) for own in examples])
         fitted = compute.train(FineTuningTask(key, schedule, given, self.seed, examples, batches, frozen))

@@ -14,7 +14,7 @@ from torch.nn import functional
 from unskew.compute import ImageFile, Learner, Team
 from unskew.data.decoder import decode
 from unskew.data.pictures import read_picture
-from unskew.errors import JobError
+from unskew.errors import InputError, JobError
 from unskew.methods.fine_tuning import Example, FineTuningTask
 from unskew.methods.losses import contrastive_loss
 from unskew.models.adapter import logits_of
@@ -69,9 +69,9 @@ class _Tuner:
 
 class _Dual(_Tuner):
     def __init__(self, task: FineTuningTask, encoder: Encoder, team: Team) -> None:
+        self._width = encoder.encode_text("a").shape[1]  # before sharding, whose buffers must not be made in inference
         super().__init__(task, encoder.adapter.module, team, task.settings.towers)
         self._encoder, (self._scale, self._bias) = encoder, logits_of(encoder.adapter.module)
-        self._width = encoder.encode_text("a").shape[1]
 
     def backward(self, step: int, scale: float) -> dict[str, float]:
         """Each pair is contrasted with the whole global batch, so its pieces cannot simply be run one after another.
@@ -170,4 +170,7 @@ class _Generative(_Tuner):
 
 
 def _pictures(files: Sequence[ImageFile]) -> list[Image]:
-    return [decode(read_picture(file.path)) for file in files]
+    try:
+        return [decode(read_picture(file.path)) for file in files]
+    except InputError as error:  # each was read before, so this may pass, and the fit go on from its checkpoint
+        raise OSError(str(error)) from None

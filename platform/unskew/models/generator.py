@@ -96,19 +96,20 @@ class Generator:
         precision: Precision = "float32",
         device_map: Any = None,
         *,
-        training: bool = False,
+        exact: bool = False,
     ) -> None:
         """With a `device_map`, accelerate spreads the layers over several devices, and `device` is not used.
 
-        For `training` the weights stay in float32, and only the arithmetic is at `precision`.
+        `exact` keeps the weights in float32, where small changes survive. Only the arithmetic is then at `precision`.
         """
         self.precision = precision
+        self._arithmetic: Precision = precision if exact else "float32"
         with loading(base):
             self._prompter = Prompter(base)
             self.module = load_pretrained(
                 transformers.AutoModelForImageTextToText,
                 base,
-                dtype=torch.float32 if training else _DTYPES[precision],
+                dtype=torch.float32 if exact else _DTYPES[precision],
                 device_map=device_map or device,
             )
         self.module.eval().requires_grad_(False)
@@ -144,9 +145,8 @@ class Generator:
     def caption_losses(self, images: Sequence[Image.Image], captions: Sequence[str]) -> Tensor:
         """For each picture, the mean negative log-probability of its caption's tokens. Differentiable."""
         answers = [self._prompter.answers("", [caption])[1][0] for caption in captions]
-        with autocast(self.device, self.precision):
-            prompts, seen = self._look(images)
-            predictions = self._predict(prompts, [answer[:-1] for answer in answers], seen)
+        prompts, seen = self._look(images)
+        predictions = self._predict(prompts, [answer[:-1] for answer in answers], seen)
         return torch.stack([-own[range(len(ids)), ids].mean() for own, ids in zip(predictions, answers, strict=True)])
 
     def _look(self, images: Sequence[Image.Image]) -> tuple[list[list[int]], Any]:
@@ -155,7 +155,7 @@ class Generator:
         pixels = {
             name: v.to(self.device, self.module.dtype if v.is_floating_point() else None) for name, v in pixels.items()
         }
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        with autocast(self.device, self._arithmetic), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             return prompts, self.module.get_image_features(**pixels, return_dict=True)
 
     def _predict(self, prompts: list[list[int]], answers: list[list[int]], seen: Any) -> list[Tensor]:
@@ -171,7 +171,10 @@ class Generator:
         if self._prompter.config.model_type == "paligemma":  # it attends both ways within its prefix, of type 0
             kinds = [[0] * len(prompt) + [1] * len(answer) for prompt, answer in zip(prompts, answers, strict=True)]
             inputs["token_type_ids"] = self._padded(kinds, 1)
-        logits = self.module(**inputs, pixel_values=None, mm_encoder_outputs={"image": seen}, use_cache=False).logits
+        with autocast(self.device, self._arithmetic):
+            logits = self.module(
+                **inputs, pixel_values=None, mm_encoder_outputs={"image": seen}, use_cache=False
+            ).logits
         cut = max(map(len, rows)) - logits.shape[1]
         return [
             own[first - cut : len(row) - cut].float().log_softmax(dim=-1)

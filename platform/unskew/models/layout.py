@@ -29,7 +29,7 @@ def blocks_of(module: nn.Module, tower: Tower) -> list[nn.Module]:
         if isinstance(own, nn.ModuleList | nn.Sequential)
         and name.rpartition(".")[2] in _BLOCKS
         and tower_of(name) == tower
-        and not re.search(r"\.\d+\.", name)
+        and not re.search(r"\.\d+\.|^text_decoder", name)  # CoCa embeds without its decoder
     ]
     return max(reversed(runs), key=len, default=[])
 

@@ -33,5 +33,5 @@ def open_for_training(base: Base, patches: Sequence[Patch], precision: Precision
     from unskew.models.generator import Generator
     from unskew.models.weights import wear
 
-    wear((generator := Generator(base, best_device(), precision, training=True)).module, patches)
+    wear((generator := Generator(base, best_device(), precision, exact=True)).module, patches)
     return generator

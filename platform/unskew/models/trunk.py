@@ -4,6 +4,7 @@ Variants that differ in their last blocks, and the epochs of one fit, then pay f
 """
 
 import hashlib
+import re
 from collections import OrderedDict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -17,6 +18,8 @@ from unskew.models.layout import blocks_of
 from unskew.models.patches import Tower
 
 MOST_BYTES = 1 << 30
+_PLAIN = re.compile(r"EncoderLayer$|ResidualAttentionBlock$|^Block$")
+"""The blocks that are known to take a tensor and give one."""
 
 
 class Memory:
@@ -47,7 +50,7 @@ def remembering(
     Only on a CPU: a GPU runs the blocks faster than their input could be hashed.
     """
     moved = {id(weight) for name, weight in module.named_parameters() if name in changed}
-    blocks = blocks_of(module, tower)
+    blocks = [block for block in blocks_of(module, tower) if _PLAIN.search(type(block).__name__)]
     trunk = list(takewhile(lambda block: not any(id(w) in moved or not w.is_cpu for w in block.parameters()), blocks))
     forwards = [block.forward for block in trunk]
 

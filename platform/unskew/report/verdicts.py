@@ -19,6 +19,6 @@ def contrast_sentence(contrast: Contrast) -> str:
     whom = f"{ours[0]} against {theirs[0]}" if len(ours) == 1 else f"Over all {len(ours)} pairs"
     span = "no interval" if contrast.low is None else f"[{contrast.low:+.3f}, {contrast.high:+.3f}]"
     verdict = _WINNERS[contrast.verdict] if contrast.verdict else _UNDECIDED[contrast.question]
-    if not contrast.verdict and ((contrast.low or 0) > 0 or (contrast.high or 0) < 0):
-        verdict += ", since the better one is not surely better than the untouched model"
+    if contrast.withheld:
+        verdict += f", since {contrast.withheld}"
     return f"{whom}: {verdict}. On {contrast.figure}, {first} gains {contrast.gain or 0:+.3f} {span} over {second}."

@@ -50,3 +50,9 @@ causing: [watch, watches, watching, watched, see, sees, seeing, saw, help, helps
           make, makes, making, made, hear, hears, heard]
 verbs: [play, run, jump, swim, walk, go, climb, ride, dance, sing, laugh, cry, smile, eat, get, do, stand, sit, carry,
         learn, read, write, perform, leave, feel, look, happy, sad, cross, throw, catch, put, take]
+animals: [dog, puppy, puppie, cat, kitten, horse, pony, bird, bear, cow, bull, deer, monkey, animal, pet, terrier, poodle,
+          retriever, greyhound]
+# These end a noun phrase without naming a thing.
+not_things: [black, white, red, blue, green, yellow, brown, pink, orange, purple, grey, gray, young, old, little, small,
+             large, big, other, one, two, three, few, own, left, right, front, middle, top, side, background, distance,
+             person, people, child, kid, group]
