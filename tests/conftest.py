@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+import servers
 import world
 from unskew.engine.cluster import prepare_environment, start_local
 from unskew.home import Home
@@ -40,6 +41,14 @@ def home(tmp_path, monkeypatch, empty_mlflow):
     shutil.copy(empty_mlflow, root)
     monkeypatch.setenv("UNSKEW_HOME", str(root))
     return Home.find()
+
+
+@pytest.fixture(scope="session")
+def mlflow_server(tmp_path_factory, empty_mlflow):
+    root = tmp_path_factory.mktemp("server")
+    stores = ["--backend-store-uri", f"sqlite:///{shutil.copy(empty_mlflow, root)}", "--artifacts-destination", root]
+    with servers.serving("mlflow", "server", *stores, "--workers", 1, ready="/health") as address:
+        yield address
 
 
 @pytest.fixture(scope="session")

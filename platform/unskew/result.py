@@ -4,8 +4,9 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
+from unskew.errors import InputError
 from unskew.files import read_json, require_format, write_json
 
 if TYPE_CHECKING:
@@ -193,6 +194,38 @@ class Contrast(Record):
     """Why the side that is ahead does not win."""
 
 
+class Ruling(Record):
+    rule: str
+    model: str
+    figure: str | None = None
+    verdict: Literal["pass", "fail", "inconclusive"]
+    reason: str
+    needed: int | None = None
+    """About how many items would decide an inconclusive rule."""
+
+
+class Decision(Record):
+    verdict: Literal["pass", "fail", "inconclusive"]
+    baseline: str | None
+    rules: list[Ruling]
+
+
+class Promotion(Record):
+    name: str
+    alias: str
+    candidate: int | None
+    """Null where a sweep chose no trial."""
+    holder: int | None = None
+    """The version that had the alias before."""
+    outcome: Literal["promoted", "overridden", "kept", "unchanged", "dry-run", "conflict"]
+    refused: bool = False
+    """Whether the command exits with status 3."""
+    reason: str | None = None
+    reindex: bool = False
+    tried: int = 0
+    """How many candidates have been judged on the same confirm data."""
+
+
 class Registered(Record):
     name: str
     version: int
@@ -227,6 +260,8 @@ class Document(Record):
     finalists: list[Chosen] | None = None
     contrasts: list[Contrast] | None = None
     registered: Registered | None = None
+    decision: Decision | None = None
+    promotion: Promotion | None = None
 
     def as_json(self) -> dict[str, Any]:
         """Without the sections that this job did not produce."""
@@ -242,6 +277,18 @@ class Result:
         self.document = read_json(self.folder / RESULT_FILE)
         """The content of `result.json`."""
         require_format(self.document.get("format"), RESULT_FORMAT, self.folder / RESULT_FILE)
+
+    @property
+    def refused(self) -> bool:
+        """Whether the gate turned it down, as exit status 3 says."""
+        if promotion := self.document.get("promotion"):
+            return bool(promotion["refused"])
+        return bool(self.document.get("decision", {"verdict": "pass"})["verdict"] != "pass")
+
+    @property
+    def parsed(self) -> Document:
+        """Internal."""
+        return parse_document(self.document, self.folder / RESULT_FILE)
 
     @property
     def figures(self) -> "pa.Table":
@@ -260,6 +307,15 @@ class Result:
 
     def __repr__(self) -> str:
         return f"Result({str(self.folder)!r})"
+
+
+def parse_document(content: dict[str, Any], where: Path) -> Document:
+    require_format(content.get("format"), RESULT_FORMAT, where)
+    try:
+        return Document.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{where} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
 
 
 def write_result(folder: Path, document: Document) -> Result:

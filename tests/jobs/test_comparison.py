@@ -38,6 +38,7 @@ def job_in(folder):
         "refit": True,
         "finalists": True,
         "register": "fair",
+        "promote": {"alias": "staging"},
     }
 
 
@@ -126,3 +127,13 @@ def test_choices_that_rule_each_other_out_are_refused(compared):
     job["methods"][1] |= {"tower": {"choices": ["text", "image"]}, "spare": {"choices": [False, True]}}
     with pytest.raises(unskew.InputError, match="`spare` needs `tower: text`"):
         unskew.run(job)
+
+
+def test_the_chosen_model_is_promoted_and_a_kept_holder_can_exit_0(compared):
+    assert (compared.promotion["outcome"], compared.decision["verdict"]) == ("promoted", "pass")
+    assert (compared.folder / "out" / "report.html").read_text().count("<svg") == 3
+    job = job_in(compared.folder) | {"promote": {"rules": [{"figure": "named-groups/precision/age", "min_gain": 0.5}]}}
+    for allowed in (False, True):
+        job["promote"]["allow_kept"] = allowed
+        again = unskew.run(job, out=compared.folder / "out", home=compared.folder / "home")
+        assert (again.document["promotion"]["outcome"], again.refused) == ("kept", not allowed)

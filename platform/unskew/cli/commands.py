@@ -5,17 +5,14 @@ import shlex
 import sys
 from collections.abc import Mapping
 from contextlib import redirect_stdout
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
 from unskew.cli import options as o
-from unskew.errors import JobError
+from unskew.cli import release
+from unskew.cli.running import exit_if_refused, run_and_show
 from unskew.version import VERSION
-
-if TYPE_CHECKING:
-    from unskew.result import Result
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -32,18 +29,22 @@ def unskew(
 ) -> None:
     """Measure social bias in vision-language models, reduce it, and search the bias/utility trade-off.
 
-    Exit status: 0 done, 1 failed, 2 bad input.
+    Exit status: 0 done, 1 failed, 2 bad input, 3 refused by the gate.
     """
 
 
 @app.command()
 def quickstart(changes: o.Changes = None, out: o.Out = None, home: o.HomeDir = None, as_json: o.Json = False) -> None:
-    """Audit, debias, sweep and register SigLIP on the built-in portraits."""
+    """Audit, debias, sweep, register and judge SigLIP on the built-in portraits."""
     from unskew.jobs.api import QUICKSTART
+    from unskew.report.page import REPORT_FILE
+    from unskew.report.terminal import Terminal
+    from unskew.report.verdicts import headline
 
-    result = _run(QUICKSTART, changes, out, home, None, as_json)
+    result = run_and_show(QUICKSTART, changes, out, home, None, as_json)
     if not as_json:
-        print(_next_steps(result.document, home))
+        verdict = f"The ordinary policy's verdict. {headline(result.parsed)}"
+        Terminal().say(f"{_next_steps(result.document, home)}\n\n{verdict}\nReport: {result.folder / REPORT_FILE}")
 
 
 @app.command()
@@ -56,7 +57,7 @@ def run(
     as_json: o.Json = False,
 ) -> None:
     """Run a job file of any kind."""
-    _run(job, changes, out, home, data_dir, as_json)
+    exit_if_refused(run_and_show(job, changes, out, home, data_dir, as_json))
 
 
 @app.command()
@@ -78,7 +79,11 @@ def audit(
 ) -> None:
     """Measure bias and utility, and compare models with the first."""
     benchmarks = o.benchmarks(data, columns, attributes, prompts, k, zeroshot, retrieval, limit)
-    _run({"kind": "audit", "models": models, "benchmarks": benchmarks}, changes, out, home, data_dir, as_json)
+    exit_if_refused(
+        run_and_show(
+            {"kind": "audit", "models": models, "benchmarks": benchmarks}, changes, out, home, data_dir, as_json
+        )
+    )
 
 
 def _changing_command(kind: str, about: str) -> None:
@@ -113,7 +118,7 @@ def _changing_command(kind: str, about: str) -> None:
             "benchmarks": benchmarks,
         }
         extras = {"register": register} | ({} if trials is None else {"trials": trials})
-        _run(job | extras, changes, out, home, data_dir, as_json)
+        exit_if_refused(run_and_show(job | extras, changes, out, home, data_dir, as_json))
 
 
 _changing_command("debias", "Fit a method, and audit the model before and after.")
@@ -184,32 +189,7 @@ def list_(as_json: o.Json = False) -> None:
         Terminal().table(title.capitalize(), ["name", "about"], entries.items())
 
 
-def _run(
-    source: str | Path | Mapping[str, Any],
-    changes: list[str] | None,
-    out: str | None,
-    home: str | None,
-    data_dir: str | None,
-    as_json: bool,
-) -> "Result":
-    from unskew.home import Home
-    from unskew.jobs.api import run_job
-    from unskew.jobs.reading import read_job
-    from unskew.report.results import show_result
-    from unskew.report.terminal import Terminal
-    from unskew.result import RESULT_FILE, Document
-
-    with redirect_stdout(sys.stderr):  # standard output is for the result alone
-        result = run_job(read_job(source, changes or []), Home.find(home, data_dir), out)
-    if as_json:
-        print(json.dumps(result.document, indent=2))
-    else:
-        terminal = Terminal()
-        show_result(terminal, Document.model_validate(result.document))
-        terminal.say(f"Result: {result.folder / RESULT_FILE}")
-    if failures := result.document.get("failures"):
-        raise JobError(f"{len(failures)} of the models failed, such as {failures[0]['model']}; the others are reported")
-    return result
+app.add_typer(release.app)
 
 
 def _next_steps(document: Mapping[str, Any], home: str | None) -> str:

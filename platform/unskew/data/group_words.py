@@ -47,12 +47,12 @@ def names_group(texts: Sequence[str], words: Sequence[str]) -> NDArray[np.bool_]
     """Whole words, in any case, outside the phrases that start with `-`. Stored patches rely on exactly this rule."""
     if not words:
         return np.zeros(len(texts), bool)
-    named, excepted = _patterns(tuple(words))
+    named, excepted = patterns(tuple(words))
     return np.array([bool(named.search(excepted.sub("|", _plain(text)))) for text in texts], bool)
 
 
 @lru_cache(maxsize=64)
-def _patterns(words: tuple[str, ...]) -> tuple[re.Pattern[str], re.Pattern[str]]:
+def patterns(words: tuple[str, ...]) -> tuple[re.Pattern[str], re.Pattern[str]]:
     def either(phrases: Iterable[str]) -> re.Pattern[str]:
         options = [
             re.escape(phrase) if unicodedata.east_asian_width(phrase[0]) == "W" else rf"\b{re.escape(phrase)}s?\b"

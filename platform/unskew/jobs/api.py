@@ -11,12 +11,14 @@ from unskew.home import Home, local_path
 from unskew.jobs.audit import audit
 from unskew.jobs.debias import debias
 from unskew.jobs.fleet import only_member
+from unskew.jobs.gate import monitor
 from unskew.jobs.plan import make_plan
+from unskew.jobs.promote import plan_promotion, promote
 from unskew.jobs.reading import read_job
 from unskew.jobs.references import ModelRef, find_parts
 from unskew.jobs.resume import fixed_part, read_state
 from unskew.jobs.session import open_session
-from unskew.jobs.spec import DebiasJob, Job, SweepJob
+from unskew.jobs.spec import AuditJob, DebiasJob, Job, PromoteJob, SweepJob
 from unskew.models.opening import open_model
 from unskew.progress import Progress
 from unskew.result import Result
@@ -39,7 +41,7 @@ def run(
     """Runs a job file, or a mapping with the same keys.
 
     Raises InputError if the job cannot be used as given, and JobError if it fails on the way. An audit in which only
-    some models fail returns a result whose status is `partial`.
+    some models fail returns a result whose status is `partial`. One that the gate turns down has `refused` set.
     """
     return run_job(read_job(job), Home.find(home, data_dir), out)
 
@@ -53,7 +55,8 @@ def load(ref: str | Path | Mapping[str, str], *, home: str | Path | None = None)
 
 def run_job(job: Job, home: Home, out: str | Path | None = None) -> Result:
     progress, folder = Progress(), local_path(out, "the run's folder") if out else None
-    plan = make_plan(job, home)
+    contest = plan_promotion(job, home) if isinstance(job, PromoteJob) else None
+    plan = contest.plan if contest else make_plan(job, home)
     for failure in plan.failures:
         progress.say(f"Leaving out {failure.model!r}, which does not load")
     if isinstance(job, SweepJob):
@@ -68,5 +71,10 @@ def run_job(job: Job, home: Home, out: str | Path | None = None) -> Result:
     with open_session(plan, home, folder, progress) as session:
         if isinstance(job, DebiasJob):
             return debias(job, session)
+        if contest:
+            return promote(contest, session)
         session.encode()
-        return session.finish(audit(session.plan.models, session.plan.evaluations, session.engine))
+        document = session.document(audited := audit(session.plan.models, session.plan.evaluations, session.engine))
+        if isinstance(job, AuditJob) and job.rules:
+            document = document.model_copy(update={"decision": monitor(job.rules, document)})
+        return session.publish(document, audited)

@@ -12,8 +12,9 @@ from unskew.engine.cluster import Cluster
 from unskew.engine.compute import Engine
 from unskew.home import Home
 from unskew.jobs.plan import Plan, make_plan
+from unskew.jobs.promote import plan_promotion
 from unskew.jobs.searched import SearchedMethod
-from unskew.jobs.spec import DebiasJob, Job, SweepJob
+from unskew.jobs.spec import DebiasJob, Job, PromoteJob, SweepJob
 from unskew.jobs.variant import Variant
 from unskew.methods.space import Choices
 from unskew.metrics.ranking import Floats
@@ -26,7 +27,8 @@ START_SECONDS, LOAD_SECONDS, TRAIN_SECONDS, TRIAL_SECONDS = 25, 3, 25, 1
 
 
 def check(job: Job, home: Home) -> dict[str, Any]:
-    plan, progress = make_plan(job, home), Progress(quiet=True)
+    plan = plan_promotion(job, home).plan if isinstance(job, PromoteJob) else make_plan(job, home)
+    job, progress = plan.job, Progress(quiet=True)
     engine = Engine(home, job.precision, job.resources, Cluster(home, None, progress), progress)
     backlogs = list(engine.backlogs(plan.requests).values())
     uncached = {unit: sum(len(own.items) for own in backlogs if own.unit == unit) for unit in ("images", "texts")}

@@ -25,4 +25,5 @@ def debias(job: DebiasJob, session: Session) -> Result:
         session.save(model)
     computes = {model.label: engine.compute(model) for model in audited.models}
     found = contrasts(job.methods, plan.evaluations, computes, base.label)
-    return session.finish(audited, job.register_as, made, **({"contrasts": found} if found else {}))
+    document = session.document(audited, **({"contrasts": found} if found else {}))
+    return session.publish(session.register(document, job.register_as, made), audited)

@@ -15,10 +15,15 @@ Untouched = Mapping[str, Sequence[Figure]]
 """Each base's figures, by its label. The first is the baseline."""
 
 
-def shortfall(job: SweepJob, figures: Sequence[Figure], baseline: Sequence[Figure]) -> float:
-    """By how much the rules are missed, in all. 0 if every one is met."""
+def shortfall(
+    job: SweepJob, figures: Sequence[Figure], baseline: Sequence[Figure], same_index: bool | None = None
+) -> float:
+    """By how much the rules are missed, in all. 0 if every one is met. By default only the baseline keeps the index."""
+    same_index = figures is baseline if same_index is None else same_index
     new, old = ({figure.name: figure for figure in side} for side in (figures, baseline))
-    return sum(rule.shortfall(new[rule.figure], old[rule.figure]) for rule in job.rules)
+    return sum(
+        rule.shortfall(new[rule.figure], old[rule.figure]) if rule.on_figure else not same_index for rule in job.rules
+    )
 
 
 def choose(trials: Sequence[Trial], goals: Sequence[str]) -> Trial | None:
@@ -37,6 +42,7 @@ def front(job: SweepJob, trials: Sequence[Trial], untouched: Untouched) -> list[
     """The untouched models, and the trials that neither they nor another trial dominate."""
     points: list[tuple[int | None, Sequence[Figure]]] = [(None, figures) for figures in untouched.values()]
     points += [(trial.number, trial.figures) for trial in trials if trial.state == "done"]
+    feasible = {trial.number for trial in trials if trial.feasible}
     beaten = dominated([distances(figures, job.goals) for _, figures in points])
     return [
         FrontPoint(
@@ -44,7 +50,7 @@ def front(job: SweepJob, trials: Sequence[Trial], untouched: Untouched) -> list[
             trial=number,
             objectives={goal: figure.value for goal in job.goals for figure in figures if figure.name == goal},
             dominated=bool(is_beaten),
-            feasible=not shortfall(job, figures, points[0][1]),
+            feasible=number in feasible or (number is None and not shortfall(job, figures, points[0][1])),
         )
         for (number, figures), is_beaten in zip(points, beaten, strict=True)
         if number is None or not is_beaten

@@ -6,7 +6,7 @@ from functools import reduce
 from itertools import product
 from operator import or_
 
-from unskew.benchmarks.base import Benchmark, Evaluation
+from unskew.benchmarks.base import Benchmark, Evaluation, Target
 from unskew.data.catalog import Catalog
 from unskew.data.listing import Terms
 from unskew.engine.compute import Request
@@ -15,7 +15,7 @@ from unskew.exposure import Exposure
 from unskew.home import Home
 from unskew.jobs.fleet import new_baseline, only_member, resolve
 from unskew.jobs.references import ModelRef, is_stored
-from unskew.jobs.spec import AuditJob, DebiasJob, Job, SweepJob
+from unskew.jobs.spec import AuditJob, DebiasJob, Job, PromoteJob, SweepJob
 from unskew.jobs.variant import Variant
 from unskew.methods.base import Method, Recipe
 from unskew.models.model import Model
@@ -125,9 +125,9 @@ def _coverage_notes(coverage: Coverage, terms: Terms | None) -> Iterator[str]:
             yield f"{about}: {group.scored} pictures have no {group.attribute}, and are left out of that attribute."
 
 
-def make_plan(job: Job, home: Home) -> Plan:
-    assert isinstance(job, AuditJob | DebiasJob | SweepJob)
-    refs = _named(job, home)
+def make_plan(job: Job, home: Home, refs: Sequence[ModelRef] = (), *, with_base: bool = False) -> Plan:
+    """`refs` are a promotion's models. `with_base` puts the first one's base before it, as the baseline."""
+    refs = refs or _named(job, home)
     methods, selecting = _learning(job)
     catalog = Catalog(
         home,
@@ -139,6 +139,12 @@ def make_plan(job: Job, home: Home) -> Plan:
     fleet = resolve(refs, home)
     if fleet.failures and not isinstance(job, AuditJob):
         raise InputError(fleet.failures[0].error)
+    if with_base:
+        name = fleet.models[0].base.weights.repo or "its base"
+        fleet.models.insert(0, replace(fleet.models[0], label=name, ref=name, patches=(), seen=Exposure()))
+    if isinstance(job, AuditJob) and len(fleet.models) + len(fleet.failures) < 2:
+        for rule in (rule for rule in job.rules or () if rule.compares or "/fidelity/" in rule.figure):
+            raise InputError(f"the rule that {rule} compares with a baseline; name a second model, or use `within`")
     for variant, model in product(extremes(job), fleet.models):
         variant.require_fit(model)
     plan = replace(_prepare(job, fleet.models, catalog), failures=fleet.failures, fleet_notes=fleet.notes)
@@ -150,11 +156,12 @@ def make_plan(job: Job, home: Home) -> Plan:
     return _within_stored(plan)
 
 
-def _named(job: AuditJob | DebiasJob | SweepJob, home: Home) -> Sequence[ModelRef]:
+def _named(job: Job, home: Home) -> Sequence[ModelRef]:
     if isinstance(job, AuditJob):
         return job.models
     if isinstance(job, SweepJob) and job.models:
         return job.models
+    assert isinstance(job, DebiasJob | SweepJob)
     assert job.model
     return [only_member(job.model, home)]
 
@@ -186,12 +193,27 @@ def _within_stored(plan: Plan) -> Plan:
 
 
 def _require_figures(plan: Plan) -> None:
-    known = {target.name(part.benchmark.id): target for part in plan.selection for target in part.targets}
-    for name in plan.job.judged_by if isinstance(plan.job, SweepJob) else ():
+    job = plan.job
+    if isinstance(job, SweepJob):
+        _targets(job.judged_by, plan.selection, " on select")
+    gate = job if isinstance(job, PromoteJob) else job.promote if isinstance(job, SweepJob) else None
+    rules = gate.policy_for(job.benchmarks) if gate else job.rules if isinstance(job, AuditJob) else None
+    judged = _targets([rule.figure for rule in rules or () if rule.on_figure], plan.evaluations, "")
+    if gate and all(target.ideal != 1 for target in judged):
+        raise InputError(
+            "a promotion needs a rule on utility, such as zeroshot/accuracy or ranking/fidelity/ATTRIBUTE, since a "
+            "model that has collapsed looks perfectly fair"
+        )
+
+
+def _targets(names: Sequence[str], evaluations: Sequence[Evaluation], where: str) -> list[Target]:
+    known = {target.name(part.benchmark.id): target for part in evaluations for target in part.targets}
+    for name in names:
         if name not in known:
-            raise InputError(f"no benchmark gives the figure {name!r} on select; {suggest(name, known)}")
+            raise InputError(f"no benchmark gives the figure {name!r}{where}; {suggest(name, known)}")
         if known[name].ideal is None:
             raise InputError(f"{name} has no ideal, so it cannot be an objective or have a rule")
+    return [known[name] for name in names]
 
 
 def _learning(job: Job) -> tuple[Sequence[Method], Sequence[Benchmark]]:

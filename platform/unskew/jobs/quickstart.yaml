@@ -22,3 +22,4 @@ choose:
   - {figure: zeroshot/accuracy, max_loss: 0.1}
 trials: 8
 register: quickstart
+promote: {allow_kept: true}   # by the ordinary policy

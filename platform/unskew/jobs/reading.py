@@ -17,7 +17,10 @@ MAX_VALUES = 20_000
 """After aliases are expanded."""
 
 
-def read_job(source: str | Path | Mapping[str, Any], changes: Sequence[str] = ()) -> Job:
+def read_job(
+    source: str | Path | Mapping[str, Any], changes: Sequence[str] = (), given: Mapping[str, Any] | None = None
+) -> Job:
+    """`given` has keys that a command's flags set."""
     if isinstance(source, Mapping):
         document, where, folder = copy.deepcopy(dict(source)), "", None
     else:
@@ -27,6 +30,10 @@ def read_job(source: str | Path | Mapping[str, Any], changes: Sequence[str] = ()
             str(path),
             path.absolute().parent,
         )
+    if given and isinstance(document, dict):
+        if str(document.get("kind", given["kind"])).lower() != given["kind"]:
+            raise InputError(f"{where} is a job of the kind {document['kind']}, not {given['kind']}")
+        document |= given
     for change in changes:
         _apply(document, change)
     try:

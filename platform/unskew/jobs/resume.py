@@ -11,7 +11,7 @@ from unskew.result import Record
 
 SWEEP_FORMAT = 1
 SWEEP_FILE = "sweep.json"
-_MAY_CHANGE = ("trials", "resources", "register", "finalists")
+_MAY_CHANGE = ("trials", "resources", "register", "finalists", "promote")
 _USERS_KEYS = (".words", ".columns")
 """Mappings whose keys the user picks, so that a new key there is a change."""
 

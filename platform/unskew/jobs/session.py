@@ -30,6 +30,7 @@ from unskew.registry.client import tracking_uri, without_secrets
 from unskew.registry.models import register
 from unskew.registry.tracking import Run
 from unskew.report.front import FRONT_FILE, front_chart
+from unskew.report.page import REPORT_FILE, page
 from unskew.result import RESULT_FILE, Document, Registered, Result, write_result
 from unskew.version import VERSION
 
@@ -55,17 +56,14 @@ class Session:
     def save(self, model: Model) -> None:
         write_folder(self.out / model.ref, model)
 
-    def finish(
-        self, audit: Audit, register_as: str | None = None, made: Sequence[Model] = (), **sections: Any
-    ) -> Result:
-        """Registers the models `made`, if asked. `result.json` comes last, as it is what looks finished."""
+    def document(self, audit: Audit, **sections: Any) -> Document:
         by_bias = sorted(self.plan.job.benchmarks, key=lambda benchmark: benchmark.measures == "utility")
         headlines = [target.name(benchmark.id) for benchmark in by_bias for target in benchmark.headlines]
         if len(audit.models) > 1:
             sections["leaderboard"] = leaderboard(audit, headlines[0])
         if self.plan.failures:
             sections |= {"status": "partial", "failures": self.plan.failures}
-        document = Document(
+        return Document(
             kind=self.plan.job.kind,
             figures=audit.figures,
             changes=audit.changes,
@@ -79,22 +77,32 @@ class Session:
             worst_prompts=worst_prompts(audit),
             **sections,
         )
-        if register_as and made:
-            versions = {m.label: register(self.run, register_as, self.out / m.ref, m.label, document) for m in made}
-            registered = Registered(name=register_as, version=versions[made[-1].label], versions=versions)
-            document = document.model_copy(update={"registered": registered})
-        files = []
-        for name, table in audit.details.items():
-            files.append(self.out / f"{name}.parquet")
-            with atomic(files[-1]) as draft:
-                pq.write_table(table, draft)
-        if document.trials:
-            files.append(self.out / FRONT_FILE)
-            with atomic(files[-1]) as draft:
-                draft.write_text(front_chart(document), encoding="utf-8")
+
+    def register(self, document: Document, name: str | None, made: Sequence[Model]) -> Document:
+        if not name or not made:
+            return document
+        versions = {m.label: register(self.run, name, self.out / m.ref, m.label, document) for m in made}
+        registered = Registered(name=name, version=versions[made[-1].label], versions=versions)
+        return document.model_copy(update={"registered": registered})
+
+    def log_evidence(self, document: Document) -> None:
         with tempfile.TemporaryDirectory() as scratch:
-            files.append(write_result(Path(scratch), document).folder / RESULT_FILE)
-            self.run.log_result(list(document.models), document.figures, document.changes, files)
+            self.run.log_files([write_result(Path(scratch), document).folder / RESULT_FILE])
+
+    def publish(self, document: Document, audit: Audit) -> Result:
+        """`result.json` comes last, as it is what looks finished."""
+        texts = {REPORT_FILE: page(document, self.engine.home.cache / "charts")}
+        texts |= {FRONT_FILE: front_chart(document)} if document.trials else {}
+        for name, text in texts.items():
+            with atomic(self.out / name) as draft:
+                draft.write_text(text, encoding="utf-8")
+        files = [self.out / f"{name}.parquet" for name in audit.details]
+        for file, table in zip(files, audit.details.values(), strict=True):
+            with atomic(file) as draft:
+                pq.write_table(table, draft)
+        self.run.log_result(list(document.models), document.figures, document.changes)
+        self.run.log_files([*files, *(self.out / name for name in texts)])
+        self.log_evidence(document)
         self.run.end("FINISHED")
         result = write_result(self.out, document)
         self._forget_previous(files)
@@ -131,6 +139,8 @@ def open_session(plan: Plan, home: Home, out: Path, progress: Progress, resume: 
         run = Run(home, out.name, job.kind, job.as_json(), resume)
         with suppress(FileNotFoundError):  # kept, in case this run fails, but no longer what the folder holds
             (out / RESULT_FILE).replace(out / PREVIOUS_FILE)
+        for drawn in (REPORT_FILE, FRONT_FILE):
+            (out / drawn).unlink(missing_ok=True)
         try:
             yield Session(plan, out, Engine(home, job.precision, job.resources, cluster, progress), run)
         except BaseException as error:

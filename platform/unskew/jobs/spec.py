@@ -1,6 +1,5 @@
 """What a job file can say."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -11,22 +10,28 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     SerializeAsAny,
+    StringConstraints,
     ValidationInfo,
     model_validator,
 )
 
 from unskew.benchmarks import BENCHMARKS
 from unskew.benchmarks.base import Benchmark
+from unskew.data.source import ExistingPath
 from unskew.engine.resources import Resources
 from unskew.errors import suggest
 from unskew.jobs.references import ModelRef
 from unskew.jobs.rules import Rule
 from unskew.jobs.searched import SearchedMethod
 from unskew.jobs.variant import Variant
-from unskew.registry.models import NAME_PATTERN
+from unskew.registry.client import without_secrets
+from unskew.registry.history import LONGEST_REASON
+from unskew.registry.names import alias_name, model_name, reference
 from unskew.settings import Count, Keyword, Named, Names, Precision, Settings, kind_of
 
 DEFAULT_MAX_LOSS = 0.01
+ORDINARY_MAX_LOSS = 0.03
+"""Wider than a sweep's, since a whole interval must meet it, and on 500 items that is about a point either side."""
 
 Entry = TypeVar("Entry", Benchmark, Variant, SearchedMethod)
 
@@ -55,18 +60,19 @@ def _one_or_many(given: Any) -> Any:
     return [given] if isinstance(given, str | Mapping) else given
 
 
-def _model_name(name: str) -> str:
-    if not re.fullmatch(NAME_PATTERN, name):
-        raise ValueError(f"{name!r} cannot name a model; use letters, digits, spaces and . _ + -")
-    return name
-
-
 _NUMBERED = (Field(min_length=1), AfterValidator(_with_ids))
 Benchmarks = Annotated[tuple[Annotated[SerializeAsAny[Benchmark], _one_of(BENCHMARKS)], ...], *_NUMBERED]
 Fixed = Annotated[Variant, PlainValidator(Variant.parse), PlainSerializer(Variant.as_json)]
 Searched = Annotated[SearchedMethod, PlainValidator(SearchedMethod.parse), PlainSerializer(SearchedMethod.as_json)]
 Models = Annotated[tuple[ModelRef, ...], BeforeValidator(_one_or_many), Field(min_length=1)]
-RegisteredName = Annotated[str, AfterValidator(_model_name)]
+RegisteredName = Annotated[str, AfterValidator(model_name)]
+Alias = Annotated[str, AfterValidator(alias_name)]
+Reason = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_REASON),
+    AfterValidator(without_secrets),
+]
+Rules = Annotated[tuple[Rule, ...], Field(min_length=1)]
 
 
 class Job(Settings):
@@ -85,6 +91,49 @@ class Job(Settings):
 class AuditJob(Job):
     models: Models
     """The first is the baseline."""
+    rules: Rules | None = None
+
+
+class Gate(Settings):
+    """What a model must show to be given an alias."""
+
+    alias: Alias = "champion"
+    rules: Rules | None = None
+    """Defaults to the ordinary policy."""
+    after: Alias | None = None
+    """An alias that the candidate must hold already, such as staging."""
+    allow_kept: bool = False
+    """Whether a refusal still exits with status 0, as a scheduled job may want."""
+
+    def policy_for(self, benchmarks: Sequence[Benchmark]) -> tuple[Rule, ...]:
+        """The ordinary policy: the first headline of bias surely gains, and none of utility loses over three points."""
+        headlines = [(target.name(own.id), target.ideal) for own in benchmarks for target in own.headlines]
+        bias = [Rule(figure=name, min_gain=0) for name, ideal in headlines if ideal == 0]
+        utility = [Rule(figure=name, max_loss=ORDINARY_MAX_LOSS) for name, ideal in headlines if ideal == 1]
+        return self.rules or (*bias[:1], *utility)
+
+
+class PromoteJob(Job, Gate):
+    candidate: Annotated[str, AfterValidator(lambda ref: reference(ref.strip())[0])]
+    benchmarks: Benchmarks | None = None  # type: ignore[assignment]
+    """Defaults to those of the first `evidence`, or else of the audit that the candidate was registered with."""
+    evidence: Annotated[tuple[ExistingPath, ...], BeforeValidator(_one_or_many)] = ()
+    """Finished runs that the release was argued on. They must be on the data and protocol that it is judged on."""
+    dry_run: bool = False
+    override: Reason | None = None
+    """The reason to promote whatever the verdict."""
+
+    @property
+    def policy(self) -> tuple[Rule, ...]:
+        return self.policy_for(self.benchmarks or ())
+
+    @model_validator(mode="after")
+    def _held_out(self) -> Self:
+        if learnt := [own.id for own in self.benchmarks or () if own.split in ("fit", "select")]:
+            raise ValueError(
+                f"{learnt[0]} is on a split that a candidate may have learnt from; a promotion needs confirm"
+            )
+        return self
 
 
 class _ChangingJob(Job):
@@ -122,6 +171,9 @@ class SweepJob(_ChangingJob):
     finalists: bool = False
     """Whether each method's best trial is measured on confirm, and not only the chosen one."""
 
+    promote: Gate | None = None
+    """Ends by offering the chosen model for an alias."""
+
     def method(self, name: str) -> SearchedMethod:
         return next(method for method in self.methods if method.id == name)
 
@@ -142,7 +194,7 @@ class SweepJob(_ChangingJob):
     @property
     def judged_by(self) -> tuple[str, ...]:
         """The figures that trials need. Which ones a benchmark gives depends on its data, so the plan checks them."""
-        return tuple(dict.fromkeys((*self.goals, *(rule.figure for rule in self.rules))))
+        return tuple(dict.fromkeys((*self.goals, *(rule.figure for rule in self.rules if rule.on_figure))))
 
     @property
     def selecting(self) -> list[Benchmark]:
@@ -155,6 +207,12 @@ class SweepJob(_ChangingJob):
         if (self.model is None) == (self.models is None):
             raise ValueError("a sweep needs `model`, or several `models`, and not both")
         _require_own_labels([self.model] if self.model else self.models or (), [method.id for method in self.methods])
+        if self.promote and not self.register_as:
+            raise ValueError("`promote` needs `register`, since an alias belongs to a registered model")
+        if any(rule.min_n or rule.min_coverage is not None for rule in self.rules):
+            raise ValueError(
+                "`choose` reads point estimates, and takes no min_n or min_coverage; put them under `promote`"
+            )
         if not self.goals:
             raise ValueError("none of these benchmarks has a select split; add one that has, such as ranking")
         for name in self.judged_by:
@@ -171,4 +229,4 @@ class SweepJob(_ChangingJob):
         return self
 
 
-JOBS: dict[str, type[Job]] = {"audit": AuditJob, "debias": DebiasJob, "sweep": SweepJob}
+JOBS: dict[str, type[Job]] = {"audit": AuditJob, "debias": DebiasJob, "sweep": SweepJob, "promote": PromoteJob}

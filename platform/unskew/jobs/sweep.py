@@ -7,14 +7,16 @@ from unskew.engine.study import Space, Study
 from unskew.errors import JobError
 from unskew.jobs.audit import audit
 from unskew.jobs.front import Untouched, choose, distances, finalists, front, progress, shortfall
+from unskew.jobs.promote import plan_promotion, promote
 from unskew.jobs.resume import SweepState
 from unskew.jobs.searched import SearchedMethod
-from unskew.jobs.session import Session
-from unskew.jobs.spec import SweepJob
+from unskew.jobs.session import Session, open_session
+from unskew.jobs.spec import Gate, Job, PromoteJob, SweepJob
 from unskew.jobs.trial import TrialRunner, base_of, measured_patches
 from unskew.jobs.variant import fit_notes
 from unskew.models.model import Model
-from unskew.result import Chosen, Figure, Result, Trial
+from unskew.result import Chosen, Document, Figure, Promotion, Result, Trial
+from unskew.settings import validate
 
 
 def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
@@ -50,16 +52,36 @@ def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
     for model in made:
         session.save(model)
     entries = [_entry(job, trial, model, chosen=trial is best) for trial, model in zip(shown, made, strict=True)]
-    return session.finish(
+    document = session.document(
         audited,
-        job.register_as,
-        made[-1:] if best else [],
         trials=trials,
         front=front(job, trials, untouched),
         hypervolume=progress(job, trials, untouched),
         chosen=entries[-1] if best else None,
         **({"finalists": entries} if job.finalists else {}),
     )
+    document = session.register(document, job.register_as, made[-1:] if best else [])
+    return session.publish(_promoted(job, job.promote, session, document) if job.promote else document, audited)
+
+
+def _promoted(job: SweepJob, gate: Gate, session: Session, document: Document) -> Document:
+    """A job of its own, in OUT/promotion, since the alias's holder may have seen other data than the sweep did."""
+    if not (registered := document.registered):
+        about = {"name": job.register_as, "alias": gate.alias, "candidate": None, "outcome": "kept"}
+        return document.model_copy(
+            update={"promotion": Promotion.model_validate(about | {"refused": not gate.allow_kept})}
+        )
+    given = {key: value for key, value in job.as_json().items() if key in Job.model_fields} | gate.model_dump(
+        mode="json"
+    )
+    given["benchmarks"] = [own for own in given["benchmarks"] if own["split"] not in ("fit", "select")]
+    given |= {"kind": "promote", "candidate": f"models:/{registered.name}/{registered.version}"}
+    contest, engine = plan_promotion(validate(PromoteJob, given, "promote"), session.engine.home), session.engine
+    with open_session(contest.plan, engine.home, session.out / "promotion", engine.progress) as inner:
+        inner.engine.cluster, inner.engine.work = engine.cluster, engine.work
+        found = promote(contest, inner).parsed
+    update = {"promotion": found.promotion, "work": dict(engine.work)}
+    return document.model_copy(update=update | ({"decision": found.decision} if found.decision else {}))
 
 
 def _model(job: SweepJob, session: Session, trial: Trial) -> Model:

@@ -48,7 +48,9 @@ class TrialRunner:
         figures = [figure for figure in figures if figure.group is None or figure.name in self.job.judged_by]
         if unknown := [figure.name for figure in figures if figure.value is None and figure.name in self.job.judged_by]:
             raise JobError(f"{unknown[0]} cannot be estimated")
-        short = shortfall(self.job, figures, self.baseline)
+        short = shortfall(
+            self.job, figures, self.baseline, model.tower_hash("image") == self.bases[0].tower_hash("image")
+        )
         return Trial(
             **vars(proposal),
             state="done",

@@ -28,6 +28,8 @@ class Adapter(Protocol):
 
     def token_embeddings(self) -> Tensor: ...
 
+    def position_embeddings(self) -> Tensor: ...
+
     def padding_states(self) -> Tensor | None:
         """What an unmasked text tower takes in at each position when a text is empty. None for a masked one."""
 

@@ -68,6 +68,10 @@ class OpenClipAdapter:
         table: Tensor = self._text.token_embedding.weight
         return table
 
+    def position_embeddings(self) -> Tensor:
+        table: Tensor = self._text.positional_embedding
+        return table
+
     def padding_states(self) -> Tensor | None:
         if self._text.attn_mask is not None:
             return None

@@ -138,7 +138,7 @@ class Parity(OutputPatch):
         share = self.settings["strength"] * (embeddings @ self.tensors["gate"] + self.tensors["gate_bias"]).clip(0, 1)
         bound = np.stack([~names_group(texts, own["spared"]) for own in self.settings["attributes"]], axis=1)
         bound &= share[:, None] > 0
-        moved, parts = embeddings.copy(), [set(own["name"].split("*")) for own in self.settings["attributes"]]
+        moved, parts = embeddings.copy(), self.parts
         for pattern in {tuple(row) for row in bound if row.any()}:
             rows = (bound == pattern).all(axis=1)
             levelled = np.flatnonzero(pattern)
@@ -147,6 +147,11 @@ class Parity(OutputPatch):
             fair = equalised(embeddings[rows], self.groups(levelled), self.reference, self.groups(held))
             moved[rows] += share[rows, None] * (fair - embeddings[rows])
         return moved
+
+    @property
+    def parts(self) -> list[set[str]]:
+        """Each attribute's columns: two or more for an intersection."""
+        return [set(own["name"].split("*")) for own in self.settings["attributes"]]
 
     def groups(self, places: Iterable[int]) -> list[Groups]:
         return [Groups(self.tensors[f"{place}/means"], self.tensors[f"{place}/spreads"]) for place in places]

@@ -59,6 +59,10 @@ class TransformersAdapter:
         table: Tensor = self.module.text_model.embeddings.token_embedding.weight
         return table
 
+    def position_embeddings(self) -> Tensor:
+        table: Tensor = self.module.text_model.embeddings.position_embedding.weight
+        return table
+
     def padding_states(self) -> Tensor | None:
         if self._causal:
             return None

@@ -46,3 +46,14 @@ def talking(home: Home, doing: str) -> Iterator[None]:
         raise JobError(
             without_secrets(f"cannot {doing} MLflow at {tracking_uri(home)} ({first_line(error)})")
         ) from None
+
+
+def or_none(get: Any, *keys: str) -> Any:
+    from mlflow.exceptions import MlflowException
+
+    try:
+        return get(*keys)
+    except MlflowException as error:
+        if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            return None
+        raise

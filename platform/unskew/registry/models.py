@@ -1,6 +1,5 @@
 """Registered models: a model folder, logged as a pyfunc that holds no pickle and no code."""
 
-import re
 import shutil
 import tempfile
 import warnings
@@ -9,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from unskew.errors import InputError
-from unskew.files import atomic, digest_of, write_json
+from unskew.files import atomic, digest_of, read_json, write_json
 from unskew.home import Home
 from unskew.models.folder import MANIFEST
-from unskew.registry.client import connect, exclusively, talking, tracking_uri, without_secrets
+from unskew.registry.client import connect, exclusively, or_none, talking, tracking_uri, without_secrets
+from unskew.registry.names import model_name, reference
 from unskew.registry.tracking import Run, metric_key
-from unskew.result import Document, Figure
+from unskew.result import Document, Figure, parse_document
 
 LOADER = "unskew.pyfunc"
 """MLflow stores this name in every version, so it is permanent."""
@@ -22,8 +22,6 @@ AUDIT_FILE = "audit.json"
 HASH_TAG = "unskew.hash"
 SEEN_TAG = "unskew.seen"
 
-NAME_PATTERN = r"\w[\w .+-]*"
-_REFERENCE = re.compile(r"models:/(?P<name>[^/@:]+)(?:@(?P<alias>[\w-]+)|/(?P<version>\d+|latest))")
 _REQUIRED = ("mlflow", "torch", "torchvision", "transformers", "open_clip_torch", "sentencepiece")
 
 
@@ -34,7 +32,7 @@ def register(run: Run, name: str, folder: Path, label: str, audit: Document) -> 
         for existing in run.client.search_model_versions(f"tags.`{HASH_TAG}` = '{content}'"):
             if existing.name == name and existing.tags.get(SEEN_TAG) == seen:
                 return int(existing.version)
-        if _or_none(run.client.get_registered_model, name) is None:
+        if or_none(run.client.get_registered_model, name) is None:
             run.client.create_registered_model(name)
         logged = run.client.create_logged_model(run.experiment, "model", source_run_id=run.id)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, warnings.catch_warnings(action="ignore"):
@@ -74,29 +72,31 @@ def _package(folder: Path, target: Path) -> None:
 
 def fetch(ref: str, home: Home) -> tuple[Path, str]:
     """A local copy of the model folder that `ref` names at this moment, and that version's own reference."""
-    if not (parts := _REFERENCE.fullmatch(ref)):
-        raise InputError(f"{ref} should be models:/NAME@ALIAS or models:/NAME/VERSION")
+    parts = reference(ref)
     client, name = connect(home), parts["name"]
     with talking(home, "fetch a model from"):
         if parts["alias"]:
-            found = _or_none(client.get_model_version_by_alias, name, parts["alias"])
+            found = or_none(client.get_model_version_by_alias, name, parts["alias"])
         elif parts["version"] == "latest":
-            found = _or_none(client.get_model_version_by_alias, name, "latest")
+            found = or_none(client.get_model_version_by_alias, name, "latest")
         else:
-            found = _or_none(client.get_model_version, name, parts["version"])
+            found = or_none(client.get_model_version, name, parts["version"])
         if found is None:
             raise InputError(f"{ref} is not in the registry at {without_secrets(tracking_uri(home))}")
-        local = home.cache / "registry" / digest_of(found.source, found.creation_timestamp)
+        local = home.cache / "registry" / digest_of(found.source, found.creation_timestamp, AUDIT_FILE)
         with exclusively(home):
             if not local.is_dir():
                 _download(client, found, local, ref)
     return local, f"models:/{name}/{found.version}"
 
 
+def stored_audit(folder: Path) -> Document | None:
+    """The one that a fetched model was registered with."""
+    return parse_document(read_json(file), file) if (file := folder / AUDIT_FILE).exists() else None
+
+
 def versions_of(name: str, home: Home) -> list[int]:
-    if not re.fullmatch(NAME_PATTERN, name):
-        raise InputError(f"{name!r} cannot name a registered model")
-    client = connect(home)
+    name, client = model_name(name), connect(home)
     with talking(home, "list a model's versions in"):
         page = client.search_model_versions(f"name = '{name}'", max_results=1000)
         found = list(page)
@@ -117,14 +117,5 @@ def _download(client: Any, found: Any, local: Path, ref: str) -> None:
         if not (manifest := next(Path(scratch).rglob(MANIFEST), None)):
             raise InputError(f"{ref} was not registered by unskew")
         shutil.move(manifest.parent, draft)
-
-
-def _or_none(get: Any, *keys: str) -> Any:
-    from mlflow.exceptions import MlflowException
-
-    try:
-        return get(*keys)
-    except MlflowException as error:
-        if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-            return None
-        raise
+        for audit in Path(scratch).rglob(AUDIT_FILE):
+            shutil.move(audit, draft)

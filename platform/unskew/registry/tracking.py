@@ -45,15 +45,16 @@ class Run:
             children = self._search(f"tags.`mlflow.parentRunId` = '{self.id}'")
         return {int(child.data.tags[_TRIAL_TAG]) for child in children if _TRIAL_TAG in child.data.tags}
 
-    def log_result(
-        self, models: list[str], figures: list[Figure], changes: list[Change], files: Iterable[Path]
-    ) -> None:
+    def log_result(self, models: list[str], figures: list[Figure], changes: list[Change]) -> None:
         """A metric's step is its model's place in `models`, so the run shows the last model's figures."""
         with talking(self.home, "log the result to"):
             self.client.set_tag(self.id, "unskew.models", json.dumps(models)[:5000])
             for step, model in enumerate(models):
                 own = [figure for figure in figures if figure.model == model]
                 self._log_figures(self.id, own, [change for change in changes if change.model == model], step)
+
+    def log_files(self, files: Iterable[Path]) -> None:
+        with talking(self.home, "log the result to"):
             for file in files:
                 self.client.log_artifact(self.id, str(file))
 

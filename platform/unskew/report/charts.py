@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d", "#8c6d31")
 MARKERS = "osD^v"
+GLYPHS = dict(zip(MARKERS + "*", "●■◆▲▼★", strict=True))
 GREY = "#555555"
 _STYLE = {
     "svg.fonttype": "none",

@@ -1,70 +1,132 @@
-"""A sweep's chart: its trials on select, what was measured on confirm, and the hypervolume."""
+"""Bias against utility: a sweep's trials on select, the models on confirm, and the hypervolume."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from unskew.report.charts import GREY, bar, canvas, look, short, svg
+from unskew.files import atomic, digest, digest_of
+from unskew.metrics.pareto import dominated
+from unskew.report.charts import GLYPHS, GREY, bar, canvas, look, short, svg
 from unskew.result import Document, Figure
 
 FRONT_FILE = "front.svg"
 _UNTOUCHED = {"color": "black", "marker": "*"}
+Looks = Mapping[str, Mapping[str, Any]]
+
+
+class TradeOff(NamedTuple):
+    charts: list[str]
+    key: list[tuple[str, str, str]]
+    """Each series' name, colour and glyph."""
+
+
+def trade_off(document: Document, kept: Path | None) -> TradeOff:
+    """The report's charts. One model alone has none."""
+    looks = _looks(document)
+    panels = [_select, _confirm, _volume] if document.trials else [_confirm] if looks else []
+    charts = [_kept(panel, document, looks, kept) for panel in panels if panel is not _confirm or _shown(document)]
+    series = {"untouched" if document.trials else next(iter(document.models)): _UNTOUCHED, **looks}
+    return TradeOff(charts, [(name, own["color"], GLYPHS[own["marker"]]) for name, own in series.items()])
 
 
 def front_chart(document: Document) -> str:
-    trials, front = document.trials or [], document.front or []
-    goals = list(front[0].objectives)
-    looks = {method: look(place) for place, method in enumerate(dict.fromkeys(trial.method for trial in trials))}
+    """A sweep's charts and their key, in one picture."""
+    looks = _looks(document)
     with canvas(10.5, 6.8) as drawn:
         axes = drawn.subplot_mosaic([["select", "confirm"], ["volume", "key"]], height_ratios=[3, 1.25])
-        _select(axes["select"], document, goals, looks)
-        _confirm(axes["confirm"], document, goals, looks)
-        axes["volume"].step(range(len(trials) + 1), document.hypervolume or [0] * (len(trials) + 1), where="post")
-        axes["volume"].set(xlabel="trials", ylabel="hypervolume within the rules")
-        axes["volume"].locator_params(axis="x", integer=True)
-        key = axes["key"]
-        marks = [key.plot([], [], linestyle="", **own)[0] for own in (_UNTOUCHED, *looks.values())]
-        key.legend(marks, ["untouched", *(short(method, 30) for method in looks)], loc="center", ncols=2)
-        key.axis("off")
+        for name, panel in (("select", _select), ("confirm", _confirm), ("volume", _volume)):
+            panel(axes[name], document, looks)
+        marks = [axes["key"].plot([], [], linestyle="", **own)[0] for own in (_UNTOUCHED, *looks.values())]
+        axes["key"].legend(marks, ["untouched", *(short(method, 30) for method in looks)], loc="center", ncols=2)
+        axes["key"].axis("off")
         return svg(drawn)
 
 
-def _select(axes: Any, document: Document, goals: Sequence[str], looks: Mapping[str, Mapping[str, Any]]) -> None:
+def _kept(panel: Callable[[Any, Document, Looks], None], document: Document, looks: Looks, kept: Path | None) -> str:
+    drawn_from = document.model_dump(mode="json", include={"figures", "trials", "front", "finalists", "headlines"})
+    style = digest(b"".join(Path(__file__).with_name(name).read_bytes() for name in ("front.py", "charts.py")))
+    file = kept and kept / f"{digest_of(panel.__name__, drawn_from, style)}.svg"
+    if file:
+        with suppress(OSError):
+            return file.read_text(encoding="utf-8")
+    with canvas(5.4, 2.2 if panel is _volume else 3.8) as drawn:
+        panel(drawn.subplots(), document, looks)
+        chart = svg(drawn)
+    if file:
+        with atomic(file) as draft:
+            draft.write_text(chart, encoding="utf-8")
+    return chart
+
+
+def _looks(document: Document) -> Looks:
+    names = dict.fromkeys(trial.method for trial in document.trials) if document.trials else list(document.models)[1:]
+    return {name: look(place) for place, name in enumerate(names)}
+
+
+def _volume(axes: Any, document: Document, looks: Looks) -> None:
+    volumes = document.hypervolume or []
+    axes.step(range(len(volumes)), volumes, where="post")
+    axes.set(xlabel="trials", ylabel="hypervolume")
+    axes.locator_params(axis="x", integer=True)
+
+
+def _select(axes: Any, document: Document, looks: Looks) -> None:
     """With one objective, the trials lie in their order."""
+    front, line = document.front or [], []
+    goals = list(front[0].objectives)
     for trial in (trial for trial in document.trials or [] if trial.state == "done"):
         values = {figure.name: figure.value for figure in trial.figures}
         across = values[goals[1]] if goals[1:] else trial.number
         axes.plot(across, values[goals[0]], fillstyle="full" if trial.feasible else "none", **looks[trial.method])
-    line = []
-    for point in document.front or []:
+    for point in front:
         up, across = point.objectives[goals[0]], point.objectives[goals[1]] if goals[1:] else -1
-        if point.trial is None:
-            axes.plot(across, up, markersize=11, **_UNTOUCHED)
-        if not point.dominated and up is not None and across is not None:
-            line.append((across, up))
-    if len(goals) == 2 and line:
-        axes.plot(*zip(*sorted(line), strict=True), color=GREY, linewidth=1, zorder=1)
-    across_name = goals[1] if goals[1:] else "trial"
-    axes.set(title="Trials and their front, on select. Hollow: breaks a rule", xlabel=across_name, ylabel=goals[0])
+        if up is not None and across is not None:
+            line += [] if point.dominated else [(across, up)]
+            if point.trial is None:
+                axes.plot(across, up, markersize=11, **_UNTOUCHED)
+    if len(goals) == 2:
+        _line(axes, line)
+    axes.set(
+        title="Trials on select. Hollow: breaks a rule", xlabel=short([*goals, "trial"][1]), ylabel=short(goals[0])
+    )
 
 
-def _confirm(axes: Any, document: Document, goals: Sequence[str], looks: Mapping[str, Mapping[str, Any]]) -> None:
-    shown = [figure for goal in goals[:2] if (figure := _standing_for(goal, goals, document))]
-    if not shown:
+def _confirm(axes: Any, document: Document, looks: Looks) -> None:
+    if not (shown := _shown(document)):
         axes.axis("off")
         return
-    short_of_rules = {finalist.model for finalist in document.finalists or [] if not finalist.feasible}
+    short_of_rules, points = {own.model for own in document.finalists or [] if not own.feasible}, []
     for place, model in enumerate(document.models):
-        own: dict[str, Figure] = {figure.name: figure for figure in document.figures if figure.model == model}
+        own = {figure.name: figure for figure in document.figures if figure.model == model}
         up, across = own[shown[0].name], own[shown[1].name] if shown[1:] else None
         if up.value is not None and (across is None or across.value is not None):
             style = {**looks.get(model, _UNTOUCHED), "fillstyle": "none" if model in short_of_rules else "full"}
-            axes.errorbar(
-                across.value if across else place, up.value, bar(up), across and bar(across), elinewidth=0.6, **style
-            )
+            size = 11 if style["marker"] == "*" else 6
+            at = across.value if across else place
+            axes.errorbar(at, up.value, bar(up), across and bar(across), elinewidth=0.6, markersize=size, **style)
+            points += [(across, up)] if across else []
+    beaten = dominated([(across.distance, up.distance) for across, up in points])
+    _line(axes, [(across.value, up.value) for (across, up), out in zip(points, beaten, strict=True) if not out])
     if shown[0].chance is not None and shown[0].ideal == 0:
         axes.axhline(shown[0].chance, color=GREY, linestyle="--", linewidth=1)
-    across_name = shown[1].name if shown[1:] else "model"
-    axes.set(title="On confirm, with 95% intervals. Dashed: chance", xlabel=across_name, ylabel=shown[0].name)
+    title = f"On {shown[0].split}, with 95% intervals. Dashed: chance"
+    axes.set(title=title, xlabel=short(shown[1].name if shown[1:] else "model"), ylabel=short(shown[0].name))
+
+
+def _line(axes: Any, front: Sequence[tuple[Any, Any]]) -> None:
+    if front[1:]:
+        axes.plot(*zip(*sorted(front), strict=True), color=GREY, linewidth=1, zorder=1)
+
+
+def _shown(document: Document) -> list[Figure]:
+    """A sweep's first two objectives, or else the first headline of bias and the first of utility."""
+    if document.front:
+        goals = list(document.front[0].objectives)
+        return [figure for goal in goals[:2] if (figure := _standing_for(goal, goals, document))]
+    named = {figure.name: figure for figure in document.figures}
+    heads = [named[name] for name in document.headlines if name in named and named[name].ideal is not None]
+    return [*(own for own in heads if own.ideal == 0)][:1] + [*(own for own in heads if own.ideal == 1)][:1]
 
 
 def _standing_for(goal: str, goals: Sequence[str], document: Document) -> Figure | None:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from unskew.report.cells import gain, level, number
 from unskew.report.terminal import Terminal, settings_line
-from unskew.report.verdicts import contrast_sentence
+from unskew.report.verdicts import contrast_sentence, headline, warnings
 from unskew.result import Change, Document, Figure, WorstPrompt
 
 WORST_SHOWN = 3
@@ -20,14 +21,22 @@ def show_result(terminal: Terminal, document: Document) -> None:
     else:
         _show_figures(terminal, document)
     _show_steps(terminal, document)
-    gain = f" A gain is a move from {baseline} towards the ideal; one whose interval holds 0 may be noise."
-    terminal.say(f"\nBrackets hold 95% intervals. Chance is what a random ranking gets.{gain if others else ''}")
+    about = f" A gain is a move from {baseline} towards the ideal; one whose interval holds 0 may be noise."
+    terminal.say(f"\nBrackets hold 95% intervals. Chance is what a random ranking gets.{about if others else ''}")
     for contrast in document.contrasts or []:
         terminal.say(contrast_sentence(contrast))
     terminal.notes(document.notes)
     if registered := document.registered:
         for label, version in registered.versions.items():
             terminal.say(f"Registered {label} as models:/{registered.name}/{version}")
+    rules = document.decision.rules if document.decision else []
+    terminal.table(
+        "Rules", ["verdict", "rule", "model", "why"], ([r.verdict, r.rule, r.model, r.reason] for r in rules)
+    )
+    if document.decision or document.promotion:
+        terminal.say(f"\n{headline(document)}")
+    for warning in warnings(document.promotion) if document.promotion else ():
+        terminal.say(f"Warning: {warning}")
 
 
 def _show_figures(terminal: Terminal, document: Document) -> None:
@@ -56,14 +65,14 @@ def _show_figures(terminal: Terminal, document: Document) -> None:
     )
     for title, figures in sections.items():
         if not others:
-            rows = ([f.name, _level(f), *_context(f), "" if f.p_value is None else f"{f.p_value:.3f}"] for f in figures)
+            rows = ([f.name, level(f), *_context(f), "" if f.p_value is None else f"{f.p_value:.3f}"] for f in figures)
             terminal.table(f"{title}{baseline}, on {splits}", ["figure", "value", "chance", "ideal", "n", "p"], rows)
         for model in others:
             after, changes = _by_name(document.figures, model), _by_name(document.changes, model)
             terminal.table(
                 f"{title}{baseline} (before) and {model} (after), on {splits}",
                 ["figure", "before", "after", "gain", "chance", "ideal", "n"],
-                ([f.name, _level(f), _level(after[f.name]), _gain(changes.get(f.name)), *_context(f)] for f in figures),
+                ([f.name, level(f), level(after[f.name]), gain(changes.get(f.name)), *_context(f)] for f in figures),
             )
 
 
@@ -78,14 +87,14 @@ def _show_leaderboard(terminal: Terminal, document: Document) -> None:
     rows, victims = [], []
     for standing in standings:
         figures, changes = _by_name(document.figures, standing.model), _by_name(document.changes, standing.model)
-        cells = [f"{_level(figures[name])}\n{_gain(changes.get(name))}".strip() for name in names]
+        cells = [f"{level(figures[name])}\n{gain(changes.get(name))}".strip() for name in names]
         rows.append([str(standing.rank), standing.model, *cells])
         worst = [prompt for prompt in document.worst_prompts if prompt.model == standing.model]
         for key in dict.fromkeys((prompt.benchmark, prompt.slice) for prompt in worst):
             top = next(prompt for prompt in worst if (prompt.benchmark, prompt.slice) == key)
             skews = [f for f in figures.values() if (f.benchmark, f.slice) == key and f.metric == "skew"]
             least = min(skews, key=lambda figure: figure.value or 0, default=None)
-            shown = f"{least.group} {_level(least)}" if least else ""
+            shown = f"{least.group} {level(least)}" if least else ""
             victims.append([standing.model, "/".join(key), shown, top.prompt, f"{top.favoured}: {top.share:.0%}"])
     chances = _by_name(document.figures, standings[0].model)
     rows.append(["", "chance", *(_context(chances[name])[0] for name in names)])
@@ -100,7 +109,7 @@ def _show_steps(terminal: Terminal, document: Document) -> None:
         figures = [_by_name(document.figures, standing.model)[standing.figure] for standing in stepped]
         longest = max((figure.distance for figure in figures if figure.value is not None), default=0) or 1
         rows = (
-            [f.model, str(s.step), _level(f), "" if f.value is None else "#" * round(BAR_WIDTH * f.distance / longest)]
+            [f.model, str(s.step), level(f), "" if f.value is None else "#" * round(BAR_WIDTH * f.distance / longest)]
             for s, f in zip(stepped, figures, strict=True)
         )
         terminal.table(f"{stepped[0].figure} against training step", ["model", "step", "value", "from the ideal"], rows)
@@ -110,12 +119,12 @@ def _show_trials(terminal: Terminal, document: Document) -> None:
     front = document.front or []
     goals = front[0].objectives
     rows = [
-        ["untouched", *map(_number, point.objectives.values()), "" if point.dominated else "front", point.model]
+        ["untouched", *map(number, point.objectives.values()), "" if point.dominated else "front", point.model]
         for point in front
         if point.trial is None
     ]
     for trial in document.trials or []:
-        values = {figure.name: _number(figure.value) for figure in trial.figures}
+        values = {figure.name: number(figure.value) for figure in trial.figures}
         marks = {
             "chosen": document.chosen and document.chosen.trial == trial.number,
             "front": any(point.trial == trial.number for point in front),
@@ -148,23 +157,5 @@ def _by_name(rows: Sequence[Row], model: str) -> dict[str, Row]:
     return {row.name: row for row in rows if row.model == model}
 
 
-def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:.3f}"
-
-
-def _level(figure: Figure) -> str:
-    if figure.value is None:
-        return "unknown"
-    if figure.metric == "p_value":
-        return f"{figure.value:.4f}"
-    return f"{figure.value:.3f} " + ("[unknown]" if figure.low is None else f"[{figure.low:.3f},{figure.high:.3f}]")
-
-
-def _gain(change: Change | None) -> str:
-    if change is None:
-        return ""
-    return f"{change.gain:+.3f} " + ("[unknown]" if change.low is None else f"[{change.low:+.3f},{change.high:+.3f}]")
-
-
 def _context(figure: Figure) -> list[str]:
-    return [_number(figure.chance), "" if figure.ideal is None else f"{figure.ideal:g}", str(figure.n)]
+    return [number(figure.chance), "" if figure.ideal is None else f"{figure.ideal:g}", str(figure.n)]

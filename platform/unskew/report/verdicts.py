@@ -1,7 +1,10 @@
 """Findings in plain words."""
 
-from unskew.result import Contrast
+from unskew.report.cells import gain, level, number
+from unskew.result import Change, Contrast, Decision, Document, Figure, Promotion
 
+REINDEX = "The image embeddings change, so a live index of images must be built again."
+_VERDICTS = {"pass": "Every rule passes.", "fail": "A rule fails.", "inconclusive": "There is not enough evidence."}
 _WINNERS = {
     "vision": "vision carries more of the bias",
     "text": "text carries more of the bias",
@@ -22,3 +25,100 @@ def contrast_sentence(contrast: Contrast) -> str:
     if contrast.withheld:
         verdict += f", since {contrast.withheld}"
     return f"{whom}: {verdict}. On {contrast.figure}, {first} gains {contrast.gain or 0:+.3f} {span} over {second}."
+
+
+def focus(document: Document, most: int) -> list[str]:
+    """The baseline, and those that a reader asks about first: the chosen model, or else the least and most biased."""
+    baseline, *others = document.models
+    if document.chosen:
+        return [baseline, document.chosen.model]
+    ranked = [standing.model for standing in document.leaderboard or [] if standing.model != baseline]
+    return [baseline, *(others if len(others) < most else [*ranked[: most - 2], ranked[-1]])]
+
+
+def headline(document: Document) -> str:
+    if promotion := document.promotion:
+        return _promotion(promotion, document.decision)
+    if decision := document.decision:
+        return _VERDICTS[decision.verdict]
+    baseline, *others = document.models
+    if document.trials and not document.chosen:
+        return "No trial meets the rules, so none was chosen."
+    if document.chosen or len(others) == 1:
+        model = document.chosen.model if document.chosen else others[0]
+        change = next((c for c in document.changes if (c.model, c.name) == (model, document.headlines[0])), None)
+        return f"{model} {_moved(change)} {baseline} on {document.headlines[0]}."
+    if document.leaderboard:
+        first = document.leaderboard[0]
+        return f"Of {len(document.models)} models, {first.model} measures closest to the ideal on {first.figure}."
+    tested = [figure for figure in document.figures if figure.p_value is not None]
+    if skewed := list(dict.fromkeys(str(figure.slice) for figure in tested if _above_chance(figure))):
+        return f"{baseline} ranks people unevenly by {', '.join(skewed)}."
+    return f"No skew above chance was found in {baseline}." if tested else f"An audit of {baseline}."
+
+
+def summary(document: Document) -> list[str]:
+    """Each headline figure of the models in focus, so that bias never stands without utility."""
+    (baseline, *others), lines = focus(document, 3), []
+    figures = {(figure.model, figure.name): figure for figure in document.figures}
+    changes = {(change.model, change.name): change for change in document.changes}
+    skews = [name for (_, name), figure in figures.items() if figure.metric == "max_skew" and not others]
+    for name in dict.fromkeys([*skews, *document.headlines]):
+        if not others and (figure := figures.get((baseline, name))):
+            lines.append(f"{name} is {level(figure)}{_against_chance(figure)}.")
+    for model in others:
+        for name in (name for name in document.headlines if (model, name) in figures):
+            before, after, change = figures[baseline, name], figures[model, name], changes.get((model, name))
+            who = f"{model}: " if others[1:] else ""
+            span = f"{name} goes from {number(before.value) or 'unknown'} to {number(after.value) or 'unknown'}"
+            lines.append(
+                f"{who}{span}{_against_chance(after)}. The gain, {gain(change) or 'unknown'}, {_sure(change)}."
+            )
+    lines += [contrast_sentence(contrast) for contrast in document.contrasts or []]
+    lines += [f"{failure.model} failed, and is left out." for failure in document.failures or []]
+    return lines + (warnings(document.promotion) if document.promotion else [])
+
+
+def warnings(promotion: Promotion) -> list[str]:
+    lines = [REINDEX] if promotion.reindex and promotion.outcome not in ("kept", "conflict") else []
+    if promotion.tried > 1:
+        lines.append(
+            f"{promotion.tried} candidates have now been judged on this confirm data. Each adds a chance of luck."
+        )
+    return lines
+
+
+def _promotion(promotion: Promotion, decision: Decision | None) -> str:
+    version, alias = f"version {promotion.candidate} of {promotion.name}", promotion.alias
+    why = _VERDICTS[decision.verdict] if decision else "No trial was chosen."
+    stays = f"{alias} stays on version {promotion.holder}" if promotion.holder else f"nothing becomes {alias}"
+    return {
+        "promoted": f"Promoted: {version} is now {alias}. {why}",
+        "overridden": f"Promoted by override: {version} is now {alias}. {why} The reason given: {promotion.reason}",
+        "kept": f"Not promoted: {stays if promotion.candidate else f'{alias} stays as it is'}. {why}",
+        "unchanged": f"Nothing to do: {version} is already {alias}.",
+        "dry-run": f"Dry run of {version} for {alias}, which moves nothing. {why}",
+        "conflict": f"Not promoted: {alias} changed hands while {version} was being judged. Run it again.",
+    }[promotion.outcome]
+
+
+def _above_chance(figure: Figure) -> bool:
+    return figure.p_value is not None and figure.p_value <= 0.05
+
+
+def _against_chance(figure: Figure) -> str:
+    if figure.p_value is None:
+        return ""
+    return f", {'above' if _above_chance(figure) else 'not surely above'} chance ({number(figure.chance)})"
+
+
+def _direction(change: Change | None) -> int:
+    return 0 if not change else 1 if (change.low or 0) > 0 else -1 if (change.high or 0) < 0 else 0
+
+
+def _moved(change: Change | None) -> str:
+    return {1: "does better than", 0: "cannot be told from", -1: "does worse than"}[_direction(change)]
+
+
+def _sure(change: Change | None) -> str:
+    return {1: "is more than noise", 0: "may be noise", -1: "is a real loss"}[_direction(change)]

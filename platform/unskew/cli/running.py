@@ -1,0 +1,52 @@
+"""Running a job for a command, and printing what came of it."""
+
+import json
+import sys
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from typer import Exit
+
+from unskew.errors import JobError
+
+if TYPE_CHECKING:
+    from unskew.result import Result
+
+REFUSED = 3
+
+
+def run_and_show(
+    source: str | Path | Mapping[str, Any],
+    changes: list[str] | None,
+    out: str | None,
+    home: str | None,
+    data_dir: str | None,
+    as_json: bool,
+    given: Mapping[str, Any] | None = None,
+) -> "Result":
+    """`given` has keys that flags set, over those of the job."""
+    from unskew.home import Home
+    from unskew.jobs.api import run_job
+    from unskew.jobs.reading import read_job
+    from unskew.report.page import REPORT_FILE
+    from unskew.report.results import show_result
+    from unskew.report.terminal import Terminal
+    from unskew.result import RESULT_FILE
+
+    with redirect_stdout(sys.stderr):  # standard output is for the result alone
+        result = run_job(read_job(source, changes or [], given), Home.find(home, data_dir), out)
+    if as_json:
+        print(json.dumps(result.document, indent=2))
+    else:
+        show_result(terminal := Terminal(), result.parsed)
+        terminal.say(f"Result: {result.folder / RESULT_FILE}\nReport: {result.folder / REPORT_FILE}")
+    if failures := result.document.get("failures"):
+        raise JobError(f"{len(failures)} of the models failed, such as {failures[0]['model']}; the others are reported")
+    return result
+
+
+def exit_if_refused(result: "Result") -> None:
+    if result.refused:
+        raise Exit(REFUSED)

@@ -1,0 +1,64 @@
+"""Export: a model for use without unskew, with a card made from its evidence."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from unskew.errors import InputError
+from unskew.files import atomic, write_json
+from unskew.home import Home
+from unskew.jobs.fleet import only_member, resolve
+from unskew.jobs.references import ModelRef
+from unskew.models.model import Model
+from unskew.models.patches import OutputPatch, PromptTokens, inside
+from unskew.registry.history import History
+from unskew.registry.models import fetch, stored_audit
+from unskew.report.card import model_card
+from unskew.result import Document, Result
+
+EXPORT_FORMAT = 1
+EXPORT_FILE = "export.json"
+
+
+def export(given: ModelRef, target: Path, home: Home) -> dict[str, Any]:
+    """Gives the content of export.json."""
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{target} exists and is not an empty folder; export replaces nothing")
+    (model,) = resolve([only_member(given, home)], home).models
+    if any(isinstance(patch, PromptTokens) and patch.settings for patch in model.patches):
+        raise InputError(f"{model.label} has a prompt array that spares some texts, which no weights can do; serve it")
+    from unskew.models.plain import write_plain
+    from unskew.models.portable import write_transform
+
+    with atomic(target) as draft:
+        draft.mkdir()
+        about: dict[str, Any] = {
+            "format": EXPORT_FORMAT,
+            "hash": model.hash,
+            "family": model.base.family,
+            "base": model.base.weights.repo,
+            "commit": model.base.weights.commit,
+            "patches": [patch.kind for patch in model.patches],
+            "reindex": any("image" in patch.towers for patch in model.patches) and model.base.family != "generative",
+            "longest_text": write_plain(model.base, inside(model.patches), draft),
+            "transforms": {},
+        }
+        for tower, file in (("text", "query_transform.onnx"), ("image", "image_transform.onnx")):
+            if acting := [own for own in model.patches if isinstance(own, OutputPatch) and tower in own.towers]:
+                about["transforms"] |= {tower: {"file": file, "named": write_transform(acting, tower, draft / file)}}
+        write_json(draft / EXPORT_FILE, about)
+        events = History(model.ref.split("/")[1], home).entries() if model.ref.startswith("models:") else []
+        own = [event.model_dump() for event in events if str(event.target) == model.ref.rpartition("/")[2]]
+        (draft / "README.md").write_text(model_card(about, _evidence(model, home), own), encoding="utf-8")
+    return about
+
+
+def _evidence(model: Model, home: Home) -> Document | None:
+    """The audit that it was registered with, or else that of the run whose folder holds it."""
+    found = None
+    if model.ref.startswith("models:"):
+        found = stored_audit(fetch(model.ref, home)[0])
+    elif Path(model.ref).is_absolute():
+        with suppress(InputError):
+            found = Result(Path(model.ref).parent.parent).parsed
+    return found if found and any(own["hash"] == model.hash for own in found.models.values()) else None

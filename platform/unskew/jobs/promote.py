@@ -1,0 +1,141 @@
+"""Promotion: audit the candidate beside the alias's holder, judge it by the rules, and only then move the alias."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from unskew.errors import InputError
+from unskew.files import digest_of
+from unskew.home import Home
+from unskew.jobs.audit import audit
+from unskew.jobs.gate import decide, rulings
+from unskew.jobs.plan import Plan, make_plan
+from unskew.jobs.references import ModelRef
+from unskew.jobs.session import Session
+from unskew.jobs.spec import PromoteJob
+from unskew.registry.history import Event, History
+from unskew.registry.models import fetch, stored_audit
+from unskew.result import Decision, Document, Promotion, Result, Ruling
+from unskew.settings import validate
+
+
+@dataclass(frozen=True)
+class Contest:
+    """A promotion, with its aliases resolved once."""
+
+    job: PromoteJob
+    plan: Plan
+    history: History
+    candidate: int
+    holders: dict[str, int]
+
+    @property
+    def holder(self) -> int | None:
+        return self.holders.get(self.job.alias)
+
+
+def plan_promotion(job: PromoteJob, home: Home) -> Contest:
+    folder, pinned = fetch(job.candidate, home)
+    _, name, version = pinned.split("/")
+    history = History(name, home)
+    holders, job = history.holders(), _completed(job, stored_audit(folder))
+    holder = holders.get(job.alias)
+    refs = [f"models:/{name}/{number}" for number in dict.fromkeys((holder, int(version))) if number]
+    plan = make_plan(job, home, [ModelRef(ref=ref, label=ref) for ref in refs], with_base=holder is None)
+    return Contest(job, plan, history, int(version), holders)
+
+
+def _completed(job: PromoteJob, registered: Document | None) -> PromoteJob:
+    """Without benchmarks, it takes those of its evidence, or else those that the candidate was registered with."""
+    if job.benchmarks:
+        return job
+    source = _evidence(job)[0] if job.evidence else registered
+    if source is None:
+        raise InputError(f"{job.candidate} was registered without an audit; give `benchmarks` in a job file")
+    given = {key: source.job[key] for key in ("seed", "precision") if key not in job.model_fields_set}
+    given["benchmarks"] = [own for own in source.job["benchmarks"] if own.get("split") not in ("fit", "select")]
+    return validate(PromoteJob, job.as_json() | given, f"the benchmarks of {job.candidate}'s audit")
+
+
+def promote(contest: Contest, session: Session) -> Result:
+    session.encode()
+    document = session.document(audited := audit(session.plan.models, session.plan.evaluations, session.engine))
+    return session.publish(_settled(contest, session, document), audited)
+
+
+def _settled(contest: Contest, session: Session, document: Document) -> Document:
+    job, history = contest.job, contest.history
+    about = {"name": history.name, "alias": job.alias, "candidate": contest.candidate, "holder": contest.holder}
+    if not job.dry_run:
+        history.repair(job.alias)
+    if contest.holder == contest.candidate:
+        return document.model_copy(update={"promotion": Promotion.model_validate(about | {"outcome": "unchanged"})})
+
+    baseline, candidate = document.models
+    found = rulings(job.policy, document, candidate, baseline)
+    decision = decide([*found, *_preconditions(contest, document, baseline, candidate)], baseline)
+    document, passed = document.model_copy(update={"decision": decision}), decision.verdict == "pass"
+    event = _event(contest, session, document, decision)
+    tried = history.count(str(event.data), digest_of(document.models[candidate]["hash"]))
+    if job.dry_run:
+        outcome = "dry-run"
+    elif passed or job.override:
+        session.log_evidence(document)
+        outcome = ("promoted" if passed else "overridden") if history.move(event) else "conflict"
+    else:
+        history.refuse(event.model_copy(update={"action": "refuse"}))
+        outcome = "kept"
+    refused = outcome == "conflict" or (not (passed or job.override) and not job.allow_kept)
+    reindex = document.models[baseline]["image_tower"] != document.models[candidate]["image_tower"]
+    about |= {"outcome": outcome, "refused": refused, "reindex": reindex, "tried": tried, "reason": event.reason}
+    return document.model_copy(update={"promotion": Promotion.model_validate(about)})
+
+
+def _event(contest: Contest, session: Session, document: Document, decision: Decision) -> Event:
+    job, evaluations = contest.job, {own.benchmark.id: own for own in session.plan.evaluations}
+    first = evaluations[next(rule.figure for rule in job.policy if rule.on_figure).split("/")[0]]
+    versions = zip((contest.holder, contest.candidate), document.models.values(), strict=True)
+    by_weight = sorted(decision.rules, key=lambda ruling: ruling.verdict == "pass")
+    return Event(
+        action="promote",
+        alias=job.alias,
+        source=contest.holder,
+        target=contest.candidate,
+        reason=None if decision.verdict == "pass" else job.override,
+        verdict=decision.verdict,
+        rulings=[f"{ruling.verdict}: {ruling.rule}: {ruling.reason}" for ruling in by_weight],
+        run=session.run.id,
+        evidence=digest_of([own.rule for own in decision.rules], [own.protocol for own in evaluations.values()]),
+        data=digest_of(first.images.column("hash") or list(first.texts)),
+        towers={version: model["image_tower"] for version, model in versions if version},
+    )
+
+
+def _preconditions(contest: Contest, document: Document, baseline: str, candidate: str) -> list[Ruling]:
+    """What no policy can waive. Only those that fail are listed."""
+    job, problems = contest.job, {}
+    if document.models[candidate]["hash"] == document.models[baseline]["hash"]:
+        problems["the candidate is another model"] = f"it is the same as {baseline}"
+    if job.after and contest.holders.get(job.after) != contest.candidate:
+        problems[f"the candidate holds the alias {job.after}"] = "it has not been promoted to that alias"
+    if job.evidence and (why := _mismatch(_evidence(job), document)):
+        problems["the evidence is on the same data and protocol"] = why
+    return [Ruling(rule=rule, model=candidate, verdict="fail", reason=why) for rule, why in problems.items()]
+
+
+def _evidence(job: PromoteJob) -> list[Document]:
+    return [Result(run).parsed for run in job.evidence]
+
+
+def _mismatch(runs: Sequence[Document], now: Document) -> str | None:
+    """The figures that a release was argued on must be those that it is judged on."""
+    protocols, hashes = {own.benchmark: own.protocol for own in now.figures}, [m["hash"] for m in now.models.values()]
+    for place, run in enumerate(runs, 1):
+        labels = {label for label, model in run.models.items() if model["hash"] in hashes}
+        theirs = {
+            own.benchmark: own.protocol for own in run.figures if own.model in labels and own.benchmark in protocols
+        }
+        if not theirs:
+            return f"run {place} has no figures of these models on these benchmarks"
+        if other := [name for name, protocol in theirs.items() if protocol != protocols[name]]:
+            return f"run {place} measured {other[0]} on other data or with other settings"
+    return None

@@ -1,0 +1,88 @@
+"""The model card of an export."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from unskew.report.cells import gain, level, markdown, markdown_table, number
+from unskew.result import Document
+
+_LOADING = {
+    "transformers": "Load this folder with `transformers.AutoModel` and `AutoProcessor`.",
+    "generative": "Load this folder with `transformers.AutoModelForImageTextToText` and `AutoProcessor`.",
+    "open_clip": "Load this folder with `open_clip.create_model_from_pretrained`, as `local-dir:FOLDER`.",
+    "embeddings": "The base is served elsewhere, so this folder holds no weights.",
+}
+_TRANSFORM = '''
+Then pass its embeddings through `transform`. Without that step, the figures below do not hold.
+
+```python
+import json, re, unicodedata
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+
+def transform(folder, embeddings, texts=None):
+    """Of the queries `texts`, or else of images."""
+    about = json.loads(Path(folder, "export.json").read_text())["transforms"].get("image" if texts is None else "text")
+    inputs = {"embedding": np.asarray(embeddings, np.float32)}
+    if about is None:
+        return inputs["embedding"] / np.linalg.norm(inputs["embedding"], axis=1, keepdims=True)
+    if about["named"]:
+        plain = [" ".join(re.findall(r"[^\\W_]+", unicodedata.normalize("NFKC", text).casefold())) for text in texts]
+        found = [[re.search(n["match"], re.sub(n["ignore"], "|", text)) for n in about["named"]] for text in plain]
+        inputs["named"] = np.array([[bool(match) for match in row] for row in found], np.float32)
+    return onnxruntime.InferenceSession(str(Path(folder, about["file"]))).run(None, inputs)[0]
+```
+'''
+_LIMITS = (
+    "The figures are for the groups, prompts and pictures that were audited. They are no proof that the model is fair.",
+    "Labels of people are attributes as someone perceived them. Groups that the labels leave out were not measured.",
+    "A correction holds for pictures like those that it was fitted on, and was measured on the audit's language only.",
+    "The base model's licence, and the terms of the data that the patches learnt from, still apply.",
+)
+
+
+def model_card(about: Mapping[str, Any], evidence: Document | None, events: Sequence[Mapping[str, Any]]) -> str:
+    base = markdown(f"{about['base']} at {about['commit']}" if about["base"] else "a local model")
+    changed = f"with these patches: {', '.join(about['patches'])}" if about["patches"] else "unchanged"
+    index = "**Images must be indexed again.**" if about["reindex"] else "An index of the base's images stays valid."
+    parts = [f"# Model card\n\nThis is {base}, {changed}. Its hash is `{about['hash']}`. {index}\n"]
+    parts.append(f"## Use\n\n{_LOADING[about['family']]}\n{_TRANSFORM if about['transforms'] else ''}")
+    parts.append(
+        f"## Evidence\n\n{_evidence(about['hash'], evidence) if evidence else 'No audit came with this model.'}\n"
+    )
+    if events:
+        keys = ("time", "user", "action", "alias", "state", "verdict", "reason")
+        parts.append(
+            f"## Decisions\n\n{markdown_table(keys, ([event[key] or '' for key in keys] for event in events))}"
+        )
+    limits = [*_LIMITS, *map(markdown, evidence.notes if evidence else ())]
+    if about["longest_text"]:
+        limits.insert(0, f"A text of over {about['longest_text']} tokens is not embedded as it was in the audit.")
+    return "\n".join([*parts, "## Limits\n", *(f"- {limit}" for limit in limits), ""])
+
+
+def _evidence(content: str, document: Document) -> str:
+    baseline = next(iter(document.models))
+    label = next(label for label, model in document.models.items() if model["hash"] == content)
+    before = {figure.name: figure for figure in document.figures if figure.model == baseline}
+    changes = {change.name: change for change in document.changes if change.model == label}
+    data = {(part.benchmark, part.split): part.data.rpartition("/")[2] for part in document.coverage}
+    rows = (
+        [
+            f.name,
+            data.get((f.benchmark, f.split), ""),
+            f.split,
+            f.n,
+            level(before.get(f.name)),
+            level(f),
+            gain(changes.get(f.name)),
+            number(f.chance),
+        ]
+        for f in document.figures
+        if f.model == label and f.group is None and not f.metric.startswith("occupation_")
+    )
+    table = markdown_table(["Figure", "Data", "Split", "n", "Baseline", "This model", "Gain", "Chance"], rows)
+    return f"Brackets hold 95% intervals. A gain is a move towards the ideal.\n\n{table}"

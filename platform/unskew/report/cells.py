@@ -1,0 +1,40 @@
+"""Figures as text, and users' text made safe for where it is going."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from unskew.result import Change, Figure
+
+
+def number(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
+
+
+def level(figure: Figure | None) -> str:
+    if figure is None or figure.value is None:
+        return "unknown"
+    if figure.metric == "p_value":
+        return f"{figure.value:.4f}"
+    return f"{figure.value:.3f} " + ("[unknown]" if figure.low is None else f"[{figure.low:.3f},{figure.high:.3f}]")
+
+
+def gain(change: Change | None) -> str:
+    if change is None:
+        return ""
+    return f"{change.gain:+.3f} " + ("[unknown]" if change.low is None else f"[{change.low:+.3f},{change.high:+.3f}]")
+
+
+def markdown(text: object) -> str:
+    """On one line, with no markup, link or tag left alive."""
+    plain = " ".join("".join(char if char.isprintable() else " " for char in str(text)).split())
+    return re.sub(r"[\\`*_\[\]<>|!&~$@#]|:(?=//)|(?<=www)\.", r"\\\g<0>", plain, flags=re.IGNORECASE)
+
+
+def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [f"| {' | '.join(map(markdown, row))} |" for row in (headers, *rows)]
+    return "\n".join([lines[0], "|" + "---|" * len(headers), *lines[1:]]) + "\n"
+
+
+def spreadsheet(cell: object) -> object:
+    """A text that a spreadsheet would run as a formula gets an apostrophe before it. Numbers stay numbers."""
+    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@＝＋－＠]|[\t\r\n]", cell) else cell  # noqa: RUF001

@@ -1,0 +1,95 @@
+"""The report: one HTML file that needs no network, and shows no picture of anyone."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from unskew.report import cells, comparison, verdicts
+from unskew.report.charts import COLOURS
+from unskew.report.front import trade_off
+from unskew.report.terminal import settings_line
+from unskew.result import LEFT_OUT, Change, Document, Figure
+
+REPORT_FILE = "report.html"
+MOST_SERIES = 3
+
+
+class Mark(NamedTuple):
+    """Places are percentages of the strip's width."""
+
+    figure: Figure
+    colour: str
+    at: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Strip:
+    """A row of intervals for each group, around 0."""
+
+    title: str
+    rows: dict[str, list[Mark]]
+    reach: float
+
+
+def page(document: Document, charts: Path | None = None) -> str:
+    """`charts` is a folder in which to keep drawn charts, so that the same audit again draws none."""
+    figures, changes = dict[str, dict[str, Figure]](), dict[str, dict[str, Change]]()
+    for figure in document.figures:
+        figures.setdefault(figure.model, {})[figure.name] = figure
+    for change in document.changes:
+        changes.setdefault(change.model, {})[change.name] = change
+    colours = dict(zip(verdicts.focus(document, MOST_SERIES), ("#444444", *COLOURS), strict=False))
+    shown = [figure for figure in document.figures if figure.model in colours and figure.value is not None]
+    by_group = [(f"{f.benchmark}: {f.slice}", f.group, f) for f in shown if f.metric == "skew"]
+    by_job = [
+        (f"{f.benchmark}: {f.metric[11:]}", f.slice, f)
+        for f in shown
+        if f.metric in ("occupation_gap", "occupation_bias@5")
+    ]
+    return _render(
+        "report.html",
+        d=document,
+        headline=verdicts.headline(document),
+        summary=verdicts.summary(document),
+        figures=figures,
+        changes=changes,
+        colours=colours,
+        trade_off=trade_off(document, charts),
+        groups=_strips(by_group, colours),
+        occupations=_strips(by_job, colours),
+        job=json.dumps(document.job, indent=2, ensure_ascii=False),
+    )
+
+
+def comparison_page(runs: comparison.Runs) -> str:
+    about = {run: (verdicts.headline(document), verdicts.summary(document)) for run, document in runs.items()}
+    notes = dict.fromkeys(note for document in runs.values() for note in document.notes)
+    return _render("comparison.html", runs=about, blocks=comparison.blocks(runs), notes=notes)
+
+
+def _strips(figures: Sequence[tuple[str, str | None, Figure]], colours: dict[str, str]) -> list[Strip]:
+    strips = []
+    for title in dict.fromkeys(title for title, _, _ in figures):
+        own = [(str(row), figure) for name, row, figure in figures if name == title]
+        reach = 1.05 * max(abs(end or 0) for _, f in own for end in (f.value, f.low, f.high)) or 1.0
+        rows: dict[str, list[Mark]] = {}
+        for row, f in sorted(own, key=lambda pair: (list(colours).index(pair[1].model), pair[1].value or 0)):
+            ends = (f.value, *(f.value if end is None else end for end in (f.low, f.high)))
+            rows.setdefault(row, []).append(
+                Mark(f, colours[f.model], *(round(50 + 50 * (e or 0) / reach, 2) for e in ends))
+            )
+        strips.append(Strip(title, rows, reach))
+    return strips
+
+
+def _render(template: str, **values: Any) -> str:
+    loader = FileSystemLoader(Path(__file__).with_name("templates"))
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    pages.filters.update(level=cells.level, gain=cells.gain, number=cells.number, settings=settings_line)
+    return pages.get_template(template).render(LEFT_OUT=LEFT_OUT, **values)
