@@ -99,7 +99,7 @@ def _gradients_summed(learner: Learner, team: TorchTeam, scale: float) -> bool:
     for weight in (weight for weight, count in zip(weights, reached.tolist(), strict=True) if count):
         weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad / scale
         if isinstance(weight.grad, DTensor):  # FSDP has taken the workers' mean
-            weight.grad *= team.size
+            weight.grad.mul_(team.size)
         else:
             team.add_up(weight.grad)
         broken += ~(weight.grad.to_local() if isinstance(weight.grad, DTensor) else weight.grad).isfinite().all()

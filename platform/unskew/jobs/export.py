@@ -10,7 +10,7 @@ from unskew.home import Home
 from unskew.jobs.fleet import only_member, resolve
 from unskew.jobs.references import ModelRef
 from unskew.models.model import Model
-from unskew.models.patches import OutputPatch, PromptTokens, inside
+from unskew.models.patches import OutputPatch, PromptTokens, Tower, inside
 from unskew.registry.history import History
 from unskew.registry.models import fetch, stored_audit
 from unskew.report.card import model_card
@@ -18,6 +18,7 @@ from unskew.result import Document, Result
 
 EXPORT_FORMAT = 1
 EXPORT_FILE = "export.json"
+TRANSFORMS: dict[Tower, str] = {"text": "query_transform.onnx", "image": "image_transform.onnx"}
 
 
 def export(given: ModelRef, target: Path, home: Home) -> dict[str, Any]:
@@ -43,7 +44,7 @@ def export(given: ModelRef, target: Path, home: Home) -> dict[str, Any]:
             "longest_text": write_plain(model.base, inside(model.patches), draft),
             "transforms": {},
         }
-        for tower, file in (("text", "query_transform.onnx"), ("image", "image_transform.onnx")):
+        for tower, file in TRANSFORMS.items():
             if acting := [own for own in model.patches if isinstance(own, OutputPatch) and tower in own.towers]:
                 about["transforms"] |= {tower: {"file": file, "named": write_transform(acting, tower, draft / file)}}
         write_json(draft / EXPORT_FILE, about)

@@ -35,7 +35,7 @@ class Tuning:
         """As a Weights patch holds it. A weight that did not move is left out."""
         if self._start:
             return {name: moved for name, start in self._start.items() if (moved := trained[name] - start).any()}
-        factors = {}
+        factors: dict[str, NDArray[Any]] = {}
         for name, up in trained.items():
             if ".lora_B." in name and up.any():
                 weight = f"{name.partition('.lora_B.')[0]}.weight"
