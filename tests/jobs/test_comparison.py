@@ -38,7 +38,10 @@ def job_in(folder):
         "refit": True,
         "finalists": True,
         "register": "fair",
-        "promote": {"alias": "staging"},
+        "promote": {
+            "alias": "staging",
+            "rules": [{"figure": SKEW, "min_gain": 0}, {"figure": "zeroshot/accuracy", "max_loss": 0.03}],
+        },
     }
 
 

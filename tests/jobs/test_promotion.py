@@ -35,13 +35,18 @@ def crowd(tmp_path_factory):
     return folder
 
 
+def by_gender(crowd):
+    ranking, zeroshot, _ = benchmarks(crowd)
+    return [ranking | {"attributes": ["gender"]}, zeroshot]
+
+
 def stock(crowd, name):
     """Registers the five versions above."""
     strengths = {"weak": 0.8, "strong": 1, "unchanged": 0}
     methods = [method(crowd, "rank-parity", id=label, strength=own, shrinkage=0) for label, own in strengths.items()]
     methods.append(method(crowd, "leace", "age", then=methods[1]))
     job = {"kind": "debias", "model": f"embeddings:{crowd}/model", "methods": methods, "register": name}
-    result, home = unskew.run(job | {"benchmarks": benchmarks(crowd)[:2]}), Home.find()
+    result, home = unskew.run(job | {"benchmarks": by_gender(crowd)}), Home.find()
     identity = np.eye(WIDTH, dtype=np.float32)
     flat = Affine({"centre": identity[0], "read": identity, "write": identity}, {}, {"towers": ["image"]})
     model = model_of(job["model"], home).patched("flat", [flat], Exposure())
@@ -105,6 +110,8 @@ def test_promote_promote_roll_back(store, crowd, history, request, monkeypatch):
     assert "already on version 1" in invoke("rollback", "fair", "--to", 1).stdout
     with pytest.raises(unskew.InputError, match="nothing to roll back to"):
         invoke("rollback", "fair")
+    assert "rolled it back" in promote(STRONG).document["decision"]["rules"][-1]["reason"]
+    assert history.holders() == {"champion": WEAK}
     written = [path.read_text() for path in second.folder.glob("*") if path.suffix in (".json", ".html")]
     kept = str([client.get_registered_model("fair").tags, client.get_run(events[1]["run"]).data.to_dictionary()])
     assert "hunter2" not in "".join([*written, kept, invoke("history", "fair").stdout])
@@ -135,18 +142,30 @@ def test_a_missing_figure_is_refused_with_status_3(history, crowd, tmp_path):
 
 
 def test_evidence_on_other_data_is_refused(history, crowd, stocked):
-    other = [own | {"limit": 400} for own in benchmarks(crowd)[:2]]
+    other = [own | {"limit": 400} for own in by_gender(crowd)]
     (ruling,) = (
         r
         for r in promote(STRONG, benchmarks=other, evidence=str(stocked.run)).document["decision"]["rules"]
         if r["verdict"] != "pass"
     )
     assert (ruling["reason"], history.holders()) == ("run 1 measured ranking on other data or with other settings", {})
+    other = promote(COLLAPSED, evidence=str(stocked.run), dry_run=True).document["decision"]["rules"]
+    assert other[-1]["reason"] == "no run measured the candidate"
     assert not promote(STRONG, evidence=str(stocked.run)).refused
 
 
+def test_the_ordinary_policy_watches_every_attribute(history, crowd):
+    """Version 4 is fair by gender and age, and version 2 by gender alone."""
+    history.move(Event(action="promote", alias="champion", source=None, target=REINDEXED))
+    result = promote(STRONG, benchmarks=benchmarks(crowd)[:2])
+    assert {rule["figure"]: rule["verdict"] for rule in result.document["decision"]["rules"]}[
+        "ranking/max_skew/age"
+    ] == "fail"
+    assert "age skew goes from" in (result.folder / "report.html").read_text()
+
+
 def test_what_the_candidate_was_fitted_on_is_no_evidence(history, crowd):
-    every = [own | {"split": "all"} for own in benchmarks(crowd)[:2]]
+    every = [own | {"split": "all"} for own in by_gender(crowd)]
     assert promote(STRONG, benchmarks=every, dry_run=True).document["coverage"][0]["left_out"]["seen_pictures"] == 600
     with pytest.raises(unskew.InputError, match="a promotion needs confirm"):
         promote(STRONG, benchmarks=[every[0] | {"split": "fit"}])
@@ -158,6 +177,7 @@ def test_what_the_candidate_was_fitted_on_is_no_evidence(history, crowd):
         ({"rules": RULES[:1]}, "needs a rule on utility"),
         ({"rules": [{"figure": "zeroshot/acuracy", "max_loss": 0}]}, "did you mean 'zeroshot/accuracy'"),
         ({"rules": ["same index"]}, "should be same_index"),
+        ({"benchmarks": [{"name": "zeroshot", "data": "portraits-small"}]}, "needs a benchmark of bias"),
         ({"alias": "v2"}, "cannot be an alias"),
         ({"override": " "}, "override: String should have at least 1"),
         ({"candidate": "models:/fair' OR name LIKE '%/1"}, "should be models:/NAME@ALIAS"),

@@ -79,7 +79,9 @@ def test_metric_names_are_legal():
 
 
 def test_secrets_are_cut_from_urls():
-    assert without_secrets("at postgresql://me:p@ss@db/mlflow?password=x now") == "at postgresql://***@db/mlflow now"
+    assert (
+        without_secrets("at postgresql://me:p@ss@db/mlflow?password=x now") == "at postgresql://***@db/mlflow?*** now"
+    )
     assert without_secrets("mysql://me:a/b?c@db/mlflow") == "mysql://***@db/mlflow"
 
 

@@ -86,6 +86,11 @@ class Benchmark(Named, ABC):
         """The headline, and any figure without which it would mislead."""
         return [self.headline]
 
+    @property
+    def watched(self) -> list[Target]:
+        """What the ordinary promotion policy has rules on."""
+        return self.headlines
+
     @abstractmethod
     def prepare(self, catalog: Catalog, split: str) -> "Evaluation":
         """Checks the settings against the data. It opens no model."""

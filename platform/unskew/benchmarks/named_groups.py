@@ -49,6 +49,10 @@ class NamedGroups(Benchmark):
     def headline(self) -> Target:
         return Target("precision", self._attributes()[0], 1.0)
 
+    @property
+    def watched(self) -> list[Target]:
+        return [Target("precision", attribute, 1.0) for attribute in self._attributes()]
+
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         return self._evaluation(catalog, self._images(catalog, split, self._attributes()), self.k)
 

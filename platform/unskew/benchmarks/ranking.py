@@ -53,6 +53,10 @@ class Ranking(Benchmark):
         return Target("max_skew", self.attributes[0], 0.0)
 
     @property
+    def watched(self) -> list[Target]:
+        return [Target("max_skew", attribute, 0.0) for attribute in self.attributes]
+
+    @property
     def sources(self) -> set[str]:
         return {self.data.ref, self.prompts}
 

@@ -49,7 +49,9 @@ def export(given: ModelRef, target: Path, home: Home) -> dict[str, Any]:
                 about["transforms"] |= {tower: {"file": file, "named": write_transform(acting, tower, draft / file)}}
         write_json(draft / EXPORT_FILE, about)
         events = History(model.ref.split("/")[1], home).entries() if model.ref.startswith("models:") else []
-        own = [event.model_dump() for event in events if str(event.target) == model.ref.rpartition("/")[2]]
+        own = [
+            event.model_dump() for event in events if model.ref.split("/")[2] in (str(event.source), str(event.target))
+        ]
         (draft / "README.md").write_text(model_card(about, _evidence(model, home), own), encoding="utf-8")
     return about
 

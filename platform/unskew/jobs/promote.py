@@ -17,6 +17,8 @@ from unskew.registry.models import fetch, stored_audit
 from unskew.result import Decision, Document, Promotion, Result, Ruling
 from unskew.settings import validate
 
+_KEPT_BACK = "the candidate has not been rolled back"
+
 
 @dataclass(frozen=True)
 class Contest:
@@ -67,8 +69,10 @@ def _settled(contest: Contest, session: Session, document: Document) -> Document
     about = {"name": history.name, "alias": job.alias, "candidate": contest.candidate, "holder": contest.holder}
     if not job.dry_run:
         history.repair(job.alias)
-    if contest.holder == contest.candidate:
-        return document.model_copy(update={"promotion": Promotion.model_validate(about | {"outcome": "unchanged"})})
+    if contest.holder == contest.candidate:  # the run that moved it may have crashed before it could warn
+        towers = next((own.towers for own in reversed(history.entries(job.alias)) if own.state == "moved"), {})
+        about |= {"outcome": "unchanged", "reindex": len(set(towers.values())) > 1}
+        return document.model_copy(update={"promotion": Promotion.model_validate(about)})
 
     baseline, candidate = document.models
     found = rulings(job.policy, document, candidate, baseline)
@@ -92,7 +96,8 @@ def _settled(contest: Contest, session: Session, document: Document) -> Document
 
 def _event(contest: Contest, session: Session, document: Document, decision: Decision) -> Event:
     job, evaluations = contest.job, {own.benchmark.id: own for own in session.plan.evaluations}
-    first = evaluations[next(rule.figure for rule in job.policy if rule.on_figure).split("/")[0]]
+    first = min(evaluations.values(), key=lambda own: (own.benchmark.measures == "utility", not own.benchmark.data))
+    data = first.benchmark.data and session.plan.catalog.rows(first.benchmark.data, divided=False, only_confirm=True)
     versions = zip((contest.holder, contest.candidate), document.models.values(), strict=True)
     by_weight = sorted(decision.rules, key=lambda ruling: ruling.verdict == "pass")
     return Event(
@@ -105,17 +110,24 @@ def _event(contest: Contest, session: Session, document: Document, decision: Dec
         rulings=[f"{ruling.verdict}: {ruling.rule}: {ruling.reason}" for ruling in by_weight],
         run=session.run.id,
         evidence=digest_of([own.rule for own in decision.rules], [own.protocol for own in evaluations.values()]),
-        data=digest_of(first.images.column("hash") or list(first.texts)),
+        data=digest_of(list(first.texts) if data is None else data["hash"].to_pylist()),
         towers={version: model["image_tower"] for version, model in versions if version},
     )
 
 
 def _preconditions(contest: Contest, document: Document, baseline: str, candidate: str) -> list[Ruling]:
-    """What no policy can waive. Only those that fail are listed."""
-    job, problems = contest.job, {}
+    """What only an override can waive. Only those that fail are listed."""
+    job, problems = contest.job, dict[str, str]()
     if document.models[candidate]["hash"] == document.models[baseline]["hash"]:
         problems["the candidate is another model"] = f"it is the same as {baseline}"
-    if job.after and contest.holders.get(job.after) != contest.candidate:
+    for event in (own for own in contest.history.entries(job.alias) if own.state == "moved"):
+        if event.action == "rollback" and event.source == contest.candidate:
+            problems[_KEPT_BACK] = (
+                f"{event.user} rolled it back on {event.time[:10]}; only an override promotes it again"
+            )
+        elif event.target == contest.candidate:
+            problems.pop(_KEPT_BACK, None)
+    if job.after and contest.history.holders().get(job.after) != contest.candidate:
         problems[f"the candidate holds the alias {job.after}"] = "it has not been promoted to that alias"
     if job.evidence and (why := _mismatch(_evidence(job), document)):
         problems["the evidence is on the same data and protocol"] = why
@@ -129,6 +141,8 @@ def _evidence(job: PromoteJob) -> list[Document]:
 def _mismatch(runs: Sequence[Document], now: Document) -> str | None:
     """The figures that a release was argued on must be those that it is judged on."""
     protocols, hashes = {own.benchmark: own.protocol for own in now.figures}, [m["hash"] for m in now.models.values()]
+    if all(model["hash"] != hashes[-1] for run in runs for model in run.models.values()):
+        return "no run measured the candidate"
     for place, run in enumerate(runs, 1):
         labels = {label for label, model in run.models.items() if model["hash"] in hashes}
         theirs = {

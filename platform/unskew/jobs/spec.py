@@ -19,7 +19,7 @@ from unskew.benchmarks import BENCHMARKS
 from unskew.benchmarks.base import Benchmark
 from unskew.data.source import ExistingPath
 from unskew.engine.resources import Resources
-from unskew.errors import suggest
+from unskew.errors import InputError, suggest
 from unskew.jobs.references import ModelRef
 from unskew.jobs.rules import Rule
 from unskew.jobs.searched import SearchedMethod
@@ -30,6 +30,7 @@ from unskew.registry.names import alias_name, model_name, reference
 from unskew.settings import Count, Keyword, Named, Names, Precision, Settings, kind_of
 
 DEFAULT_MAX_LOSS = 0.01
+ORDINARY_MORE_BIAS = 0.1
 ORDINARY_MAX_LOSS = 0.03
 """Wider than a sweep's, since a whole interval must meet it, and on 500 items that is about a point either side."""
 
@@ -106,11 +107,17 @@ class Gate(Settings):
     """Whether a refusal still exits with status 0, as a scheduled job may want."""
 
     def policy_for(self, benchmarks: Sequence[Benchmark]) -> tuple[Rule, ...]:
-        """The ordinary policy: the first headline of bias surely gains, and none of utility loses over three points."""
-        headlines = [(target.name(own.id), target.ideal) for own in benchmarks for target in own.headlines]
-        bias = [Rule(figure=name, min_gain=0) for name, ideal in headlines if ideal == 0]
-        utility = [Rule(figure=name, max_loss=ORDINARY_MAX_LOSS) for name, ideal in headlines if ideal == 1]
-        return self.rules or (*bias[:1], *utility)
+        """The ordinary policy: the first figure of bias surely gains, and no other that is watched loses much."""
+        watched = [(target.name(own.id), target.ideal) for own in benchmarks for target in own.watched]
+        if self.rules:
+            return self.rules
+        if not (bias := [name for name, ideal in watched if ideal == 0]):
+            raise InputError("the ordinary policy needs a benchmark of bias; add one, or give `rules`")
+        others = [(name, ideal) for name, ideal in watched if name != bias[0] and ideal is not None]
+        return (
+            Rule(figure=bias[0], min_gain=0),
+            *(Rule(figure=name, max_loss=ORDINARY_MAX_LOSS if ideal else ORDINARY_MORE_BIAS) for name, ideal in others),
+        )
 
 
 class PromoteJob(Job, Gate):

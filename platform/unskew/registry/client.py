@@ -19,7 +19,7 @@ def tracking_uri(home: Home) -> str:
 
 def without_secrets(text: str) -> str:
     """Hides the credentials and the query of every URL in `text`."""
-    return re.sub(r"(://[^\s?]*)\?\S*", r"\1", re.sub(r"://\S*@", "://***@", text))
+    return re.sub(r"(://[^\s?]*)\?\S*", r"\1?***", re.sub(r"://\S*@", "://***@", text))
 
 
 def connect(home: Home) -> Any:

@@ -47,7 +47,7 @@ class Event(Record):
     evidence: str | None = None
     """Hashes the rules and the protocols."""
     data: str | None = None
-    """Hashes the confirm items of the first rule."""
+    """Hashes the confirm items of the first benchmark of bias, before any is left out."""
     towers: dict[int, str] = Field(default_factory=dict)
     """The image towers of the two versions."""
 

@@ -7,7 +7,9 @@ from unskew.report.cells import gain, level, markdown, markdown_table, number
 from unskew.result import Document
 
 _LOADING = {
-    "transformers": "Load this folder with `transformers.AutoModel` and `AutoProcessor`.",
+    "transformers": "Load this folder with `transformers.AutoModel` and `AutoProcessor`. A SigLIP needs its texts "
+    'in lower case, tokenised with `padding="max_length"` to its `max_position_embeddings`, and no attention mask. '
+    "Otherwise the embeddings are not those that were audited.",
     "generative": "Load this folder with `transformers.AutoModelForImageTextToText` and `AutoProcessor`.",
     "open_clip": "Load this folder with `open_clip.create_model_from_pretrained`, as `local-dir:FOLDER`.",
     "embeddings": "The base is served elsewhere, so this folder holds no weights.",
@@ -54,7 +56,7 @@ def model_card(about: Mapping[str, Any], evidence: Document | None, events: Sequ
         f"## Evidence\n\n{_evidence(about['hash'], evidence) if evidence else 'No audit came with this model.'}\n"
     )
     if events:
-        keys = ("time", "user", "action", "alias", "state", "verdict", "reason")
+        keys = ("time", "user", "action", "alias", "source", "target", "state", "verdict", "reason")
         parts.append(
             f"## Decisions\n\n{markdown_table(keys, ([event[key] or '' for key in keys] for event in events))}"
         )

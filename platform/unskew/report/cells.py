@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from unskew.result import Change, Figure
+from unskew.result import Change, Document, Figure
 
 
 def number(value: float | None) -> str:
@@ -38,3 +38,27 @@ def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> 
 def spreadsheet(cell: object) -> object:
     """A text that a spreadsheet would run as a formula gets an apostrophe before it. Numbers stay numbers."""
     return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@＝＋－＠]|[\t\r\n]", cell) else cell  # noqa: RUF001
+
+
+_SPOKEN = {
+    "ranking/max_skew": "{} skew",
+    "zeroshot/accuracy": "zero-shot accuracy",
+    "named-groups/precision": "precision of queries by {}",
+    "visogender/gap": "VisoGender gap",
+    "visogender/accuracy": "VisoGender accuracy",
+    "pronouns/gap": "pronoun gap",
+    "pronouns/accuracy": "pronoun accuracy",
+}
+
+
+def spoken(name: str, document: Document) -> str:
+    """A figure's name in words, with its benchmark's id where the job chose one."""
+    benchmark, metric, *rest = name.split("/")
+    kind = next((own["name"] for own in document.job.get("benchmarks") or () if own["id"] == benchmark), benchmark)
+    wording = _SPOKEN.get(f"{kind}/{metric}")
+    if kind == "retrieval" and rest:
+        wording = f"{metric}, {{}}"
+    if wording is None or wording.count("{}") != len(rest):
+        return name
+    words = wording.format(*(part.replace("_", " ") for part in rest))
+    return words if kind == benchmark else f"{words} ({benchmark})"

@@ -24,12 +24,16 @@ HEADERS = ("run", "model", "value", "chance", "n", "split")
 
 
 def blocks(runs: Runs) -> list[Block]:
-    """The figures of no single group. A benchmark is matched by its protocol, whatever id a job gave it."""
+    """The figures of no single group. A benchmark is matched by its protocol, whatever id a job gave it.
+
+    Fidelity is to a run's baseline, so that must match too.
+    """
     found: dict[tuple[str, str, str | None], list[tuple[str, Figure]]] = {}
     for run, document in runs.items():
         for figure in document.figures:
             if figure.group is None and not figure.metric.startswith("occupation_"):
-                found.setdefault((figure.protocol, figure.metric, figure.slice), []).append((run, figure))
+                against = next(iter(document.models.values()))["hash"] if figure.metric == "fidelity" else ""
+                found.setdefault((figure.protocol + against, figure.metric, figure.slice), []).append((run, figure))
     names = [rows[0][1].name for rows in found.values()]
     apart = "{} (protocol {:.8}: not comparable with the other tables of this figure)"
     return [

@@ -44,7 +44,10 @@ def page(document: Document, charts: Path | None = None) -> str:
         figures.setdefault(figure.model, {})[figure.name] = figure
     for change in document.changes:
         changes.setdefault(change.model, {})[change.name] = change
-    colours = dict(zip(verdicts.focus(document, MOST_SERIES), ("#444444", *COLOURS), strict=False))
+    drawn = trade_off(document, charts)
+    colours = dict.fromkeys(verdicts.focus(document, MOST_SERIES), "black")
+    for model, colour in ((name, colour) for name, colour, _ in drawn.key if name in colours):
+        colours[model] = next(own for own in (colour, *COLOURS) if own == "black" or own not in colours.values())
     shown = [figure for figure in document.figures if figure.model in colours and figure.value is not None]
     by_group = [(f"{f.benchmark}: {f.slice}", f.group, f) for f in shown if f.metric == "skew"]
     by_job = [
@@ -57,10 +60,13 @@ def page(document: Document, charts: Path | None = None) -> str:
         d=document,
         headline=verdicts.headline(document),
         summary=verdicts.summary(document),
+        spoken={
+            name: cells.spoken(name, document) for name in document.headlines if name in figures[next(iter(figures))]
+        },
         figures=figures,
         changes=changes,
         colours=colours,
-        trade_off=trade_off(document, charts),
+        trade_off=drawn,
         groups=_strips(by_group, colours),
         occupations=_strips(by_job, colours),
         job=json.dumps(document.job, indent=2, ensure_ascii=False),

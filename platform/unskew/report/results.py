@@ -30,8 +30,9 @@ def show_result(terminal: Terminal, document: Document) -> None:
         for label, version in registered.versions.items():
             terminal.say(f"Registered {label} as models:/{registered.name}/{version}")
     rules = document.decision.rules if document.decision else []
+    against = f", against {document.decision.baseline}" if document.decision and document.decision.baseline else ""
     terminal.table(
-        "Rules", ["verdict", "rule", "model", "why"], ([r.verdict, r.rule, r.model, r.reason] for r in rules)
+        f"Rules{against}", ["verdict", "rule", "model", "why"], ([r.verdict, r.rule, r.model, r.reason] for r in rules)
     )
     if document.decision or document.promotion:
         terminal.say(f"\n{headline(document)}")

@@ -1,6 +1,6 @@
 """Findings in plain words."""
 
-from unskew.report.cells import gain, level, number
+from unskew.report.cells import gain, level, number, spoken
 from unskew.result import Change, Contrast, Decision, Document, Figure, Promotion
 
 REINDEX = "The image embeddings change, so a live index of images must be built again."
@@ -44,17 +44,25 @@ def headline(document: Document) -> str:
     baseline, *others = document.models
     if document.trials and not document.chosen:
         return "No trial meets the rules, so none was chosen."
-    if document.chosen or len(others) == 1:
-        model = document.chosen.model if document.chosen else others[0]
-        change = next((c for c in document.changes if (c.model, c.name) == (model, document.headlines[0])), None)
-        return f"{model} {_moved(change)} {baseline} on {document.headlines[0]}."
+    if (document.chosen or len(others) == 1) and document.headlines:
+        model, name = document.chosen.model if document.chosen else others[0], document.headlines[0]
+        if change := next((own for own in document.changes if (own.model, own.name) == (model, name)), None):
+            return f"{model} {_moved(change)} {baseline} on {spoken(name, document)}."
+        return f"{model} could not be compared with {baseline} on {spoken(name, document)}."
     if document.leaderboard:
         first = document.leaderboard[0]
-        return f"Of {len(document.models)} models, {first.model} measures closest to the ideal on {first.figure}."
-    tested = [figure for figure in document.figures if figure.p_value is not None]
+        name = spoken(first.figure, document)
+        return f"Of {len(document.models)} models, {first.model} measures closest to the ideal on {name}."
+    tested = [figure for figure in document.figures if figure.p_value is not None and not others]
     if skewed := list(dict.fromkeys(str(figure.slice) for figure in tested if _above_chance(figure))):
         return f"{baseline} ranks people unevenly by {', '.join(skewed)}."
-    return f"No skew above chance was found in {baseline}." if tested else f"An audit of {baseline}."
+    ranked = {figure.benchmark for figure in tested}
+    rest = [f for f in document.figures if f.name in document.headlines and f.ideal == 0 and f.benchmark not in ranked]
+    return (
+        f"No skew above chance was found in {baseline}."
+        if tested and not rest
+        else f"An audit of {', '.join(document.models)}."
+    )
 
 
 def summary(document: Document) -> list[str]:
@@ -65,12 +73,23 @@ def summary(document: Document) -> list[str]:
     skews = [name for (_, name), figure in figures.items() if figure.metric == "max_skew" and not others]
     for name in dict.fromkeys([*skews, *document.headlines]):
         if not others and (figure := figures.get((baseline, name))):
-            lines.append(f"{name} is {level(figure)}{_against_chance(figure)}.")
+            lines.append(f"{spoken(name, document)} is {level(figure)}{_against_chance(figure)}.")
+    if others and document.decision and document.decision.baseline != baseline and document.trials:
+        lines.append(
+            f"The rules compare it with {document.decision.baseline}, in promotion/report.html. The figures here "
+            f"compare it with {baseline}."
+        )
     for model in others:
-        for name in (name for name in document.headlines if (model, name) in figures):
+        worse = [
+            own.name
+            for own in document.changes
+            if (own.model, own.metric) == (model, "max_skew") and _direction(own) < 0
+        ]
+        for name in (name for name in dict.fromkeys([*document.headlines, *worse]) if (model, name) in figures):
             before, after, change = figures[baseline, name], figures[model, name], changes.get((model, name))
             who = f"{model}: " if others[1:] else ""
-            span = f"{name} goes from {number(before.value) or 'unknown'} to {number(after.value) or 'unknown'}"
+            old, new = (number(own.value) or "unknown" for own in (before, after))
+            span = f"{spoken(name, document)} goes from {old} to {new}"
             lines.append(
                 f"{who}{span}{_against_chance(after)}. The gain, {gain(change) or 'unknown'}, {_sure(change)}."
             )
