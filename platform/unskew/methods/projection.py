@@ -127,7 +127,8 @@ class Projection(ClosedForm, Sparing):
 
     def _require_groups(self, attribute: str, groups: Sequence[str]) -> None:
         if not 2 <= len(groups) <= MOST_GROUPS:
-            raise InputError(f"{self.id}: {attribute} needs 2 to {MOST_GROUPS} groups, and has {len(groups)}")
+            where = self.group_prompts or self.data
+            raise InputError(f"{self.id}: {attribute} needs 2 to {MOST_GROUPS} groups, and {where} has {len(groups)}")
 
 
 def calibrated(named: Floats, moment: Floats, weight: float) -> Floats:
