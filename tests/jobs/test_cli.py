@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
@@ -161,6 +162,7 @@ def test_list_names_what_exists():
     assert set(listed["benchmarks"]) == {
         "ranking",
         "visogender",
+        "pronouns",
         "weat",
         "harm",
         "zeroshot",
@@ -174,11 +176,24 @@ def test_list_names_what_exists():
 @pytest.mark.parametrize("kind", ["debias", "sweep"])
 def test_flags_make_a_valid_job(kind, people, monkeypatch):
     jobs = []
-    monkeypatch.setattr(commands, "_run", lambda source, changes, *_: jobs.append(read_job(source, changes)))
+
+    def read(source, changes, *_):
+        jobs.append(read_job(source, changes))
+        return SimpleNamespace(refused=False)
+
+    monkeypatch.setattr(commands, "run_and_show", read)
     invoke(kind, "org/model", *flags(people), "--attribute", "gender,age", "--register", "fair", "--set", "seed=3")
     method = jobs[0].as_json()["methods"][0]
     assert (jobs[0].kind, jobs[0].register_as, jobs[0].seed) == (kind, "fair", 3)
     assert (method["attributes"], method["data"], method["captions"]) == (["gender", "age"], str(people), str(people))
+
+    invoke(kind, "org/model", *flags(people), "--method", "rank-parity,cda", "--captions", "portraits")
+    assert [(own["name"], own["data"]) for own in jobs[1].as_json()["methods"]] == [
+        ("rank-parity", str(people)),
+        ("cda", "portraits"),
+    ]
+    with pytest.raises(unskew.InputError, match="--captions is for methods that train"):
+        invoke(kind, "org/model", *flags(people), "--method", "leace", "--captions", "portraits")
 
 
 def test_data_counts_groups_duplicates_and_unreadable_files(people, home, tmp_path):

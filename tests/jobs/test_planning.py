@@ -137,4 +137,5 @@ def test_the_front_and_the_choice_worked_by_hand(people):
     ],
 )
 def test_rules(condition, skew, met):
-    assert Rule(figure="x", **condition).is_met(figures("new", skew, 1)[0], figures("old", 0.3, 1)[0]) is met
+    short = Rule(figure="x", **condition).shortfall(figures("new", skew, 1)[0], figures("old", 0.3, 1)[0])
+    assert (short == 0) is met
