@@ -178,7 +178,7 @@ def test_flags_make_a_valid_job(kind, people, monkeypatch):
     jobs = []
 
     def read(source, changes, *_):
-        jobs.append(read_job(source, changes))
+        jobs.append(read_job(source, changes or []))
         return SimpleNamespace(refused=False)
 
     monkeypatch.setattr(commands, "run_and_show", read)
