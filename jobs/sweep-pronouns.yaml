@@ -6,16 +6,16 @@ model: {ref: google/siglip-base-patch16-224, label: untouched}
 methods:
   - name: cda
     data: flickr8k
+    limit: 200   # sized for two cores
     pairs: all
     captions_per_image: 1
     trainable: text
     last_blocks: 1
     resolution_weight: 3
-    epochs: 2
     learning_rate: {choices: [1.0e-5, 3.0e-5]}
 benchmarks:
   - {name: visogender}
-  - {name: pronouns, data: flickr8k, limit: {confirm: 100}}
+  - {name: pronouns, data: flickr8k, limit: {confirm: 50}}
   - {name: retrieval, data: flickr8k, captions_per_image: 1}
 objectives: [pronouns/gap, pronouns/accuracy]
 choose:

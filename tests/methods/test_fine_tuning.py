@@ -27,6 +27,7 @@ from unskew.models.folder import write_folder
 from unskew.models.layout import blocks_of, trainable
 from unskew.models.opening import open_for_training
 from unskew.models.patches import Weights
+from unskew.models.trunk import Memory, remembering
 from unskew.report.verdicts import contrast_sentence
 from world import read_csv, write_csv, write_visogender
 
@@ -295,3 +296,17 @@ def test_the_caption_loss_is_the_models_own(pairs, home, tmp_path):
     generator = open_for_training(model_of(ref, home).base, (), "float32")
     found = generator.caption_losses([image, image], ["a and his", "a"])
     assert found[0].item() == pytest.approx(-one_at_a_time(ref, image, "", "a and his") / 3, abs=1e-4)
+
+
+def test_variants_share_their_unchanged_blocks_and_keep_their_own_embeddings(models, pairs, home):
+    base, runs, memory = model_of(models["siglip"], home), [], Memory()
+    adapter, paths = load_adapter(base.base), [pairs.parent / "pictures" / f"{n}.png" for n in range(3)]
+    for place, block in enumerate(blocks_of(adapter.module, "image")):
+        block.mlp.register_forward_hook(lambda _, given, __, place=place: runs.extend([place] * len(given[0])))
+    for own in ({"trainable": "vision", "last_blocks": 1}, {"trainable": "projections"}):
+        patch = made(models["siglip"], home, fine_tuning("cda", pairs, **own))[1]
+        encoder = Encoder(adapter, [patch])
+        with remembering(adapter.module, "image", patch.tensors, memory, "base"):
+            shared = encoder.encode_image(paths)
+        np.testing.assert_allclose(shared, Encoder(load_adapter(base.base), [patch]).encode_image(paths), atol=1e-6)
+    assert (runs.count(0), runs.count(1)) == (3, 6)

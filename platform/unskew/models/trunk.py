@@ -55,22 +55,29 @@ def remembering(
     forwards = [block.forward for block in trunk]
 
     def whole(states: Tensor, *given: Any, **named: Any) -> Tensor:
-        def run(rows: Tensor) -> Tensor:
-            for forward in forwards:
+        def run(rows: Tensor, start: int = 0) -> Tensor:
+            for forward in forwards[start:]:
                 rows = forward(rows, *given, **named)
             return rows
+
+        def known(rows: Sequence[int], depth: int) -> dict[int, Tensor]:
+            return {row: own for row in rows if (own := memory.get((owner, tower, depth, hashes[row]))) is not None}
 
         if states.requires_grad or states.ndim < 3:
             return run(states)
         masks = [own for own in (*given, *named.values()) if isinstance(own, Tensor) and own.ndim > 2]
-        keys = [(owner, tower, len(trunk), _hash(states, row, masks)) for row in range(len(states))]
-        found = {row: known for row, key in enumerate(keys) if (known := memory.get(key)) is not None}
-        if missing := [row for row in range(len(keys)) if row not in found]:
-            missing = list(range(len(keys))) if masks else missing
-            for row, output in zip(missing, run(states[missing]), strict=True):
-                memory.put(keys[row], output)
+        every = range(len(states))
+        hashes = [_hash(states, row, masks) for row in every]
+        found = known(every, len(trunk))
+        if missing := [row for row in every if row not in found]:
+            missing = list(every) if masks else missing
+            # A variant with fewer unchanged blocks may have come part of the way.
+            start = next((n for n in range(len(trunk) - 1, 0, -1) if len(known(missing, n)) == len(missing)), 0)
+            begun = torch.stack(list(known(missing, start).values())) if start else states[missing]
+            for row, output in zip(missing, run(begun, start), strict=True):
+                memory.put((owner, tower, len(trunk), hashes[row]), output)
                 found[row] = output
-        return torch.stack([found[row] for row in range(len(keys))])
+        return torch.stack([found[row] for row in every])
 
     with ExitStack() as restore:
         for place, block in enumerate(trunk):
