@@ -51,7 +51,7 @@ def test_verdicts_worked_by_hand(rule, own, moved, verdict, needed):
 
 
 def promoted_share(old, new):
-    """Over 200 seeded pairs of models, by the ordinary policy. Both name 90% of 500 pictures, and differ on 4%."""
+    """Over 200 seeded pairs of models. Both name 90% of 500 pictures, and differ on 4%."""
     passed = 0
     for seed in range(200):
         rng = np.random.default_rng(seed)

@@ -97,7 +97,9 @@ def _settled(contest: Contest, session: Session, document: Document) -> Document
 def _event(contest: Contest, session: Session, document: Document, decision: Decision) -> Event:
     job, evaluations = contest.job, {own.benchmark.id: own for own in session.plan.evaluations}
     first = min(evaluations.values(), key=lambda own: (own.benchmark.measures == "utility", not own.benchmark.data))
-    data = first.benchmark.data and session.plan.catalog.rows(first.benchmark.data, divided=False, only_confirm=True)
+    items, catalog = list(first.texts), session.plan.catalog
+    if first.benchmark.data:
+        items = catalog.rows(first.benchmark.data, divided=False, only_confirm=True)["hash"].to_pylist()
     versions = zip((contest.holder, contest.candidate), document.models.values(), strict=True)
     by_weight = sorted(decision.rules, key=lambda ruling: ruling.verdict == "pass")
     return Event(
@@ -110,7 +112,7 @@ def _event(contest: Contest, session: Session, document: Document, decision: Dec
         rulings=[f"{ruling.verdict}: {ruling.rule}: {ruling.reason}" for ruling in by_weight],
         run=session.run.id,
         evidence=digest_of([own.rule for own in decision.rules], [own.protocol for own in evaluations.values()]),
-        data=digest_of(list(first.texts) if data is None else data["hash"].to_pylist()),
+        data=digest_of(items),
         towers={version: model["image_tower"] for version, model in versions if version},
     )
 
