@@ -61,7 +61,7 @@ def _contrast(
     (first, second), (target, *guards) = sides, samples[base]
     gain, low, high = target.gain(means[second][target], means[first][target])
     ahead, withheld = first if (low or 0) > 0 else second if (high or 0) < 0 else None, None
-    if ahead and not (target.gain(samples[base][target], means[ahead][target]).low or 0) > 0:
+    if ahead and ahead != "control" and not (target.gain(samples[base][target], means[ahead][target]).low or 0) > 0:
         withheld = f"{ahead} is not surely better than the untouched model"
     for guard in guards:
         if ahead and (guard.gain(samples[base][guard], means[ahead][guard]).high or 0) < 0:
