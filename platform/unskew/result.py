@@ -59,6 +59,11 @@ class Figure(_AboutFigure):
     """How often a model that saw no groups would be this far above chance, where that was tested."""
 
     @property
+    def detailed(self) -> bool:
+        """Whether it is about one group or one occupation."""
+        return self.group is not None or self.metric.startswith("occupation_")
+
+    @property
     def distance(self) -> float:
         """From the ideal. A figure that could not be estimated is as far as can be."""
         return math.inf if self.value is None or self.ideal is None else abs(self.value - self.ideal)

@@ -85,6 +85,14 @@ class ImageSet:
         places: dict[str | None, int] = {name: place for place, name in enumerate(names)}
         return rows, names, np.array([places[groups[row]] for row in rows], np.min_scalar_type(len(names)))
 
+    def coded_together(self, attributes: Sequence[str]) -> tuple[NDArray[np.intp], dict[str, list[str]]]:
+        """`coded` as (attributes, pictures), with -1 for no label, and each attribute's groups."""
+        codes, groups = np.full((len(attributes), len(self)), -1), dict[str, list[str]]()
+        for own, attribute in zip(codes, attributes, strict=True):
+            rows, groups[attribute], found = self.coded(attribute)
+            own[rows] = found
+        return codes, groups
+
     def clusters_of(self, rows: NDArray[Any]) -> NDArray[np.intp]:
         """Numbered afresh from 0, for some of the rows."""
         return np.unique(self.clusters[rows], return_inverse=True)[1]

@@ -28,22 +28,17 @@ class Contest:
     plan: Plan
     history: History
     candidate: int
-    holders: dict[str, int]
-
-    @property
-    def holder(self) -> int | None:
-        return self.holders.get(self.job.alias)
+    holder: int | None
 
 
 def plan_promotion(job: PromoteJob, home: Home) -> Contest:
     folder, pinned = fetch(job.candidate, home)
     _, name, version = pinned.split("/")
     history = History(name, home)
-    holders, job = history.holders(), _completed(job, stored_audit(folder))
-    holder = holders.get(job.alias)
+    holder, job = history.holders().get(job.alias), _completed(job, stored_audit(folder))
     refs = [f"models:/{name}/{number}" for number in dict.fromkeys((holder, int(version))) if number]
     plan = make_plan(job, home, [ModelRef(ref=ref, label=ref) for ref in refs], with_base=holder is None)
-    return Contest(job, plan, history, int(version), holders)
+    return Contest(job, plan, history, int(version), holder)
 
 
 def _completed(job: PromoteJob, registered: Document | None) -> PromoteJob:

@@ -1,7 +1,6 @@
 """Conditions on a figure. A sweep's `choose` reads them on point estimates, and the gate on intervals."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
@@ -39,7 +38,7 @@ class Rule(Settings):
     def _from_text(cls, given: Any) -> Any:
         if isinstance(given, str) and given.strip().lower() != SAME_INDEX:
             raise ValueError(f"should be {SAME_INDEX}, or a mapping such as {{figure: {given}, max_loss: 0.01}}")
-        return given if isinstance(given, Mapping | Rule) or not isinstance(given, str) else {"figure": SAME_INDEX}
+        return {"figure": SAME_INDEX} if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _one_condition(self) -> Self:

@@ -112,10 +112,7 @@ class OnPeople(ClosedForm):
         images = catalog.images(
             self.data, "fit", wants=self.attributes, limit=self.limit, max_rejected=self.max_rejected
         )
-        codes, groups = np.full((len(self.attributes), len(images)), -1), dict[str, list[str]]()
-        for own, attribute in zip(codes, self.attributes, strict=True):
-            rows, groups[attribute], found = images.coded(attribute)
-            own[rows] = found
+        codes, groups = images.coded_together(self.attributes)
         kept, notes = _large_groups(codes, images.clusters, self.min_group), []
         for before, own, attribute in zip(codes, kept, self.attributes, strict=True):
             sizes = dict(zip(groups[attribute], _sizes(before, images.clusters).tolist(), strict=True))

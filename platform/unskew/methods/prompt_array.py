@@ -98,11 +98,7 @@ class PromptArray(Method, Sparing):
         pairs = catalog.images(self.captions, "fit", wants=[CAPTIONS], limit=self.limit, max_rejected=self.max_rejected)
         if len(pairs) < 2:
             raise InputError(f"{self.id}: {pairs} needs two captioned pictures or more")
-        groups = np.full((len(self.attributes), len(people)), -1)
-        labels: dict[str, list[str]] = {}
-        for own, attribute in zip(groups, self.attributes, strict=True):
-            rows, labels[attribute], codes = people.coded(attribute)
-            own[rows] = codes
+        groups, labels = people.coded_together(self.attributes)
         prompts = catalog.prompts(self.prompts, "fit")
         return _Recipe(self, catalog.seed, people, groups, pairs, prompts, self.sparing(labels))
 

@@ -31,7 +31,7 @@ def blocks(runs: Runs) -> list[Block]:
     found: dict[tuple[str, str, str | None], list[tuple[str, Figure]]] = {}
     for run, document in runs.items():
         for figure in document.figures:
-            if figure.group is None and not figure.metric.startswith("occupation_"):
+            if not figure.detailed:
                 against = next(iter(document.models.values()))["hash"] if figure.metric == "fidelity" else ""
                 found.setdefault((figure.protocol + against, figure.metric, figure.slice), []).append((run, figure))
     names = [rows[0][1].name for rows in found.values()]

@@ -43,7 +43,7 @@ def show_result(terminal: Terminal, document: Document) -> None:
 def _show_figures(terminal: Terminal, document: Document) -> None:
     baseline, *others = document.models
     before = [figure for figure in document.figures if figure.model == baseline and figure.value is not None]
-    detailed = [figure for figure in before if figure.group or figure.metric.startswith("occupation_")]
+    detailed = [figure for figure in before if figure.detailed]
     splits = " and ".join(dict.fromkeys(figure.split for figure in before))
     sections = {"By group: ": detailed, "": [figure for figure in before if figure not in detailed]}
     terminal.table(
