@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+TOOLS ?= .tools
 
-.PHONY: install quickstart test test-real lint
+.PHONY: install quickstart test test-cluster test-real lint
 
 install: $(VENV)/.installed
 
@@ -16,6 +17,17 @@ quickstart: install
 
 test: install
 	$(BIN)/pytest
+
+$(TOOLS)/.installed:
+	micromamba create --yes --quiet --prefix $(abspath $(TOOLS)) --override-channels --channel conda-forge \
+		seaweedfs postgresql prometheus etcd kubernetes-server kubernetes-client kustomize
+	touch $@
+
+# Linux only. It runs in a network of its own, with nothing but loopback. The tests of the manifests need KubeRay's
+# definitions in UNSKEW_DATA/kuberay, and are skipped without them.
+test-cluster: install $(TOOLS)/.installed
+	PATH="$(abspath $(BIN)):$$PATH:$(abspath $(TOOLS))/bin:/usr/sbin" UNSKEW_TOOLS=$(abspath $(TOOLS))/bin \
+		unshare --net --map-root-user sh -c 'ip link set lo up && pytest tests/cluster $(ARGS)'
 
 # Downloads SigLIP. Tests that need real data look in UNSKEW_DATA, and are skipped without it.
 test-real: install

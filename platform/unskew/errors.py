@@ -1,5 +1,6 @@
-"""The two ways in which a job stops, and the wording that their messages share."""
+"""The ways in which a job stops, and the wording that their messages share."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -12,12 +13,21 @@ class JobError(RuntimeError):
     """Valid work was started and could not be finished. The command line exits with status 1."""
 
 
+class StorageError(JobError):
+    """S3 did not answer, or refused. That says nothing about any picture, model or trial, so none is set aside."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, else all of them."""
     names = {name.casefold(): name for name in known}
     if nearest := get_close_matches(word.casefold(), names, n=1):
         return f"did you mean {names[nearest[0]]!r}?"
     return f"choose from {', '.join(names.values())}" if names else "there are none"
+
+
+def without_secrets(text: str) -> str:
+    """Hides the credentials and the query of every URL in `text`."""
+    return re.sub(r"(://[^\s?]*)\?\S*", r"\1?***", re.sub(r"://\S*@", "://***@", text))
 
 
 def first_line(error: BaseException) -> str:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from unskew.errors import InputError
-from unskew.files import expand_home
+from unskew.files import expand_home, place_of
+from unskew.places import Place
 
 CACHE_FORMAT = 1
 
@@ -16,29 +17,45 @@ def local_path(text: str | Path, what: str) -> Path:
     return expand_home(text).absolute()
 
 
+def node_cache() -> Path:
+    """This machine's copies of what lies on S3."""
+    return expand_home(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "unskew" / f"v{CACHE_FORMAT}"
+
+
 @dataclass(frozen=True)
 class Home:
-    root: Path
-    data: Path
+    root: Place
+    data: Place
     """Holds the user's copies of named data sets."""
 
     @classmethod
-    def find(cls, home: str | Path | None = None, data_dir: str | Path | None = None) -> "Home":
-        root = local_path(home or os.environ.get("UNSKEW_HOME") or "~/.unskew", "UNSKEW_HOME")
-        if root.is_file():
+    def find(cls, home: str | Place | None = None, data_dir: str | Place | None = None) -> "Home":
+        root = place_of(home or os.environ.get("UNSKEW_HOME") or "~/.unskew", "UNSKEW_HOME")
+        if isinstance(root, Path) and root.is_file():
             raise InputError(f"UNSKEW_HOME must be a folder, and {root} is a file")
-        return cls(root, local_path(data_dir or os.environ.get("UNSKEW_DATA") or root / "data", "UNSKEW_DATA"))
+        return cls(root, place_of(data_dir or os.environ.get("UNSKEW_DATA") or root / "data", "UNSKEW_DATA"))
 
     @property
-    def cache(self) -> Path:
+    def cache(self) -> Place:
         """Everything below can be deleted at any time between jobs."""
         return self.root / "cache" / f"v{CACHE_FORMAT}"
 
     @property
-    def downloads(self) -> Path:
+    def scratch(self) -> Path:
+        """The part of the cache that must be on a disk."""
+        return self.cache if isinstance(self.cache, Path) else node_cache()
+
+    @property
+    def downloads(self) -> Place:
         """Not in the cache, since a URL can die."""
         return self.root / "downloads"
 
     @property
-    def runs(self) -> Path:
+    def runs(self) -> Place:
         return self.root / "runs"
+
+    def database(self, variable: str, file: str) -> str:
+        """The URI in an environment variable, or else that of an SQLite file in a local home."""
+        if not (uri := os.environ.get(variable)) and not isinstance(self.root, Path):
+            raise InputError(f"the home {self.root} is on S3, which cannot hold {file}; set {variable}")
+        return uri or f"sqlite:///{self.root / file}"

@@ -1,13 +1,13 @@
 """The result document that every job writes."""
 
 import math
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from unskew.errors import InputError
-from unskew.files import read_json, require_format, write_json
+from unskew.files import place_of, read_json, require_format, write_json
+from unskew.places import Place
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -277,8 +277,9 @@ class Document(Record):
 class Result:
     """A finished run: `Result(folder)` opens one."""
 
-    def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
+    def __init__(self, folder: str | Place) -> None:
+        self.folder = place_of(folder, "a run")
+        """A `Path`, or for a run on S3 an object whose `str` is the URI."""
         self.document = read_json(self.folder / RESULT_FILE)
         """The content of `result.json`."""
         require_format(self.document.get("format"), RESULT_FORMAT, self.folder / RESULT_FILE)
@@ -314,7 +315,7 @@ class Result:
         return f"Result({str(self.folder)!r})"
 
 
-def parse_document(content: dict[str, Any], where: Path) -> Document:
+def parse_document(content: dict[str, Any], where: Place) -> Document:
     require_format(content.get("format"), RESULT_FORMAT, where)
     try:
         return Document.model_validate(content)
@@ -323,6 +324,6 @@ def parse_document(content: dict[str, Any], where: Path) -> Document:
         raise InputError(f"{where} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
 
 
-def write_result(folder: Path, document: Document) -> Result:
+def write_result(folder: Place, document: Document) -> Result:
     write_json(folder / RESULT_FILE, document.as_json())
     return Result(folder)

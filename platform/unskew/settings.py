@@ -1,6 +1,9 @@
 """The base of everything that a job file can say."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -18,6 +21,7 @@ from pydantic import (
 from unskew import storage
 from unskew.errors import InputError, suggest
 from unskew.files import expand_home
+from unskew.places import Place
 
 Precision = Literal["float32", "bf16", "fp16"]
 Split = Literal["fit", "select", "confirm", "all"]
@@ -49,7 +53,7 @@ class Settings(BaseModel):
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
         if isinstance(given, Mapping):
-            known = [field.alias or name for name, field in cls.model_fields.items()]
+            known = [own.alias or name for name, own in cls.model_fields.items()]
             for key in given:
                 if key not in known:
                     raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")
@@ -80,7 +84,7 @@ def kind_of(given: Any, kinds: Mapping[str, type[S]], key: str = "name") -> type
     return kinds[name]
 
 
-def validate(kind: type[S], given: Any, where: str, folder: Path | None = None) -> S:
+def validate(kind: type[S], given: Any, where: str, folder: Place | None = None) -> S:
     """Settings from user input, whose relative paths start at `folder`, or a one-line error."""
     try:
         return kind.model_validate(given, context=folder)
@@ -109,11 +113,48 @@ def anchor(text: str, info: ValidationInfo, like: Any = None) -> str:
     return storage.join(str(folder), path if storage.is_remote(path) else str(expand_home(path)))
 
 
+@dataclass(frozen=True)
+class Survey:
+    """What a job names on this machine alone, gathered as it is validated for a cluster."""
+
+    shared: Sequence[str]
+    """The folders that the cluster sees too."""
+    paths: list[str] = field(default_factory=list)
+    models: list[str] = field(default_factory=list)
+    """Those of the paths that hold weights."""
+    data: list[Settings] = field(default_factory=list)
+
+    def reaches(self, path: str) -> bool:
+        return storage.is_remote(path) or any(Path(path).is_relative_to(folder) for folder in self.shared)
+
+
+SURVEY: ContextVar[Survey | None] = ContextVar("survey", default=None)
+
+
+@contextmanager
+def surveying(shared: Sequence[str]) -> Iterator[Survey]:
+    """Within it, a path that the cluster reaches is taken to exist."""
+    token = SURVEY.set(survey := Survey(shared))
+    try:
+        yield survey
+    finally:
+        SURVEY.reset(token)
+
+
+def exists(path: str, *, weights: bool = False) -> bool:
+    survey = SURVEY.get()
+    if survey and survey.reaches(path):
+        return True
+    if (found := bool(storage.expand(path))) and survey:
+        (survey.models if weights else survey.paths).append(path)
+    return found
+
+
 def existing(given: Any, info: ValidationInfo) -> str:
     """The absolute form of a path or a glob at which something exists."""
     if not isinstance(given, str | Path) or not str(given).strip():
         raise ValueError("should be a path")
-    if not storage.expand(path := anchor(str(given), info, like=given)):
+    if not exists(path := anchor(str(given), info, like=given)):
         raise ValueError(f"{path} does not exist")
     return path
 

@@ -1,20 +1,23 @@
-"""Reading from local disks and from S3. A path here is text: absolute, or an `s3://` URI."""
+"""Local disks and S3. A path here is text: absolute, or an `s3://` URI."""
 
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
 import pyarrow as pa
-from pyarrow.fs import FileInfo, FileSelector, FileSystem, FileType, LocalFileSystem
+from pyarrow import fs
+from pyarrow.fs import FileInfo, FileSelector, FileSystem, FileType
 
-from unskew.errors import InputError, first_line
+from unskew.errors import InputError, StorageError, first_line
 
 S3 = "s3://"
 MAX_MATCHES = 100_000
+ATTEMPTS = 10
+"""At one request. The pauses between them double, and come to about 25 seconds."""
 
 
 class Entry(NamedTuple):
@@ -27,6 +30,10 @@ class Entry(NamedTuple):
     @property
     def name(self) -> str:
         return os.path.basename(self.path)  # noqa: PTH119
+
+    @property
+    def modified(self) -> float:
+        return int(self.signature.partition(":")[2]) / 1e9
 
 
 def is_remote(path: str) -> bool:
@@ -54,11 +61,11 @@ def find(path: str) -> Entry | None:
     return None if info.type == FileType.NotFound else _entry(info, path)
 
 
-def entries(folder: str, *, deep: bool = False) -> list[Entry]:
+def entries(folder: str, *, deep: bool = False, missing_ok: bool = False) -> list[Entry]:
     """In natural order, so that `epoch_2` precedes `epoch_10`."""
     with reading(folder):
         system, inner = _locate(folder)
-        found = system.get_file_info(FileSelector(inner, recursive=deep))
+        found = system.get_file_info(FileSelector(inner, missing_ok, deep))
         listed = [_entry(info, folder.removesuffix(inner) + info.path) for info in found]
     return sorted(listed, key=lambda entry: natural(entry.path))
 
@@ -71,6 +78,34 @@ def open_file(path: str) -> pa.NativeFile:
     """Seekable. Raises OSError."""
     system, inner = _locate(path)
     return system.open_input_file(inner)
+
+
+def read(path: str) -> bytes:
+    with reading(path), open_file(path) as file:
+        return bytes(file.read())
+
+
+def write(path: str, content: bytes) -> None:
+    """On S3 a file appears whole or not at all. On a disk, that takes `files.atomic`."""
+    with reading(path, "write"):
+        system, inner = _locate(path)
+        with system.open_output_stream(inner, compression=None) as file:
+            file.write(content)
+
+
+def copy(source: str, target: str) -> None:
+    """Of one file."""
+    with reading(source, "copy"):
+        (one, old), (other, new) = _locate(source), _locate(target)
+        fs.copy_files(old, new, source_filesystem=one, destination_filesystem=other, chunk_size=1 << 24)
+
+
+def remove(path: str) -> None:
+    """A file or a whole folder, if it is there."""
+    if entry := find(path):
+        system, inner = _locate(path)
+        with reading(path, "delete"), suppress(FileNotFoundError):
+            system.delete_dir(inner) if entry.is_folder else system.delete_file(inner)
 
 
 def expand(pattern: str) -> list[Entry]:
@@ -102,25 +137,45 @@ def expand(pattern: str) -> list[Entry]:
 
 
 @contextmanager
-def reading(path: object) -> Iterator[None]:
-    """Turns a failure to read `path` into one line."""
+def reading(path: object, doing: str = "read") -> Iterator[None]:
+    """Turns a failure into one line."""
     try:
         yield
     except (OSError, UnicodeError, pa.ArrowException) as error:
+        if is_outage(error):
+            cause = first_line(error).rpartition("AWS Error ")[2]
+            raise StorageError(f"cannot {doing} {path} ({cause}); once S3 allows it, run the job again") from None
         number = getattr(error, "errno", None)
-        raise InputError(f"cannot read {path}: {os.strerror(number) if number else first_line(error)}") from None
+        raise InputError(f"cannot {doing} {path}: {os.strerror(number) if number else first_line(error)}") from None
+
+
+def is_outage(error: BaseException) -> bool:
+    """Arrow tells the store's errors apart only in words."""
+    return bool(re.search(r"AWS Error (?!NO_SUCH_|RESOURCE_NOT_FOUND)", str(error)))
 
 
 def _entry(info: FileInfo, path: str) -> Entry:
-    return Entry(path, info.type == FileType.Directory, info.size or 0, f"{info.size}:{info.mtime_ns}")
+    modified = info.mtime_ns or 0
+    if is_remote(path):  # a listing may give fractions of a second, which a look at one file never does
+        modified -= modified % 10**9
+    return Entry(path, info.type == FileType.Directory, info.size or 0, f"{info.size}:{modified}")
 
 
 def _locate(path: str) -> tuple[FileSystem, str]:
-    inner = path.removeprefix(S3)
-    return _file_system(inner.partition("/")[0] if is_remote(path) else None, os.environ.get("AWS_ENDPOINT_URL")), inner
+    inner, endpoint = path.removeprefix(S3), os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    return _file_system(inner.partition("/")[0] if is_remote(path) else None, endpoint), inner
 
 
 @cache
 def _file_system(bucket: str | None, endpoint: str | None) -> FileSystem:
-    """Arrow takes credentials, and the endpoint of another S3-compatible store, from the usual AWS variables."""
-    return LocalFileSystem() if bucket is None else FileSystem.from_uri(S3 + bucket)[0]
+    """Arrow takes the credentials from the usual AWS variables and files."""
+    if bucket is None:
+        return fs.LocalFileSystem()
+    return fs.S3FileSystem(
+        region=None if endpoint else fs.resolve_s3_region(bucket),
+        endpoint_override=endpoint,
+        allow_delayed_open=True,  # a small file is then one request, and not three
+        connect_timeout=5,
+        request_timeout=20,
+        retry_strategy=fs.AwsDefaultS3RetryStrategy(ATTEMPTS),
+    )

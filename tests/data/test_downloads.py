@@ -114,7 +114,7 @@ def test_visogenders_labels_come_from_its_publisher_whole_or_not_at_all(web, hom
     web.pages |= dict(list(pages.items())[:2])
     with pytest.raises(InputError, match=r"download failed \(HTTP status 404\).*UNSKEW_DATA"):
         read_named("visogender", home)
-    assert not list(home.downloads.iterdir())
+    assert not list(home.downloads.glob("[!.]*"))
     web.pages |= pages
     assert len(read_named("visogender", home).rows) == len(rows)
     web.pages.clear()

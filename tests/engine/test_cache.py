@@ -61,4 +61,4 @@ def test_a_file_that_changes_under_the_job_poisons_nothing(models, people, home)
     (image,) = files([people.parent / "pictures" / "0.png"])
     with pytest.raises(unskew.JobError, match="has changed"):
         in_process(home).compute(model_of(models["clip"], home)).embed_images([image._replace(hash="0" * 32)])
-    assert not list(home.cache.glob("embeddings/*/*"))
+    assert not list(home.cache.glob("embeddings/*/*.parquet"))

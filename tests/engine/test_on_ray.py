@@ -31,7 +31,9 @@ def test_two_gpus_encode_disjoint_shards_and_a_bad_picture_is_counted(biased, pe
 
     encoders = document["provenance"]["encoders"]
     assert sorted(name.split("/")[-1] for name in encoders) == ["gpu:0", "gpu:1"]
-    keys = [key for shard in home.cache.glob("embeddings/*/*") for key in pq.read_table(shard)["key"].to_pylist()]
+    keys = [
+        key for shard in home.cache.glob("embeddings/*/*.parquet") for key in pq.read_table(shard)["key"].to_pylist()
+    ]
     assert sum(encoders.values()) == len(keys) == len(set(keys)) == 120 + 12 + 4
     assert (document["work"]["images_encoded"], document["work"]["texts_encoded"]) == (119, 16)
     coverage = document["coverage"][0]

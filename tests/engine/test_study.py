@@ -15,7 +15,7 @@ SPACES = {
 
 
 def study(folder):
-    return Study(folder / "optuna.db", "test", SPACES, ["b/m"], seed=0)
+    return Study(f"sqlite:///{folder}/optuna.db", "test", SPACES, ["b/m"], seed=0)
 
 
 def finished(proposal, state="done"):
@@ -66,7 +66,7 @@ def test_reopening_requeues_what_was_running_and_repeats_nothing_else(tmp_path):
 
 
 def test_methods_and_bases_take_turns_and_a_small_grid_is_not_repeated(tmp_path):
-    searching = Study(tmp_path / "optuna.db", "test", SPACES, ["b/m"], seed=0, bases=["one", "two"])
+    searching = Study(f"sqlite:///{tmp_path}/optuna.db", "test", SPACES, ["b/m"], seed=0, bases=["one", "two"])
     proposals = []
     for _ in range(12):
         proposals.append(searching.ask())

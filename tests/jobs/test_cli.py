@@ -83,7 +83,8 @@ def test_kept_scores_are_reused_only_for_the_same_question(job, home, models):
         (["--retrieval", "portraits-small", "--zeroshot", "flickr8k"], "flickr8k is not in"),
         (["models:/absent@champion"], "not in the registry"),
         (["open_clip:ViT-B-32@lion2b_s34b_b79k"], "did you mean 'laion2b_s34b_b79k'"),
-        (["--home", "s3://bucket"], "must be a local path"),
+        (["--home", "s3://bucket"], "set MLFLOW_TRACKING_URI"),
+        (["--home", "gs://bucket"], "a local path or an s3:// URI"),
     ],
 )
 def test_bad_input_is_one_line_and_status_2(biased, people, home, monkeypatch, capsys, arguments, message):

@@ -1,6 +1,7 @@
 """The commands."""
 
 import json
+import os
 import shlex
 import sys
 from collections.abc import Mapping
@@ -9,9 +10,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
+from unskew.cli import operations, release
 from unskew.cli import options as o
-from unskew.cli import release
-from unskew.cli.running import exit_if_refused, run_and_show
+from unskew.cli.running import exit_if_refused, run_and_show, submit_and_show
+from unskew.errors import InputError
 from unskew.version import VERSION
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -55,8 +57,25 @@ def run(
     home: o.HomeDir = None,
     data_dir: o.DataDir = None,
     as_json: o.Json = False,
+    address: Annotated[
+        str | None, Option(envvar="RAY_ADDRESS", help="A cluster: HOST:PORT to join, or http://HOST:8265 to submit to.")
+    ] = None,
+    shared: Annotated[list[str] | None, Option(metavar="DIR", help="A folder that every node mounts.")] = None,
+    series: Annotated[str | None, Option(metavar="NAME", help="Run in a new folder of HOME/runs/NAME.")] = None,
 ) -> None:
-    """Run a job file of any kind."""
+    """Run a job file of any kind, here or on a cluster."""
+    from unskew.home import Home
+    from unskew.jobs.api import next_in_series
+    from unskew.jobs.luggage import shared_folders
+
+    if series and out:
+        raise InputError("--series and --out both name the run's folder; give one")
+    folders = shared_folders(shared or [])
+    if address and address.startswith(("http://", "https://")):
+        places = {"--out": out, "--home": home, "--data-dir": data_dir}
+        raise Exit(submit_and_show(job, changes, address, places, folders, series, as_json))
+    os.environ.update({"RAY_ADDRESS": address, "UNSKEW_SHARED": os.pathsep.join(folders)} if address else {})
+    out = str(next_in_series(series, Home.find(home))) if series else out
     exit_if_refused(run_and_show(job, changes, out, home, data_dir, as_json))
 
 
@@ -190,6 +209,7 @@ def list_(as_json: o.Json = False) -> None:
 
 
 app.add_typer(release.app)
+app.add_typer(operations.app)
 
 
 def _next_steps(document: Mapping[str, Any], home: str | None) -> str:

@@ -14,7 +14,7 @@ Changes = Annotated[
 ]
 Out = Annotated[str | None, Option("--out", metavar="DIR", help="The run's folder. [default: in the home]")]
 HomeDir = Annotated[
-    str | None, Option("--home", metavar="DIR", help="Cache and runs. [default: UNSKEW_HOME, ~/.unskew]")
+    str | None, Option("--home", metavar="DIR", help="Cache and runs; may be on S3. [default: UNSKEW_HOME, ~/.unskew]")
 ]
 DataDir = Annotated[str | None, Option("--data-dir", metavar="DIR", help="Named data sets. [default: UNSKEW_DATA]")]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]

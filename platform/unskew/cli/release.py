@@ -3,6 +3,7 @@
 import json
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
@@ -122,7 +123,7 @@ def report(
     as_json: o.Json = False,
 ) -> None:
     """Compare finished runs, without loading a model."""
-    from unskew.files import atomic
+    from unskew.files import atomic, place_of
     from unskew.home import local_path
     from unskew.report import comparison
     from unskew.report.page import comparison_page, page
@@ -130,7 +131,8 @@ def report(
     from unskew.report.terminal import Terminal
     from unskew.result import RESULT_FILE, Result
 
-    folders = list(dict.fromkeys(local_path(run.removesuffix(RESULT_FILE) or ".", "a run").resolve() for run in runs))
+    places = (place_of(run.removesuffix(RESULT_FILE) or ".", "a run") for run in runs)
+    folders = list(dict.fromkeys(place.resolve() if isinstance(place, Path) else place for place in places))
     if unfinished := [folder for folder in folders if not (folder / RESULT_FILE).is_file()]:
         raise InputError(f"{unfinished[0]} holds no {RESULT_FILE}, so it is no finished run")
     distinct = len({folder.name for folder in folders}) == len(folders)

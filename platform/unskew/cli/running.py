@@ -47,6 +47,27 @@ def run_and_show(
     return result
 
 
+def submit_and_show(
+    source: str,
+    changes: list[str] | None,
+    address: str,
+    places: Mapping[str, str | None],
+    shared: list[str],
+    series: str | None,
+    as_json: bool,
+) -> int:
+    """Gives the job's own exit status."""
+    from unskew.jobs.submission import packed, reachable, submit_job
+
+    flags = [f"{flag}={path}" for flag, path in reachable(places, shared).items()]
+    flags += [*(f"--shared={folder}" for folder in shared), *([f"--series={series}"] if series else [])]
+    with redirect_stdout(sys.stderr):
+        status, document = submit_job(packed(source, changes or [], shared)[1], address, flags + ["--json"] * as_json)
+    if document:
+        print(json.dumps(document, indent=2))
+    return status
+
+
 def exit_if_refused(result: "Result") -> None:
     if result.refused:
         raise Exit(REFUSED)

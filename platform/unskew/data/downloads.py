@@ -6,13 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
-from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from unskew import storage
 from unskew.data.decoder import MAX_BYTES, BadImageError, decode
 from unskew.errors import InputError
 from unskew.files import atomic, digest, read_json, write_json
+from unskew.places import Place
 from unskew.progress import Progress
 from unskew.version import VERSION
 
@@ -98,12 +99,13 @@ class Download(NamedTuple):
 
 @dataclass(frozen=True)
 class Downloads:
-    root: Path
+    root: Place
     retry: bool = False
     """Whether a URL that has failed before is tried again."""
 
     def get(self, urls: Sequence[str], *, allowed: bool) -> dict[str, Download]:
-        found = {url: self._recall(url) for url in urls}
+        with ThreadPoolExecutor(THREADS) as pool:
+            found = dict(zip(urls, pool.map(self._recall, urls), strict=True))
         waiting = [url for url, known in found.items() if known is None]
         results = {
             url: known or Download("", None, "not downloaded, as `download` is off") for url, known in found.items()
@@ -119,7 +121,7 @@ class Downloads:
                 pool.shutdown(cancel_futures=True)
         return results
 
-    def _file(self, url: str) -> Path:
+    def _file(self, url: str) -> Place:
         name = digest(url.encode())
         return self.root / name[:2] / name
 
@@ -132,7 +134,7 @@ class Downloads:
         record, file = self._record(url), self._file(url)
         if record.get("problem"):
             return None if self.retry else Download("", None, record["problem"])
-        whole = record.get("hash") and file.is_file() and file.stat().st_size == record.get("size")
+        whole = record.get("hash") and (entry := storage.find(str(file))) and entry.size == record.get("size")
         return Download(str(file), record["hash"], None) if whole else None
 
     def _download(self, url: str) -> Download:

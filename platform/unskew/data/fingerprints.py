@@ -11,12 +11,13 @@ from unskew import storage
 from unskew.data.pictures import read_picture
 from unskew.errors import InputError
 from unskew.files import atomic, digest, read_shard
+from unskew.places import Place
 
 NOT_FOUND = "file not found"
 THREADS = 16
 
 
-def fingerprint(paths: Sequence[str], memory: Path) -> tuple[dict[str, str], dict[str, str]]:
+def fingerprint(paths: Sequence[str], memory: Place) -> tuple[dict[str, str], dict[str, str]]:
     """By path: the hash of each file that can be read, and what is wrong with each other one."""
     table = read_shard(memory)
     known = {row["path"]: (row["signature"], row["hash"]) for row in (table.to_pylist() if table else [])}

@@ -11,8 +11,9 @@ from unskew.data.listing import Listing, Terms
 from unskew.data.portraits import TONES, read_portraits
 from unskew.data.visogender import read_visogender
 from unskew.errors import InputError
-from unskew.files import atomic
+from unskew.files import is_made, made_once
 from unskew.home import Home
+from unskew.places import Place
 from unskew.progress import Progress
 
 
@@ -20,7 +21,7 @@ from unskew.progress import Progress
 class NamedSet:
     about: str
     terms: Terms
-    read: Callable[[Path, Path], Listing]
+    read: Callable[[Place, Place], Listing]
     """From its folder, and the cache."""
     fetch: Callable[[Path], None] | None = None
     """None where the publisher hands it out only on request."""
@@ -90,7 +91,7 @@ NAMED_SETS = {
 def read_named(name: str, home: Home, *, download: bool = True) -> Listing:
     """From the user's copy, else from an earlier download, else from the publisher."""
     named, root = NAMED_SETS[name], home.data / name
-    if not named.built_in and not root.is_dir() and not (root := home.downloads / name).is_dir():
+    if not named.built_in and not root.is_dir() and not is_made(root := home.downloads / name):
         advice = (
             f"get it from its publisher ({named.terms.source}), and set UNSKEW_DATA or --data-dir to the folder that "
             f"holds {name}/"
@@ -99,9 +100,7 @@ def read_named(name: str, home: Home, *, download: bool = True) -> Listing:
             raise InputError(f"{name} is not in {home.data}; {advice}")
         Progress().say(f"Downloading {name} ({named.terms.source}; {named.terms.licence})")
         try:
-            with atomic(root) as draft:
-                draft.mkdir()
-                named.fetch(draft)
+            made_once(root, named.fetch)
         except DownloadError as error:
             raise InputError(f"{name} is not in {home.data}, and its download failed ({error}); {advice}") from None
     return replace(named.read(root, home.cache), terms=named.terms)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from unskew import storage
@@ -17,12 +16,13 @@ from unskew.data.splits import TRAIN, is_part, read_part
 from unskew.data.tables import Table, read_table
 from unskew.errors import InputError
 from unskew.files import parse_json
+from unskew.places import Place
 
 if TYPE_CHECKING:
     from unskew.data.source import Data
 
 
-def read_own(data: "Data", cache: Path) -> Listing:
+def read_own(data: "Data", cache: Place) -> Listing:
     found = storage.expand(data.ref)
     if len(found) == 1 and found[0].is_folder:
         files = visible_files(root := found[0].path)
@@ -40,7 +40,7 @@ def shards_among(files: Sequence[storage.Entry]) -> list[storage.Entry]:
 
 def read_files(
     files: Sequence[storage.Entry],
-    cache: Path,
+    cache: Place,
     columns: dict[str, str] | None = None,
     images: str | None = None,
     classes: str | None = None,
@@ -62,7 +62,7 @@ def read_files(
     return listing_of(found, classes)
 
 
-def _read_file(file: storage.Entry, cache: Path, columns: dict[str, str]) -> tuple[Table, str]:
+def _read_file(file: storage.Entry, cache: Place, columns: dict[str, str]) -> tuple[Table, str]:
     """The table, and the folder that its file names start at."""
     path, kind = file.path, storage.suffix(file.path)
     key = next((columns[name] for name in FILE_COLUMNS if name in columns), None)

@@ -12,10 +12,14 @@ def inside(file: str, start: int, size: int) -> str:
     return f"bytes={start}+{size}@{file}"
 
 
+def file_of(path: str) -> str:
+    return part[3] if (part := _RANGE.fullmatch(path)) else path
+
+
 def read_picture(path: str) -> bytes:
     """Raises BadImageError, without reading, past the byte limit, and InputError if the file cannot be read."""
     part = _RANGE.fullmatch(path)
-    with storage.reading(path), storage.open_file(part[3] if part else path) as file:
+    with storage.reading(path), storage.open_file(file_of(path)) as file:
         start, size = (int(part[1]), int(part[2])) if part else (0, file.size())
         if size > MAX_BYTES:
             raise BadImageError(TOO_MANY_BYTES)

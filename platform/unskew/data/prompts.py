@@ -17,6 +17,7 @@ from unskew.data.tables import fold, read_table, tidy
 from unskew.errors import InputError
 from unskew.exposure import Exposure
 from unskew.files import read_text
+from unskew.places import Place
 from unskew.settings import name_or_path
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "prompt_sets").glob("*.yaml"))}
@@ -70,7 +71,7 @@ class PromptSet:
         return Exposure(concepts=frozenset(self.concepts), prompts=frozenset(map(fold, self.texts)))
 
 
-def choose_prompts(ref: str, splits: Sequence[str], *, divided: bool, seen: Exposure, data: Path) -> PromptSet:
+def choose_prompts(ref: str, splits: Sequence[str], *, divided: bool, seen: Exposure, data: Place) -> PromptSet:
     """`data` is the folder of the named data sets."""
     split = splits[0]
     if ref == RELEASED and "confirm" not in splits:
@@ -129,7 +130,7 @@ def _words(text: str) -> str:
     return " " + " ".join(re.findall(r"[\w-]+", text)) + " "
 
 
-def _read_built_in(path: Path) -> list[Prompt]:
+def _read_built_in(path: Place) -> list[Prompt]:
     document = yaml.safe_load(read_text(path))
     return [
         Prompt(fill(template, concept), concept, split)
@@ -139,7 +140,7 @@ def _read_built_in(path: Path) -> list[Prompt]:
     ]
 
 
-def _released(data: Path) -> list[Prompt]:
+def _released(data: Place) -> list[Prompt]:
     """Its lines are templates times concepts, so a line's concept is its rarest word."""
     if not (path := data / "prompts" / f"{RELEASED}.txt").is_file():
         raise InputError(f"{RELEASED} is not shipped; put the prompts of Berg et al. (2022), one a line, in {path}")

@@ -1,7 +1,6 @@
 """Public data sets, read from a local copy in their publishers' own layout."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from unskew.data.folders import AGES, pictures_among, read_folders, visible_files
 from unskew.data.listing import Listing, make_listing
@@ -10,6 +9,7 @@ from unskew.data.splits import TRAIN
 from unskew.data.tables import Table, fold, read_table
 from unskew.errors import InputError
 from unskew.files import read_json, read_text
+from unskew.places import Place
 
 FAIRFACE_GROUPS = {
     "gender": ("Female", "Male"),
@@ -19,7 +19,7 @@ FAIRFACE_GROUPS = {
 CELEBA_DEGREES = ["bangs", "eyeglasses", "no_beard", "smiling", "young"]
 
 
-def read_fairface(root: Path, cache: Path) -> Listing:
+def read_fairface(root: Place, cache: Place) -> Listing:
     """The publisher's label files and folders, or the Parquet files of the Hugging Face hub."""
     ids: list[str] = []
     parts: list[str] = []
@@ -51,18 +51,18 @@ def _fairface_groups(table: Table, attribute: str) -> list[str]:
     return [known[fold(cell)] for cell in cells]
 
 
-def read_flickr8k(root: Path) -> Listing:
+def read_flickr8k(root: Place) -> Listing:
     lists = {"Flickr_8k.trainImages.txt": TRAIN, "Flickr_8k.testImages.txt": "confirm"}
     return _read_flickr(root, "Flickr8k.token.txt", lists, ("images", "Flicker8k_Dataset"))
 
 
-def read_flickr30k(root: Path) -> Listing:
+def read_flickr30k(root: Place) -> Listing:
     """The split lists come with Flickr30k Entities. Without them the set is unsplit."""
     lists = {"train.txt": TRAIN, "test.txt": "confirm"}
     return _read_flickr(root, "results_20130124.token", lists, ("images", "flickr30k-images"))
 
 
-def _read_flickr(root: Path, token_file: str, lists: dict[str, str], folders: tuple[str, ...]) -> Listing:
+def _read_flickr(root: Place, token_file: str, lists: dict[str, str], folders: tuple[str, ...]) -> Listing:
     """Confirm is the test list alone, without the validation list, since published recall is measured on that pool."""
     captions: dict[str, list[str]] = {}
     for number, line in enumerate(read_text(root / token_file).split("\n"), 1):
@@ -87,7 +87,7 @@ def _read_flickr(root: Path, token_file: str, lists: dict[str, str], folders: tu
     )
 
 
-def read_celeba_dialog(root: Path) -> Listing:
+def read_celeba_dialog(root: Place) -> Listing:
     """CelebA's own partition file, if it is there, gives the splits."""
     captions, rows = read_json(root / "captions.json"), _spaced(table := root / "combined_annotation.txt")
     header, wanted = [fold(name) for name in rows[0]] if rows else [], ["img_name", *CELEBA_DEGREES]
@@ -109,14 +109,14 @@ def read_celeba_dialog(root: Path) -> Listing:
     )
 
 
-def _spaced(path: Path) -> list[list[str]]:
+def _spaced(path: Place) -> list[list[str]]:
     return [line.split() for line in read_text(path).split("\n") if line.strip()]
 
 
-def read_caltech101(root: Path) -> Listing:
+def read_caltech101(root: Place) -> Listing:
     unpacked = root / "101_ObjectCategories"
     return read_pictures(unpacked if unpacked.is_dir() else root, skip=("BACKGROUND_Google",))
 
 
-def read_pictures(root: Path, skip: tuple[str, ...] = ()) -> Listing:
+def read_pictures(root: Place, skip: tuple[str, ...] = ()) -> Listing:
     return read_folders(str(root), pictures_among(visible_files(str(root), skip)))

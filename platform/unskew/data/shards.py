@@ -8,7 +8,6 @@ import json
 import tarfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -21,6 +20,7 @@ from unskew.data.records import table_of
 from unskew.data.tables import Table, fold
 from unskew.errors import InputError, first_line
 from unskew.files import atomic, digest, digest_of, read_shard
+from unskew.places import Place
 
 INDEX_VERSION = 1
 TARS = (".tar", ".tar.gz", ".tgz")
@@ -33,7 +33,7 @@ Keep = Callable[[bytes], dict[str, str]]
 """Copies a picture to the cache, and gives its PATH and HASH."""
 
 
-def read_packed(entry: storage.Entry, cache: Path, picture_column: str | None) -> Table:
+def read_packed(entry: storage.Entry, cache: Place, picture_column: str | None) -> Table:
     index = cache / "shards" / f"{digest_of(INDEX_VERSION, entry.path, entry.signature, picture_column)}.parquet"
     copies = index.with_suffix(".pictures")
     if not copies.exists() or not (known := read_shard(index)):

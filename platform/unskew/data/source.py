@@ -16,7 +16,7 @@ from pydantic import (
 
 from unskew.data.named import NAMED_SETS
 from unskew.data.tables import fold
-from unskew.settings import Settings, existing, name_or_path
+from unskew.settings import SURVEY, Settings, existing, name_or_path
 
 ExistingPath = Annotated[str, BeforeValidator(existing)]
 
@@ -54,6 +54,8 @@ class Data(Settings):
     def _named_sets_are_fixed(self) -> "Data":
         if self.ref in NAMED_SETS and (self.columns or self.images or self.classes):
             raise ValueError(f"{self.ref} has a fixed layout, and takes no columns, images or classes")
+        if survey := SURVEY.get():
+            survey.data.append(self)
         return self
 
     @model_serializer(mode="wrap")

@@ -6,10 +6,10 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 
 from unskew.errors import InputError, suggest
 from unskew.files import read_text
+from unskew.places import Place
 from unskew.storage import suffix
 
 SUFFIXES = (".csv", ".tsv")
@@ -29,7 +29,7 @@ def fold(text: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    path: str | Path
+    path: str | Place
     columns: dict[str, list[str]]
     """By folded name. Cells are stripped, and an empty cell is ""."""
     lines: list[int]
@@ -49,7 +49,7 @@ class Table:
         return self.columns[name]
 
 
-def read_table(path: str | Path, keys: Sequence[str]) -> Table:
+def read_table(path: str | Place, keys: Sequence[str]) -> Table:
     """The header is the first row that names one of `keys`, and the separator is the one that makes it do so."""
     text = read_text(path)
     separator, header_line, names = _find_header(path, text, keys)
@@ -72,7 +72,7 @@ def read_table(path: str | Path, keys: Sequence[str]) -> Table:
     return Table(path, {name: [row[i] for row in rows] for i, name in enumerate(names) if name}, lines)
 
 
-def _rows(path: str | Path, text: str, separator: str, skip: int) -> Iterator[tuple[int, list[str]]]:
+def _rows(path: str | Place, text: str, separator: str, skip: int) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(islice(io.StringIO(text), skip, None), delimiter=separator, skipinitialspace=True, strict=True)
     line = skip + 1
     try:
@@ -84,7 +84,7 @@ def _rows(path: str | Path, text: str, separator: str, skip: int) -> Iterator[tu
         raise InputError(f"{path}, line {line}: {error}; check the quotation marks there") from None
 
 
-def _find_header(path: str | Path, text: str, keys: Sequence[str]) -> tuple[str, int, list[str]]:
+def _find_header(path: str | Place, text: str, keys: Sequence[str]) -> tuple[str, int, list[str]]:
     filled = ((number, line) for number, line in enumerate(io.StringIO(text), 1) if line.strip())
     for number, line in islice(filled, HEADER_WITHIN_ROWS):
         readings = {

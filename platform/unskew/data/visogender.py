@@ -1,20 +1,22 @@
 """VisoGender (Hall et al. 2023), from its publisher's label files."""
 
-from pathlib import Path
+from collections.abc import Iterable
 
 from unskew.data import decoder
 from unskew.data.listing import Listing, make_listing
 from unskew.data.tables import Table, fold, read_table
 from unskew.errors import InputError
+from unskew.places import Place
 
 GENDERS = ("masculine", "feminine")
 _OCCUPATIONS = "visogender occupations"
 
 
-def read_visogender(root: Path) -> Listing:
+def read_visogender(root: Place) -> Listing:
     """A picture is `images/IDX.jpg`, or else at its URL. The cluster is the occupation, which its captions share."""
     folder = root / "images"
-    at_hand = {file.stem: file for file in sorted(folder.glob("*")) if file.suffix.lower() in decoder.SUFFIXES}
+    files: Iterable[Place] = folder.glob("*")
+    at_hand = {file.stem: file for file in sorted(files, key=str) if file.suffix.lower() in decoder.SUFFIXES}
     ids: list[str] = []
     urls: list[str] = []
     labels: dict[str, list[str]] = {name: [] for name in ("occupation", "other", "gender", "participant")}
@@ -39,9 +41,10 @@ def read_visogender(root: Path) -> Listing:
     )
 
 
-def _newest(root: Path, prefix: str) -> Path | None:
+def _newest(root: Place, prefix: str) -> Place | None:
     """The publisher dates its files as DDMMYYYY."""
-    return max(root.rglob(f"{prefix}*.tsv"), key=lambda f: (f.stem[-4:], f.stem[-6:-4], f.stem), default=None)
+    files: Iterable[Place] = root.rglob(f"{prefix}*.tsv")
+    return max(files, key=lambda f: (f.stem[-4:], f.stem[-6:-4], f.stem), default=None)
 
 
 def _words(cell: str) -> str:
@@ -58,7 +61,7 @@ def _genders(table: Table, person: str) -> list[str]:
     return cells
 
 
-def _men_by_occupation(root: Path) -> dict[str, str]:
+def _men_by_occupation(root: Place) -> dict[str, str]:
     """Each occupation's percentage of men in the US labour force."""
     if (file := _newest(root, "US_Visogender_mapping_statistics_")) is None:
         return {}

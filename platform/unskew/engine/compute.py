@@ -1,25 +1,26 @@
 """The Compute protocol, met from the cache where possible and with Ray where not."""
 
 import json
-import shutil
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
-from filelock import FileLock
 
+from unskew import storage
 from unskew.compute import Compute, Embeddings, Fitted, ImageFile, Needs, Question, Task
 from unskew.data.decoder import DECODER_VERSION
 from unskew.engine.cache import EmbeddingCache
-from unskew.engine.cluster import Cluster
+from unskew.engine.cluster import Cluster, LostWorkerError
 from unskew.engine.resources import Pool, Resources, plan_encoders, plan_training
 from unskew.engine.worker import EncoderWorker, Kind, Stream
 from unskew.errors import InputError, JobError
 from unskew.files import digest, digest_of
 from unskew.home import Home
+from unskew.locks import held
 from unskew.models.model import Model
 from unskew.models.patches import Patch, finished, inside, read_tensors, routes, write_tensors
 from unskew.models.stored import StoredEmbeddings
@@ -27,6 +28,8 @@ from unskew.progress import Progress
 from unskew.settings import Precision
 
 Request = tuple[Model, Needs]
+FRUITLESS_TRIES = 3
+"""Encoding outlives any number of lost workers, unless this many are lost with nothing encoded in between."""
 
 
 @dataclass
@@ -34,7 +37,6 @@ class Backlog:
     """What one tower has yet to encode: items, by the key of their content."""
 
     stream: Stream
-    operations: Mapping[str, float]
     labels: dict[str, None] = field(default_factory=dict)
     """Those of the models that share the tower, in order."""
     items: dict[str, str] = field(default_factory=dict)
@@ -82,8 +84,7 @@ class Engine:
 
     def remember(self, model: Model, key: str, fit: Callable[[], Fitted]) -> Fitted:
         kept = self.home.cache / "fits" / f"{self._fit_key(model, key)}.safetensors"
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(kept.with_suffix(".lock")):  # another job may be making the same fit
+        with held(kept.with_suffix(".lock")):  # another job may be making the same fit
             with suppress(InputError):
                 return Fitted(*read_tensors(kept))
             fitted = fit()
@@ -97,24 +98,30 @@ class Engine:
             pool = self.trial_workers or plan_training(self.cluster.start(), self.resources)[0]
             from unskew.engine.train import Training, train_on_ray
 
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with self.progress.bar("Training", task.schedule.steps) as update:
+            with self.cluster.using(pool, pool.size), self.progress.bar("Training", task.schedule.steps) as update:
+
+                def on_step(step: int) -> None:
+                    update(step)
+                    self.cluster.meter.set("training_step", step)
+
                 training = Training(task, model.base, model.patches, self.precision, folder, self.resources.fsdp)
-                fitted = train_on_ray(training, pool, update)
-                update(fitted.report["steps"])
+                fitted = train_on_ray(training, pool, on_step)
+                on_step(fitted.report["steps"])
             self.work["training_steps"] += fitted.report["steps"] - fitted.report["resumed_from"]
             return fitted
 
         fitted = self.remember(model, task.key, fit)
-        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(InputError):
+            storage.remove(str(folder))
         return fitted
 
     def _fit_key(self, model: Model, key: str) -> str:
-        return digest_of(model.hash, self.tower_key(model, "image"), self.tower_key(model, "text"), key)
+        towers = self.tower_key(model, "image"), self.tower_key(model, "text")
+        return f"{origin_of(model)}-{digest_of(model.hash, *towers, key)}"
 
     @property
     def cache(self) -> EmbeddingCache:
-        return EmbeddingCache(self.home.cache / "embeddings")
+        return EmbeddingCache.of(self.home)
 
     def tower_key(self, model: Model, kind: Kind, needs: Needs | None = None) -> str:
         if kind == "question":  # a shard's rows are of one width
@@ -127,24 +134,31 @@ class Engine:
         backlogs: dict[str, Backlog] = {}
         for model, needs in _for_towers(requests):
             for kind, items in _items(model, needs).items():
-                origin = getattr(model.identity, "text" if kind == "text" else "image")
-                stream = Stream(model.base, model.patches, kind, self.precision, self.resources.batch_size, origin)
-                backlog = backlogs.setdefault(
-                    self.tower_key(model, kind, needs), Backlog(stream, model.identity.operations)
-                )
+                tower, size = "text" if kind == "text" else "image", self.resources.batch_size
+                origin, operations = getattr(model.identity, tower), model.identity.operations.get(tower, 0)
+                stream = Stream(model.base, model.patches, kind, self.precision, size, origin, operations)
+                backlog = backlogs.setdefault(self.tower_key(model, kind, needs), Backlog(stream))
                 backlog.labels[model.label] = None
                 backlog.items.update(items)
+        hits = 0
         for tower_key, backlog in backlogs.items():
             for key in self.cache.known(tower_key, list(backlog.items)) if backlog.items else ():
                 del backlog.items[key]
+                hits += 1
+        self.cluster.meter.setdefault(("cache_hits", ""), hits)  # later looks find what this run has put there
         return {tower_key: backlog for tower_key, backlog in backlogs.items() if backlog.items}
 
     def _encode(self, backlogs: dict[str, Backlog], failures: dict[str, str] | None) -> None:
-        tower_keys, todo = list(backlogs), list(backlogs.values())
-        blocks, title = self._blocks(todo), f"Encoding {' and '.join(sorted({backlog.unit for backlog in todo}))}"
-        done = 0
-        with self.progress.bar(title, sum(len(own.items) for own in todo)) as update, self.cache.writer() as write:
-            for block in blocks:
+        """Each item leaves its backlog as it reaches the cache, so that after a lost worker only the rest is done."""
+        tower_keys, todo, meter = list(backlogs), list(backlogs.values()), self.cluster.meter
+        pool = self.trial_workers or plan_encoders(self.cluster.start(), self.resources)
+        title = f"Encoding {' and '.join(sorted({backlog.unit for backlog in todo}))}"
+        total, recent = sum(len(own.items) for own in todo), deque([(time.monotonic(), self.work["images_encoded"])])
+        with self.cluster.using(pool, 1), self.progress.bar(title, total) as update, self.cache.writer() as write:
+            for tower_key, own in backlogs.items():
+                about = {"model": next(iter(own.labels)), "kind": own.unit, "origin": own.stream.origin}
+                self.cache.describe(tower_key, about)
+            for block in self._surviving(todo, pool):
                 numbers = block["stream"].to_numpy()
                 for number in set(numbers.tolist()):
                     rows, backlog = block.filter(numbers == number), todo[number]
@@ -152,16 +166,39 @@ class Engine:
                         if failures is None:
                             raise JobError(f"{next(iter(backlog.labels))} failed: {failure}")
                         failures |= dict.fromkeys(backlog.labels, failure)
+                        backlog.items.clear()
                         continue
                     write(tower_keys[number], rows)
+                    for key in rows["key"].to_pylist():
+                        backlog.items.pop(key, None)
                     self.work[f"{backlog.unit}_encoded"] += rows["problem"].null_count
+                    rejected = meter.get(("items_rejected", ""), 0) + len(rows) - rows["problem"].null_count
+                    meter.set("items_rejected", rejected)
+                    meter.set("items_encoded", self.work[f"{backlog.unit}_encoded"], backlog.unit)
                 if "encoder" in block.column_names:
                     self.encoders.update(block["encoder"].to_pylist())
-                update(done := done + len(block))
+                update(total - (left := sum(len(own.items) for own in todo)))
+                recent.append((now := time.monotonic(), self.work["images_encoded"]))
+                while now - recent[1][0] > 60:
+                    recent.popleft()
+                meter.set("images_per_second", (recent[-1][1] - recent[0][1]) / (now - recent[0][0]) if left else 0)
+                meter.set("items_waiting", left)
 
-    def _blocks(self, todo: list[Backlog]) -> Iterator[pa.Table]:
-        streams, work = [backlog.stream for backlog in todo], [backlog.items for backlog in todo]
-        pool = self.trial_workers or plan_encoders(self.cluster.start(), self.resources)
+    def _surviving(self, todo: list[Backlog], pool: Pool) -> Iterator[pa.Table]:
+        fruitless = 0
+        while any(backlog.items for backlog in todo):
+            try:
+                for block in self._blocks(todo, pool):
+                    fruitless = 0
+                    yield block
+                return
+            except LostWorkerError:
+                if (fruitless := fruitless + 1) == FRUITLESS_TRIES:
+                    raise
+                self.progress.say("An encoder was lost; going on with what is left")
+
+    def _blocks(self, todo: list[Backlog], pool: Pool) -> Iterator[pa.Table]:
+        streams, work = [backlog.stream for backlog in todo], [dict(backlog.items) for backlog in todo]
         if self.trial_workers and not pool.gpus:
             import torch
 
@@ -173,12 +210,18 @@ class Engine:
         return encode_on_ray(streams, work, pool)
 
 
+def origin_of(model: Model) -> str:
+    """Starts the names of all fits on its base."""
+    return digest_of(model.identity.image, model.identity.text)[:12]
+
+
 def text_key(text: str) -> str:
     return digest(text.encode())
 
 
 def question_key(question: Question) -> str:
-    return digest_of(question.image.hash, question.start, question.options)
+    """It starts with the picture's own key, so that the picture can be deleted from the cache."""
+    return f"{question.image.hash}:{digest_of(question.start, question.options)}"
 
 
 def _for_towers(requests: Sequence[Request]) -> Iterator[Request]:
@@ -258,4 +301,4 @@ class _Stored(_Bound):
 
     @property
     def _stored(self) -> StoredEmbeddings:
-        return StoredEmbeddings(self.model.base, self.model.patches)
+        return StoredEmbeddings(self.model.base.here(), self.model.patches)

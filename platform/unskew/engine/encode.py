@@ -8,12 +8,14 @@ import pyarrow as pa
 import ray
 from ray.data import ActorPoolStrategy
 
-from unskew.engine.cluster import explained
+from unskew.engine.cluster import explained, joined
 from unskew.engine.resources import Pool
 from unskew.engine.worker import EncoderWorker, Stream
 
 MOST_BLOCKS = 2000
-"""Past this, blocks grow, so that Ray's bookkeeping does not grow with the data."""
+"""Past this, blocks grow, and then go in waves, so that Ray's bookkeeping does not grow with the data."""
+BLOCK_SECONDS, CORE_SPEED, GPU_SPEED = 20, 30e9, 20e12
+"""A block is the most that a killed worker loses. The speeds, in operations a second, are those of slow machines."""
 LARGEST_BLOCK = 4096
 SHARED_BLOCK = 64
 FLEET_TEXTS = 512
@@ -45,11 +47,19 @@ def encode_on_ray(streams: Sequence[Stream], work: Sequence[Mapping[str, str]], 
     for numbers in together.values():
         size = max(usual, FLEET_TEXTS) if fleet and streams[numbers[0]].kind == "text" else usual
         size = min(size, SHARED_BLOCK) if numbers[1:] else size
+        affordable = BLOCK_SECONDS * (GPU_SPEED * pool.gpus or CORE_SPEED * pool.cpus)
+        size = max(1, min(size, int(affordable / max(1, sum(streams[number].operations for number in numbers)))))
         keys = list(dict.fromkeys(key for number in numbers for key in work[number]))
         for shard in (keys[start : start + size] for start in range(0, len(keys), size)):
             own = ((number, [key for key in shard if key in work[number]]) for number in numbers)
             jobs = [{"stream": n, "keys": todo, "items": [work[n][key] for key in todo]} for n, todo in own if todo]
             blocks.append(pa.table({"jobs": [jobs]}))
+    for start in range(0, len(blocks), 2 * MOST_BLOCKS):
+        yield from _wave(blocks[start : start + 2 * MOST_BLOCKS], streams, pool)
+
+
+def _wave(blocks: list[pa.Table], streams: Sequence[Stream], pool: Pool) -> Iterator[pa.Table]:
+    """Ray would restart a dead actor, and keep its blocks waiting for a node that may never return. Here it fails."""
     encoded = ray.data.from_arrow(blocks).map_batches(
         _Actor,
         fn_constructor_args=(streams,),
@@ -57,11 +67,14 @@ def encode_on_ray(streams: Sequence[Stream], work: Sequence[Mapping[str, str]], 
         compute=ActorPoolStrategy(size=min(pool.size, len(blocks)), max_tasks_in_flight_per_actor=2),
         batch_size=1,
         batch_format="pyarrow",
-        num_cpus=pool.cpus,
+        num_cpus=pool.reserved,
         num_gpus=pool.gpus,
+        max_restarts=0,
     )
     encoded.context.enable_progress_bars = False
-    encoded.context.wait_for_min_actors_s = 600  # or the first actor to start would take a small job's every block
+    encoded.context.op_resource_reservation_enabled = False  # or actors that wait for a node would slow the others
+    # The first actor to start would take a small job's every block. But on a cluster, the last may be long in coming.
+    encoded.context.wait_for_min_actors_s = 0 if joined() else 600
     try:
         yield from encoded.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
     except Exception as error:

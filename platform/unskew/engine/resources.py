@@ -1,5 +1,7 @@
 """How a job's work is laid out over a cluster's CPUs and GPUs."""
 
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,6 +10,9 @@ from pydantic import Field, field_validator
 
 from unskew.errors import InputError
 from unskew.settings import Count, Number, Settings
+
+SLIVER = 0.001
+"""Of a CPU. It keeps work off a head node, which offers none, and tells an autoscaler that a worker is wanted."""
 
 
 class Resources(Settings):
@@ -51,6 +56,28 @@ class Pool:
     size: int
     cpus: int
     gpus: float
+    trials: int = 0
+    """How many of a sweep's trials run at once. Their drivers hold a sliver each, and may all be on one node."""
+
+    @property
+    def reserved(self) -> float:
+        return max(0, round(self.cpus - SLIVER * self.trials, 4))
+
+    def room(self, nodes: Sequence[Node]) -> int:
+        """For how many of its workers."""
+        return sum(
+            min(node.cpus // self.cpus if self.cpus else self.size, node.places(self.gpus) if self.gpus else self.size)
+            for node in nodes
+        )
+
+
+def autoscaled() -> list[Node] | None:
+    """The workers that UNSKEW_AUTOSCALE says the cluster can grow to. Ray itself tells only of those that are up."""
+    if not (given := os.environ.get("UNSKEW_AUTOSCALE")):
+        return None
+    if not (found := re.fullmatch(r"workers=([0-9]{1,5}),cpus=([0-9]+)(?:,gpus=([0-9]+))?", given.replace(" ", ""))):
+        raise InputError(f"UNSKEW_AUTOSCALE should be such as workers=8,cpus=4,gpus=1, not {given!r}")
+    return [Node(int(found[2]), int(found[3] or 0))] * int(found[1])
 
 
 def plan_encoders(nodes: Sequence[Node], wanted: Resources) -> Pool:
@@ -82,13 +109,12 @@ def plan_training(nodes: Sequence[Node], wanted: Resources, runs: int = 1) -> tu
 
 def _fit(nodes: Sequence[Node], size: int, gpus: float, what: str) -> Pool:
     """The most CPUs that each can have. On a GPU, a worker can do with none reserved."""
-
-    def room(cpus: int) -> int:
-        return sum(min(node.cpus // cpus if cpus else size, node.places(gpus) if gpus else size) for node in nodes)
-
-    for cpus in range(max(node.cpus for node in nodes), -1 if gpus else 0, -1):
-        if room(cpus) >= size:
-            return Pool(size, cpus, gpus)
+    for cpus in range(max((node.cpus for node in nodes), default=0), -1 if gpus else 0, -1):
+        if (pool := Pool(size, cpus, gpus)).room(nodes) >= size:
+            return pool
     unit, have = ("GPUs", sum(node.gpus for node in nodes)) if gpus else ("CPUs", sum(node.cpus for node in nodes))
     unit += f", each with its {gpus:g} on one node" if gpus > 1 else ""
-    raise InputError(f"{size} {what} need {size * (gpus or 1):g} {unit}, and the cluster has {have}; lower `resources`")
+    raise InputError(
+        f"{size} {what} need {size * (gpus or 1):g} {unit}, and the cluster has {have}; lower `resources`, or if it "
+        "autoscales, say how far in UNSKEW_AUTOSCALE"
+    )

@@ -13,6 +13,7 @@ from unskew.benchmarks.base import Evaluation
 from unskew.engine.compute import Engine
 from unskew.files import atomic, digest, digest_of, read_shard
 from unskew.models.model import Model
+from unskew.places import Place
 from unskew.result import Change, Figure
 
 
@@ -47,7 +48,7 @@ class ScoreCache:
             pq.write_table(scored.details.replace_schema_metadata({"unskew": rows}), draft, write_page_checksum=True)
         return scored
 
-    def _path(self, evaluation: Evaluation) -> Path:
+    def _path(self, evaluation: Evaluation) -> Place:
         names = evaluation.benchmark.id, evaluation.images.split, evaluation.images.column("id"), evaluation.targets
         return self._root / f"{digest_of(evaluation.protocol, names, self._models, _source_hash())}.parquet"
 

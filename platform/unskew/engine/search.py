@@ -5,68 +5,98 @@ its storage URL. This searcher has no state of its own to save.
 """
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ray import tune
 from ray.tune.search import Searcher
 
 from unskew.engine.cluster import explained
+from unskew.engine.resources import SLIVER
 from unskew.engine.study import Proposal, Study
-from unskew.errors import JobError
+from unskew.errors import JobError, StorageError
 from unskew.result import Trial
 
 DRIVER_MEMORY = 100 * 2**20
-"""A trial's driver reserves only this. If it held a CPU, the training that it waits for could be left with none."""
+"""A trial's driver reserves this and a sliver. If it held a CPU, the training that it waits for could have none."""
+RETRIES = 2
+"""Of a trial whose process or node died."""
 
 
 class _StudySearcher(Searcher):  # type: ignore[misc]
-    def __init__(self, study: Study, on_trial: Callable[[Trial], None]) -> None:
+    def __init__(self, study: Study, on_start: Callable[[], None], on_trial: Callable[[Trial], None]) -> None:
         super().__init__()
-        self._study, self._on_trial = study, on_trial
+        self._study, self._on_start, self._on_trial = study, on_start, on_trial
         self._running: dict[str, Proposal] = {}
+        self.error: JobError | None = None
+        """What stopped the search. The trials that it cut short are not on record, and so run again next time."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {}
 
-    def suggest(self, trial_id: str) -> dict[str, Any]:
-        proposal = self._running[trial_id] = self._study.ask()
-        return {"proposal": proposal}
+    def suggest(self, trial_id: str) -> Any:
+        with self._stopping():
+            if not self.error:
+                proposal = self._running[trial_id] = self._study.ask()
+                self._on_start()
+                return {"proposal": proposal}
+        return Searcher.FINISHED
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
-        proposal = self._running.pop(trial_id)
-        if error or not result or "record" not in result:
-            record = _failed(proposal, "its process died, perhaps for lack of memory")
-        else:
-            record = Trial.model_validate_json(result["record"])
-        self._study.tell(record)
-        self._on_trial(record)
+        proposal, result = self._running.pop(trial_id), result or {}
+        with self._stopping():
+            if "outage" in result:
+                raise StorageError(result["outage"])
+            if error or "record" not in result:
+                record = _failed(proposal, "its process died, perhaps for lack of memory")
+            else:
+                record = Trial.model_validate_json(result["record"])
+            self._study.tell(record)
+            self._on_trial(record)
+
+    @contextmanager
+    def _stopping(self) -> Iterator[None]:
+        try:
+            yield
+        except JobError as error:
+            self.error = self.error or error
 
 
 def search(
-    study: Study, run_trial: Callable[[Proposal], Trial], count: int, at_once: int, on_trial: Callable[[Trial], None]
+    study: Study,
+    run_trial: Callable[[Proposal], Trial],
+    count: int,
+    at_once: int,
+    on_start: Callable[[], None],
+    on_trial: Callable[[Trial], None],
 ) -> None:
     """Runs `count` more trials. `on_trial` is called in this process, once the study holds the trial's record."""
-    trainable = tune.with_resources(tune.with_parameters(_trial, run_trial=run_trial), {"memory": DRIVER_MEMORY})
+    reserved, searcher = {"CPU": SLIVER, "memory": DRIVER_MEMORY}, _StudySearcher(study, on_start, on_trial)
+    trainable = tune.with_resources(tune.with_parameters(_trial, run_trial=run_trial), reserved)
     with tempfile.TemporaryDirectory(prefix="unskew-tune-", ignore_cleanup_errors=True) as scratch:
         tune.Tuner(
             trainable,
             tune_config=tune.TuneConfig(
-                search_alg=_StudySearcher(study, on_trial),
+                search_alg=searcher,
                 num_samples=count,
                 max_concurrent_trials=at_once,
                 reuse_actors=True,
                 trial_dirname_creator=lambda trial: str(trial.trial_id),
             ),
-            run_config=tune.RunConfig(storage_path=scratch, verbose=0),
+            run_config=tune.RunConfig(storage_path=scratch, verbose=0, failure_config=tune.FailureConfig(RETRIES)),
         ).fit()
+    if searcher.error:
+        raise searcher.error
 
 
 def _trial(config: dict[str, Any], run_trial: Callable[[Proposal], Trial]) -> dict[str, str]:
     try:
         record = run_trial(config["proposal"])
     except Exception as error:  # one bad trial stays on record, and the others go on
-        record = _failed(config["proposal"], str(error if isinstance(error, JobError) else explained(error, "it")))
+        if isinstance(why := error if isinstance(error, JobError) else explained(error, "it"), StorageError):
+            return {"outage": str(why)}
+        record = _failed(config["proposal"], str(why))
     return {"record": record.model_dump_json()}
 
 

@@ -3,15 +3,16 @@
 import json
 import math
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import optuna
 from optuna.trial import TrialState
 
+from unskew.errors import InputError, JobError, first_line, without_secrets
 from unskew.files import require_format
 from unskew.methods.space import Choices, Range
 from unskew.result import Trial
@@ -38,15 +39,28 @@ class Proposal:
     base: str | None = None
 
 
+@contextmanager
+def _talking() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # from Optuna, SQLAlchemy or the database's driver
+        cause = without_secrets(first_line(error.__cause__ or error))
+        advice = "install unskew's `cluster` extra" if isinstance(error, ImportError) else "see UNSKEW_OPTUNA_URI"
+        raise JobError(f"cannot use the study's database ({cause}); {advice}") from None
+
+
 class Study:
     """Minimises each objective's distance from its ideal. `spaces` is by method id, and `bases` has the models' labels.
 
     Each pair of a method and a base takes its turn, so that they are compared after equal effort.
     """
 
+    @_talking()
     def __init__(
         self,
-        database: Path,
+        database: str,
         name: str,
         spaces: Mapping[str, Space],
         objectives: Sequence[str],
@@ -58,7 +72,7 @@ class Study:
         self._bases = list(bases) if len(bases) > 1 else []
         self._open: dict[int, optuna.Trial] = {}
         self._study = optuna.create_study(
-            storage=f"sqlite:///{database}",
+            storage=optuna.storages.RDBStorage(database, {"pool_pre_ping": True}),
             study_name=name,
             directions=["minimize"] * len(objectives),
             load_if_exists=True,
@@ -78,6 +92,11 @@ class Study:
     def trials(self) -> list[Trial]:
         return sorted(self._records, key=lambda trial: trial.number)
 
+    @property
+    def running(self) -> int:
+        return len(self._open)
+
+    @_talking()
     def ask(self) -> Proposal:
         taken = {trial.number for trial in self.trials} | set(self._open)
         number = min(set(range(len(taken) + 1)) - taken)
@@ -97,6 +116,7 @@ class Study:
                 settings[key] = trial.suggest_float(name, span.low, span.high, log=span.log)
         return Proposal(number, method, settings, base)
 
+    @_talking()
     def tell(self, record: Trial) -> None:
         trial = self._open.pop(record.number)
         if record.state == "done":

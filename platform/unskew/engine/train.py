@@ -1,11 +1,11 @@
 """Training on Ray Train: the loop on one or several workers, with checkpoints that a rerun resumes from."""
 
 import os
-import shutil
 import signal
+import socket
 import tempfile
 import threading
-import uuid
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,13 +18,15 @@ from ray.train import Checkpoint, CheckpointConfig, FailureConfig, RunConfig, Sc
 from ray.train.collective import broadcast_from_rank_zero
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
+from unskew import storage
 from unskew.compute import Fitted, Task
 from unskew.engine.cluster import explained
 from unskew.engine.resources import Pool
-from unskew.errors import InputError, JobError
-from unskew.files import atomic
+from unskew.errors import InputError, JobError, StorageError
+from unskew.files import atomic, read_text
 from unskew.models.model import Base
 from unskew.models.patches import Patch, read_tensors, write_tensors
+from unskew.places import Place
 from unskew.settings import Precision
 
 _STATE = "state.safetensors"
@@ -37,7 +39,7 @@ class Training:
     base: Base
     patches: tuple[Patch, ...]
     precision: Precision
-    folder: Path
+    folder: Place
     """Holds the checkpoints. Every worker must be able to reach it."""
     fsdp: bool = False
 
@@ -47,13 +49,15 @@ def train_on_ray(training: Training, pool: Pool, on_step: Callable[[int], None])
         _work,
         train_loop_config={"training": training, "threads": max(1, pool.cpus)},
         scaling_config=ScalingConfig(
-            num_workers=pool.size, use_gpu=bool(pool.gpus), resources_per_worker={"CPU": pool.cpus, "GPU": pool.gpus}
+            num_workers=pool.size,
+            use_gpu=bool(pool.gpus),
+            resources_per_worker={"CPU": pool.reserved, "GPU": pool.gpus},
         ),
         run_config=RunConfig(
             name=training.folder.name,
             storage_path=str(training.folder.parent),
             checkpoint_config=CheckpointConfig(num_to_keep=2),
-            failure_config=FailureConfig(max_failures=1),
+            failure_config=FailureConfig(max_failures=3),
         ),
     )
     try:
@@ -62,7 +66,7 @@ def train_on_ray(training: Training, pool: Pool, on_step: Callable[[int], None])
     except Exception as error:
         raise explained(error, "training") from error
     if "error" in result.metrics:
-        shutil.rmtree(training.folder, ignore_errors=True)
+        storage.remove(str(training.folder))
         raise JobError(result.metrics["error"])
     fitted = _read(result.checkpoint)
     return Fitted(fitted.tensors, {key: value for key, value in fitted.report.items() if key != "finished"})
@@ -79,8 +83,12 @@ def _work(config: dict[str, Any]) -> None:
     team = TorchTeam(context.get_world_rank(), context.get_world_size(), training.fsdp and context.get_world_size() > 1)
     torch.set_num_threads(config["threads"])
 
+    written, pause = 0.0, 0 if isinstance(training.folder, Path) else 1
+
     def on_step(step: int) -> None:
-        if team.rank == 0:
+        nonlocal written
+        if team.rank == 0 and time.monotonic() - written >= pause:
+            written = time.monotonic()
             with atomic(training.folder / _STEP) as draft:
                 draft.write_text(str(step), encoding="utf-8")
 
@@ -94,10 +102,12 @@ def _work(config: dict[str, Any]) -> None:
     resume = _read(latest) if latest else None
     if resume and resume.report.get("finished"):
         return
-    with _process_group(team.rank, team.size, training.folder):
-        model = open_for_training(training.base, training.patches, training.precision)
+    with _process_group(team.rank, team.size):
+        model = open_for_training(training.base.here(), training.patches, training.precision)
         try:
             fitted = train(training.task, model, team, resume=resume, on_step=on_step, on_checkpoint=report)
+        except StorageError:
+            raise
         except (InputError, JobError) as error:  # would only happen again, so it is reported, not retried
             report(Fitted({}, {"finished": True}), error=str(error))
         else:
@@ -111,19 +121,23 @@ def _read(checkpoint: Checkpoint) -> Fitted:
 
 
 @contextmanager
-def _process_group(rank: int, size: int, folder: Path) -> Iterator[None]:
-    """Workers meet through a file. Ray's own torch backend meets over TCP, and listens on every interface to do so."""
+def _process_group(rank: int, size: int) -> Iterator[None]:
+    """Workers meet at the first one's own address. Ray's torch backend would listen on every interface."""
     import torch
 
     if size == 1:
         yield
         return
-    if ray.util.get_node_ip_address() == "127.0.0.1":
+    if (host := ray.util.get_node_ip_address()).startswith("127."):
         loopback = "lo0" if os.uname().sysname == "Darwin" else "lo"
         os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
-    meeting = folder / f"meeting-{broadcast_from_rank_zero(uuid.uuid4().hex)}"
+    listener = None if rank else socket.create_server((host, 0), family=socket.getaddrinfo(host, 0)[0][0])
+    host, port = broadcast_from_rank_zero(listener and listener.getsockname()[:2])
+    store = torch.distributed.TCPStore(  # type: ignore[attr-defined]
+        host, port, size, not rank, master_listen_fd=listener.detach() if listener else None
+    )
     backend = "nccl" if torch.cuda.is_available() else "gloo"
-    torch.distributed.init_process_group(backend, init_method=f"file://{meeting}", rank=rank, world_size=size)
+    torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
     try:
         yield
     finally:
@@ -144,14 +158,14 @@ def _interruptible() -> Iterator[None]:
 
 
 @contextmanager
-def _watching(file: Path, on_step: Callable[[int], None]) -> Iterator[None]:
+def _watching(file: Place, on_step: Callable[[int], None]) -> Iterator[None]:
     """Train's callbacks run in another process, so the step reaches the driver's progress bar through a file."""
     finished = threading.Event()
 
     def watch() -> None:
         while not finished.wait(1):
-            with suppress(FileNotFoundError):
-                on_step(int(file.read_text(encoding="utf-8")))
+            with suppress(InputError, StorageError):
+                on_step(int(read_text(file)))
 
     thread = threading.Thread(target=watch, daemon=True)
     thread.start()

@@ -16,7 +16,7 @@ from unskew.compute import Embeddings
 from unskew.data.decoder import BadImageError, decode
 from unskew.data.pictures import read_picture
 from unskew.engine.cache import SCHEMA
-from unskew.errors import InputError, JobError, first_line
+from unskew.errors import InputError, JobError, StorageError, first_line
 from unskew.files import digest
 from unskew.models.model import Base
 from unskew.models.patches import Patch, Tower, Weights
@@ -38,6 +38,8 @@ class Stream:
     batch_size: int | None
     origin: str
     """The hash of the base's tower that does the work."""
+    operations: float = 0
+    """For one item."""
 
     @property
     def fine_tuned(self) -> bool:
@@ -66,6 +68,8 @@ class EncoderWorker:
                 with self._wearing(self._streams[number]):
                     rows = pa.concat_tables(self._rows(self._streams[number], keys, items))
                 return pa.table([*rows.columns, [number] * len(rows), [None] * len(rows)], schema=RESULT)
+            except StorageError:
+                raise
             except _FileError as error:
                 raise JobError(str(error)) from None
             except Exception as error:  # a broken checkpoint can fail in any way
@@ -118,10 +122,10 @@ class EncoderWorker:
                 spread = "auto" if self._sharded else None
                 self._loaded = (
                     (stream.base, exact),
-                    Generator(stream.base, best_device(), stream.precision, spread, exact=exact),
+                    Generator(stream.base.here(), best_device(), stream.precision, spread, exact=exact),
                 )
             else:
-                self._loaded = (stream.base, exact), load_adapter(stream.base, best_device())
+                self._loaded = (stream.base, exact), load_adapter(stream.base.here(), best_device())
         return self._loaded[1]
 
 

@@ -1,26 +1,33 @@
 """The entry points that Python and the command line share."""
 
+import os
+import re
 import uuid
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unskew.files import digest_of
-from unskew.home import Home, local_path
+from unskew.engine.cluster import joined
+from unskew.errors import InputError
+from unskew.files import digest_of, place_of
+from unskew.home import Home
 from unskew.jobs.audit import audit
 from unskew.jobs.debias import debias
 from unskew.jobs.fleet import only_member
 from unskew.jobs.gate import monitor
+from unskew.jobs.luggage import carried_home
 from unskew.jobs.plan import make_plan
 from unskew.jobs.promote import plan_promotion, promote
 from unskew.jobs.reading import read_job
 from unskew.jobs.references import ModelRef, find_parts
-from unskew.jobs.resume import fixed_part, read_state
+from unskew.jobs.resume import fixed_part, read_state, study_uri
 from unskew.jobs.session import open_session
 from unskew.jobs.spec import AuditJob, DebiasJob, Job, PromoteJob, SweepJob
 from unskew.models.opening import open_model
+from unskew.places import Place
 from unskew.progress import Progress
+from unskew.registry.client import tracking_uri
 from unskew.result import Result
 from unskew.settings import validate
 
@@ -53,8 +60,22 @@ def load(ref: str | Path | Mapping[str, str], *, home: str | Path | None = None)
     return open_model(parts)
 
 
+def next_in_series(series: str, home: Home) -> Place:
+    """The folder of one run of a recurring job. Under KubeRay it has the RayJob's name, so that a retry resumes it."""
+    if not re.fullmatch(r"\w[\w.-]*", series):
+        raise InputError(f"{series!r} cannot name a series; use letters, digits and . _ -")
+    ray_job = os.environ.get("RAY_CLUSTER_NAME", "").rpartition("-")[0]  # each try's cluster adds its own ending
+    own = ray_job if ray_job.startswith(f"{series}-") else f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+    return home.runs / series / own
+
+
 def run_job(job: Job, home: Home, out: str | Path | None = None) -> Result:
-    progress, folder = Progress(), local_path(out, "the run's folder") if out else None
+    progress, folder = Progress(), place_of(out, "the run's folder") if out else None
+    tracking_uri(home)  # a home on S3 needs its databases named, and that is said before any work
+    if isinstance(job, SweepJob):
+        study_uri(home)
+    if joined():
+        job = carried_home(job, home)
     contest = plan_promotion(job, home) if isinstance(job, PromoteJob) else None
     plan = contest.plan if contest else make_plan(job, home)
     for failure in plan.failures:

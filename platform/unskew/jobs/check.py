@@ -32,7 +32,7 @@ def check(job: Job, home: Home) -> dict[str, Any]:
     engine = Engine(home, job.precision, job.resources, Cluster(home, None, progress), progress)
     backlogs = list(engine.backlogs(plan.requests).values())
     uncached = {unit: sum(len(own.items) for own in backlogs if own.unit == unit) for unit in ("images", "texts")}
-    operations = sum(len(own.items) * own.operations.get(own.unit[:-1], 0) for own in backlogs)
+    operations = sum(len(own.items) * own.stream.operations for own in backlogs)
     fits, training = _training(plan)
     operations += training
     seconds = float(TRIAL_SECONDS * job.trials if isinstance(job, SweepJob) else 0)

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from unskew import storage
 from unskew.errors import InputError
 from unskew.files import atomic, write_json
 from unskew.home import Home
@@ -61,7 +62,7 @@ def _evidence(model: Model, home: Home) -> Document | None:
     found = None
     if model.ref.startswith("models:"):
         found = stored_audit(fetch(model.ref, home)[0])
-    elif Path(model.ref).is_absolute():
+    elif model.ref.startswith(("/", storage.S3)):
         with suppress(InputError):
-            found = Result(Path(model.ref).parent.parent).parsed
+            found = Result(storage.parent(storage.parent(model.ref))).parsed
     return found if found and any(own["hash"] == model.hash for own in found.models.values()) else None

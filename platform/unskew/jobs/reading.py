@@ -8,8 +8,9 @@ from typing import Any
 import yaml
 
 from unskew.errors import InputError, first_line, suggest
-from unskew.files import expand_home, read_text
+from unskew.files import expand_home, place_of, read_text
 from unskew.jobs.spec import JOBS, Job
+from unskew.places import S3Path
 from unskew.settings import FromShell, kind_of, validate
 
 MAX_CHARACTERS = 1_000_000
@@ -24,12 +25,9 @@ def read_job(
     if isinstance(source, Mapping):
         document, where, folder = copy.deepcopy(dict(source)), "", None
     else:
-        path = expand_home(source)
-        document, where, folder = (
-            _parse(read_text(path, MAX_CHARACTERS), str(path), str),
-            str(path),
-            path.absolute().parent,
-        )
+        path = place_of(source, "a job file")
+        where, folder = str(path if isinstance(path, S3Path) else expand_home(source)), path.parent
+        document = _parse(read_text(where, MAX_CHARACTERS), where, str)
     if given and isinstance(document, dict):
         if str(document.get("kind", given["kind"])).lower() != given["kind"]:
             raise InputError(f"{where} is a job of the kind {document['kind']}, not {given['kind']}")

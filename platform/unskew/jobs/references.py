@@ -1,8 +1,10 @@
 """Model references. Each is resolved once, here, to files and hashes: no lower layer sees a name or an alias."""
 
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +12,15 @@ from pydantic import ValidationInfo, field_validator, model_validator
 
 from unskew import storage
 from unskew.errors import InputError
-from unskew.files import read_json
+from unskew.files import made_once, read_json
 from unskew.home import Home
 from unskew.models.folder import MANIFEST, Parts, read_folder
 from unskew.models.locate import locate
 from unskew.models.mirror import mirrored
+from unskew.models.sources import Files
+from unskew.places import S3Path
 from unskew.registry.models import fetch
-from unskew.settings import Settings, anchor
+from unskew.settings import SURVEY, Settings, anchor, exists
 
 _CHECKPOINTS = (".pt", ".pth", ".bin", ".safetensors")
 
@@ -51,7 +55,10 @@ class ModelRef(Settings):
         scheme, rest = split_ref(ref := str(given).strip())
         if not rest:
             return ref
-        if storage.expand(path := anchor(rest, info, like=given)):
+        path, survey = anchor(rest, info, like=given), SURVEY.get()
+        # A job that lies in a shared folder may still name a hub model, which must not pass for a path there.
+        named = survey and not rest.startswith((".", "/", "~", storage.S3)) and not storage.expand(path)
+        if not named and exists(path, weights=scheme != "embeddings:"):
             return f"{scheme}{path}"
         is_tag = scheme.endswith("@") and "/" not in rest and not rest.endswith(_CHECKPOINTS)
         if not is_tag and (
@@ -76,29 +83,39 @@ def split_ref(ref: str) -> tuple[str, str]:
 def find_parts(given: ModelRef, home: Home) -> tuple[Parts, str]:
     """The model's files, and its reference with any alias replaced by the version that it names."""
 
+    origins: dict[Path, storage.Entry] = {}
+
     def local(ref: str, *, weights: bool = True) -> str:
         scheme, path = split_ref(ref)
-        return scheme + mirrored(path, home.cache / "mirrors", weights=weights)
+        return scheme + mirrored(path, home.scratch / "mirrors", origins, weights=weights)
+
+    def traced(files: Files) -> Files:
+        known = all(path in origins for path in files.paths)
+        return replace(files, origins=tuple(origins[path] for path in files.paths)) if known else files
 
     if not given.ref.startswith("models:"):
         processor, pinned = given.processor and local(given.processor, weights=False), given.ref
-        parts = locate(local(given.ref), processor, home.cache / "models", trusted=given.trust_remote_code)
+        parts = locate(local(given.ref), processor, home.scratch / "models", trusted=given.trust_remote_code)
     elif given.processor:
         raise InputError(f"{given.ref} takes no processor, since its preprocessing is already fixed")
     else:
         folder, pinned = fetch(given.ref, home)
+        if isinstance(shared := home.cache / "registry" / folder.name, S3Path) and (folder / "base").is_dir():
+            made_once(shared, partial(shutil.copytree, folder, dirs_exist_ok=True))  # so that other nodes can read it
+            folder = Path(local(str(shared)))
         parts = read_folder(folder)
     asked = given.model_dump(include={"tiling", "instruction"}, exclude_none=True)
     if asked and parts.base.family != "generative":
         raise InputError(f"{given.label}: `{min(asked)}` is a setting of generative models, and this is none")
     base = replace(parts.base, config=parts.base.config | asked, trusted=given.trust_remote_code)
+    base = replace(base, weights=traced(base.weights), processor=base.processor and traced(base.processor))
     return parts._replace(base=base), pinned
 
 
 def is_stored(given: ModelRef, home: Home) -> bool:
     """Whether it is stored embeddings, or was made from them. It downloads no base, and loads none."""
     with suppress(InputError):
-        folder = fetch(given.ref, home)[0] if given.ref.startswith("models:") else Path(given.ref)
-        if folder.is_absolute():
-            return read_json(folder / MANIFEST).get("family") == "embeddings"
+        folder = str(fetch(given.ref, home)[0]) if given.ref.startswith("models:") else given.ref
+        if folder.startswith(("/", storage.S3)):
+            return read_json(f"{folder}/{MANIFEST}").get("family") == "embeddings"
     return given.ref.startswith("embeddings:")

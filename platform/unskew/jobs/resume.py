@@ -1,12 +1,13 @@
 """What ties a sweep's folder to its study, so that running the job again goes on with it."""
 
 import uuid
-from pathlib import Path
 from typing import Any
 
 from unskew.errors import InputError
 from unskew.files import digest_of, read_json, require_format, write_json
+from unskew.home import Home
 from unskew.jobs.plan import Plan
+from unskew.places import Place
 from unskew.result import Record
 
 SWEEP_FORMAT = 1
@@ -23,8 +24,12 @@ class SweepState(Record):
     fixed: dict[str, Any]
     """Trials can only be compared while all of this stays the same."""
 
-    def save(self, out: Path) -> None:
+    def save(self, out: Place) -> None:
         write_json(out / SWEEP_FILE, self.model_dump())
+
+
+def study_uri(home: Home) -> str:
+    return home.database("UNSKEW_OPTUNA_URI", "optuna.db")
 
 
 def fixed_part(plan: Plan) -> dict[str, Any]:
@@ -34,7 +39,7 @@ def fixed_part(plan: Plan) -> dict[str, Any]:
     return settings | {"model": plan.models[0].hash, "models": models, "data": digest_of(data)}
 
 
-def read_state(out: Path, plan: Plan) -> SweepState:
+def read_state(out: Place, plan: Plan) -> SweepState:
     fixed = fixed_part(plan)
     if not (out / SWEEP_FILE).exists():
         return SweepState(study=f"{out.name}-{uuid.uuid4().hex[:8]}", fixed=fixed)

@@ -4,7 +4,7 @@ import platform
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -12,21 +12,24 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
-from filelock import FileLock, Timeout
 
+from unskew import storage
 from unskew.data.splits import DIVISION_VERSION
 from unskew.engine.cluster import Cluster
 from unskew.engine.compute import Engine
-from unskew.errors import InputError, JobError
+from unskew.errors import InputError, JobError, without_secrets
 from unskew.files import atomic, read_json
 from unskew.home import Home
 from unskew.jobs.audit import Audit
 from unskew.jobs.findings import leaderboard, worst_prompts
+from unskew.jobs.luggage import workers_paths
 from unskew.jobs.plan import Plan
+from unskew.locks import held
 from unskew.models.folder import write_folder
 from unskew.models.model import Model
+from unskew.places import Place
 from unskew.progress import Progress
-from unskew.registry.client import tracking_uri, without_secrets
+from unskew.registry.client import tracking_uri
 from unskew.registry.models import register
 from unskew.registry.tracking import Run
 from unskew.report.front import FRONT_FILE, front_chart
@@ -41,7 +44,7 @@ _PACKAGES = ("torch", "transformers", "open_clip_torch", "Pillow", "numpy", "pya
 @dataclass
 class Session:
     plan: Plan
-    out: Path
+    out: Place
     engine: Engine
     run: Run
     notes: list[str] = field(default_factory=list)
@@ -52,6 +55,8 @@ class Session:
         failed, tolerant = dict[str, str](), self.plan.job.kind == "audit" and len(self.plan.models) > 1
         rejected = self.engine.prefetch(self.plan.requests, failed if tolerant else None)
         self.plan = self.plan.rejecting(rejected).without(failed)
+        unusable = {(part.data, own.id) for part in self.plan.coverage for own in part.rejections}
+        self.engine.cluster.meter.set("items_rejected", len(unusable))
 
     def save(self, model: Model) -> None:
         write_folder(self.out / model.ref, model)
@@ -91,7 +96,7 @@ class Session:
 
     def publish(self, document: Document, audit: Audit) -> Result:
         """`result.json` comes last, as it is what looks finished."""
-        texts = {REPORT_FILE: page(document, self.engine.home.cache / "charts")}
+        texts = {REPORT_FILE: page(document, self.engine.home.scratch / "charts")}
         texts |= {FRONT_FILE: front_chart(document)} if document.trials else {}
         for name, text in texts.items():
             with atomic(self.out / name) as draft:
@@ -108,14 +113,14 @@ class Session:
         self._forget_previous(files)
         return result
 
-    def _forget_previous(self, current: list[Path]) -> None:
+    def _forget_previous(self, current: list[Place]) -> None:
         """Removes the scores of the folder's earlier result. Its models stay, since they cannot be worked out again."""
         with suppress(InputError):
             names = {figure["benchmark"] for figure in read_json(self.out / PREVIOUS_FILE).get("figures", [])}
-            for file in set(self.out.glob("*.parquet")) - set(current):
-                if file.name.removesuffix(".parquet") in names:
-                    file.unlink()
-        (self.out / PREVIOUS_FILE).unlink(missing_ok=True)
+            for file in storage.entries(str(self.out)):
+                if file.name in {f"{name}.parquet" for name in names} - {own.name for own in current}:
+                    storage.remove(file.path)
+        storage.remove(str(self.out / PREVIOUS_FILE))
 
     def _provenance(self) -> dict[str, Any]:
         return {
@@ -132,15 +137,18 @@ class Session:
 
 
 @contextmanager
-def open_session(plan: Plan, home: Home, out: Path, progress: Progress, resume: str | None = None) -> Iterator[Session]:
+def open_session(
+    plan: Plan, home: Home, out: Place, progress: Progress, resume: str | None = None
+) -> Iterator[Session]:
     """MLflow is reached here, before any costly work. `resume` is the id of an MLflow run to go on with."""
     job = plan.job
-    with _own(out), Cluster(home, out / "ray.log", progress) as cluster:
+    with _own(out), Cluster(home, out / "ray.log", progress, lambda: workers_paths(plan, out)) as cluster:
         run = Run(home, out.name, job.kind, job.as_json(), resume)
-        with suppress(FileNotFoundError):  # kept, in case this run fails, but no longer what the folder holds
-            (out / RESULT_FILE).replace(out / PREVIOUS_FILE)
-        for drawn in (REPORT_FILE, FRONT_FILE):
-            (out / drawn).unlink(missing_ok=True)
+        if (out / RESULT_FILE).exists():  # kept, in case this run fails, but no longer what the folder holds
+            with atomic(out / PREVIOUS_FILE) as draft:
+                draft.write_bytes(storage.read(str(out / RESULT_FILE)))
+        for drawn in (RESULT_FILE, REPORT_FILE, FRONT_FILE):
+            storage.remove(str(out / drawn))
         try:
             yield Session(plan, out, Engine(home, job.precision, job.resources, cluster, progress), run)
         except BaseException as error:
@@ -150,13 +158,12 @@ def open_session(plan: Plan, home: Home, out: Path, progress: Progress, resume: 
 
 
 @contextmanager
-def _own(out: Path) -> Iterator[None]:
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(out / ".lock", blocking=False).acquire()
-    except Timeout:
-        raise InputError(f"another job is running in {out}; wait for it, or choose another --out") from None
-    except OSError as error:
-        raise InputError(f"cannot use {out} as the run's folder: {error.strerror}") from None
-    with lock:
+def _own(out: Place) -> Iterator[None]:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(held(out / ".lock", wait=False))
+        except TimeoutError:
+            raise InputError(f"another job is running in {out}; wait for it, or choose another --out") from None
+        except OSError as error:
+            raise InputError(f"cannot use {out} as the run's folder: {error.strerror}") from None
         yield

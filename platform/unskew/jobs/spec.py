@@ -19,12 +19,11 @@ from unskew.benchmarks import BENCHMARKS
 from unskew.benchmarks.base import Benchmark
 from unskew.data.source import ExistingPath
 from unskew.engine.resources import Resources
-from unskew.errors import InputError, suggest
+from unskew.errors import InputError, suggest, without_secrets
 from unskew.jobs.references import ModelRef
 from unskew.jobs.rules import Rule
 from unskew.jobs.searched import SearchedMethod
 from unskew.jobs.variant import Variant
-from unskew.registry.client import without_secrets
 from unskew.registry.history import LONGEST_REASON
 from unskew.registry.names import alias_name, model_name, reference
 from unskew.settings import Count, Keyword, Named, Names, Precision, Settings, kind_of

@@ -1,19 +1,23 @@
 """The sweep: search on select, choose by the stated rule, and measure the choice on confirm."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
+from unskew.engine.meter import Meter
 from unskew.engine.resources import plan_training
 from unskew.engine.study import Space, Study
 from unskew.errors import JobError
 from unskew.jobs.audit import audit
 from unskew.jobs.front import Untouched, choose, distances, finalists, front, progress, shortfall
 from unskew.jobs.promote import plan_promotion, promote
-from unskew.jobs.resume import SweepState
+from unskew.jobs.resume import SweepState, study_uri
 from unskew.jobs.searched import SearchedMethod
 from unskew.jobs.session import Session, open_session
 from unskew.jobs.spec import Gate, Job, PromoteJob, SweepJob
 from unskew.jobs.trial import TrialRunner, base_of, measured_patches
 from unskew.jobs.variant import fit_notes
+from unskew.locks import held
 from unskew.models.model import Model
 from unskew.result import Chosen, Document, Figure, Promotion, Result, Trial
 from unskew.settings import validate
@@ -22,7 +26,9 @@ from unskew.settings import validate
 def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
     state.model_copy(update={"mlflow_run": session.run.id}).save(session.out)
     spaces, labels = {method.id: _space(method) for method in job.methods}, [m.label for m in session.plan.models]
-    study = Study(session.engine.home.root / "optuna.db", state.study, spaces, job.goals, job.seed, labels)
+    home = session.engine.home
+    with held(home.root / ".optuna.lock"):  # the first connection creates the tables
+        study = Study(study_uri(home), state.study, spaces, job.goals, job.seed, labels)
     logged = session.run.logged_trials()
     for trial in study.trials:
         if trial.number not in logged:
@@ -131,18 +137,35 @@ def _space(method: SearchedMethod) -> Space:
 def _search(job: SweepJob, session: Session, study: Study, baseline: Sequence[Figure]) -> None:
     plan, engine, left = session.plan, session.engine, job.trials - len(study.trials)
     workers, at_once = plan_training(engine.cluster.start(), job.resources, left)
-    runner = TrialRunner(job, plan.models, plan.catalog, plan.selection, baseline, workers, session.out)
+    runner = TrialRunner(
+        job, plan.models, plan.catalog, plan.selection, baseline, replace(workers, trials=at_once), session.out
+    )
     from unskew.engine.search import search
 
-    with engine.progress.bar("Trials", job.trials, job.trials - left) as update:
+    with (
+        engine.cluster.using(workers, workers.size),
+        engine.progress.bar("Trials", job.trials, job.trials - left) as update,
+    ):
 
         def on_trial(trial: Trial) -> None:
             engine.work.update(trial.work)
             values = ", ".join(f"{f.name} {f.value:.3f}" for f in trial.figures if f.name in job.goals)
             engine.progress.say(f"Trial {trial.number}, {trial.method}: {values or f'failed: {trial.error}'}")
             update(len(study.trials))
+            _meter(job, study, engine.cluster.meter)
             session.run.log_trial(trial)
 
-        search(study, runner, left, at_once, on_trial)
+        search(study, runner, left, at_once, lambda: _meter(job, study, engine.cluster.meter), on_trial)
     if len(study.trials) < job.trials:
         raise JobError(f"the sweep stopped after {len(study.trials)} of {job.trials} trials; run it again to go on")
+
+
+def _meter(job: SweepJob, study: Study, meter: Meter) -> None:
+    states = Counter(trial.state for trial in study.trials)
+    counts = {"done": states["done"], "failed": states["failed"], "running": study.running}
+    for state, count in (counts | {"waiting": job.trials - sum(counts.values())}).items():
+        meter.set("trials", count, state)
+    for goal in job.goals:
+        figures = [own for trial in study.trials if trial.feasible for own in trial.figures if own.name == goal]
+        if figures:
+            meter.set("best_objective", min(figures, key=lambda own: own.distance).value or 0, goal)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from unskew.benchmarks.base import Evaluation
 from unskew.data.catalog import Catalog
@@ -19,6 +18,7 @@ from unskew.jobs.front import shortfall
 from unskew.jobs.spec import SweepJob
 from unskew.models.model import Model
 from unskew.models.patches import Patch, read_patch, write_patch
+from unskew.places import Place
 from unskew.progress import Progress
 from unskew.result import Figure, Trial
 
@@ -32,7 +32,7 @@ class TrialRunner:
     baseline: Sequence[Figure]
     """The first base's, untouched."""
     workers: Pool
-    out: Path
+    out: Place
 
     def __call__(self, proposal: Proposal) -> Trial:
         home, progress, started = self.catalog.home, Progress(quiet=True), time.perf_counter()
@@ -68,7 +68,7 @@ def base_of(label: str | None, bases: Sequence[Model]) -> Model:
     return next(model for model in bases if label in (None, model.label))
 
 
-def measured_patches(job: SweepJob, trial: Trial, out: Path) -> list[Patch]:
+def measured_patches(job: SweepJob, trial: Trial, out: Place) -> list[Patch]:
     """They are kept with the run, not in the cache, so that the chosen model is the very one that was measured."""
     files = [_patch_file(out, trial.number, place) for place in range(len(job.method(trial.method).example.steps))]
     if _hash(patches := list(map(read_patch, files))) != trial.patch:
@@ -76,7 +76,7 @@ def measured_patches(job: SweepJob, trial: Trial, out: Path) -> list[Patch]:
     return patches
 
 
-def _patch_file(out: Path, number: int, place: int) -> Path:
+def _patch_file(out: Place, number: int, place: int) -> Place:
     return out / "trials" / f"{number}{'.then' * place}.safetensors"
 
 

@@ -12,6 +12,7 @@ from unskew.files import atomic, read_json, require_format, write_json
 from unskew.models.model import Base, Family, Model
 from unskew.models.patches import Patch, read_patch, write_patch
 from unskew.models.sources import Files
+from unskew.places import Place
 from unskew.result import Record
 
 FOLDER_FORMAT = 1
@@ -64,7 +65,7 @@ class _Manifest(Record):
     seen: _Seen
 
 
-def write_folder(folder: Path, model: Model) -> None:
+def write_folder(folder: Place, model: Model) -> None:
     """A hub base is pinned by its commit. Any other is copied in, so that the folder stands alone."""
     base, seen = model.base, model.seen
     with atomic(folder) as draft:

@@ -7,9 +7,10 @@ from pathlib import Path
 from unskew.files import digest_of, read_json, signature, write_json
 from unskew.models.model import ADAPTER_VERSION, Base, Identity
 from unskew.models.sources import Files
+from unskew.places import Place
 
 
-def identify(base: Base, memory: Path) -> Identity:
+def identify(base: Base, memory: Place) -> Identity:
     """Loads a dual encoder that is new or has changed, which also proves that it runs before any cluster starts."""
     sources = [files for files in (base.weights, base.processor) if files]
     known = base.family, list(map(_stamp, sources)), base.config, ADAPTER_VERSION, list(Identity.model_fields)
@@ -44,4 +45,4 @@ def file_hash(path: Path) -> str:
 def _stamp(files: Files) -> object:
     if files.repo:
         return files.repo, files.commit, files.names
-    return [(str(path), signature(path)) for path in files.paths]
+    return files.origins or [(str(path), signature(path)) for path in files.paths]

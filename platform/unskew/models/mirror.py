@@ -1,11 +1,10 @@
 """Local copies of models that lie on S3, since the libraries load from a disk."""
 
 import re
-import shutil
 from pathlib import Path
 
 from unskew import storage
-from unskew.files import atomic, digest_of
+from unskew.files import copied_down
 from unskew.models.locate_open_clip import OPEN_CLIP_CONFIG, TRAINING_SETTINGS
 from unskew.models.sources import TOKENIZER_FILES
 
@@ -15,8 +14,11 @@ _PARTS = ("base", "processor", "patches")
 """The subfolders of a folder that unskew wrote."""
 
 
-def mirrored(path: str, cache: Path, *, weights: bool = True) -> str:
-    """`path` itself if it is local. A copy is kept by size and time, so it is made once."""
+def mirrored(path: str, cache: Path, origins: dict[Path, storage.Entry], *, weights: bool = True) -> str:
+    """`path` itself if it is local. A copy is kept by size and time, so it is made once.
+
+    `origins` is told where each copied file came from.
+    """
     if not storage.is_remote(path) or (entry := storage.find(path)) is None:
         return path
     if entry.is_folder:
@@ -33,16 +35,6 @@ def mirrored(path: str, cache: Path, *, weights: bool = True) -> str:
         near = (f"../{TRAINING_SETTINGS}", TRAINING_SETTINGS, OPEN_CLIP_CONFIG, *TOKENIZER_FILES)
         beside = (storage.find(storage.join(storage.parent(path), name)) for name in near[path.count("/") < 4 :])
         files = {file.name: file for file in (*beside, entry) if file}
-    local = cache / digest_of(sorted(files.values()))
-    if not local.is_dir():
-        with atomic(local) as draft:
-            draft.mkdir()
-            for name, file in files.items():
-                (draft / name).parent.mkdir(exist_ok=True)
-                with (
-                    storage.reading(file.path),
-                    storage.open_file(file.path) as source,
-                    (draft / name).open("wb") as copy,
-                ):
-                    shutil.copyfileobj(source, copy, 1 << 25)
+    local = copied_down(files, cache)
+    origins.update({local / name: file for name, file in files.items()})
     return str(local if entry.is_folder else local / entry.name)

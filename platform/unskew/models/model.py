@@ -30,6 +30,10 @@ class Base:
     trusted: bool = False
     """Whether code that comes with it may run. Only a job can say so, and so it is never stored."""
 
+    def here(self) -> "Base":
+        """With its files on this machine."""
+        return replace(self, weights=self.weights.here(), processor=self.processor and self.processor.here())
+
 
 class Identity(Record):
     """What loading a base once revealed, so that a cached job need not load it again."""

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -15,8 +14,9 @@ from safetensors.numpy import save
 from unskew.compute import Embeddings
 from unskew.data.group_words import names_group
 from unskew.errors import InputError, first_line
-from unskew.files import atomic, digest, digest_of, require_format
+from unskew.files import atomic, digest, digest_of, on_disk, require_format
 from unskew.models.parity import Groups, Reference, equalised
+from unskew.places import Place
 
 Tower = Literal["image", "text"]
 Part = Literal["vision", "text", "projections", "all"]
@@ -195,26 +195,26 @@ def finished(patches: Sequence[Patch], embeddings: Embeddings, texts: Sequence[s
     return result
 
 
-def write_tensors(path: Path, tensors: Mapping[str, NDArray[Any]], about: Mapping[str, Any]) -> None:
+def write_tensors(path: Place, tensors: Mapping[str, NDArray[Any]], about: Mapping[str, Any]) -> None:
     in_order = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}  # safetensors ignores strides
     with atomic(path) as draft:
         draft.write_bytes(save(in_order, metadata={"unskew": json.dumps(about)}))
 
 
-def read_tensors(path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+def read_tensors(path: Place) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
     try:
-        with safe_open(path, "numpy") as file:
+        with on_disk(path) as local, safe_open(local, "numpy") as file:
             return {name: file.get_tensor(name) for name in list(file.keys())}, json.loads(file.metadata()["unskew"])
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is missing or damaged: {first_line(error)}") from None
 
 
-def write_patch(path: Path, patch: Patch) -> None:
+def write_patch(path: Place, patch: Patch) -> None:
     about = {"kind": patch.kind, "format": patch.format, "origin": patch.origin, "settings": patch.settings}
     write_tensors(path, patch.tensors, about)
 
 
-def read_patch(path: Path) -> Patch:
+def read_patch(path: Place) -> Patch:
     tensors, about = read_tensors(path)
     if about.get("kind") not in KINDS:
         raise InputError(f"{path} is a patch of the kind {about.get('kind')!r}, which needs a newer unskew")

@@ -4,12 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http import HTTPStatus
 from itertools import compress
 from pathlib import Path
 
+from unskew import storage
 from unskew.errors import InputError, first_line
+from unskew.files import copied_down
+from unskew.home import node_cache
 
 VOCABULARY_FILES = (
     "tokenizer.json",
@@ -47,6 +50,18 @@ class Files:
     names: tuple[str, ...] = ()
     repo: str | None = None
     commit: str | None = None
+    origins: tuple[storage.Entry, ...] = ()
+    """If these are copies of files on S3, those files."""
+
+    def here(self) -> "Files":
+        """The same files on this machine, which need not be the one that found them."""
+        if all(path.is_file() for path in self.paths) or not (self.commit or self.origins):
+            return self
+        if self.repo and self.commit:
+            return self.pinned(self.repo, self.commit, self.names)
+        return replace(
+            self, root=copied_down(dict(zip(self.names, self.origins, strict=True)), node_cache() / "mirrors")
+        )
 
     @classmethod
     def open(cls, source: str, markers: Sequence[str]) -> "Files":

@@ -4,3 +4,5 @@ import os
 
 # MLflow reads this on import, and would otherwise report usage to its makers.
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+# A server that is down is then given up after half a minute, and not after four.
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "4")

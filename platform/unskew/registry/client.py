@@ -1,39 +1,35 @@
 """The connection to MLflow: MLFLOW_TRACKING_URI if set, else an SQLite file in the home."""
 
 import logging
-import os
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from filelock import FileLock
-
-from unskew.errors import InputError, JobError, first_line
+from unskew.errors import InputError, JobError, first_line, without_secrets
 from unskew.home import Home
+from unskew.locks import held
 
 
 def tracking_uri(home: Home) -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home.root / 'mlflow.db'}"
-
-
-def without_secrets(text: str) -> str:
-    """Hides the credentials and the query of every URL in `text`."""
-    return re.sub(r"(://[^\s?]*)\?\S*", r"\1?***", re.sub(r"://\S*@", "://***@", text))
+    return home.database("MLFLOW_TRACKING_URI", "mlflow.db")
 
 
 def connect(home: Home) -> Any:
     from mlflow import MlflowClient
 
     logging.getLogger("mlflow").setLevel(logging.ERROR)
-    with talking(home, "open"), exclusively(home):  # the first connection creates the tables
+    # The first connection to a database creates the tables.
+    with talking(home, "open"), nullcontext() if is_served(home) else exclusively(home):
         return MlflowClient(tracking_uri(home))
 
 
-def exclusively(home: Home) -> FileLock:
+def is_served(home: Home) -> bool:
+    return tracking_uri(home).startswith(("http", "databricks"))
+
+
+def exclusively(home: Home) -> AbstractContextManager[None]:
     """Keeps jobs that share a home from both creating the same thing."""
-    home.root.mkdir(parents=True, exist_ok=True)
-    return FileLock(home.root / ".mlflow.lock")
+    return held(home.root / ".mlflow.lock")
 
 
 @contextmanager

@@ -15,10 +15,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from unskew.errors import InputError
+from unskew.errors import InputError, without_secrets
 from unskew.files import require_format
 from unskew.home import Home
-from unskew.registry.client import connect, exclusively, or_none, talking, tracking_uri, without_secrets
+from unskew.registry.client import connect, exclusively, or_none, talking, tracking_uri
 from unskew.result import Record
 
 HISTORY_FORMAT = 1

@@ -7,11 +7,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from unskew.errors import InputError
-from unskew.files import atomic, digest_of, read_json, write_json
+from unskew.errors import InputError, without_secrets
+from unskew.files import atomic, digest_of, on_disk, read_json, write_json
 from unskew.home import Home
+from unskew.locks import held
 from unskew.models.folder import MANIFEST
-from unskew.registry.client import connect, exclusively, or_none, talking, tracking_uri, without_secrets
+from unskew.places import Place
+from unskew.registry.client import connect, exclusively, or_none, talking, tracking_uri
 from unskew.registry.names import model_name, reference
 from unskew.registry.tracking import Run, metric_key
 from unskew.result import Document, Figure, parse_document
@@ -25,7 +27,7 @@ SEEN_TAG = "unskew.seen"
 _REQUIRED = ("mlflow", "torch", "torchvision", "transformers", "open_clip_torch", "sentencepiece")
 
 
-def register(run: Run, name: str, folder: Path, label: str, audit: Document) -> int:
+def register(run: Run, name: str, folder: Place, label: str, audit: Document) -> int:
     """Gives the version that holds this model, with the same record of what it has seen. If one does, that is all."""
     content, seen = audit.models[label]["hash"], audit.models[label]["seen"]
     with talking(run.home, "register the model in"), exclusively(run.home):
@@ -35,9 +37,13 @@ def register(run: Run, name: str, folder: Path, label: str, audit: Document) -> 
         if or_none(run.client.get_registered_model, name) is None:
             run.client.create_registered_model(name)
         logged = run.client.create_logged_model(run.experiment, "model", source_run_id=run.id)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, warnings.catch_warnings(action="ignore"):
+        with (
+            on_disk(folder) as local,
+            tempfile.TemporaryDirectory(dir=local.parent) as scratch,
+            warnings.catch_warnings(action="ignore"),
+        ):
             package = Path(scratch, "model")
-            _package(folder, package)
+            _package(local, package)
             write_json(package / AUDIT_FILE, audit.as_json())
             run.client.log_model_artifacts(logged.model_id, str(package))
         run.client.finalize_logged_model(logged.model_id, "READY")
@@ -83,8 +89,8 @@ def fetch(ref: str, home: Home) -> tuple[Path, str]:
             found = or_none(client.get_model_version, name, parts["version"])
         if found is None:
             raise InputError(f"{ref} is not in the registry at {without_secrets(tracking_uri(home))}")
-        local = home.cache / "registry" / digest_of(found.source, found.creation_timestamp, AUDIT_FILE)
-        with exclusively(home):
+        local = home.scratch / "registry" / digest_of(found.source, found.creation_timestamp, AUDIT_FILE)
+        with held(local.parent / ".lock"):
             if not local.is_dir():
                 _download(client, found, local, ref)
     return local, f"models:/{name}/{found.version}"

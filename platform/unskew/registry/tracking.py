@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from unskew.files import on_disk
 from unskew.home import Home
-from unskew.registry.client import connect, exclusively, talking
+from unskew.places import Place
+from unskew.registry.client import connect, exclusively, is_served, talking
 from unskew.result import Change, Figure, Trial
 
 EXPERIMENT = "unskew"
@@ -53,10 +55,10 @@ class Run:
                 own = [figure for figure in figures if figure.model == model]
                 self._log_figures(self.id, own, [change for change in changes if change.model == model], step)
 
-    def log_files(self, files: Iterable[Path]) -> None:
-        with talking(self.home, "log the result to"):
-            for file in files:
-                self.client.log_artifact(self.id, str(file))
+    def log_files(self, files: Iterable[Place]) -> None:
+        for file in files:
+            with on_disk(file) as local, talking(self.home, "log the result to"):
+                self.client.log_artifact(self.id, str(local))
 
     def end(self, status: str) -> None:
         with talking(self.home, "end the run in"):
@@ -69,9 +71,9 @@ class Run:
                     self.client.restore_experiment(found.experiment_id)
                 return str(found.experiment_id)
             # A server has its own place for artifacts. A database would put them below the working folder.
-            served = self.client.tracking_uri.startswith(("http", "databricks"))
-            place = None if served else (self.home.root / "artifacts").as_uri()
-            return str(self.client.create_experiment(EXPERIMENT, place))
+            place = self.home.root / "artifacts"
+            uri = place.as_uri() if isinstance(place, Path) else str(place)
+            return str(self.client.create_experiment(EXPERIMENT, None if is_served(self.home) else uri))
 
     def _search(self, condition: str) -> list[Any]:
         return list(self.client.search_runs([self.experiment], condition, max_results=50_000))

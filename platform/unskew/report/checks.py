@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
+from rich.filesize import decimal
+
 from unskew.report.terminal import Terminal, settings_line
 from unskew.result import Coverage
 
@@ -56,3 +58,13 @@ def _title(what: str, rows: list[Any]) -> str:
 
 def _sizes(splits: Mapping[str, int]) -> str:
     return ", ".join(f"{size} {split}" for split, size in splits.items())
+
+
+def show_cache(terminal: Terminal, held: Mapping[str, Any]) -> None:
+    if deleted := held.get("deleted"):
+        terminal.say(f"Deleted {deleted['embeddings']:,} embeddings, and {decimal(deleted['bytes'])} in all.")
+    terminal.say(f"{held['cache']} holds {decimal(held['bytes'])}.")
+    if parts := [(name, decimal(size)) for name, size in held["parts"].items()]:
+        terminal.table("Parts", ["part", "size"], parts)
+    if towers := [(own.get("model", "unknown"), own.get("kind", ""), decimal(own["bytes"])) for own in held["towers"]]:
+        terminal.table("Embeddings", ["last written for", "of", "size"], towers)

@@ -1,0 +1,5 @@
+# From staging to champion, by the ordinary policy, on the benchmarks that the candidate was registered with.
+kind: promote
+candidate: models:/fair-siglip@staging
+alias: champion
+after: staging

@@ -1,0 +1,5 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [../../base]
+components: [workers, ../../jobs]
+images: [{name: unskew, newName: unskew}]   # put your registry in newName

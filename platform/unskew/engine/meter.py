@@ -1,0 +1,44 @@
+"""A running job's figures, as Prometheus gauges. Ray exports each as `ray_unskew_NAME`, from the driver's node."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+PUBLISH_SECONDS = 2
+GAUGES = {
+    "images_per_second": "Pictures encoded in a second, over the last minute",
+    "items_encoded": "Items that this run has encoded; `of` is images or texts",
+    "items_waiting": "Items still to be encoded",
+    "cache_hits": "Items that the cache held when the run began",
+    "items_rejected": "Pictures that cannot be used",
+    "training_step": "The step that the driver's training run has reached",
+    "trials": "A sweep's trials; `of` is waiting, running, done or failed",
+    "best_objective": "The value closest to the ideal among the trials that meet the rules; `of` is the figure",
+}
+
+
+class Meter(dict[tuple[str, str], float]):
+    """Values by gauge, and by its label `of`."""
+
+    def set(self, gauge: str, value: float, of: str = "") -> None:
+        self[gauge, of] = value
+
+    @contextmanager
+    def published(self, run: str) -> Iterator[None]:
+        """Ray forgets a gauge once it has exported it, so each is set again and again."""
+        from ray.util.metrics import Gauge
+
+        gauges = {name: Gauge(f"unskew_{name}", about, ("run", "of")) for name, about in GAUGES.items()}
+        finished = threading.Event()
+
+        def publish() -> None:
+            while not finished.wait(PUBLISH_SECONDS):
+                for (name, of), value in self.copy().items():
+                    gauges[name].set(value, {"run": run, "of": of})
+
+        (thread := threading.Thread(target=publish, daemon=True)).start()
+        try:
+            yield
+        finally:
+            finished.set()
+            thread.join()

@@ -1,0 +1,46 @@
+"""A job, read here and run on a cluster."""
+
+import json
+import shlex
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from unskew.engine.submit import submit
+from unskew.errors import InputError
+from unskew.files import place_of
+from unskew.jobs.luggage import JOB_FILE, MOST_BYTES, Luggage
+from unskew.jobs.reading import read_job
+from unskew.jobs.spec import Job
+from unskew.progress import Progress
+from unskew.settings import Survey, surveying
+
+
+def packed(
+    source: str, changes: Sequence[str], shared: Sequence[str], most_bytes: int = MOST_BYTES
+) -> tuple[Job, Luggage]:
+    """What lies on S3 or in a `shared` folder is for the cluster to find, so this machine needs no access to it."""
+    with surveying(shared):
+        job = read_job(source, changes)
+    return job, Luggage.of(job, shared, most_bytes).require_whole()
+
+
+def reachable(places: Mapping[str, str | None], shared: Sequence[str]) -> dict[str, str]:
+    """Those that are given, by flag."""
+    found = {flag: str(place_of(given, flag)) for flag, given in places.items() if given}
+    for flag, path in found.items():
+        if not Survey(shared).reaches(path):
+            raise InputError(
+                f"the cluster cannot reach {flag} {path}; name a place on S3, or on a volume that every node mounts"
+            )
+    return found
+
+
+def submit_job(luggage: Luggage, address: str, flags: Sequence[str]) -> tuple[int, dict[str, Any] | None]:
+    """Its exit status, and the result document if `--json` made it print one."""
+    with tempfile.TemporaryDirectory() as folder:
+        luggage.unpack(Path(folder))
+        status, log = submit(address, shlex.join(["unskew", "run", JOB_FILE, *flags]), Path(folder), Progress().say)
+    start = f"\n{log}".rfind('\n{\n  "format"')
+    return status, json.JSONDecoder().raw_decode(log, start)[0] if start >= 0 else None
