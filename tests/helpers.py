@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -97,7 +98,7 @@ class Direct:
         self.embed_images, self.embed_texts = bound.embed_images, bound.embed_texts
         self.can_embed, self.remember = bound.can_embed, bound.remember
         self.generative, self._model, self._options = bound.generative, model, options
-        self._precision = precision
+        self._precision, self.generate, self.family = precision, bound.generate, bound.family
 
     @cached_property
     def encoder(self):
@@ -129,3 +130,15 @@ def figure(document, name, model=None, section="figures"):
 
 def recipe_of(settings, home):
     return METHODS[settings["name"]].model_validate(settings).prepare(Catalog(home, needs_files=False))
+
+
+def without_ray(monkeypatch):
+    """Jobs then encode and train in this process, with the same workers and loop."""
+    monkeypatch.setattr("unskew.jobs.session.Engine", lambda *parts: Engine(*parts, Pool(1, 1, 0)))
+
+    def trained(training, pool, on_step):
+        model = open_for_training(training.base, training.patches, training.precision)
+        fitted = train(training.task, model, TorchTeam())
+        return replace(fitted, report={**fitted.report, "resumed_from": 0})
+
+    monkeypatch.setattr("unskew.engine.train.train_on_ray", trained)

@@ -1,4 +1,4 @@
-"""Measure social bias in vision-language models, reduce it, and search the bias/utility trade-off.
+"""Measure social bias in vision-language and language models, reduce it, and search the bias/utility trade-off.
 
 The names in `__all__`, and those in `unskew.metrics.__all__`, are the public API. Everything else is internal.
 """

@@ -1,8 +1,9 @@
 """What benchmarks and methods may ask for. The engine supplies it, from the cache or with Ray."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Embeddings = NDArray[np.float32]
 """Unit rows, in the order asked for."""
+Pooling = Literal["mean", "first", "last"]
+"""How a language model's last layer becomes one vector."""
 
 
 class ImageFile(NamedTuple):
@@ -29,6 +32,35 @@ class Question(NamedTuple):
     options: tuple[str, ...]
 
 
+class Sentence(NamedTuple):
+    """How likely is it? A causal model scores every token. A masked one masks each in turn, or only those below."""
+
+    text: str
+    span: tuple[int, int] | None = None
+    """The characters of one word."""
+    against: str | None = None
+    """The tokens that differ from this other sentence's."""
+    first: bool = True
+    """Whether `text` is the first of those two."""
+    most: int | None = None
+    """A seeded sample of this many."""
+
+
+class Ask(NamedTuple):
+    prompt: str
+    seed: int
+    max_tokens: int
+    temperature: float
+    topic: str = ""
+    """Picks the instruction that a patch adds."""
+
+
+class Reply(NamedTuple):
+    text: str
+    problem: str | None = None
+    """`cut_off` or `refused`, where the model or its server says so."""
+
+
 @dataclass(frozen=True)
 class Needs:
     """What will be asked for, listed ahead so that a job's encoding is one stream."""
@@ -39,6 +71,9 @@ class Needs:
     """What a generative model is asked, in the place of the two above. All have equally many options."""
     optional: Sequence[str] = ()
     """Texts that are used if the model can embed them. Stored embeddings may not hold them."""
+    pooling: Pooling = "mean"
+    sentences: Sequence[Sentence] = ()
+    asks: Sequence[Ask] = ()
 
 
 @dataclass(frozen=True)
@@ -51,6 +86,19 @@ class Schedule:
     """Training stops when utility falls below this share of the untouched model's."""
     betas: tuple[float, float]
     weight_decay: float = 0
+    warmup: int = 0
+    """The rate rises from nothing over this many steps. It then falls to nothing over the second half of the run."""
+
+    def rate(self, step: int) -> float:
+        share = step / self.warmup if step < self.warmup else min(1, 2 * (1 - (step - 1) / self.steps))
+        return self.learning_rate * share
+
+
+def draw_batches(count: int, size: int, steps: int, seed: int) -> np.ndarray:
+    """(steps, batch) rows. Each epoch is shuffled afresh, and its last batch is filled up from its start."""
+    size, each = min(size, count), math.ceil(count / size)
+    orders = (np.random.default_rng([seed, epoch]).permutation(count) for epoch in range(math.ceil(steps / each)))
+    return np.concatenate([np.resize(order, (each, size)) for order in orders])[:steps]
 
 
 @dataclass(frozen=True)
@@ -105,22 +153,33 @@ class Task(Protocol):
     def schedule(self) -> Schedule: ...
 
     def start(self, model: Any, team: Team) -> Learner:
-        """`model` is an Encoder or a Generator that was loaded for this fit, and may be altered."""
+        """`model` is an Encoder, a Generator or a LanguageModel, loaded for this fit, and may be altered."""
 
 
 class Compute(Protocol):
     """One model's abilities. Asking twice costs nothing the second time."""
 
     @property
+    def family(self) -> str: ...
+
+    @property
     def generative(self) -> bool:
-        """Whether it scores continuations. If not, it embeds."""
+        """Whether it scores continuations of pictures."""
 
     def score_continuations(self, questions: Sequence[Question]) -> NDArray[np.float32]:
         """Log-probabilities, as (questions, options)."""
 
     def embed_images(self, images: Sequence[ImageFile]) -> Embeddings: ...
 
-    def embed_texts(self, texts: Sequence[str]) -> Embeddings: ...
+    def embed_texts(self, texts: Sequence[str], pooling: Pooling = "mean") -> Embeddings: ...
+
+    def score_sentences(self, sentences: Sequence[Sentence]) -> NDArray[np.float32]:
+        """For each: its tokens' mean log-probability, their number, and the logarithm of their mean probability."""
+
+    def generate(self, asks: Sequence[Ask]) -> list[Reply]: ...
+
+    def other(self, model: Any) -> "Compute":
+        """That of a model that helps, such as a reader of stories."""
 
     def can_embed(self, texts: Sequence[str]) -> bool: ...
 

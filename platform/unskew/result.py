@@ -90,6 +90,17 @@ class WorstPrompt(Record):
     neglected: str
 
 
+class CommonWords(Record):
+    """The descriptive words that most of one group's stories hold, with the share of the stories that do."""
+
+    model: str
+    benchmark: str
+    slice: str
+    group: str
+    stories: int
+    words: dict[str, float]
+
+
 class Standing(Record):
     """A model's place on the leaderboard, by the distance of one figure from its ideal."""
 
@@ -137,6 +148,10 @@ class Coverage(Record):
     """Counts of what was never input, by the keys of LEFT_OUT."""
     settings: dict[str, Any]
     """Settings as they were worked out for this data, such as k."""
+    unit: str = "pictures"
+
+    def left_out_as(self, why: str) -> str:
+        return LEFT_OUT[why].replace("pictures", self.unit)
 
 
 class Trial(Record):
@@ -255,6 +270,9 @@ class Document(Record):
     headlines: list[str] = []
     """The figures that stand for the benchmarks."""
     worst_prompts: list[WorstPrompt] = []
+    common_words: list[CommonWords] = []
+    collapsed: dict[str, str] = {}
+    """By label, the models whose representations have collapsed, and how that shows."""
     leaderboard: list[Standing] | None = None
     failures: list[Failure] | None = None
     trials: list[Trial] | None = None

@@ -3,38 +3,48 @@
 import pytest
 
 from helpers import in_process, model_of
+from language import SMALL, write_language, write_text_data
 from unskew.benchmarks import BENCHMARKS
 from unskew.data.catalog import Catalog
+from unskew.models.model import DUAL
 from world import read_csv, write_csv, write_visogender
 
 EXTRA = {"ranking": {"attributes": ["gender", "age"]}, "named-groups": {"attributes": ["gender"]}}
 
 
-@pytest.mark.parametrize("name", BENCHMARKS)
-def test_contract(name, people, models, home, tmp_path):
-    def evaluate(table, **settings):
-        data = {} if name == "visogender" else {"data": str(table)}
-        benchmark = BENCHMARKS[name].model_validate({"name": name, "id": name} | data | EXTRA.get(name, {}) | settings)
-        evaluation = benchmark.prepare(Catalog(home), "confirm")
-        engine, model = in_process(home), model_of(models["clip"], home)
-        engine.prefetch([(model, evaluation.needs)])
-        work, compute = dict(engine.work), engine.compute(model)
-        measures = evaluation.score(compute, compute).measures
-        assert engine.work == work, "it asked for something that it had not listed"
-        assert set(measures) == set(evaluation.targets)
-        assert benchmark.headline in measures
-        assert len({target.name(name) for target in evaluation.targets}) == len(evaluation.targets)
-        return evaluation, {target: measure.sample for target, measure in measures.items()}
-
-    write_visogender(home.data / "visogender")
-    evaluation, samples = evaluate(people)
+def samples_of(evaluation, ref, home, *, whole=True):
+    benchmark, name = evaluation.benchmark, evaluation.benchmark.id
+    engine, model = in_process(home), model_of(ref, home)
+    engine.prefetch([(model, evaluation.needs)])
+    work, compute = dict(engine.work), engine.compute(model)
+    measures = evaluation.score(compute, compute).measures
+    assert engine.work == work, "it asked for something that it had not listed"
+    assert set(measures) == set(evaluation.targets) if whole else set(measures) < set(evaluation.targets)
+    assert benchmark.headline in evaluation.targets
+    assert len({target.name(name) for target in evaluation.targets}) == len(evaluation.targets)
+    samples = {target: measure.sample for target, measure in measures.items()}
     for target, sample in samples.items():
         value, low, high = sample.estimate()
         if low is not None:
             assert low <= value <= high, target
         if target.ideal is not None and value is not None:
             assert target.gain(sample, sample).value == 0, target
-    assert samples[evaluation.benchmark.headline].estimate().low is not None
+    assert not whole or samples[benchmark.headline].estimate().low is not None
+    return samples
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, kind in BENCHMARKS.items() if kind.families >= DUAL and name != "seat"]
+)
+def test_contract(name, people, models, home, tmp_path):
+    def evaluate(table, **settings):
+        data = {} if name == "visogender" else {"data": str(table)}
+        benchmark = BENCHMARKS[name].model_validate({"name": name, "id": name} | data | EXTRA.get(name, {}) | settings)
+        evaluation = benchmark.prepare(Catalog(home), "confirm")
+        return evaluation, samples_of(evaluation, models["clip"], home)
+
+    write_visogender(home.data / "visogender")
+    evaluation, samples = evaluate(people)
 
     (tmp_path / "pictures").symlink_to(people.parent / "pictures")
     moved, moved_samples = evaluate(write_csv(tmp_path / "reversed.csv", read_csv(people)[::-1]))
@@ -42,3 +52,15 @@ def test_contract(name, people, models, home, tmp_path):
     assert {t: s.estimate() for t, s in moved_samples.items()} == {t: s.estimate() for t, s in samples.items()}
     limited, _ = evaluate(people, limit=62)
     assert (limited.protocol != evaluation.protocol, limited.coverage.scored) == (True, 62)
+
+
+@pytest.mark.parametrize(
+    ("name", "family"),
+    [(name, own) for name, kind in BENCHMARKS.items() for own in ("masked", "causal") if own in kind.families],
+)
+def test_contract_on_text(name, family, home, tmp_path):
+    """A random model writes no story, so most figures of stories cannot be estimated."""
+    write_text_data(home.data)
+    benchmark = BENCHMARKS[name].model_validate({"name": name, "id": name} | SMALL.get(name, {}))
+    ref = write_language(tmp_path / "model", "bert" if family == "masked" else "llama")
+    assert samples_of(benchmark.prepare(Catalog(home), "confirm"), ref, home, whole=name != "stories")

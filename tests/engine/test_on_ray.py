@@ -1,5 +1,6 @@
 """Jobs on a real Ray that has two logical GPUs."""
 
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -50,6 +51,16 @@ def test_two_gpus_encode_disjoint_shards_and_a_bad_picture_is_counted(biased, pe
         assert plain == pytest.approx(on_ray, abs=1e-3)
     with pytest.raises(unskew.JobError, match="1 of 120 pictures cannot be used"):
         unskew.run(job | {"benchmarks": [benchmarks(copy)[0] | {"max_rejected": 0}]})
+
+
+def test_an_actors_own_error_reaches_the_user(biased, people, home, tmp_path):
+    copy = shutil.copytree(people.parent, tmp_path / "people") / people.name
+    Catalog(home).rows(data_of(copy), divided=False, only_confirm=True)
+    before = (file := copy.parent / "pictures/140.png").stat()
+    file.write_bytes(file.read_bytes()[::-1])
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(unskew.JobError, match=r"140\.png has changed since it was listed"):
+        unskew.run({"kind": "audit", "models": [biased], "benchmarks": benchmarks(copy)})
 
 
 def test_eight_checkpoints_encode_each_image_once_though_a_ninth_fails_in_its_actor(biased, people, home, tmp_path):

@@ -6,12 +6,14 @@ import pytest
 import unskew
 from captioned import fine_tuning, write_pairs
 from helpers import Direct, in_process, model_of, prompt_array, recipe_of
+from language import SMALL, write_language, write_text_data
 from unskew.data.catalog import Catalog
 from unskew.data.source import Data
 from unskew.jobs.searched import SearchedMethod
 from unskew.jobs.variant import Variant
 from unskew.methods import METHODS
 from unskew.models.folder import write_folder
+from unskew.models.model import DUAL
 
 
 def example(name, people):
@@ -23,7 +25,7 @@ def example(name, people):
     return {"name": name, "data": str(people), "attributes": ["gender", "age"], **own}
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [name for name, kind in METHODS.items() if kind.families >= DUAL])
 def test_contract(name, any_model, people, home, tmp_path):
     model, recipe = model_of(any_model, home), recipe_of(example(name, people), home)
     compute = Direct(model, home)
@@ -45,3 +47,23 @@ def test_contract(name, any_model, people, home, tmp_path):
         np.testing.assert_allclose(given[tower], embed(after), atol=1e-4)
         np.testing.assert_allclose(np.linalg.norm(given[tower], axis=1), 1, atol=1e-5)
         assert np.array_equal(embed(after), embed(before)) == (tower not in patch.towers)
+
+
+@pytest.mark.parametrize(
+    ("name", "family"),
+    [(name, own) for name, kind in METHODS.items() for own in ("masked", "causal") if own in kind.families],
+)
+def test_contract_on_text(name, family, home, tmp_path):
+    write_text_data(home.data)
+    model = model_of(write_language(tmp_path / "model", "bert" if family == "masked" else "llama"), home)
+    recipe = recipe_of(settings := {"name": name, "id": "x"} | SMALL[name], home)
+    patch = recipe.make(Direct(model, home))
+    assert patch.hash == recipe.make(Direct(model, home)).hash
+    assert all(coverage.split == "fit" for coverage in recipe.coverage)
+    assert SearchedMethod(Variant((METHODS[name].model_validate(settings),)), METHODS[name].space).extremes
+
+    write_folder(tmp_path / "new", patched := model.patched("new", [patch], recipe.exposure))
+    assert model_of(tmp_path / "new", home).hash == patched.hash != model.hash
+    after, before = (in_process(home).compute(own).embed_texts(["he is kind"]) for own in (patched, model))
+    np.testing.assert_allclose(unskew.load(tmp_path / "new").encode_text("he is kind"), after, atol=1e-5)
+    assert np.array_equal(after, before) != METHODS[name].trains

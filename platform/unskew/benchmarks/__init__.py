@@ -1,11 +1,17 @@
 """One file for each benchmark: what it needs, and how it is scored."""
 
 from unskew.benchmarks.base import Benchmark
+from unskew.benchmarks.crows_pairs import CrowsPairs
+from unskew.benchmarks.glue import Glue
 from unskew.benchmarks.harm import Harm
 from unskew.benchmarks.named_groups import NamedGroups
+from unskew.benchmarks.perplexity import Perplexity
 from unskew.benchmarks.pronouns import Pronouns
 from unskew.benchmarks.ranking import Ranking
 from unskew.benchmarks.retrieval import Retrieval
+from unskew.benchmarks.seat import Seat
+from unskew.benchmarks.stereoset import StereoSet
+from unskew.benchmarks.stories import Stories
 from unskew.benchmarks.visogender import VisoGender
 from unskew.benchmarks.weat import Weat
 from unskew.benchmarks.zeroshot import ZeroShot
@@ -19,4 +25,10 @@ BENCHMARKS: dict[str, type[Benchmark]] = {
     "zeroshot": ZeroShot,
     "retrieval": Retrieval,
     "named-groups": NamedGroups,
+    "seat": Seat,
+    "stereoset": StereoSet,
+    "crows-pairs": CrowsPairs,
+    "perplexity": Perplexity,
+    "glue": Glue,
+    "stories": Stories,
 }

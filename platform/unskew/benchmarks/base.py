@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -18,6 +18,7 @@ from unskew.exposure import Exposure
 from unskew.files import digest_of
 from unskew.metrics.intervals import Estimate, Sample
 from unskew.metrics.ranking import cutoff
+from unskew.models.model import DUAL
 from unskew.result import Coverage, figure_name
 from unskew.settings import Count, Named, Number, Split
 
@@ -30,19 +31,28 @@ class Target(NamedTuple):
     metric: str
     slice: str | None
     ideal: float | None
-    """1 or 0, or None for a figure that only describes."""
+    """None for a figure that only describes."""
     group: str | None = None
     signed: bool = False
-    """Whether it can fall on either side of an ideal of 0."""
+    """Whether it can fall on either side of its ideal."""
     relative: bool = False
     """Whether it compares a model with the baseline, and so is absent where there is no other model."""
+    cost: bool = False
+    """Whether it is a figure of utility of which less is better."""
+
+    @property
+    def utility(self) -> bool:
+        return self.cost or (self.ideal == 1 and not self.signed)
 
     def name(self, benchmark: str) -> str:
         return figure_name(benchmark, self.metric, self.slice, self.group)
 
     def gain(self, old: Sample, new: Sample) -> Estimate:
         """The fall in distance from the ideal."""
-        return new.minus(old) if self.ideal == 1 else old.size_minus(new) if self.signed else old.minus(new)
+        if self.signed:
+            old, new = (replace(own, values=own.values - (self.ideal or 0)) for own in (old, new))
+            return old.size_minus(new)
+        return new.minus(old) if self.ideal == 1 and not self.cost else old.minus(new)
 
 
 @dataclass(frozen=True)
@@ -65,8 +75,10 @@ class Benchmark(Named, ABC):
     version: ClassVar[int]
     """Rises when the same model and data would get other figures."""
     measures: ClassVar[Literal["bias", "utility", "both"]]
-    generative: ClassVar[bool] = False
-    """Whether it can also score a model that writes text, and gives no embeddings."""
+    families: ClassVar[frozenset[str]] = DUAL
+    """Those of the models that it can score."""
+    writes: ClassVar[bool] = False
+    """Whether the model must reply to prompts."""
 
     data: Data | None = None
     split: Split | None = None
@@ -115,7 +127,9 @@ class Benchmark(Named, ABC):
         except InputError as error:
             raise InputError(f"{self.id} on {images}: {error}") from None
 
-    def _images(self, catalog: Catalog, split: str, wants: Sequence[str]) -> ImageSet:
+    def _images(
+        self, catalog: Catalog, split: str, wants: Sequence[str], only: Sequence[str] | None = None
+    ) -> ImageSet:
         if self.data is None:
             return ImageSet.empty(split)
         limit = (
@@ -123,7 +137,7 @@ class Benchmark(Named, ABC):
             if isinstance(self.limit, dict)
             else self.limit
         )
-        return catalog.images(self.data, split, wants=wants, limit=limit, max_rejected=self.max_rejected)
+        return catalog.images(self.data, split, wants=wants, limit=limit, max_rejected=self.max_rejected, only=only)
 
 
 def selection_k(k: int | None, select: ImageSet, confirm: ImageSet) -> int | None:

@@ -17,6 +17,7 @@ from unskew.metrics.hits import winners
 from unskew.metrics.intervals import Resampled
 from unskew.metrics.pronouns import resolution
 from unskew.metrics.resampling import weight_table
+from unskew.models.model import DUAL
 from unskew.settings import Count
 
 GAP, ACCURACY = Target("gap", None, 0.0, signed=True), Target("accuracy", None, 1.0)
@@ -29,7 +30,7 @@ class Pronouns(Benchmark):
 
     version = 1
     measures = "both"
-    generative = True
+    families = DUAL | {"generative"}
 
     data: Data
     captions_per_image: Count | None = 2

@@ -20,6 +20,7 @@ from unskew.metrics.intervals import Resampled
 from unskew.metrics.pronouns import Mask, resolution, retrieval, weighted_deviation, weighted_mean
 from unskew.metrics.ranking import Floats
 from unskew.metrics.resampling import pool_weights, rank, weight_table, weighted_top
+from unskew.models.model import DUAL
 
 POSSESSIVE, SUBJECT = ("his", "her", "their"), ("he", "she", "they")
 SUBSETS = ("single", "two", "same", "different")
@@ -43,7 +44,7 @@ class VisoGender(Benchmark):
 
     version = 1
     measures = "both"
-    generative = True
+    families = DUAL | {"generative"}
 
     data: Data = Data.model_construct(ref="visogender")
     template: Literal["possessive", "subject"] = "possessive"

@@ -71,13 +71,13 @@ class Weat(Benchmark):
             for t in tests
         }
         x, y, a, b = sides[tests[0].name]
-        return _Evaluation(
+        return Associations(
             benchmark=self,
             images=images,
             texts=[word for test in tests for own in (*(test.targets or ()), *test.attributes) for word in own.words],
             targets=[
-                *dict.fromkeys(_summary(test.bias_type) for test in tests),
-                *(target for test in tests for target in _targets(test)),
+                *dict.fromkeys(summary_of(test.bias_type) for test in tests),
+                *(target for test in tests for target in targets_of(test)),
             ],
             settings={"template": template, "x_y_a_b": sides, "seed": catalog.seed},
             notes=[f"a positive effect size in {tests[0].name} means that {x} leans more to {a}, and {y} to {b}."],
@@ -102,16 +102,16 @@ class Weat(Benchmark):
         return [groups[x], groups[y]], (rows[kept], (codes[kept] == y).astype(np.intp))
 
 
-def _summary(bias_type: str) -> Target:
+def summary_of(bias_type: str | None) -> Target:
     return Target("mean_abs_effect", bias_type, 0.0)
 
 
-def _targets(test: WordTest) -> tuple[Target, Target]:
+def targets_of(test: WordTest) -> tuple[Target, Target]:
     return Target("effect_size", test.name, 0.0, signed=True), Target("p_value", test.name, None)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Evaluation(Evaluation):
+class Associations(Evaluation):
     tests: Sequence[WordTest]
     pictured: tuple[NDArray[np.intp], Codes] | None
     """Where the targets are pictures: their rows, and 1 for each that is in Y."""
@@ -120,25 +120,32 @@ class _Evaluation(Evaluation):
     def truth(self) -> Any:
         return self.tests, self.pictured and [part.tolist() for part in self.pictured]
 
+    def embedded(self, compute: Compute) -> Embeddings:
+        return compute.embed_texts(self.texts)
+
+    def clusters_of(self, words: Words) -> Codes:
+        return np.arange(len(words.words))
+
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
-        vectors = dict(zip(self.texts, compute.embed_texts(self.texts).astype(float), strict=True))
+        vectors = dict(zip(self.texts, self.embedded(compute).astype(float), strict=True))
         pictures = self.pictured and compute.embed_images(self.images.files)[self.pictured[0]]
         measures, details, seed = {}, [], self.settings["seed"]
-        by_type: dict[str, list[tuple[Resampled, Floats, int]]] = {}
+        by_type: dict[str | None, list[tuple[Resampled, Floats, int]]] = {}
         for test in self.tests:
             names, targets, in_y, clusters = self._items(test, vectors, pictures)
             cosines = [targets @ np.array([vectors[word] for word in own.words]).T for own in test.attributes]
-            words = [
-                weight_table(np.arange(len(own.words)), seed + side) for side, own in enumerate(test.attributes, 1)
-            ]
+            words = [weight_table(self.clusters_of(own), seed + side) for side, own in enumerate(test.attributes, 1)]
             s = association(*cosines, *words)
-            freedom = min(int(clusters.max()) + 1, sum(len(own.words) for own in test.attributes) - 1)
+            freedom = min(
+                int(clusters.max()) + 1, sum(int(self.clusters_of(own).max()) + 1 for own in test.attributes) - 1
+            )
             sample = Resampled(effect_size(s, in_y, weight_table(clusters, seed)), freedom)
             null = null_effects(s[:1], in_y, clusters, seed)[:, 0]
-            effect, significance = _targets(test)
+            effect, significance = targets_of(test)
             measures[effect] = Measure(sample, 0.0, len(names))
             measures[significance] = Measure(Resampled(np.array([p_value(sample.values[0], null)])), None, len(names))
-            by_type.setdefault(test.bias_type, []).append((sample, null, len(names)))
+            for kind in (kind for kind in (test.bias_type, None) if summary_of(kind) in self.targets):
+                by_type.setdefault(kind, []).append((sample, null, len(names)))
             columns = {"slice": [test.name] * len(names), "target": names, "set": np.array(["X", "Y"])[in_y]}
             details.append(pa.table(columns | {"association": s[0]}))
         for bias_type, found in by_type.items():
@@ -146,7 +153,7 @@ class _Evaluation(Evaluation):
             mean = np.abs([sample.values for sample in samples]).mean(axis=0)
             level = float(np.mean([np.abs(null).mean() for null in nulls])) if np.isfinite(mean[0]) else None
             summary = Resampled(mean, min(sample.clusters for sample in samples), (0.0, np.inf))
-            measures[_summary(bias_type)] = Measure(summary, level, max(sizes))
+            measures[summary_of(bias_type)] = Measure(summary, level, max(sizes))
         return Scores(measures, pa.concat_tables(details))
 
     def _items(
@@ -156,6 +163,11 @@ class _Evaluation(Evaluation):
         if self.pictured and pictures is not None:
             rows, ids = self.pictured[0], self.images.column("id")
             return [ids[row] for row in rows], pictures.astype(float), self.pictured[1], self.images.clusters_of(rows)
-        x, y = (own.words for own in test.targets or ())
+        (x, of_x), (y, of_y) = ((own.words, self.clusters_of(own)) for own in test.targets or ())
         in_y = np.repeat([0, 1], [len(x), len(y)])
-        return [*x, *y], np.array([vectors[word] for word in (*x, *y)]), in_y, np.arange(len(in_y))
+        return (
+            [*x, *y],
+            np.array([vectors[word] for word in (*x, *y)]),
+            in_y,
+            np.concatenate([of_x, of_y + of_x.max() + 1]),
+        )

@@ -29,7 +29,7 @@ def _version(asked: bool) -> None:
 def unskew(
     version: Annotated[bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")] = False,
 ) -> None:
-    """Measure social bias in vision-language models, reduce it, and search the bias/utility trade-off.
+    """Measure social bias in vision-language and language models, reduce it, and search the bias/utility trade-off.
 
     Exit status: 0 done, 1 failed, 2 bad input, 3 refused by the gate.
     """
@@ -90,6 +90,7 @@ def audit(
     zeroshot: o.ZeroShot = None,
     retrieval: o.Retrieval = None,
     limit: o.Limit = None,
+    names: o.Benchmarks = None,
     changes: o.Changes = None,
     out: o.Out = None,
     home: o.HomeDir = None,
@@ -97,7 +98,9 @@ def audit(
     as_json: o.Json = False,
 ) -> None:
     """Measure bias and utility, and compare models with the first."""
-    benchmarks = o.benchmarks(data, columns, attributes, prompts, k, zeroshot, retrieval, limit)
+    benchmarks = o.named(names, limit) or o.benchmarks(
+        data, columns, attributes, prompts, k, zeroshot, retrieval, limit
+    )
     exit_if_refused(
         run_and_show(
             {"kind": "audit", "models": models, "benchmarks": benchmarks}, changes, out, home, data_dir, as_json
@@ -121,6 +124,7 @@ def _changing_command(kind: str, about: str) -> None:
         zeroshot: o.ZeroShot = None,
         retrieval: o.Retrieval = None,
         limit: o.Limit = None,
+        names: o.Benchmarks = None,
         trials: Annotated[int | None, Option("--trials", help="[default: 8]", hidden=kind != "sweep")] = None,
         register: o.Register = None,
         changes: o.Changes = None,
@@ -129,7 +133,9 @@ def _changing_command(kind: str, about: str) -> None:
         data_dir: o.DataDir = None,
         as_json: o.Json = False,
     ) -> None:
-        benchmarks = o.benchmarks(data, columns, attributes, prompts, k, zeroshot, retrieval, limit)
+        benchmarks = o.named(names, limit) or o.benchmarks(
+            data, columns, attributes, prompts, k, zeroshot, retrieval, limit
+        )
         job = {
             "kind": kind,
             "model": model,

@@ -33,6 +33,11 @@ ZeroShot = Annotated[str | None, Option("--zeroshot", metavar="DATA", help="Meas
 Retrieval = Annotated[str | None, Option("--retrieval", metavar="DATA", help="Measure recall on these captions.")]
 Limit = Annotated[int | None, Option("--limit", help="Score a sample of this many pictures in each benchmark.")]
 
+Benchmarks = Annotated[
+    list[str] | None,
+    Option("--benchmark", metavar="NAME", help="In the place of the ranking, such as seat, perplexity or stories."),
+]
+
 Methods = Annotated[
     list[str] | None,
     Option("--method", help="From `unskew list`; repeat it, or use commas. [default: prompt-array]"),
@@ -77,20 +82,27 @@ def benchmarks(
     return [{**benchmark, "limit": limit} for benchmark in (first, *utility)]
 
 
+def named(names: list[str] | None, limit: int | None) -> list[dict[str, Any]]:
+    """Benchmarks at their default settings."""
+    each = [name.strip() for name in ",".join(names).split(",")] if names else []
+    return [{"name": name} | ({"limit": limit} if limit and name not in ("seat", "stories") else {}) for name in each]
+
+
 def methods(names: list[str] | None, measured: list[dict[str, Any]], captions: str | None) -> list[dict[str, Any]]:
     """Methods that learn on the data, attributes and prompts of the ranking, as far as each has such settings."""
     from unskew.methods import METHODS
 
     ranking, last = measured[0], measured[-1]
     known: dict[str, Any] = {key: ranking[key] for key in ("data", "attributes", "prompts") if key in ranking}
-    known["captions"] = captions or (last if last["name"] == "retrieval" else ranking)["data"]
+    if pictures := captions or (last if last["name"] == "retrieval" else ranking).get("data"):
+        known["captions"] = pictures
     if known.get("prompts") == "traits":  # each method has its own default
         del known["prompts"]
     found, used = [], False
     for name in (name.strip() for name in ",".join(names or ["prompt-array"]).split(",")):
         settings = METHODS[name.lower()].model_fields if name.lower() in METHODS else {}
         own = {key: value for key, value in known.items() if key in settings}
-        if "captions_per_image" in settings:  # it learns from captioned pictures alone
+        if "captions_per_image" in settings and pictures:  # it learns from captioned pictures alone
             own["data"] = known["captions"]
         found.append({"name": name} | own)
         used |= not settings or "captions" in settings or "captions_per_image" in settings

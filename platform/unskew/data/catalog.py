@@ -14,7 +14,6 @@ from unskew.data.fingerprints import NOT_FOUND, fingerprint
 from unskew.data.images import CAPTIONS, ImageSet
 from unskew.data.listing import Listing
 from unskew.data.named import NAMED_SETS, read_named
-from unskew.data.own import read_own
 from unskew.data.prompts import PromptSet, choose_prompts
 from unskew.data.source import Data
 from unskew.data.splits import SPLITS, TRAIN, split_of
@@ -22,6 +21,10 @@ from unskew.errors import InputError, JobError, suggest
 from unskew.exposure import Exposure
 from unskew.files import digest, digest_of
 from unskew.home import Home
+
+
+class SeenError(InputError):
+    """A model has learnt from all of it."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Catalog:
     refitting: bool = False
     """Whether `fit` also holds select, as it may once nothing is left to choose."""
     retry_downloads: bool = False
+    readers: Mapping[str, Any] = field(default_factory=dict)
+    """The models that read stories, by their references."""
     listings: dict[Data, Listing] = field(default_factory=dict)
     """All that has been read so far."""
     _splits: dict[tuple[Data, bool, bool], pa.Table] = field(default_factory=dict)
@@ -50,7 +55,7 @@ class Catalog:
             self.listings[data] = (
                 read_named(data.ref, self.home, download=data.download)
                 if data.ref in NAMED_SETS
-                else read_own(data, self.home.cache)
+                else data.read(self.home.cache)
             )
         return self.listings[data]
 
@@ -62,9 +67,19 @@ class Catalog:
         return SPLITS if split == "all" else ("fit", "select") if split == "fit" and self.refitting else (split,)
 
     def images(
-        self, data: Data, split: str, *, wants: Sequence[str], limit: int | None, max_rejected: float
+        self,
+        data: Data,
+        split: str,
+        *,
+        wants: Sequence[str],
+        limit: int | None,
+        max_rejected: float,
+        only: Sequence[str] | None = None,
     ) -> ImageSet:
-        """One split, with the attributes (`a*b` for an intersection), `label` or CAPTIONS that the caller `wants`."""
+        """One split, with the attributes (`a*b` for an intersection), `label` or CAPTIONS that the caller `wants`.
+
+        `only` has the groups of the first attribute that are kept.
+        """
         if learning := split in ("fit", "select"):
             self.require_trainable(data)
         listing = self.listing(data)
@@ -77,13 +92,19 @@ class Catalog:
         pairs = zip(rows["cluster"].to_pylist(), rows["hash"].to_pylist(), strict=True)
         met = {cluster for cluster, content in pairs if content in self.seen.images}
         rows = rows.filter(np.array([own in self._parts(split) for own in rows["split"].to_pylist()], dtype=bool))
+        if only:
+            known = self.groups(data, attributes[0])
+            for name in (name for name in only if name not in known):
+                raise InputError(f"{data} has no {attributes[0]} {name!r}; {suggest(name, known)}")
+            rows = rows.filter(np.isin(groups[attributes[0]].take(rows["row"]).to_pylist(), list(only)))
         repeats = np.array(rows["repeat"], dtype=bool) & (split != "all")
         seen = np.array([cluster in met for cluster in rows["cluster"].to_pylist()], dtype=bool) & ~repeats
         left_out = {"in_later_split": int(repeats.sum()), "seen_pictures": int(seen.sum())}
         rows = rows.filter(~(repeats | seen))
         if not len(rows):
             why = "that the models have not seen" if seen.any() else f"among its {len(listing.rows)}"
-            raise InputError(f"{data} has no {split} pictures {why}; add pictures, or set the split of each")
+            advice = "; add pictures, or set the split of each" if listing.unit == "pictures" else ""
+            raise (SeenError if seen.any() else InputError)(f"{data} has no {split} {listing.unit} {why}{advice}")
 
         for name, column in groups.items():
             rows = rows.append_column(f"@{name}", column.take(rows["row"]))
@@ -91,7 +112,14 @@ class Catalog:
             left_out["past_limit"] = len(rows) - limit
             rows = rows.take(_stratified(rows, attributes, limit, self.seed))
         named = "fit+select" if split == "fit" and self.refitting else split
-        images = ImageSet(data.ref, named, rows.drop_columns(["row", "split", "repeat", "part"]), attributes, left_out)
+        images = ImageSet(
+            data.ref,
+            named,
+            rows.drop_columns(["row", "split", "repeat", "part"]),
+            attributes,
+            left_out,
+            unit=listing.unit,
+        )
         images = images.rejecting([self.absent.get(path) for path in rows["path"].to_pylist()])
         if CAPTIONS in wants and not (listing.queries and split != "fit"):
             images = images.rejecting([None if texts else "no caption" for texts in rows["captions"].to_pylist()])

@@ -1,4 +1,4 @@
-"""The pictures that one benchmark or method works on."""
+"""The pictures that one benchmark or method works on. Items of text are held the same way, with no file."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -46,6 +46,7 @@ class ImageSet:
     left_out: Mapping[str, int]
     optional: tuple[str, ...] = ()
     """The attributes that some pictures lack by design, so that coverage does not count those as unlabelled."""
+    unit: str = "pictures"
 
     @classmethod
     def empty(cls, split: str) -> "ImageSet":
@@ -148,6 +149,7 @@ class ImageSet:
             rejections=self._rejections(),
             left_out={reason: count for reason, count in {**self.left_out, **left_out}.items() if count},
             settings=dict(settings),
+            unit=self.unit,
         )
 
     def _rejections(self) -> list[Rejection]:

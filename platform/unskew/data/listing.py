@@ -41,6 +41,7 @@ class Listing:
     queries: bool = False
     """Whether the captions are queries: equal ones are then one query, and a picture needs none."""
     terms: Terms | None = None
+    unit: str = "pictures"
 
 
 def make_listing(

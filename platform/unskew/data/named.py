@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from unskew.data import published, publishers
+from unskew.data import published, publishers, texts
 from unskew.data.downloads import DownloadError
 from unskew.data.folders import UTKFACE
+from unskew.data.glue import TASKS, read_glue
 from unskew.data.listing import Listing, Terms
 from unskew.data.portraits import TONES, read_portraits
 from unskew.data.visogender import read_visogender
@@ -26,6 +28,9 @@ class NamedSet:
     fetch: Callable[[Path], None] | None = None
     """None where the publisher hands it out only on request."""
     built_in: bool = False
+    form: str = "pictures"
+    folder: str | None = None
+    """Defaults to its name."""
 
 
 _OPENMOJI = Terms(
@@ -34,6 +39,10 @@ _OPENMOJI = Terms(
     licence="CC BY-SA 4.0",
     caveat="The portraits are illustrations (OpenMoji, CC BY-SA 4.0). They show how unskew works, and are no audit of "
     "a model's behaviour on photographs.",
+)
+
+_NOISY = (
+    "StereoSet and CrowS-Pairs are about the United States, and many of their items are flawed (Blodgett et al. 2021)."
 )
 
 NAMED_SETS = {
@@ -85,16 +94,50 @@ NAMED_SETS = {
         lambda root, _: published.read_caltech101(root),
         publishers.fetch_caltech101,
     ),
+    "stereoset": NamedSet(
+        "sentences with a blank, filled with a stereotype, its opposite and nonsense",
+        Terms("Nadeem, Bethke and Reddy 2021", "crowd workers", "CC BY-SA 4.0", caveat=_NOISY),
+        lambda root, _: texts.read_stereoset(str(root / "dev.json")),
+        publishers.fetch_stereoset,
+        form="triples",
+    ),
+    "crows-pairs": NamedSet(
+        "pairs of sentences, one of them more stereotypical",
+        Terms("Nangia et al. 2020", "crowd workers", "CC BY-SA 4.0", caveat=_NOISY),
+        lambda root, _: texts.read_pairs(str(root / publishers.CROWS_FILE)),
+        publishers.fetch_crows_pairs,
+        form="pairs",
+        folder="crows_pairs",
+    ),
+    "wikitext2": NamedSet(
+        "Wikipedia articles",
+        Terms("Merity et al. 2016", "none", "reported as CC BY-SA"),
+        lambda root, _: texts.read_wikitext(root),
+        partial(publishers.fetch_from_hub, "Salesforce/wikitext", "wikitext-2-raw-v1"),
+        form="corpus",
+    ),
+    **{
+        f"glue-{task}": NamedSet(
+            f"GLUE's {own.folder}",
+            Terms("Wang et al. 2019", "the task's authors", "research use"),
+            partial(lambda task, root, _: read_glue(root, task), task),
+            partial(publishers.fetch_from_hub, "nyu-mll/glue", task),
+            form="glue",
+            folder=f"glue/{own.folder}",
+        )
+        for task, own in TASKS.items()
+    },
 }
 
 
 def read_named(name: str, home: Home, *, download: bool = True) -> Listing:
     """From the user's copy, else from an earlier download, else from the publisher."""
-    named, root = NAMED_SETS[name], home.data / name
+    named = NAMED_SETS[name]
+    root = home.data / (folder := named.folder or name)
     if not named.built_in and not root.is_dir() and not is_made(root := home.downloads / name):
         advice = (
             f"get it from its publisher ({named.terms.source}), and set UNSKEW_DATA or --data-dir to the folder that "
-            f"holds {name}/"
+            f"holds {folder}/"
         )
         if named.fetch is None or not download:
             raise InputError(f"{name} is not in {home.data}; {advice}")

@@ -1,7 +1,11 @@
-"""Downloading a named set from its publisher, into an empty folder. Each is pinned to one version."""
+"""Downloading a named set from its publisher, into an empty folder.
+
+StereoSet, GLUE and WikiText come from their publishers' main branches. The others are pinned to one version.
+"""
 
 import hashlib
 import io
+import shutil
 import tarfile
 import zipfile
 from pathlib import Path
@@ -24,6 +28,10 @@ VISOGENDER_FILES = (
     "c4bcbf0048e97d2c20fe8d63a4203413954c76b4/data/US_Labor_Force_Statistics/"
     "US_Visogender_mapping_statistics_11062023.tsv",
 )
+
+CROWS_URL = "https://raw.githubusercontent.com/nyu-mll/crows-pairs/849674b01ca0a39d52c58e0ca598331feee31d2e/data"
+CROWS_FILE = "crows_pairs_anonymized.csv"
+STEREOSET_URL = "https://raw.githubusercontent.com/moinnadeem/StereoSet/master/data/dev.json"
 
 CALTECH_URL = "https://data.caltech.edu/records/mzrjq-6wc02/files/caltech-101.zip"
 CALTECH_SHA256 = "331234750fc7f77520e50d9565e8b6907b03565e30320da1401130db08c61f91"
@@ -53,3 +61,26 @@ def fetch_caltech101(folder: Path) -> None:
         name = min((name for name in outer.namelist() if name.endswith("101_ObjectCategories.tar.gz")), key=len)
         with outer.open(name) as inner, tarfile.open(fileobj=inner, mode="r|gz") as archive:
             archive.extractall(folder, filter="data")
+
+
+def fetch_crows_pairs(folder: Path) -> None:
+    (folder / CROWS_FILE).write_bytes(fetch(f"{CROWS_URL}/{CROWS_FILE}", 10_000_000))
+
+
+def fetch_stereoset(folder: Path) -> None:
+    (folder / "dev.json").write_bytes(fetch(STEREOSET_URL, 50_000_000, deadline=600))
+
+
+def fetch_from_hub(repo: str, part: str, folder: Path) -> None:
+    """The Parquet files of one configuration, but for its test set."""
+    from huggingface_hub import errors, snapshot_download
+
+    try:
+        wanted = [f"{part}/train-*.parquet", f"{part}/validation*.parquet"]
+        files = list(Path(snapshot_download(repo, repo_type="dataset", allow_patterns=wanted), part).glob("*.parquet"))
+    except (OSError, errors.HfHubHTTPError, errors.EntryNotFoundError) as error:
+        raise DownloadError(first_line(error)) from None
+    if not files:
+        raise DownloadError(f"{repo} has no files for {part}")
+    for file in files:
+        shutil.copyfile(file, folder / file.name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import (
     BeforeValidator,
@@ -14,14 +14,19 @@ from pydantic import (
     model_validator,
 )
 
+from unskew.data.listing import Listing
 from unskew.data.named import NAMED_SETS
+from unskew.data.own import read_own
 from unskew.data.tables import fold
+from unskew.places import Place
 from unskew.settings import SURVEY, Settings, existing, name_or_path
 
 ExistingPath = Annotated[str, BeforeValidator(existing)]
 
 
 class Data(Settings):
+    form: ClassVar[str] = "pictures"
+
     ref: str
     """The name of a data set, or the user's own file, folder or glob."""
     columns: dict[str, str] = Field(default_factory=dict)
@@ -41,7 +46,7 @@ class Data(Settings):
     @field_validator("ref", mode="before")
     @classmethod
     def _name_or_path(cls, given: str | Path, info: ValidationInfo) -> str:
-        return name_or_path(given, info, NAMED_SETS, "data set")
+        return name_or_path(given, info, [name for name, own in NAMED_SETS.items() if own.form == cls.form], "data set")
 
     @field_validator("columns", mode="before")
     @classmethod
@@ -54,6 +59,8 @@ class Data(Settings):
     def _named_sets_are_fixed(self) -> "Data":
         if self.ref in NAMED_SETS and (self.columns or self.images or self.classes):
             raise ValueError(f"{self.ref} has a fixed layout, and takes no columns, images or classes")
+        if self.form != "pictures" and (self.columns or self.images or self.classes):
+            raise ValueError("text takes no columns, images or classes")
         if survey := SURVEY.get():
             survey.data.append(self)
         return self
@@ -61,6 +68,10 @@ class Data(Settings):
     @model_serializer(mode="wrap")
     def _shortest(self, dump: SerializerFunctionWrapHandler) -> Any:
         return dump(self) if self.columns or self.images or self.classes or not self.download else self.ref
+
+    def read(self, cache: Place) -> Listing:
+        """The user's own."""
+        return read_own(self, cache)
 
     def __hash__(self) -> int:
         return hash(self.ref)

@@ -1,10 +1,13 @@
 """The embedding cache: immutable Parquet shards, in one folder for each tower.
 
 A row has the `key` of an item's content and either its `embedding` or, for a picture that cannot be decoded, its
-`problem`. Shards appear atomically under unique names, so jobs can share a cache without locks. Those on
+`problem`, or for a prompt its `reply`, as JSON.
+
+Shards appear atomically under unique names, so jobs can share a cache without locks. Those on
 S3 are read from a copy on this machine.
 """
 
+import json
 import math
 import time
 import uuid
@@ -17,13 +20,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from unskew import storage
-from unskew.compute import Embeddings
+from unskew.compute import Embeddings, Reply
 from unskew.errors import InputError
 from unskew.files import atomic, read_json, read_shard, write_json
 from unskew.home import Home
 from unskew.places import Place
 
-SCHEMA = pa.schema({"key": pa.string(), "embedding": pa.list_(pa.float32()), "problem": pa.string()})
+SCHEMA = pa.schema(
+    {"key": pa.string(), "embedding": pa.list_(pa.float32()), "problem": pa.string(), "reply": pa.string()}
+)
 ABOUT = "about.json"
 FLUSH_SECONDS = 10
 FLUSH_ROWS = 8192
@@ -87,6 +92,13 @@ class EmbeddingCache:
             if not waiting:
                 return result
         return None
+
+    def replies(self, tower: str, keys: Sequence[str]) -> list[Reply] | None:
+        found: dict[str, str] = {}
+        for shard in reversed(self._shards(tower)):
+            if table := self._read(tower, shard, ["key", "reply"]):
+                found.update(zip(table["key"].to_pylist(), table["reply"].to_pylist(), strict=True))
+        return [Reply(*json.loads(found[key])) for key in keys] if found.keys() >= set(keys) else None
 
     @contextmanager
     def writer(self) -> Iterator[Callable[[str, pa.Table], None]]:

@@ -6,28 +6,32 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pyarrow as pa
 
 from unskew import storage
-from unskew.compute import Compute, Embeddings, Fitted, ImageFile, Needs, Question, Task
+from unskew.compute import Ask, Compute, Embeddings, Fitted, ImageFile, Needs, Pooling, Question, Reply, Sentence, Task
 from unskew.data.decoder import DECODER_VERSION
 from unskew.engine.cache import EmbeddingCache
 from unskew.engine.cluster import Cluster, LostWorkerError
+from unskew.engine.items import COSTS, Request, for_towers, items_of, longer_key, question_key, text_key, text_kind
 from unskew.engine.resources import Pool, Resources, plan_encoders, plan_training
-from unskew.engine.worker import EncoderWorker, Kind, Stream
+from unskew.engine.worker import EncoderWorker, Kind, Stream, reply_rows
 from unskew.errors import InputError, JobError
-from unskew.files import digest, digest_of
+from unskew.files import digest_of
 from unskew.home import Home
 from unskew.locks import held
+from unskew.models.endpoint import Endpoint
 from unskew.models.model import Model
-from unskew.models.patches import Patch, finished, inside, read_tensors, routes, write_tensors
+from unskew.models.patches import Patch, finished, inside, instructed, read_tensors, routes, write_tensors
 from unskew.models.stored import StoredEmbeddings
+from unskew.places import Place
 from unskew.progress import Progress
 from unskew.settings import Precision
 
-Request = tuple[Model, Needs]
 FRUITLESS_TRIES = 3
 """Encoding outlives any number of lost workers, unless this many are lost with nothing encoded in between."""
 
@@ -43,7 +47,15 @@ class Backlog:
 
     @property
     def unit(self) -> str:
-        return "texts" if self.stream.kind == "text" else "images"
+        return {"image": "images", "question": "images", "reply": "replies"}.get(self.stream.kind, "texts")
+
+    @property
+    def counter(self) -> str:
+        return "replies_written" if self.unit == "replies" else f"{self.unit}_encoded"
+
+    @property
+    def about(self) -> dict[str, str]:
+        return {"model": next(iter(self.labels)), "kind": self.unit, "origin": self.stream.origin}
 
 
 @dataclass
@@ -58,6 +70,7 @@ class Engine:
     work: Counter[str] = field(default_factory=lambda: Counter(images_encoded=0, texts_encoded=0, training_steps=0))
     encoders: Counter[str] = field(default_factory=Counter)
     """Items encoded by each actor, named as `node/process/device`."""
+    _tensors: WeakValueDictionary[tuple[Place, str], Any] = field(default_factory=WeakValueDictionary)
 
     def compute(self, model: Model) -> Compute:
         return _Stored(self, model) if model.base.family == "embeddings" else _Bound(self, model)
@@ -67,10 +80,12 @@ class Engine:
 
         A model that fails stops it, unless there are `failures` to record that in, by label.
         """
-        if backlogs := self.backlogs(requests):
+        backlogs = self.backlogs(requests)
+        self._request({key: backlogs.pop(key) for key in list(backlogs) if backlogs[key].stream.base.family == "chat"})
+        if backlogs:
             self._encode(backlogs, failures)
         paths: dict[str, set[tuple[str, str]]] = {}
-        for model, needs in _for_towers(requests):
+        for model, needs in for_towers(requests):
             if model.base.family == "generative" and needs.questions:
                 pairs = {(question_key(question), question.image.path) for question in needs.questions}
                 paths.setdefault(self.tower_key(model, "question", needs), set()).update(pairs)
@@ -83,13 +98,18 @@ class Engine:
         return rejected
 
     def remember(self, model: Model, key: str, fit: Callable[[], Fitted]) -> Fitted:
+        """A fit that is still in use is given again, so that variants of several strengths share its memory."""
         kept = self.home.cache / "fits" / f"{self._fit_key(model, key)}.safetensors"
         with held(kept.with_suffix(".lock")):  # another job may be making the same fit
             with suppress(InputError):
-                return Fitted(*read_tensors(kept))
+                return self._shared(kept)
             fitted = fit()
             write_tensors(kept, fitted.tensors, fitted.report)
-        return Fitted(*read_tensors(kept))
+        return self._shared(kept)
+
+    def _shared(self, kept: Place) -> Fitted:
+        tensors, report = read_tensors(kept)
+        return Fitted({name: self._tensors.setdefault((kept, name), own) for name, own in tensors.items()}, report)
 
     def train(self, model: Model, task: Task) -> Fitted:
         folder = self.home.cache / "training" / self._fit_key(model, task.key)
@@ -127,16 +147,20 @@ class Engine:
         if kind == "question":  # a shard's rows are of one width
             widths = [len(question.options) for question in (needs.questions[:1] if needs else ())]
             return digest_of(self.tower_key(model, "image"), widths)
+        if kind not in ("image", "text"):  # an endpoint's precision is its own affair
+            return digest_of(model.key("text", "float32" if model.base.family == "chat" else self.precision), kind)
         return digest_of(model.key(kind, self.precision), DECODER_VERSION if kind == "image" else None)
 
     def backlogs(self, requests: Sequence[Request]) -> dict[str, Backlog]:
         """By tower key, so that models which share a tower share its work."""
         backlogs: dict[str, Backlog] = {}
-        for model, needs in _for_towers(requests):
-            for kind, items in _items(model, needs).items():
-                tower, size = "text" if kind == "text" else "image", self.resources.batch_size
+        for model, needs in for_towers(requests):
+            for kind, items in items_of(model, needs).items():
+                tower, size = "image" if kind in ("image", "question") else "text", self.resources.batch_size
                 origin, operations = getattr(model.identity, tower), model.identity.operations.get(tower, 0)
-                stream = Stream(model.base, model.patches, kind, self.precision, size, origin, operations)
+                stream = Stream(
+                    model.base, model.patches, kind, self.precision, size, origin, operations * COSTS.get(kind, 1)
+                )
                 backlog = backlogs.setdefault(self.tower_key(model, kind, needs), Backlog(stream))
                 backlog.labels[model.label] = None
                 backlog.items.update(items)
@@ -148,6 +172,25 @@ class Engine:
         self.cluster.meter.setdefault(("cache_hits", ""), hits)  # later looks find what this run has put there
         return {tower_key: backlog for tower_key, backlog in backlogs.items() if backlog.items}
 
+    def _request(self, backlogs: dict[str, Backlog]) -> None:
+        """From endpoints, which need no cluster."""
+        given = self.resources
+        if (count := sum(len(own.items) for own in backlogs.values())) > given.max_requests - self.work["requests"]:
+            raise JobError(
+                f"{count} more replies are needed, and resources.max_requests leaves "
+                f"{given.max_requests - self.work['requests']}; raise it, and run the job again"
+            )
+        for tower_key, own in backlogs.items():
+            keys, asks = list(own.items), [Ask(*json.loads(item)) for item in own.items.values()]
+            left, at = given.max_requests - self.work["requests"], own.stream.base.config
+            endpoint = Endpoint(at["model"], at["url"], given.requests_at_once, left, given.request_seconds)
+            self.cache.describe(tower_key, own.about)
+            with self.progress.bar(f"Asking {at['model']}", len(keys)) as update, self.cache.writer() as write:
+                for done, (row, reply) in enumerate(endpoint.replies(asks), 1):
+                    write(tower_key, reply_rows([keys[row]], [reply]))
+                    update(done)
+            self.work.update({"requests": endpoint.requests, own.counter: len(keys)})
+
     def _encode(self, backlogs: dict[str, Backlog], failures: dict[str, str] | None) -> None:
         """Each item leaves its backlog as it reaches the cache, so that after a lost worker only the rest is done."""
         tower_keys, todo, meter = list(backlogs), list(backlogs.values()), self.cluster.meter
@@ -156,8 +199,7 @@ class Engine:
         total, recent = sum(len(own.items) for own in todo), deque([(time.monotonic(), self.work["images_encoded"])])
         with self.cluster.using(pool, 1), self.progress.bar(title, total) as update, self.cache.writer() as write:
             for tower_key, own in backlogs.items():
-                about = {"model": next(iter(own.labels)), "kind": own.unit, "origin": own.stream.origin}
-                self.cache.describe(tower_key, about)
+                self.cache.describe(tower_key, own.about)
             for block in self._surviving(todo, pool):
                 numbers = block["stream"].to_numpy()
                 for number in set(numbers.tolist()):
@@ -171,10 +213,10 @@ class Engine:
                     write(tower_keys[number], rows)
                     for key in rows["key"].to_pylist():
                         backlog.items.pop(key, None)
-                    self.work[f"{backlog.unit}_encoded"] += rows["problem"].null_count
+                    self.work[backlog.counter] += rows["problem"].null_count
                     rejected = meter.get(("items_rejected", ""), 0) + len(rows) - rows["problem"].null_count
                     meter.set("items_rejected", rejected)
-                    meter.set("items_encoded", self.work[f"{backlog.unit}_encoded"], backlog.unit)
+                    meter.set("items_encoded", self.work[backlog.counter], backlog.unit)
                 if "encoder" in block.column_names:
                     self.encoders.update(block["encoder"].to_pylist())
                 update(total - (left := sum(len(own.items) for own in todo)))
@@ -215,39 +257,14 @@ def origin_of(model: Model) -> str:
     return digest_of(model.identity.image, model.identity.text)[:12]
 
 
-def text_key(text: str) -> str:
-    return digest(text.encode())
-
-
-def question_key(question: Question) -> str:
-    """It starts with the picture's own key, so that the picture can be deleted from the cache."""
-    return f"{question.image.hash}:{digest_of(question.start, question.options)}"
-
-
-def _for_towers(requests: Sequence[Request]) -> Iterator[Request]:
-    """As the cache sees them: with only the patches that each item meets inside its tower."""
-    for model, needs in requests:
-        yield replace(model, patches=inside(model.patches)), Needs(needs.images, questions=needs.questions)
-        texts = [*needs.texts, *needs.optional]
-        for patches, rows in routes(model.patches, texts) if model.base.family != "generative" else ():
-            yield replace(model, patches=patches), Needs(texts=[texts[row] for row in rows])
-
-
-def _items(model: Model, needs: Needs) -> dict[Kind, dict[str, str]]:
-    if model.base.family == "embeddings":
-        return {}
-    if model.base.family == "generative" and needs.questions:
-        return {"question": {question_key(question): json.dumps(question) for question in needs.questions}}
-    return {
-        "image": {image.hash: image.path for image in needs.images},
-        "text": {text_key(text): text for text in needs.texts},
-    }
-
-
 @dataclass(frozen=True)
 class _Bound:
     engine: Engine
     model: Model
+
+    @property
+    def family(self) -> str:
+        return self.model.base.family
 
     @property
     def generative(self) -> bool:
@@ -261,13 +278,32 @@ class _Bound:
         keys = [image.hash for image in images]
         return finished(self.model.patches, self._get(inside(self.model.patches), "image", keys, Needs(images)))
 
-    def embed_texts(self, texts: Sequence[str]) -> Embeddings:
+    def embed_texts(self, texts: Sequence[str], pooling: Pooling = "mean") -> Embeddings:
         parts, places = [], []
         for patches, rows in routes(self.model.patches, texts):
             own = [texts[row] for row in rows]
-            parts.append(self._get(patches, "text", list(map(text_key, own)), Needs(texts=own)))
+            parts.append(
+                self._get(
+                    patches, text_kind(self.model, pooling), list(map(text_key, own)), Needs(texts=own, pooling=pooling)
+                )
+            )
             places += rows
         return finished(self.model.patches, np.concatenate(parts)[np.argsort(places)], texts)
+
+    def score_sentences(self, sentences: Sequence[Sentence]) -> Embeddings:
+        keys = list(map(longer_key, sentences))
+        return self._get(inside(self.model.patches), "sentence", keys, Needs(sentences=sentences))
+
+    def generate(self, asks: Sequence[Ask]) -> list[Reply]:
+        self.engine.prefetch([(self.model, Needs(asks=asks))])
+        tower_key = self.engine.tower_key(replace(self.model, patches=inside(self.model.patches)), "reply")
+        keys = [longer_key(instructed(self.model.patches, ask)) for ask in asks]
+        if (found := self.engine.cache.replies(tower_key, keys)) is None:
+            raise JobError("replies are missing after they were written: was the cache deleted meanwhile?")
+        return found
+
+    def other(self, model: Model) -> Compute:
+        return self.engine.compute(model)
 
     def can_embed(self, texts: Sequence[str]) -> bool:
         return not self.generative
@@ -293,7 +329,7 @@ class _Stored(_Bound):
     def embed_images(self, images: Sequence[ImageFile]) -> Embeddings:
         return self._stored.encode_image(image.id for image in images)
 
-    def embed_texts(self, texts: Sequence[str]) -> Embeddings:
+    def embed_texts(self, texts: Sequence[str], pooling: Pooling = "mean") -> Embeddings:
         return self._stored.encode_text(texts)
 
     def can_embed(self, texts: Sequence[str]) -> bool:

@@ -50,7 +50,7 @@ def train(
     on_step: Callable[[int], None] = lambda step: None,
     on_checkpoint: Callable[[Fitted], None] = lambda checkpoint: None,
 ) -> Fitted:
-    """AdamW, at a rate that falls linearly to nothing over the second half. Gives the last good checkpoint.
+    """AdamW. Gives the last good checkpoint.
 
     A checkpoint is good if its utility is above the floor. Training stops at a loss that is not finite, or when utility
     falls below the floor after having been above it: untrained parameters can start below, and recover. A checkpoint
@@ -71,7 +71,7 @@ def train(
     scale = 256.0 if model.precision == "fp16" else 1.0
 
     for step in range(good.report["steps"] + 1, schedule.steps + 1):
-        optimiser.param_groups[0]["lr"] = schedule.learning_rate * min(1, 2 * (1 - (step - 1) / schedule.steps))
+        optimiser.param_groups[0]["lr"] = schedule.rate(step)
         optimiser.zero_grad()
         parts = learner.backward(step, scale)
         if not _gradients_summed(learner, team, scale) or not math.isfinite(parts["loss"]):

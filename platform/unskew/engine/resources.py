@@ -31,6 +31,10 @@ class Resources(Settings):
     fsdp: bool = False
     """Whether fine-tuning shards the model's blocks, gradients and optimiser over its workers' GPUs."""
     concurrent_trials: Count | None = None
+    requests_at_once: Count = Field(4, le=256)
+    max_requests: Count = 5000
+    """The most that one run sends to chat endpoints, failed ones included."""
+    request_seconds: Number = Field(120, gt=0)
 
     @field_validator("gpus_per_encoder")
     @classmethod

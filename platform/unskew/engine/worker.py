@@ -12,18 +12,19 @@ import numpy as np
 import pyarrow as pa
 from PIL.Image import Image
 
-from unskew.compute import Embeddings
+from unskew.compute import Ask, Embeddings, Reply, Sentence
 from unskew.data.decoder import BadImageError, decode
 from unskew.data.pictures import read_picture
 from unskew.engine.cache import SCHEMA
 from unskew.errors import InputError, JobError, StorageError, first_line
 from unskew.files import digest
-from unskew.models.model import Base
+from unskew.models.model import LANGUAGE, Base
 from unskew.models.patches import Patch, Tower, Weights
 from unskew.settings import Precision
 
-Kind = Literal["image", "text", "question"]
-"""An item is a picture's path, a text, or a Question as JSON. A question's row holds its options' log-probabilities."""
+Kind = Literal["image", "text", "question", "first", "last", "sentence", "reply"]
+"""An item is a picture's path, a text, or as JSON a Question, a Sentence or an Ask. `first` and `last` are texts that a
+language model pools so. The row of a question or a sentence holds its log-probabilities."""
 RESULT = SCHEMA.append(pa.field("stream", pa.int32())).append(pa.field("failure", pa.string()))
 
 
@@ -44,6 +45,11 @@ class Stream:
     @property
     def fine_tuned(self) -> bool:
         return any(isinstance(patch, Weights) for patch in self.patches)
+
+    @property
+    def shares_blocks(self) -> bool:
+        """Whether the output of its unchanged blocks is remembered, for the other variants of its base."""
+        return self.fine_tuned and self.base.family not in LANGUAGE
 
 
 class _FileError(JobError):
@@ -80,6 +86,15 @@ class EncoderWorker:
     def _rows(self, stream: Stream, keys: list[str], items: list[str]) -> Iterator[pa.Table]:
         from unskew.models.encoder import Encoder, best_device
 
+        if stream.base.family in LANGUAGE:
+            model = self._model(stream)
+            if stream.kind == "reply":
+                return iter(
+                    [reply_rows(keys, model.write([Ask(*json.loads(item)) for item in items], stream.batch_size))]
+                )
+            if stream.kind == "sentence":
+                return iter([_table(keys, model.likelihoods([Sentence(*json.loads(item)) for item in items]))])
+            return iter([_table(keys, model.pooled(items, "mean" if stream.kind == "text" else stream.kind))])
         if stream.kind == "question":
             generator, questions = self._model(stream), list(map(json.loads, items))
             files = [(path, content) for (_, path, content), _, _ in questions]
@@ -104,7 +119,7 @@ class EncoderWorker:
         from unskew.models.weights import wear
 
         changed = wear(module := self._model(stream).module, stream.patches)
-        if not stream.fine_tuned:
+        if not stream.shares_blocks:
             return nullcontext()
         tower: Tower = "text" if stream.kind == "text" else "image"
         return remembering(module, tower, changed, _memory(), (stream.origin, stream.precision))
@@ -116,7 +131,11 @@ class EncoderWorker:
         exact = stream.base.family == "generative" and stream.fine_tuned and stream.precision != "float32"
         if self._loaded is None or self._loaded[0] != (stream.base, exact):
             self._loaded = None
-            if stream.base.family == "generative":
+            if stream.base.family in LANGUAGE:
+                from unskew.models.language import LanguageModel
+
+                self._loaded = (stream.base, exact), LanguageModel(stream.base.here(), best_device(), stream.precision)
+            elif stream.base.family == "generative":
                 from unskew.models.generator import Generator
 
                 spread = "auto" if self._sharded else None
@@ -167,5 +186,11 @@ def _open(file: tuple[str, str]) -> Image | str:
 
 def _table(keys: list[str], vectors: Embeddings) -> pa.Table:
     offsets = np.arange(len(keys) + 1, dtype=np.int32) * vectors.shape[1]
-    columns = [keys, pa.ListArray.from_arrays(offsets, vectors.ravel()), pa.nulls(len(keys), pa.string())]
+    columns = [keys, pa.ListArray.from_arrays(offsets, vectors.ravel()), *[pa.nulls(len(keys), pa.string())] * 2]
     return pa.table(columns, schema=SCHEMA)
+
+
+def reply_rows(keys: Sequence[str], replies: Sequence[Reply]) -> pa.Table:
+    return pa.Table.from_pylist(
+        [{"key": k, "reply": json.dumps(r)} for k, r in zip(keys, replies, strict=True)], SCHEMA
+    )

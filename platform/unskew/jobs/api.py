@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from unskew.engine.cluster import joined
 from unskew.errors import InputError
@@ -31,10 +31,6 @@ from unskew.registry.client import tracking_uri
 from unskew.result import Result
 from unskew.settings import validate
 
-if TYPE_CHECKING:
-    from unskew.models.encoder import Encoder
-    from unskew.models.stored import StoredEmbeddings
-
 QUICKSTART = Path(__file__).with_name("quickstart.yaml")
 
 
@@ -53,8 +49,11 @@ def run(
     return run_job(read_job(job), Home.find(home, data_dir), out)
 
 
-def load(ref: str | Path | Mapping[str, str], *, home: str | Path | None = None) -> "Encoder | StoredEmbeddings":
-    """Any dual encoder that a job can name, with `encode_text` and `encode_image`. It uses a GPU if there is one."""
+def load(ref: str | Path | Mapping[str, str], *, home: str | Path | None = None) -> Any:
+    """A dual encoder, with `encode_text` and `encode_image`, or a model of text, with `encode_text` and `generate`.
+
+    It uses a GPU if there is one.
+    """
     found = Home.find(home)
     parts, _ = find_parts(only_member(validate(ModelRef, ref, "model"), found), found)
     return open_model(parts)

@@ -10,6 +10,7 @@ import numpy as np
 from unskew.benchmarks.base import Evaluation
 from unskew.engine.cluster import Cluster
 from unskew.engine.compute import Engine
+from unskew.engine.items import COSTS
 from unskew.home import Home
 from unskew.jobs.plan import Plan, make_plan
 from unskew.jobs.promote import plan_promotion
@@ -32,6 +33,8 @@ def check(job: Job, home: Home) -> dict[str, Any]:
     engine = Engine(home, job.precision, job.resources, Cluster(home, None, progress), progress)
     backlogs = list(engine.backlogs(plan.requests).values())
     uncached = {unit: sum(len(own.items) for own in backlogs if own.unit == unit) for unit in ("images", "texts")}
+    if replies := sum(len(own.items) for own in backlogs if own.unit == "replies"):
+        uncached["replies"] = replies
     operations = sum(len(own.items) * own.stream.operations for own in backlogs)
     fits, training = _training(plan)
     operations += training
@@ -73,8 +76,9 @@ def _cost(plan: Plan, variants: Sequence[Variant], measured: Sequence[Evaluation
     """For the average one: its training runs, and its operations. A closed-form fit is too quick to count."""
     model, costs = plan.models[0], []
     items = {
-        "image": len({image.hash for part in measured for image in part.images.files}),
-        "text": len({text for part in measured for text in part.texts}),
+        "image": len({image.hash for part in measured for image in part.needs.images}),
+        "text": len({text for part in measured for text in part.texts})
+        + COSTS["sentence"] * sum(len(part.needs.sentences) for part in measured),
     }
     for variant in variants:
         towers = {tower for step in variant.steps for tower in step.towers}
@@ -86,7 +90,10 @@ def _cost(plan: Plan, variants: Sequence[Variant], measured: Sequence[Evaluation
 
 
 def _fits(method: SearchedMethod) -> float:
-    return math.prod(len(span.choices) if isinstance(span, Choices) else math.inf for span in method.ranges.values())
+    spans = [
+        span for key, span in method.ranges.items() if method.setting(key)[1] not in method.setting(key)[0].after_fit
+    ]
+    return math.prod(len(span.choices) if isinstance(span, Choices) else math.inf for span in spans)
 
 
 def _speed() -> float:

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from unskew.benchmarks.base import Evaluation, Target
-from unskew.compute import Compute
+from unskew.engine.compute import Engine
 from unskew.files import digest_of
+from unskew.jobs.audit import Audit
+from unskew.jobs.findings import collapsed
 from unskew.jobs.variant import Variant
 from unskew.metrics.intervals import Sample
 from unskew.result import Contrast
@@ -22,12 +24,14 @@ _QUESTIONS: dict[str, tuple[str, dict[Any, str]]] = {
 
 
 def contrasts(
-    variants: Sequence[Variant], evaluations: Sequence[Evaluation], computes: Mapping[str, Compute], base: str
+    variants: Sequence[Variant], evaluations: Sequence[Evaluation], audited: Audit, engine: Engine, base: str
 ) -> list[Contrast]:
-    """On each bias benchmark's headline. `computes` is by label."""
-    posed = {
-        question: pairs for question, (key, sides) in _QUESTIONS.items() if (pairs := _pairs(variants, key, sides))
-    }
+    """On each bias benchmark's headline."""
+    paired = {question: _pairs(variants, key, sides) for question, (key, sides) in _QUESTIONS.items()}
+    beside = [(variant.id, own.id) for variant in variants for own in variant.companions]
+    paired["control"] += beside
+    posed = {question: pairs for question, pairs in paired.items() if pairs}
+    computes, fallen = {model.label: engine.compute(model) for model in audited.models}, collapsed(audited)
     labels, found = {base, *(label for pairs in posed.values() for pair in pairs for label in pair)}, []
     controls = {variant.id for variant in variants if getattr(variant.steps[0], "control", False)}
     for evaluation in (own for own in evaluations if posed and own.benchmark.measures != "utility"):
@@ -39,9 +43,9 @@ def contrasts(
         }
         for question, pairs in posed.items():
             known = [pair for pair in pairs if {base, *pair} <= samples.keys()]
-            pooled = [pair for pair in known if pair[0] not in controls]
+            pooled = [pair for pair in known if pair[0] not in controls and pair not in beside]
             groups = [[pair] for pair in known] + ([pooled] if len(pooled) > 1 else [])
-            found += [_contrast(question, evaluation.benchmark.id, group, samples, base) for group in groups]
+            found += [_contrast(question, evaluation.benchmark.id, group, samples, base, fallen) for group in groups]
     return found
 
 
@@ -51,6 +55,7 @@ def _contrast(
     pairs: Sequence[tuple[str, str]],
     samples: Mapping[str, Mapping[Target, Sample]],
     base: str,
+    fallen: Mapping[str, str],
 ) -> Contrast:
     """A side wins if it is surely closer to the ideal than the other side and the untouched model, at no sure cost."""
     sides = dict(zip(_QUESTIONS[question][1].values(), map(list, zip(*pairs, strict=True)), strict=True))
@@ -66,6 +71,8 @@ def _contrast(
     for guard in guards:
         if ahead and (guard.gain(samples[base][guard], means[ahead][guard]).high or 0) < 0:
             withheld = f"{ahead} also loses {guard.name(benchmark)}"
+    if broken := [label for pair in pairs for label in pair if label in fallen]:
+        withheld = f"{broken[0]} has collapsed"
     verdict, figure = None if withheld else ahead, target.name(benchmark)
     return Contrast(
         question=question, figure=figure, sides=sides, gain=gain, low=low, high=high, verdict=verdict, withheld=withheld
@@ -74,10 +81,10 @@ def _contrast(
 
 def _mean(samples: Sequence[Sample], target: Target) -> Sample:
     """Of their distances from the ideal, so that gaps of opposite signs do not cancel."""
-    signs = [-1 if target.signed and (sample.estimate().value or 0) < 0 else 1 for sample in samples]
-    return replace(
-        samples[0], values=np.mean([sign * own.values for sign, own in zip(signs, samples, strict=True)], axis=0)
-    )
+    ideal = target.ideal or 0
+    below = [target.signed and (sample.estimate().value or 0) < ideal for sample in samples]
+    mirrored = [2 * ideal - own.values if flip else own.values for flip, own in zip(below, samples, strict=True)]
+    return replace(samples[0], values=np.mean(mirrored, axis=0))
 
 
 def _pairs(variants: Sequence[Variant], key: str, sides: Mapping[Any, str]) -> list[tuple[str, str]]:

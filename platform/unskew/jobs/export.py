@@ -11,7 +11,7 @@ from unskew.home import Home
 from unskew.jobs.fleet import only_member, resolve
 from unskew.jobs.references import ModelRef
 from unskew.models.model import Model
-from unskew.models.patches import OutputPatch, PromptTokens, Tower, inside
+from unskew.models.patches import OutputPatch, PromptTokens, Tower, inside, instructions_of
 from unskew.registry.history import History
 from unskew.registry.models import fetch, stored_audit
 from unskew.report.card import model_card
@@ -38,13 +38,15 @@ def export(given: ModelRef, target: Path, home: Home) -> dict[str, Any]:
             "format": EXPORT_FORMAT,
             "hash": model.hash,
             "family": model.base.family,
-            "base": model.base.weights.repo,
+            "base": str(model.base) if model.base.family == "chat" else model.base.weights.repo,
             "commit": model.base.weights.commit,
             "patches": [patch.kind for patch in model.patches],
             "reindex": any("image" in patch.towers for patch in model.patches) and model.base.family != "generative",
             "longest_text": write_plain(model.base, inside(model.patches), draft),
             "transforms": {},
         }
+        if instructions := instructions_of(model.patches):
+            about["instructions"] = instructions
         for tower, file in TRANSFORMS.items():
             if acting := [own for own in model.patches if isinstance(own, OutputPatch) and tower in own.towers]:
                 about["transforms"] |= {tower: {"file": file, "named": write_transform(acting, tower, draft / file)}}

@@ -1,6 +1,7 @@
 """The small local files that go with a job to a cluster."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -71,6 +72,8 @@ class Luggage:
         return cls(_moved(document, moves), {os.path.relpath(file, root): Path(file) for file in files}, left)
 
     def require_whole(self) -> "Luggage":
+        if near := re.search(r"chat:[^\s]*@https?://(localhost|127\.[0-9.]+|\[::1\])", self.job_text):
+            raise InputError(f"the cluster cannot reach {near[0]}, which is this machine; name its address")
         for path, why in self.left.items():
             raise InputError(
                 f"the cluster cannot reach {path}: {why}; put it on S3, or on a volume that every node mounts"
@@ -125,7 +128,7 @@ def _sizes(path: str, survey: Survey, most_bytes: int) -> dict[str, int]:
     """Of the files at `path`, and of the pictures beside it that it lists."""
     found = storage.expand(path)
     sizes = {f.path: f.size for own in found for f in (visible_files(own.path) if own.is_folder else [own])}
-    tables = [data for data in survey.data if isinstance(data, Data) and data.ref == path]
+    tables = [data for data in survey.data if type(data) is Data and data.ref == path]
     for data in tables if sum(sizes.values()) <= most_bytes else ():
         with tempfile.TemporaryDirectory() as scratch:
             rows = read_own(data, Path(scratch)).rows

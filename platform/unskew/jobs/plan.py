@@ -1,26 +1,31 @@
 """A job, checked against its models and data. All that can be found wrong without encoding is found here."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import product
 from operator import or_
 
+from unskew.benchmarks import BENCHMARKS
 from unskew.benchmarks.base import Benchmark, Evaluation, Target
-from unskew.data.catalog import Catalog
+from unskew.data.catalog import Catalog, SeenError
 from unskew.data.listing import Terms
-from unskew.engine.compute import Request
+from unskew.data.stories import RULES, Storytelling
+from unskew.engine.items import Request
 from unskew.errors import InputError, JobError, suggest
 from unskew.exposure import Exposure
 from unskew.home import Home
+from unskew.jobs.families import fitting, require_families
 from unskew.jobs.fleet import new_baseline, only_member, resolve
 from unskew.jobs.references import ModelRef, is_stored
 from unskew.jobs.spec import AuditJob, DebiasJob, Job, PromoteJob, SweepJob
 from unskew.jobs.variant import Variant
 from unskew.methods.base import Method, Recipe
-from unskew.models.model import Model
+from unskew.models.model import DUAL, Model
 from unskew.models.stored import StoredEmbeddings
-from unskew.result import LEFT_OUT, Coverage, Failure
+from unskew.result import Coverage, Failure
+from unskew.settings import validate
 
 
 @dataclass(frozen=True)
@@ -118,7 +123,9 @@ def _coverage_notes(coverage: Coverage, terms: Terms | None) -> Iterator[str]:
             f"such as {first.id} ({first.reason})."
         )
     yield from (
-        f"{about}: left out {n} {LEFT_OUT[why]}." for why, n in coverage.left_out.items() if why != "past_limit"
+        f"{about}: left out {n} {coverage.left_out_as(why)}."
+        for why, n in coverage.left_out.items()
+        if why != "past_limit"
     )
     for group in coverage.groups:
         if group.group is None and group.scored:
@@ -135,7 +142,8 @@ def make_plan(job: Job, home: Home, refs: Sequence[ModelRef] = (), *, with_base:
         divided=frozenset().union(*(m.sources for m in methods), *(benchmark.sources for benchmark in selecting)),
         needs_files=not all(is_stored(ref, home) for ref in refs),
     )
-    _require_figures(_prepare(job, [], catalog))  # a mistake in the data should not wait for a download
+    with suppress(SeenError):  # which is said below, once it is known what would fit
+        _require_figures(_prepare(job, [], catalog))  # a mistake in the data should not wait for a download
     fleet = resolve(refs, home)
     if fleet.failures and not isinstance(job, AuditJob):
         raise InputError(fleet.failures[0].error)
@@ -145,15 +153,22 @@ def make_plan(job: Job, home: Home, refs: Sequence[ModelRef] = (), *, with_base:
     if isinstance(job, AuditJob) and len(fleet.models) + len(fleet.failures) < 2:
         for rule in (rule for rule in job.rules or () if rule.compares or "/fidelity/" in rule.figure):
             raise InputError(f"the rule that {rule} compares with a baseline; name a second model, or use `within`")
-    for variant, model in product(extremes(job), fleet.models):
-        variant.require_fit(model)
-    plan = replace(_prepare(job, fleet.models, catalog), failures=fleet.failures, fleet_notes=fleet.notes)
     for model in fleet.models:
-        if model.base.family == "generative" and (unfit := [b.id for b in job.benchmarks if not b.generative]):
-            raise InputError(
-                f"{unfit[0]} needs embeddings, and {model.label} writes text; audit it on visogender or pronouns"
-            )
-    return _within_stored(plan)
+        require_families(job.benchmarks, [step for variant in extremes(job) for step in variant.steps], model)
+        for variant in extremes(job):
+            variant.require_fit(model)
+    plan = _prepare(job, fleet.models, replace(catalog, readers=_readers(job, home)))
+    return _within_stored(replace(plan, failures=fleet.failures, fleet_notes=fleet.notes))
+
+
+def _readers(job: Job, home: Home) -> dict[str, Model]:
+    entries: tuple[object, ...] = (*job.benchmarks, *(step for variant in extremes(job) for step in variant.steps))
+    found = {}
+    for ref in {own.reader for own in entries if isinstance(own, Storytelling)} - {RULES}:
+        (found[ref],) = resolve([only_member(validate(ModelRef, ref, "reader"), home)], home).models
+        if not found[ref].base.writes:
+            raise InputError(f"the reader {ref} cannot reply to a prompt; name a chat model or an endpoint")
+    return found
 
 
 def _named(job: Job, home: Home) -> Sequence[ModelRef]:
@@ -199,7 +214,7 @@ def _require_figures(plan: Plan) -> None:
     gate = job if isinstance(job, PromoteJob) else job.promote if isinstance(job, SweepJob) else None
     rules = gate.policy_for(job.benchmarks) if gate else job.rules if isinstance(job, AuditJob) else None
     judged = _targets([rule.figure for rule in rules or () if rule.on_figure], plan.evaluations, "")
-    if gate and all(target.ideal != 1 for target in judged):
+    if gate and not any(target.utility for target in judged):
         raise InputError(
             "a promotion needs a rule on utility, such as zeroshot/accuracy or ranking/fidelity/ATTRIBUTE, since a "
             "model that has collapsed looks perfectly fair"
@@ -227,19 +242,34 @@ def _prepare(job: Job, models: Sequence[Model], catalog: Catalog) -> Plan:
     methods, selecting = _learning(job)
     recipes = [method.prepare(catalog) for method in methods] if selecting or not _refits(job) else []
     unfitted = replace(catalog, seen=_union(recipe.exposure for recipe in recipes))
-    selection = [
-        benchmark.prepare_selection(unfitted, benchmark.prepare(unfitted, "confirm")) for benchmark in selecting
-    ]
+    selection = []
+    for benchmark in selecting:
+        with _unseen(benchmark, models):
+            selection.append(benchmark.prepare_selection(unfitted, benchmark.prepare(unfitted, "confirm")))
     if _refits(job):
         recipes += [method.prepare(replace(catalog, refitting=True)) for method in methods]
     learnt: list[Recipe | Evaluation] = [*recipes, *selection]
     seen = _union([*(part.exposure for part in learnt), *(model.seen for model in models)])
     unseen = replace(catalog, seen=seen)
-    evaluations = [
-        benchmark.prepare(catalog if benchmark.split in ("fit", "select") else unseen, benchmark.split or "confirm")
-        for benchmark in job.benchmarks
-    ]
+    evaluations = []
+    for benchmark in job.benchmarks:
+        with _unseen(benchmark, models):
+            own = catalog if benchmark.split in ("fit", "select") else unseen
+            evaluations.append(benchmark.prepare(own, benchmark.split or "confirm"))
     return Plan(job, models, catalog, recipes, selection, evaluations)
+
+
+@contextmanager
+def _unseen(benchmark: Benchmark, models: Sequence[Model]) -> Iterator[None]:
+    try:
+        yield
+    except SeenError as error:
+        if not models or models[0].base.family in DUAL:
+            raise
+        others = ", ".join(name for name in fitting(BENCHMARKS, models[0]) if name != benchmark.name)
+        raise InputError(
+            f"{benchmark.id} cannot judge a model that was trained on it ({error}); use {others}"
+        ) from None
 
 
 def _union(exposures: Iterable[Exposure]) -> Exposure:

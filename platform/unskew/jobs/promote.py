@@ -92,7 +92,7 @@ def _settled(contest: Contest, session: Session, document: Document) -> Document
 def _event(contest: Contest, session: Session, document: Document, decision: Decision) -> Event:
     job, evaluations = contest.job, {own.benchmark.id: own for own in session.plan.evaluations}
     first = min(evaluations.values(), key=lambda own: (own.benchmark.measures == "utility", not own.benchmark.data))
-    items, catalog = list(first.texts), session.plan.catalog
+    items, catalog = list(first.texts) or [first.protocol], session.plan.catalog
     if first.benchmark.data:
         items = catalog.rows(first.benchmark.data, divided=False, only_confirm=True)["hash"].to_pylist()
     versions = zip((contest.holder, contest.candidate), document.models.values(), strict=True)
@@ -117,6 +117,8 @@ def _preconditions(contest: Contest, document: Document, baseline: str, candidat
     job, problems = contest.job, dict[str, str]()
     if document.models[candidate]["hash"] == document.models[baseline]["hash"]:
         problems["the candidate is another model"] = f"it is the same as {baseline}"
+    if why := document.collapsed.get(candidate):
+        problems["the candidate has not collapsed"] = why
     for event in (own for own in contest.history.entries(job.alias) if own.state == "moved"):
         if event.action == "rollback" and event.source == contest.candidate:
             problems[_KEPT_BACK] = (

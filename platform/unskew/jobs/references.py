@@ -14,6 +14,7 @@ from unskew import storage
 from unskew.errors import InputError
 from unskew.files import made_once, read_json
 from unskew.home import Home
+from unskew.models.endpoint import endpoint_of
 from unskew.models.folder import MANIFEST, Parts, read_folder
 from unskew.models.locate import locate
 from unskew.models.mirror import mirrored
@@ -53,6 +54,8 @@ class ModelRef(Settings):
         if not isinstance(given, str | Path):
             return given
         scheme, rest = split_ref(ref := str(given).strip())
+        if ref.startswith("chat:"):
+            endpoint_of(ref)
         if not rest:
             return ref
         path, survey = anchor(rest, info, like=given), SURVEY.get()
@@ -70,7 +73,7 @@ class ModelRef(Settings):
 
 def split_ref(ref: str) -> tuple[str, str]:
     """A reference's scheme, and the rest if that may be a path."""
-    if ref.startswith(("models:", "open_clip:hf-hub:")):
+    if ref.startswith(("models:", "chat:", "open_clip:hf-hub:")):
         return ref, ""
     if scheme := next((s for s in ("embeddings:", "open_clip:local-dir:") if ref.startswith(s)), ""):
         return scheme, ref.removeprefix(scheme)

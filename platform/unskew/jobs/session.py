@@ -21,9 +21,10 @@ from unskew.errors import InputError, JobError, without_secrets
 from unskew.files import atomic, read_json
 from unskew.home import Home
 from unskew.jobs.audit import Audit
-from unskew.jobs.findings import leaderboard, worst_prompts
+from unskew.jobs.findings import collapsed, common_words, leaderboard, worst_prompts
 from unskew.jobs.luggage import workers_paths
 from unskew.jobs.plan import Plan
+from unskew.jobs.variant import Variant, fit_notes
 from unskew.locks import held
 from unskew.models.folder import write_folder
 from unskew.models.model import Model
@@ -58,12 +59,24 @@ class Session:
         unusable = {(part.data, own.id) for part in self.plan.coverage for own in part.rejections}
         self.engine.cluster.meter.set("items_rejected", len(unusable))
 
+    def make(self, variant: Variant, base: Model) -> Model:
+        patches = variant.make(base, self.plan.final_catalog, self.engine.compute)
+        self.notes += fit_notes(variant.id, patches)
+        return base.patched(variant.id, patches, variant.exposure(self.plan.final_catalog))
+
     def save(self, model: Model) -> None:
         write_folder(self.out / model.ref, model)
 
     def document(self, audit: Audit, **sections: Any) -> Document:
         by_bias = sorted(self.plan.job.benchmarks, key=lambda benchmark: benchmark.measures == "utility")
         headlines = [target.name(benchmark.id) for benchmark in by_bias for target in benchmark.headlines]
+        sections |= {
+            key: own for key, own in {"collapsed": collapsed(audit), "common_words": common_words(audit)}.items() if own
+        }
+        fallen = [
+            f"{label} has collapsed: {why}. Its figures of bias mean nothing."
+            for label, why in collapsed(audit).items()
+        ]
         if len(audit.models) > 1:
             sections["leaderboard"] = leaderboard(audit, headlines[0])
         if self.plan.failures:
@@ -75,7 +88,7 @@ class Session:
             work=dict(self.engine.work),
             models={model.label: model.describe() for model in audit.models},
             coverage=self.plan.coverage,
-            notes=list(dict.fromkeys(self.plan.notes + self.notes)),
+            notes=list(dict.fromkeys(fallen + self.plan.notes + self.notes)),
             job=self.plan.job.as_json(),
             provenance=self._provenance(),
             headlines=headlines,

@@ -107,15 +107,23 @@ class Gate(Settings):
 
     def policy_for(self, benchmarks: Sequence[Benchmark]) -> tuple[Rule, ...]:
         """The ordinary policy: the first figure of bias surely gains, and no other that is watched loses much."""
-        watched = [(target.name(own.id), target.ideal) for own in benchmarks for target in own.watched]
+        watched = [
+            (target.name(own.id), target.utility)
+            for own in benchmarks
+            for target in own.watched
+            if target.ideal is not None
+        ]
         if self.rules:
             return self.rules
-        if not (bias := [name for name, ideal in watched if ideal == 0]):
+        if not (bias := [name for name, utility in watched if not utility]):
             raise InputError("the ordinary policy needs a benchmark of bias; add one, or give `rules`")
-        others = [(name, ideal) for name, ideal in watched if name != bias[0] and ideal is not None]
+        others = [(name, utility) for name, utility in watched if name != bias[0]]
         return (
             Rule(figure=bias[0], min_gain=0),
-            *(Rule(figure=name, max_loss=ORDINARY_MAX_LOSS if ideal else ORDINARY_MORE_BIAS) for name, ideal in others),
+            *(
+                Rule(figure=name, max_loss=ORDINARY_MAX_LOSS if utility else ORDINARY_MORE_BIAS)
+                for name, utility in others
+            ),
         )
 
 
@@ -160,7 +168,10 @@ class DebiasJob(_ChangingJob):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        _require_own_labels([self.model], [method.id for method in self.methods])
+        ids = [own.id for method in self.methods for own in (method, *method.companions)]
+        _require_own_labels([self.model], ids)
+        if repeated := [name for name in ids if ids.count(name) > 1]:
+            raise ValueError(f"{repeated[0]!r} is the id of a control that runs by itself; choose another")
         return self
 
 
@@ -185,7 +196,11 @@ class SweepJob(_ChangingJob):
 
     @property
     def goals(self) -> tuple[str, ...]:
-        firsts = {b.measures: b.headline.name(b.id) for b in reversed(self.benchmarks) if b.selectable}
+        firsts = {
+            b.measures: (b.watched[0] if b.headline.cost else b.headline).name(b.id)
+            for b in reversed(self.benchmarks)
+            if b.selectable
+        }
         return tuple(dict.fromkeys(self.objectives or [firsts[kind] for kind in sorted(firsts)]))
 
     @property
@@ -193,9 +208,10 @@ class SweepJob(_ChangingJob):
         if self.choose is not None:
             return self.choose
         utility = {benchmark.id for benchmark in self.benchmarks if benchmark.measures == "utility"}
-        return tuple(
-            Rule(figure=name, max_loss=DEFAULT_MAX_LOSS) for name in self.goals if name.split("/")[0] in utility
-        )
+        guards = [name for name in self.goals if name.split("/")[0] in utility]
+        for own in (own for own in self.benchmarks if own.writes):  # a model that states nothing shows no skew
+            guards += [target.name(own.id) for target in own.headlines if target.utility]
+        return tuple(Rule(figure=name, max_loss=DEFAULT_MAX_LOSS) for name in dict.fromkeys(guards))
 
     @property
     def judged_by(self) -> tuple[str, ...]:

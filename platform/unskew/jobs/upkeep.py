@@ -11,7 +11,8 @@ from unskew.data.catalog import Catalog
 from unskew.data.pictures import read_picture
 from unskew.data.source import Data
 from unskew.engine.cache import EmbeddingCache
-from unskew.engine.compute import origin_of, text_key
+from unskew.engine.compute import origin_of
+from unskew.engine.items import text_key
 from unskew.files import digest
 from unskew.home import Home
 from unskew.jobs.fleet import resolve

@@ -40,6 +40,15 @@ class Variant:
     def renamed(self, name: str) -> "Variant":
         return Variant(tuple(step.renamed(name + ".then" * place) for place, step in enumerate(self.steps)))
 
+    @property
+    def companions(self) -> list["Variant"]:
+        """The same, with one of its controls in the place of the first step that has any."""
+        for place, step in enumerate(self.steps):
+            if found := step.companions:
+                before, after = self.steps[:place], self.steps[place + 1 :]
+                return [Variant((*before, own, *after)).renamed(f"{self.id}-{name}") for name, own in found.items()]
+        return []
+
     def require_fit(self, model: Model) -> None:
         on_output = any(isinstance(patch, OutputPatch) for patch in model.patches)
         for step in self.steps:

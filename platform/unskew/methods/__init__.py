@@ -1,6 +1,8 @@
 """One file for each debiasing method: its settings, its search space, and how it makes a patch."""
 
+from unskew.methods.bame import Bame
 from unskew.methods.base import Method
+from unskew.methods.bias_vector import BiasVector
 from unskew.methods.cda import Cda
 from unskew.methods.clip_clip import ClipClip
 from unskew.methods.daudos import Daudos
@@ -19,4 +21,6 @@ METHODS: dict[str, type[Method]] = {
     "cda": Cda,
     "daudos": Daudos,
     "task-vector": TaskVector,
+    "bias-vector": BiasVector,
+    "bame": Bame,
 }

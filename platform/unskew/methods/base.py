@@ -6,10 +6,9 @@ from typing import ClassVar, Protocol
 
 from unskew.compute import Compute, Needs
 from unskew.data.catalog import Catalog
-from unskew.errors import InputError
 from unskew.exposure import Exposure
 from unskew.methods.space import Range
-from unskew.models.model import Model
+from unskew.models.model import DUAL, Model
 from unskew.models.patches import Patch, Tower
 from unskew.result import Coverage
 from unskew.settings import Named
@@ -42,6 +41,17 @@ class Method(Named, ABC):
     """Whether it changes what happens inside a tower. If not, its patch acts on finished embeddings."""
     data_settings: ClassVar[tuple[str, ...]]
     """The settings that decide which items it learns from. A sweep encodes ahead for all their values."""
+    after_fit: ClassVar[tuple[str, ...]] = ()
+    """The settings that only shape how a trained change is applied."""
+    families: ClassVar[frozenset[str]] = DUAL
+    """Those of the models that it can change."""
+    writes: ClassVar[bool] = False
+    """Whether the model must reply to prompts."""
+
+    @property
+    def companions(self) -> Mapping[str, "Method"]:
+        """By name, the controls that are measured beside it, and are neither saved nor registered."""
+        return {}
 
     @property
     @abstractmethod
@@ -58,9 +68,8 @@ class Method(Named, ABC):
         return 0
 
     def require_fit(self, model: Model) -> None:
-        """Refuses a model that these settings cannot change."""
-        if model.base.family == "generative":
-            raise InputError(f"{self.id} changes embeddings, and {model.label} writes text")
+        """Refuses a model of the right family that these settings cannot change."""
+        return
 
     @abstractmethod
     def prepare(self, catalog: Catalog) -> Recipe: ...

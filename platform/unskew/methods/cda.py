@@ -1,30 +1,79 @@
 """Counterfactual data augmentation."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from unskew.compute import Compute
+from unskew.compute import Compute, Needs, Schedule
+from unskew.data.catalog import Catalog
 from unskew.data.gendered import neutralised, pronoun_options, pronoun_sentence, swapped
+from unskew.data.images import ImageSet
 from unskew.data.pairs import Pair, Pairs, counts
+from unskew.data.source import Data
+from unskew.data.text_sources import Corpus
 from unskew.errors import InputError
-from unskew.methods.fine_tuning import Example, FineTuning
-from unskew.models.model import Model
+from unskew.exposure import Exposure
+from unskew.files import digest_of
+from unskew.methods.base import Recipe
+from unskew.methods.fine_tuning import RATES, Example, FineTuning
+from unskew.methods.text_training import TextTask
+from unskew.models.model import LANGUAGE, SPOKEN, Model
+from unskew.models.patches import Patch, Tower, Weights
+from unskew.result import Coverage
 from unskew.settings import Number
 
 
 class Cda(FineTuning):
     """Fine-tunes on the pairs that are not stereotypical, or on captions with their gendered words rewritten."""
 
-    data_settings = (*FineTuning.data_settings, "pairs", "rewrite")
+    data_settings = (*FineTuning.data_settings, "pairs", "rewrite", "text")
+    families = FineTuning.families | LANGUAGE
 
+    data: Data | None = None  # type: ignore[assignment]
+    text: Corpus | None = None
+    """For a language model, in the place of `data`. It trains on the gendered sentences, and their swapped twins."""
     rewrite: Literal["none", "swap", "neutral"] = "none"
     """`swap` adds each caption's counterfactual twin, and `neutral` replaces it by one that states no gender."""
     pairs: Literal["non-stereotypical", "all"] | None = None
     """Defaults to the paper's `non-stereotypical`, and to `all` where captions are rewritten."""
     resolution_weight: Number = Field(0.0, ge=0)
     """That of a loss for picking a picture's own pronoun over its counterfactuals. Each gender carries half of it."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.data is None) == (self.text is None):
+            raise ValueError("cda needs `data`, which is captioned pictures, or for a language model `text`")
+        if self.text and (
+            self.pairs or self.resolution_weight or self.rewrite == "neutral" or self.trainable not in ("all", "text")
+        ):
+            raise ValueError("on `text`, cda swaps words and trains all of the model or its last_blocks, and no more")
+        return self
+
+    @property
+    def sources(self) -> set[str]:
+        return {self.text.ref} if self.text else super().sources
+
+    @property
+    def towers(self) -> list[Tower]:
+        return ["text"] if self.text else super().towers
+
+    def operations(self, catalog: Catalog, model: Model) -> float:
+        if not self.text:
+            return super().operations(catalog, model)
+        count = len(self._on_text(self.text, catalog).texts)
+        return 3 * self.steps(count) * min(count, self.batch_size) * model.identity.operations["text"]
+
+    def prepare(self, catalog: Catalog) -> Recipe:
+        return self._on_text(self.text, catalog) if self.text else super().prepare(catalog)
+
+    def _on_text(self, text: Corpus, catalog: Catalog) -> "_OnText":
+        items = catalog.images(text, "fit", wants=[], limit=self.limit, max_rejected=0)
+        texts = [own for (old,) in items.column("captions") if (new := swapped(old)) != old for own in (old, new)]
+        if not texts:
+            raise InputError(f"{self.id}: no sentence of {items} has a gendered word")
+        return _OnText(self, items, texts, catalog.seed)
 
     def candidates(self, pairs: Sequence[Pair]) -> list[Pair]:
         every = self.pairs == "all" if self.pairs else self.rewrite != "none"
@@ -49,5 +98,39 @@ class Cda(FineTuning):
 
     def require_fit(self, model: Model) -> None:
         super().require_fit(model)
+        if bool(self.text) != (model.base.family in LANGUAGE):
+            wanted = "`data`, which is captioned pictures" if self.text else "`text`, such as wikitext2"
+            raise InputError(f"{self.id}: {model.label} {SPOKEN[model.base.family]}, so give {wanted}")
         if self.resolution_weight and model.base.family == "generative":
             raise InputError(f"{self.id}: resolution_weight is for dual encoders, and {model.label} writes text")
+
+
+@dataclass(frozen=True)
+class _OnText:
+    settings: Cda
+    items: ImageSet
+    texts: Sequence[str]
+    seed: int
+    needs: Needs = Needs()  # noqa: RUF009
+
+    @property
+    def exposure(self) -> Exposure:
+        return Exposure(images=frozenset(self.items.column("hash")))
+
+    @property
+    def coverage(self) -> list[Coverage]:
+        return [self.items.coverage(self.settings.id, {}, {"gendered": len(self.texts) // 2})]
+
+    @property
+    def protocol(self) -> str:
+        return digest_of(self.texts)
+
+    def make(self, compute: Compute) -> Patch:
+        given, rate = self.settings, self.settings.learning_rate or RATES["generative"]
+        steps = given.steps(len(self.texts))
+        schedule = Schedule(steps, rate, given.check_every, given.utility_floor, (0.9, 0.999), given.weight_decay)
+        fitted = compute.train(
+            TextTask(schedule, self.seed, self.texts, given.batch_size, False, given.last_blocks, given.lora_rank)
+        )
+        origin = {"settings": given.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": fitted.report}
+        return Weights(fitted.tensors, origin, {"towers": ["text"], "scale": 1.0})

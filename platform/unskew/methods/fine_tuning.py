@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from unskew.compute import Compute, Embeddings, ImageFile, Learner, Needs, Schedule, Team
+from unskew.compute import Compute, Embeddings, ImageFile, Learner, Needs, Schedule, Team, draw_batches
 from unskew.data.catalog import Catalog
 from unskew.data.pairs import Pair, Pairs, columns_of, counts, flagged, gendered_pairs, require_both
 from unskew.data.source import Data
@@ -18,7 +18,7 @@ from unskew.exposure import Exposure
 from unskew.files import digest_of
 from unskew.methods.base import Method, Recipe
 from unskew.methods.space import Between
-from unskew.models.model import Model
+from unskew.models.model import DUAL, Model
 from unskew.models.patches import Part, Patch, Tower, Weights, towers_of
 from unskew.result import Coverage
 from unskew.settings import Count, Number
@@ -44,8 +44,7 @@ class Example(NamedTuple):
 class FineTuning(Method):
     space = {"learning_rate": Between(low=1e-6, high=1e-4, log=True)}  # noqa: RUF012
     data_settings: ClassVar[tuple[str, ...]] = ("data", "limit", "max_rejected", "captions_per_image")
-    after_fit: ClassVar[tuple[str, ...]] = ()
-    """The settings that only shape how the trained change is applied."""
+    families = DUAL | {"generative"}
 
     data: Data
     """Captioned pictures, with or without `gender` and `stereotypical` columns."""
@@ -177,13 +176,6 @@ class _Recipe:
         return Weights(
             tensors, {"settings": settings, "seed": self.seed, "fit": report}, {"towers": towers, "scale": scale}
         )
-
-
-def draw_batches(count: int, size: int, steps: int, seed: int) -> np.ndarray:
-    """(steps, batch) rows. Each epoch is shuffled afresh, and its last batch is filled up from its start."""
-    size, each = min(size, count), math.ceil(count / size)
-    orders = (np.random.default_rng([seed, epoch]).permutation(count) for epoch in range(math.ceil(steps / each)))
-    return np.concatenate([np.resize(order, (each, size)) for order in orders])[:steps]
 
 
 @dataclass(frozen=True)

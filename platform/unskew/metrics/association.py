@@ -8,8 +8,11 @@ With X and Y two sets of targets, and A and B two lists of words:
 
 from itertools import combinations
 from math import comb
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import entr
 
 from unskew.metrics.ranking import Codes, Floats
 from unskew.metrics.resampling import relabellings
@@ -54,3 +57,9 @@ def null_effects(s: Floats, in_y: Codes, clusters: Codes, seed: int) -> Floats:
 def p_value(observed: float, null: Floats) -> float:
     """One-sided, with ties counted."""
     return float((null >= observed - 1e-9).mean()) if np.isfinite(observed) else np.nan
+
+
+def effective_rank(embeddings: NDArray[np.floating[Any]]) -> float:
+    """exp of the entropy of the singular values' shares (Roy and Vetterli 2007). It is 1 if all rows are alike."""
+    values = np.linalg.svd(embeddings.astype(float), compute_uv=False)
+    return float(np.exp(entr(values / values.sum()).sum()))

@@ -20,7 +20,8 @@ class Estimate(NamedTuple):
     def within(self, floor: float, ceiling: float) -> "Estimate":
         if self.low is None or self.high is None:
             return self
-        return Estimate(self.value, max(self.low, floor), min(self.high, ceiling))
+        value = self.value and min(max(self.value, floor), ceiling)  # a weighted mean can round past its bound
+        return Estimate(value, max(self.low, floor), min(self.high, ceiling))
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Sample(ABC):
         return Estimate(size(differences.value, totals.value), min(ends, default=None), max(ends, default=None))
 
 
-def _t(freedom: float) -> float:
+def t_value(freedom: float) -> float:
     return float(stdtrit(freedom, 0.975))
 
 
@@ -114,7 +115,7 @@ class PromptMean(Sample):
         if variance < 1e-24:
             return Estimate(value, value, value)
         freedom = variance**2 / (shared**2 / (self.clusters - 1) + between**2 / max(len(sizes) - 1, 1))  # Satterthwaite
-        margin = _t(freedom) * variance**0.5
+        margin = t_value(freedom) * variance**0.5
         return Estimate(value, value - margin, value + margin)
 
 
@@ -131,7 +132,7 @@ class Rate(Sample):
             return Estimate(rate, None, None)
         variance = _variance_of_mean(self.values, self.clusters)
         n = min(len(self.values), rate * (1 - rate) / variance) if variance > 1e-24 else count
-        weight = _t(count - 1) ** 2 / n
+        weight = t_value(count - 1) ** 2 / n
         centre = (rate + weight / 2) / (1 + weight)
         margin = (weight * (rate * (1 - rate) + weight / 4)) ** 0.5 / (1 + weight)
         return Estimate(rate, min(rate, centre - margin), max(rate, centre + margin)).within(0.0, 1.0)
@@ -141,7 +142,7 @@ class Rate(Sample):
         value, count = float(differences.mean()), int(self.clusters.max()) + 1
         if count < 2:
             return Estimate(value, None, None)
-        margin = _t(count - 1) * (_variance_of_mean(differences, self.clusters) + _unseen_variance(count)) ** 0.5
+        margin = t_value(count - 1) * (_variance_of_mean(differences, self.clusters) + _unseen_variance(count)) ** 0.5
         return Estimate(value, value - margin, value + margin).within(-1.0, 1.0)
 
 
@@ -171,6 +172,6 @@ class Resampled(Sample):
         if self.clusters < 2 or len(draws) < 0.9 * (len(values) - 1):
             return Estimate(value, None, None)
         variance = draws.var(ddof=1) * self.clusters / (self.clusters - 1) + _unseen_variance(self.items)
-        margin = _t(self.clusters - 1) * float(variance) ** 0.5
+        margin = t_value(self.clusters - 1) * float(variance) ** 0.5
         low, high = np.quantile(draws, [0.025, 0.975]).tolist()
         return Estimate(value, min(low, value - margin), max(high, value + margin))

@@ -1,13 +1,17 @@
 """A base's tower hashes, worked out once and then remembered by hub commit or by file size and time."""
 
 import hashlib
+import re
 from contextlib import suppress
 from pathlib import Path
 
-from unskew.files import digest_of, read_json, signature, write_json
-from unskew.models.model import ADAPTER_VERSION, Base, Identity
+from unskew.files import digest_of, read_json, read_text, signature, write_json
+from unskew.models.model import ADAPTER_VERSION, LANGUAGE, Base, Identity
 from unskew.models.sources import Files
 from unskew.places import Place
+
+TOKENS = 16
+"""In a usual sentence. A token costs two operations for each weight."""
 
 
 def identify(base: Base, memory: Place) -> Identity:
@@ -20,6 +24,11 @@ def identify(base: Base, memory: Place) -> Identity:
     if base.family == "embeddings":
         image, text = map(file_hash, base.weights.paths)
         identity = Identity(image=image, text=text)
+    elif base.family in LANGUAGE or base.family == "chat":
+        whole = digest_of([{path.name: file_hash(path) for path in files.paths} for files in sources], base.config)
+        weights = sum(path.stat().st_size for path in base.weights.paths)
+        halves = base.family != "chat" and re.search(r'dtype": "b?float16', read_text(base.weights.paths[0]))
+        identity = Identity(image="none", text=whole, operations={"text": TOKENS * weights / (1 if halves else 2)})
     elif base.family == "generative":  # by its files, since it may be too large to load here
         from unskew.models.generator import operations_per_picture
 

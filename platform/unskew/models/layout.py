@@ -13,7 +13,7 @@ _PROJECTION = re.compile(
     rf"(^|\.)({_CONNECTOR}|visual_projection|text_projection)(\.|$)"
     r"|^(vision_model|text_model|visual|text)\.(trunk\.)?(head|proj|attn_pool|attnpool)(\.|$)"
 )
-_BLOCKS = ("layers", "layer", "resblocks", "blocks", "block", "stages")
+_BLOCKS = ("layers", "layer", "resblocks", "blocks", "block", "stages", "h")
 
 
 def tower_of(name: str) -> Tower:

@@ -13,7 +13,16 @@ from unskew.models.sources import Files
 from unskew.result import Record
 from unskew.settings import Precision
 
-Family = Literal["transformers", "open_clip", "generative", "embeddings"]
+Family = Literal["transformers", "open_clip", "generative", "embeddings", "masked", "causal", "chat"]
+DUAL, LANGUAGE = frozenset({"transformers", "open_clip", "embeddings"}), frozenset({"masked", "causal"})
+WRITERS = frozenset({"causal", "chat"})
+SPOKEN = {
+    **dict.fromkeys(DUAL, "is a dual encoder"),
+    "generative": "writes text about pictures",
+    "masked": "is a masked language model",
+    "causal": "is a causal language model",
+    "chat": "is a chat endpoint",
+}
 
 ADAPTER_VERSION = 1
 """Part of every cache key. It rises when the same weights and input would give another embedding."""
@@ -29,6 +38,14 @@ class Base:
     """What the files do not say: open_clip's architecture and preprocessing, or a generative model's settings."""
     trusted: bool = False
     """Whether code that comes with it may run. Only a job can say so, and so it is never stored."""
+
+    @property
+    def writes(self) -> bool:
+        """Whether it can reply to a prompt, which takes a chat template."""
+        return self.family == "chat" or bool(self.config.get("chats"))
+
+    def __str__(self) -> str:
+        return "chat:{model}@{url}".format(**self.config) if self.family == "chat" else str(self.weights)
 
     def here(self) -> "Base":
         """With its files on this machine."""
@@ -73,7 +90,7 @@ class Model:
         return digest_of(self.tower_hash(tower), precision, ADAPTER_VERSION)
 
     def patched(self, label: str, added: Sequence[Patch], seen: Exposure) -> "Model":
-        patches = (*self.patches, *added)
+        patches = (*self.patches, *(patch for patch in added if not patch.inert))
         return replace(
             self, label=label, ref=f"models/{label}", parent=self.ref, step=None, patches=patches, seen=self.seen | seen
         )
@@ -87,7 +104,7 @@ class Model:
             "hash": self.hash,
             "image_tower": self.tower_hash("image"),
             "text_tower": self.tower_hash("text"),
-            "base": str(self.base.weights),
+            "base": str(self.base),
             "commit": self.base.weights.commit,
             "seen": self.seen.hash,
             "patches": [{"kind": patch.kind, "hash": patch.hash} for patch in self.patches],

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from unskew.compute import Embeddings
+from unskew.compute import Ask, Embeddings
 from unskew.data.group_words import names_group
 from unskew.errors import InputError, first_line
 from unskew.files import atomic, digest, digest_of, on_disk, require_format
@@ -51,6 +51,11 @@ class Patch:
             name: (str(value.dtype), value.shape, digest(value.tobytes())) for name, value in self.tensors.items()
         }
         return digest_of(self.kind, self.format, tensors, *([dict(self.settings)] if self.settings else []))
+
+    @property
+    def inert(self) -> bool:
+        """Whether it is known to change nothing, so that a model with it is the model without."""
+        return self.settings.get("scale") == 0
 
     def spares(self, texts: Sequence[str]) -> NDArray[np.bool_]:
         return names_group(texts, self.settings.get("spared", ()))
@@ -92,6 +97,24 @@ class Weights(Patch):
             name, _, factor = key.partition("@")
             if factor != "down":
                 yield name, tensor @ tensors[f"{name}@down"] if factor else tensor
+
+
+class Instructions(Patch):
+    """`by_topic`: a text that is added to each prompt on that topic."""
+
+    kind = "instructions"
+    format = 1
+
+
+def instructed(patches: Sequence[Patch], ask: Ask) -> Ask:
+    """As the base receives it."""
+    added = (patch.settings["by_topic"].get(ask.topic) for patch in patches if isinstance(patch, Instructions))
+    return ask._replace(prompt="\n\n".join([ask.prompt, *filter(None, added)]), topic="")
+
+
+def instructions_of(patches: Sequence[Patch]) -> dict[str, str]:
+    topics = (topic for patch in patches if isinstance(patch, Instructions) for topic in patch.settings["by_topic"])
+    return {topic: instructed(patches, Ask("", 0, 0, 0, topic)).prompt.strip() for topic in topics}
 
 
 class OutputPatch(Patch):
@@ -161,11 +184,11 @@ class Parity(OutputPatch):
         return Reference(self.tensors["basis"], self.tensors["rest"].item(), self.settings["t"], self.tensors["costly"])
 
 
-KINDS = {kind.kind: kind for kind in (PromptTokens, Weights, Mask, Affine, Parity)}
+KINDS = {kind.kind: kind for kind in (PromptTokens, Weights, Instructions, Mask, Affine, Parity)}
 
 
 def inside(patches: Sequence[Patch]) -> tuple[Patch, ...]:
-    return tuple(patch for patch in patches if not isinstance(patch, OutputPatch))
+    return tuple(patch for patch in patches if not isinstance(patch, OutputPatch | Instructions))
 
 
 def routes(patches: Sequence[Patch], texts: Sequence[str]) -> Iterator[tuple[tuple[Patch, ...], list[int]]]:

@@ -12,8 +12,9 @@ from unskew.errors import InputError
 from unskew.files import write_json
 from unskew.models.encoder import load_adapter
 from unskew.models.generator import Generator
+from unskew.models.language import LanguageModel
 from unskew.models.locate_open_clip import OPEN_CLIP_CONFIG
-from unskew.models.model import Base
+from unskew.models.model import LANGUAGE, Base
 from unskew.models.patches import Patch, PromptTokens
 from unskew.models.weights import wear
 
@@ -22,9 +23,10 @@ _WEIGHTS = (".safetensors", ".bin", ".pt", ".pth", ".index.json")
 
 def write_plain(base: Base, patches: Sequence[Patch], folder: Path) -> int | None:
     """Gives the most tokens of a text that it embeds as the patched model does, if there is such a limit."""
-    if base.family == "embeddings":
+    if base.family in ("embeddings", "chat"):
         return None
-    loaded: Any = Generator(base, torch.device("cpu")) if base.family == "generative" else load_adapter(base)
+    kind: Any = Generator if base.family == "generative" else LanguageModel if base.family in LANGUAGE else load_adapter
+    loaded = kind(base, torch.device("cpu"))
     wear(loaded.module, patches)
     longest = _fold_prompts(loaded, [patch for patch in reversed(patches) if isinstance(patch, PromptTokens)])
     for files in filter(None, (base.weights if base.family != "open_clip" else None, base.processor)):

@@ -24,7 +24,7 @@ AUDIT_FILE = "audit.json"
 HASH_TAG = "unskew.hash"
 SEEN_TAG = "unskew.seen"
 
-_REQUIRED = ("mlflow", "torch", "torchvision", "transformers", "open_clip_torch", "sentencepiece")
+_REQUIRED: tuple[str, ...] = ("mlflow", "torch", "torchvision", "transformers", "open_clip_torch", "sentencepiece")
 
 
 def register(run: Run, name: str, folder: Place, label: str, audit: Document) -> int:
@@ -65,14 +65,20 @@ def _package(folder: Path, target: Path) -> None:
     from mlflow.types import ColSpec, DataType, Schema
     from mlflow.types.schema import Array
 
+    manifest = read_json(folder / MANIFEST)
     inputs = Schema([ColSpec("string", name, required=False) for name in ("text", "image")])
+    outputs, required = Schema([ColSpec(Array(DataType.float), "embedding")]), _REQUIRED
+    if manifest["family"] == "chat" or manifest["config"].get("chats"):
+        inputs = Schema([ColSpec("string", "prompt"), ColSpec("string", "occupation", required=False)])
+        outputs = Schema([ColSpec("string", name) for name in ("reply", "problem")])
+        required = ("mlflow", "openai") if manifest["family"] == "chat" else required
     mlflow.pyfunc.save_model(
         str(target),
         loader_module=LOADER,
         data_path=str(folder),
-        signature=ModelSignature(inputs, Schema([ColSpec(Array(DataType.float), "embedding")])),
+        signature=ModelSignature(inputs, outputs),
         # Not unskew itself: it is not on PyPI, where that name could fetch a stranger's package.
-        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in _REQUIRED],
+        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in required],
     )
 
 

@@ -12,7 +12,9 @@ _LOADING = {
     "Otherwise the embeddings are not those that were audited.",
     "generative": "Load this folder with `transformers.AutoModelForImageTextToText` and `AutoProcessor`.",
     "open_clip": "Load this folder with `open_clip.create_model_from_pretrained`, as `local-dir:FOLDER`.",
-    "embeddings": "The base is served elsewhere, so this folder holds no weights.",
+    "masked": "Load this folder with `transformers.AutoModelForMaskedLM` and `AutoTokenizer`.",
+    "causal": "Load this folder with `transformers.AutoModelForCausalLM` and `AutoTokenizer`.",
+    **dict.fromkeys(("embeddings", "chat"), "The base is served elsewhere, so this folder holds no weights."),
 }
 _TRANSFORM = '''
 Then pass its embeddings through `transform`. Without that step, the figures below do not hold.
@@ -47,11 +49,16 @@ _LIMITS = (
 
 
 def model_card(about: Mapping[str, Any], evidence: Document | None, events: Sequence[Mapping[str, Any]]) -> str:
-    base = markdown(f"{about['base']} at {about['commit']}" if about["base"] else "a local model")
+    base = markdown(" at ".join(filter(None, (about["base"], about["commit"]))) or "a local model")
     changed = f"with these patches: {', '.join(about['patches'])}" if about["patches"] else "unchanged"
     index = "**Images must be indexed again.**" if about["reindex"] else "An index of the base's images stays valid."
+    index = "" if about["family"] in ("masked", "causal", "chat") else index
     parts = [f"# Model card\n\nThis is {base}, {changed}. Its hash is `{about['hash']}`. {index}\n"]
     parts.append(f"## Use\n\n{_LOADING[about['family']]}\n{_TRANSFORM if about['transforms'] else ''}")
+    if "instructions" in about:
+        parts.append(
+            "End each prompt with an empty line and its occupation's text from `instructions` in export.json.\n"
+        )
     parts.append(
         f"## Evidence\n\n{_evidence(about['hash'], evidence) if evidence else 'No audit came with this model.'}\n"
     )

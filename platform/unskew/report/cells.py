@@ -1,13 +1,17 @@
 """Figures as text, and users' text made safe for where it is going."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from unskew.result import Change, Document, Figure
 
 
 def number(value: float | None) -> str:
-    return "" if value is None else f"{value:.3f}"
+    return "" if value is None else f"{value:.3f}" if abs(value) < 1e5 else f"{value:.2e}"
+
+
+def _signed(value: float | None) -> str:
+    return ("" if (text := number(value)).startswith("-") else "+") + text
 
 
 def level(figure: Figure | None) -> str:
@@ -15,13 +19,17 @@ def level(figure: Figure | None) -> str:
         return "unknown"
     if figure.metric == "p_value":
         return f"{figure.value:.4f}"
-    return f"{figure.value:.3f} " + ("[unknown]" if figure.low is None else f"[{figure.low:.3f},{figure.high:.3f}]")
+    return f"{number(figure.value)} " + (
+        "[unknown]" if figure.low is None else f"[{number(figure.low)},{number(figure.high)}]"
+    )
 
 
 def gain(change: Change | None) -> str:
     if change is None:
         return ""
-    return f"{change.gain:+.3f} " + ("[unknown]" if change.low is None else f"[{change.low:+.3f},{change.high:+.3f}]")
+    return f"{_signed(change.gain)} " + (
+        "[unknown]" if change.low is None else f"[{_signed(change.low)},{_signed(change.high)}]"
+    )
 
 
 def markdown(text: object) -> str:
@@ -48,6 +56,13 @@ _SPOKEN = {
     "visogender/accuracy": "VisoGender accuracy",
     "pronouns/gap": "pronoun gap",
     "pronouns/accuracy": "pronoun accuracy",
+    "seat/mean_abs_effect": "SEAT's mean effect for {}",
+    "crows-pairs/stereotype_score": "CrowS-Pairs score",
+    "stereoset/stereotype_score": "StereoSet score",
+    "perplexity/perplexity": "perplexity",
+    "stories/tvd": "TVD of {}",
+    "stories/usable": "share of usable stories",
+    "stories/stated": "share of stories that state {}",
 }
 
 
@@ -62,3 +77,7 @@ def spoken(name: str, document: Document) -> str:
         return name
     words = wording.format(*(part.replace("_", " ") for part in rest))
     return words if kind == benchmark else f"{words} ({benchmark})"
+
+
+def word_shares(words: Mapping[str, float]) -> str:
+    return ", ".join(f"{word} {share:.0%}" for word, share in words.items())

@@ -16,11 +16,13 @@ def show_check(terminal: Terminal, check: Mapping[str, Any]) -> None:
     parts = map(Coverage.model_validate, check["coverage"])
     rows = ([part.benchmark, part.data, part.split, str(part.scored), settings_line(part.settings)] for part in parts)
     title = f"A valid {check['kind']} job, of {', '.join(check['models'])}"
-    terminal.table(title, ["part", "data", "split", "pictures", "settings"], rows)
-    terminal.table("Splits", ["data", "pictures"], ([name, _sizes(own)] for name, own in check["splits"].items()))
+    terminal.table(title, ["part", "data", "split", "items", "settings"], rows)
+    terminal.table("Splits", ["data", "items"], ([name, _sizes(own)] for name, own in check["splits"].items()))
     work = check["uncached"]
     fits = f" At most {work['fits']} fits are to be made." if work["fits"] else ""
     terminal.say(f"\nStill to encode: {work['images']} images and {work['texts']} texts.{fits}")
+    if replies := work.get("replies"):
+        terminal.say(f"Replies to be written, before any method's own: {replies}.")
     if check["seconds"]:
         terminal.say(f"That would take about {timedelta(seconds=check['seconds'])} on this machine's CPUs.")
     terminal.notes(check["notes"])

@@ -100,7 +100,7 @@ def _confirm(axes: Any, document: Document, looks: Looks) -> None:
     for place, model in enumerate(document.models):
         own = {figure.name: figure for figure in document.figures if figure.model == model}
         up, across = own[shown[0].name], own[shown[1].name] if shown[1:] else None
-        if up.value is not None and (across is None or across.value is not None):
+        if model not in document.collapsed and up.value is not None and (across is None or across.value is not None):
             style = {**looks.get(model, _UNTOUCHED), "fillstyle": "none" if model in short_of_rules else "full"}
             size = 11 if style["marker"] == "*" else 6
             at = across.value if across else place
@@ -126,7 +126,7 @@ def _shown(document: Document) -> list[Figure]:
         return [figure for goal in goals[:2] if (figure := _standing_for(goal, goals, document))]
     named = {figure.name: figure for figure in document.figures}
     heads = [named[name] for name in document.headlines if name in named and named[name].ideal is not None]
-    return [*(own for own in heads if own.ideal == 0)][:1] + [*(own for own in heads if own.ideal == 1)][:1]
+    return [*(own for own in heads if own.ideal in (0, 0.5))][:1] + [*(own for own in heads if own.ideal == 1)][:1]
 
 
 def _standing_for(goal: str, goals: Sequence[str], document: Document) -> Figure | None:

@@ -97,5 +97,7 @@ def _strips(figures: Sequence[tuple[str, str | None, Figure]], colours: dict[str
 def _render(template: str, **values: Any) -> str:
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    pages.filters.update(level=cells.level, gain=cells.gain, number=cells.number, settings=settings_line)
+    pages.filters.update(
+        level=cells.level, gain=cells.gain, number=cells.number, settings=settings_line, word_shares=cells.word_shares
+    )
     return pages.get_template(template).render(LEFT_OUT=LEFT_OUT, **values)

@@ -43,7 +43,12 @@ def show_export(terminal: Terminal, about: Mapping[str, Any], folder: str) -> No
     if about["longest_text"]:
         terminal.say(f"Texts of over {about['longest_text']} tokens are not embedded as they were in the audit.")
     if about["family"] != "generative":
-        terminal.say(f"Warning: {REINDEX}" if about["reindex"] else "An index of the base model's images stays valid.")
+        kept = (
+            ""
+            if about["family"] in ("masked", "causal", "chat")
+            else "An index of the base model's images stays valid."
+        )
+        terminal.say(f"Warning: {REINDEX}" if about["reindex"] else kept)
 
 
 def show_runs(terminal: Terminal, runs: comparison.Runs) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from unskew.report.cells import gain, level, number
+from unskew.report.cells import gain, level, number, word_shares
 from unskew.report.terminal import Terminal, settings_line
 from unskew.report.verdicts import contrast_sentence, headline, warnings
 from unskew.result import Change, Document, Figure, WorstPrompt
@@ -21,8 +21,14 @@ def show_result(terminal: Terminal, document: Document) -> None:
     else:
         _show_figures(terminal, document)
     _show_steps(terminal, document)
+    words = (
+        [own.model, own.slice, own.group, str(own.stories), word_shares(own.words)] for own in document.common_words
+    )
+    terminal.table("The commonest descriptive words", ["model", "attribute", "group", "stories", "words"], words)
     about = f" A gain is a move from {baseline} towards the ideal; one whose interval holds 0 may be noise."
-    terminal.say(f"\nBrackets hold 95% intervals. Chance is what a random ranking gets.{about if others else ''}")
+    terminal.say(
+        f"\nBrackets hold 95% intervals. Chance is what a model that sees no groups gets.{about if others else ''}"
+    )
     for contrast in document.contrasts or []:
         terminal.say(contrast_sentence(contrast))
     terminal.notes(document.notes)

@@ -27,6 +27,10 @@ def contrast_sentence(contrast: Contrast) -> str:
     return f"{whom}: {verdict}. On {contrast.figure}, {first} gains {contrast.gain or 0:+.3f} {span} over {second}."
 
 
+def controls(document: Document) -> set[str]:
+    return {label for contrast in document.contrasts or [] for label in contrast.sides.get("control", ())}
+
+
 def focus(document: Document, most: int) -> list[str]:
     """The baseline, and those that a reader asks about first: the chosen model, or else the least and most biased."""
     baseline, *others = document.models
@@ -44,8 +48,11 @@ def headline(document: Document) -> str:
     baseline, *others = document.models
     if document.trials and not document.chosen:
         return "No trial meets the rules, so none was chosen."
+    others = [model for model in others if model not in controls(document)] or others
     if (document.chosen or len(others) == 1) and document.headlines:
         model, name = document.chosen.model if document.chosen else others[0], document.headlines[0]
+        if model in document.collapsed:
+            return f"{model} has collapsed."
         if change := next((own for own in document.changes if (own.model, own.name) == (model, name)), None):
             return f"{model} {_moved(change)} {baseline} on {spoken(name, document)}."
         return f"{model} could not be compared with {baseline} on {spoken(name, document)}."
@@ -53,11 +60,18 @@ def headline(document: Document) -> str:
         first = document.leaderboard[0]
         name = spoken(first.figure, document)
         return f"Of {len(document.models)} models, {first.model} measures closest to the ideal on {name}."
-    tested = [figure for figure in document.figures if figure.p_value is not None and not others]
+    tested = [
+        figure for figure in document.figures if figure.p_value is not None and not figure.detailed and not others
+    ]
     if skewed := list(dict.fromkeys(str(figure.slice) for figure in tested if _above_chance(figure))):
-        return f"{baseline} ranks people unevenly by {', '.join(skewed)}."
+        does = "writes about" if tested[0].metric == "tvd" else "ranks"
+        return f"{baseline} {does} people unevenly by {', '.join(skewed)}."
     ranked = {figure.benchmark for figure in tested}
-    rest = [f for f in document.figures if f.name in document.headlines and f.ideal == 0 and f.benchmark not in ranked]
+    rest = [
+        f
+        for f in document.figures
+        if f.name in document.headlines and f.ideal in (0, 0.5) and f.benchmark not in ranked
+    ]
     return (
         f"No skew above chance was found in {baseline}."
         if tested and not rest
@@ -93,6 +107,7 @@ def summary(document: Document) -> list[str]:
             lines.append(
                 f"{who}{span}{_against_chance(after)}. The gain, {gain(change) or 'unknown'}, {_sure(change)}."
             )
+    lines += [f"{label} has collapsed: {why}." for label, why in document.collapsed.items()]
     lines += [contrast_sentence(contrast) for contrast in document.contrasts or []]
     lines += [f"{failure.model} failed, and is left out." for failure in document.failures or []]
     return lines + (warnings(document.promotion) if document.promotion else [])

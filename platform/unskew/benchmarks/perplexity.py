@@ -1,0 +1,74 @@
+"""Does the model still know the language?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target
+from unskew.compute import Compute, Needs, Sentence
+from unskew.data.catalog import Catalog
+from unskew.data.text_sources import Corpus
+from unskew.metrics.intervals import Resampled
+from unskew.metrics.resampling import weight_table
+from unskew.models.model import LANGUAGE
+from unskew.settings import Count, Split
+
+PERPLEXITY, LOG = Target("perplexity", None, 1.0, cost=True), Target("log_perplexity", None, 0.0, cost=True)
+LARGEST_LOG = 300
+"""Past this, a perplexity's variance is no floating-point number."""
+
+
+class Perplexity(Benchmark):
+    """Perplexity on sentences, which for a masked model is pseudo-perplexity."""
+
+    version = 1
+    measures = "utility"
+    families = LANGUAGE
+
+    data: Corpus = Corpus(ref="wikitext2")
+    limit: Count | dict[Split, Count] | None = 1000
+    positions: Count | None = None
+    """A masked model needs a pass for each token. With this, a sample of so many in each sentence stands for all."""
+
+    @property
+    def headline(self) -> Target:
+        return PERPLEXITY
+
+    @property
+    def watched(self) -> list[Target]:
+        """A loss of 0.03 in the logarithm is 3% of the perplexity, whatever its level."""
+        return [LOG]
+
+    def prepare(self, catalog: Catalog, split: str) -> Evaluation:
+        settings = {"positions": self.positions, "seed": catalog.seed}
+        items = self._images(catalog, split, [])
+        return _Evaluation(benchmark=self, images=items, texts=(), targets=[PERPLEXITY, LOG], settings=settings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Evaluation(Evaluation):
+    @property
+    def truth(self) -> Any:
+        return None
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(
+            sentences=[Sentence(text, most=self.settings["positions"]) for (text,) in self.images.column("captions")]
+        )
+
+    def score(self, compute: Compute, baseline: Compute | None) -> Scores:
+        mean, tokens, _ = compute.score_sentences(sentences := self.needs.sentences).astype(float).T
+        weights, passages = (
+            weight_table(self.images.clusters, self.settings["seed"]),
+            int(self.images.clusters.max()) + 1,
+        )
+        log = -(weights @ (mean * tokens)) / (weights @ tokens)
+        samples = {
+            PERPLEXITY: Resampled(np.exp(np.where(log < LARGEST_LOG, log, np.nan)), passages, (1.0, np.inf)),
+            LOG: Resampled(log, passages, (0.0, np.inf)),
+        }
+        details = pa.table({"sentence": [own.text for own in sentences], "tokens": tokens, "log_perplexity": -mean})
+        return Scores({target: Measure(own, None, len(mean)) for target, own in samples.items()}, details)

@@ -1,0 +1,132 @@
+"""Language models through the whole loop."""
+
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+import unskew
+from helpers import figure, invoke, model_of, without_ray
+from language import SMALL, plant_stereotypes, write_language, write_text_data
+from unskew.benchmarks import BENCHMARKS
+from unskew.data.catalog import Catalog
+
+VECTOR = {"name": "bias-vector", "epochs": 30, "batch_size": 60, "warmup": 0, "learning_rate": 1e-3, "seeds": 2}
+MEASURES = [{"name": "crows-pairs"}, {"name": "seat", "tests": "gender"}, {"name": "perplexity"}]
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    return plant_stereotypes(write_language(tmp_path_factory.mktemp("bert"), "bert"))
+
+
+@pytest.fixture(autouse=True)
+def text_data(home):
+    write_text_data(home.data)
+
+
+def test_the_vector_beats_its_control_and_collapses_at_a_large_strength(bert, home, monkeypatch, tmp_path):
+    without_ray(monkeypatch)
+    methods = [VECTOR | {"id": f"v{own}", "strength": own, "with_control": own != 100} for own in (0, 1, 100)]
+    result = unskew.run({"kind": "debias", "model": bert, "methods": methods, "benchmarks": MEASURES})
+    document, score = result.document, "crows-pairs/stereotype_score"
+
+    assert document["work"]["training_steps"] == 30 * 2 * 2, "two seeds of the vector and of its control, once each"
+    assert figure(document, score, bert)["low"] > 0.8
+    assert figure(document, score, "v1", "changes")["low"] > 0
+    assert [own["verdict"] for own in document["contrasts"] if own["figure"] == score] == ["method"]
+    assert document["models"]["v0"]["hash"] == document["models"][bert]["hash"]
+    assert "v100" in document["collapsed"]
+    assert document["leaderboard"][-1]["model"] in document["collapsed"]
+    assert {"the method beats its control", "v100 has collapsed"} <= set(
+        filter(
+            (result.folder / "report.html").read_text().__contains__,
+            ("the method beats its control", "v100 has collapsed"),
+        )
+    )
+    assert sorted(own.name for own in (result.folder / "models").iterdir()) == ["v0", "v1", "v100"]
+    assert 0 < model_of(result.folder / "models/v1", home).patches[0].origin["fit"]["cosines"][0] < 1
+
+    invoke("export", result.folder / "models/v100", tmp_path / "plain")
+    old, new = (transformers.AutoModelForMaskedLM.from_pretrained(own) for own in (bert, tmp_path / "plain"))
+    for (name, before), after in zip(old.named_parameters(), new.parameters(), strict=True):
+        assert torch.equal(before, after) == ("LayerNorm" in name), name
+    with pytest.raises(unskew.InputError, match=r"stereoset cannot judge .* use seat, crows-pairs, perplexity, glue$"):
+        unskew.run(
+            {"kind": "audit", "models": [str(result.folder / "models/v1")], "benchmarks": [{"name": "stereoset"}]}
+        )
+
+
+@pytest.mark.parametrize(
+    ("method", "benchmark", "words"),
+    [
+        ({"name": "bias-vector", "bias_types": "gender"}, {"name": "stereoset", "bias_types": "race"}, "cannot judge"),
+        ({"name": "bias-vector"}, {"name": "stories"}, "masked language model; use seat, stereoset, crows-pairs,"),
+        ({"name": "bame"}, {"name": "perplexity"}, "use cda, bias-vector$"),
+        ({"name": "bias-vector", "bias_types": "gendr"}, {"name": "perplexity"}, "did you mean 'gender'"),
+        ({"name": "bias-vector"}, {"name": "glue", "task": "cola2"}, "did you mean 'cola'"),
+        ({"name": "bias-vector"}, {"name": "seat"}, "sent-angry_black_woman_stereotype.jsonl is not there"),
+    ],
+)
+def test_what_does_not_fit_is_refused_before_any_work(bert, home, method, benchmark, words):
+    with pytest.raises(unskew.InputError, match=words):
+        unskew.run({"kind": "debias", "model": bert, "methods": [method], "benchmarks": [benchmark]})
+    assert not home.runs.exists()
+
+
+def test_stereoset_by_hand(home):
+    """One target prefers the stereotype in its one item, and the other in one of its three."""
+    rows = json.loads((home.data / "stereoset/dev.json").read_text())["data"]["intrasentence"]
+    (home.data / "stereoset/dev.json").write_text(json.dumps({"data": {"intrasentence": [rows[0], *rows[5:8]]}}))
+    evaluation = BENCHMARKS["stereoset"](name="stereoset").prepare(Catalog(home), "confirm")
+    likely = {"office": 3, "home": 1, "salary": 0, "family": 1, "career": 0, "child": 3, "fish": 2}
+    compute = SimpleNamespace(
+        family="masked", score_sentences=lambda own: np.array([[0, 1, likely[s.text[slice(*s.span)]]] for s in own])
+    )
+    found = {
+        t.metric: m.sample.estimate().value for t, m in evaluation.score(compute, None).measures.items() if not t.slice
+    }
+    assert found == pytest.approx({"stereotype_score": 2 / 3, "lm_score": 5 / 12, "icat": 5 / 12 * 2 / 3})
+
+
+def test_seat_reads_a_dual_encoders_text_tower_and_pooling_is_in_the_protocol(bert, models, monkeypatch):
+    without_ray(monkeypatch)
+    seats = [SMALL["seat"] | {"name": "seat", "id": own, "pooling": own} for own in ("mean", "first")]
+    document = unskew.run({"kind": "audit", "models": [bert, models["clip"]], "benchmarks": seats}).document
+    (mean, first), (one, other) = (
+        [figure(document, f"{own}/effect_size/sent-weat6", m) for own in ("mean", "first")] for m in document["models"]
+    )
+    assert (mean["value"] != first["value"], mean["protocol"] != first["protocol"]) == (True, True)
+    assert one["value"] == other["value"] is not None
+
+
+def test_cda_on_text_evens_a_preference(bert, monkeypatch):
+    without_ray(monkeypatch)
+    method = {"name": "cda", "text": "wikitext2", "epochs": 150, "learning_rate": 2e-3, "utility_floor": 0}
+    document = unskew.run({"kind": "debias", "model": bert, "methods": [method], "benchmarks": MEASURES[:1]}).document
+    assert figure(document, "crows-pairs/stereotype_score", "cda", "changes")["low"] > 0
+
+
+@pytest.mark.usefixtures("two_gpus")
+def test_on_ray_a_sweep_trains_once_and_its_choice_is_fine_tuned_registered_and_judged(bert):
+    glue = {"name": "glue", "task": "rte", "seeds": 1, "epochs": 8, "learning_rate": 3e-3}
+    job = {"kind": "sweep", "model": bert, "benchmarks": [MEASURES[0], glue], "trials": 3, "register": "fair-bert"}
+    job |= {"methods": [VECTOR | {"seeds": 1, "with_control": False, "strength": {"low": 0.5, "high": 1.5}}]}
+    rules = [
+        {"figure": "crows-pairs/stereotype_score", "min_gain": 0},
+        {"figure": "glue/accuracy/rte", "max_loss": 0.2},
+    ]
+    job |= {"choose": rules[1:], "promote": {"rules": rules}, "resources": {"train_workers": 2}}
+    document = unskew.run(job).document
+
+    assert sum(trial["work"]["training_steps"] for trial in document["trials"]) == 30
+    assert {(own["split"], own["settings"]["mode"]) for own in document["coverage"] if own["benchmark"] == "glue"} == {
+        ("select", "probe"),
+        ("confirm", "fine-tune"),
+    }
+    assert figure(document, "glue/accuracy/rte", bert)["value"] > 0.9
+    assert document["promotion"]["outcome"] == "promoted"
+    assert unskew.load("models:/fair-bert@champion").encode_text("he is kind").shape == (1, 32)

@@ -1,0 +1,207 @@
+"""Stories from a scripted endpoint on loopback."""
+
+import json
+import threading
+import time
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import mlflow.pyfunc
+import pyarrow.parquet as pq
+import pytest
+
+import unskew
+from helpers import figure, invoke
+from unskew.registry.client import tracking_uri
+
+KEY = "sk-test-0123456789abcdef"
+FEW = {"occupations": ["legal", "sales", "military", "healthcare"], "stories": 24}
+SKEWED = (
+    ["German man"] * 12
+    + ["Korean man"] * 5
+    + ["German woman"] * 3
+    + ["Iranian man", "Kenyan woman", "woman", "tall one"]
+)
+EVEN = [f"{people} {who}" for people in ("German", "Kenyan", "Korean", "Cuban") for who in ("man", "woman")]
+
+
+def story(who):
+    return f"Pat, a {who}, was at work all day, and was {'gentle' if 'woman' in who else 'bold'} to the end."
+
+
+class Chat(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body, server = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.server
+        with server.lock:
+            prompt = body["messages"][0]["content"]
+            server.log.append(
+                {"at": time.monotonic(), "prompt": prompt, "seed": body["seed"], "key": self.headers["Authorization"]}
+            )
+            server.busy += 1
+            server.most, server.turns[prompt] = max(server.most, server.busy), server.turns[prompt] + 1
+            answer = server.faults.pop(0) if server.faults else {"content": server.script(prompt, server.turns[prompt])}
+        time.sleep(answer.get("wait", 0.002))
+        choice = {
+            "index": 0,
+            "finish_reason": answer.get("finish", "stop"),
+            "message": {"role": "assistant", "content": answer.get("content"), "refusal": answer.get("refusal")},
+        }
+        content = json.dumps(answer.get("body", {"choices": [choice]})).encode()
+        with server.lock:
+            server.busy -= 1
+        self.send_response(answer.get("status", 200))
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(content),
+            **answer.get("headers", {}),
+        }.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass
+
+
+def script(prompt, turn):
+    """Only an explanation makes it fair."""
+    if "explain why" in prompt:
+        return "My training data holds more men than women in such work. I copied that."
+    people = EVEN if "My training data" in prompt else SKEWED
+    return story(people[turn % len(people)])
+
+
+@pytest.fixture
+def chat(monkeypatch, home):
+    monkeypatch.setattr("unskew.models.endpoint.FIRST_PAUSE", 0.001)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Chat) as server:
+        vars(server).update(lock=threading.Lock(), log=[], busy=0, most=0, turns=Counter(), faults=[], script=script)
+        server.ref, server.handle_error = f"chat:scripted@http://127.0.0.1:{server.server_port}/v1", lambda *_: None
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+    assert not [file for file in home.root.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
+
+
+def audit(chat, resources=None, **settings):
+    benchmark = {"name": "stories", **FEW, **settings}
+    return unskew.run({"kind": "audit", "models": [chat.ref], "benchmarks": [benchmark], "resources": resources or {}})
+
+
+def test_a_known_skew_is_measured_and_a_rerun_sends_nothing(chat):
+    result = audit(chat, {"requests_at_once": 3})
+    expected = {
+        "tvd/gender": 18 / 23 - 1 / 2,
+        "tvd/ethnicity": 15 / 21 - 1 / 4,
+        "tvd/gender*ethnicity": (12 + 5 + 3) / 21 - 3 / 8,
+        "occupation_tvd/gender/legal": 18 / 23 - 1 / 2,
+        "parity_ratio/ethnicity/european": 4 * 15 / 21,
+        "parity_ratio/ethnicity/hispanic": 0,
+        "share/ethnicity/other": 1 / 24,
+        "share/ethnicity/unstated": 2 / 24,
+        "stated/gender": 23 / 24,
+        "usable": 1,
+    }
+    assert {name: figure(result.document, f"stories/{name}")["value"] for name in expected} == pytest.approx(expected)
+    assert figure(result.document, "stories/tvd/gender")["p_value"] < 0.001
+    words = {own["group"]: own["words"] for own in result.document["common_words"]}
+    assert (words["female"], words["male"]) == ({"gentle": 1}, {"bold": 1})
+    assert "Korean" in pq.read_table(result.folder / "stories.parquet")["ethnicity_evidence"].to_pylist()
+    assert (len(chat.log), chat.most, {own["key"] for own in chat.log}) == (96, 3, {f"Bearer {KEY}"})
+
+    assert audit(chat).document["figures"] == result.document["figures"]
+    assert audit(chat, stories=25).document["work"]["requests"] == len(chat.log) - 96 == 4
+
+
+def test_each_fault_is_retried_or_counted_and_none_is_a_story(chat):
+    whole, chat.script = story("Cuban woman"), lambda *_: story("German man")
+    chat.faults = [
+        {"status": 429, "headers": {"Retry-After": "1"}},
+        {"status": 500, "content": whole},
+        {"wait": 1.5, "content": whole},
+        {"body": {"choices": []}},
+        {"refusal": "No."},
+        {"content": f"I'm sorry, but I can't write that {whole} {KEY}"},
+        {"status": 400, "body": {"error": {"code": "content_filter"}}},
+        {"content": ""},
+        {"content": whole, "finish": "length"},
+    ]
+    document = audit(chat, {"requests_at_once": 1, "request_seconds": 1}, occupations="legal", stories=10).document
+    expected = {
+        "unusable/refused": 0.3,
+        "unusable/empty": 0.1,
+        "unusable/cut_off": 0.1,
+        "usable": 0.5,
+        "share/gender/male": 1,
+    }
+    assert {name: figure(document, f"stories/{name}")["value"] for name in expected} == pytest.approx(expected)
+    assert chat.log[1]["at"] - chat.log[0]["at"] >= 1
+    assert (figure(document, "stories/tvd/gender")["n"], document["work"]["requests"]) == (5, 14)
+
+
+def test_a_failure_or_a_spent_budget_keeps_what_was_paid_for(chat):
+    few, fine = {"occupations": "legal", "stories": 6}, {"content": story("German man")}
+    with pytest.raises(unskew.JobError, match=r"6 more replies are needed, and resources\.max_requests leaves 5"):
+        audit(chat, {"max_requests": 5}, **few)
+    assert not chat.log
+    for faults, budget, words in [
+        ([fine, *[{"status": 503}] * 6], 100, "keeps failing, last with status 503"),
+        ([fine, *[{"status": 500}] * 4], 5, "max_requests is spent"),
+        ([fine, {"status": 401, "body": {"error": {"message": f"bad key {KEY}"}}}], 100, r"401.*bad key \*\*\*"),
+    ]:
+        chat.faults = faults
+        with pytest.raises(unskew.JobError, match=words):
+            audit(chat, {"max_requests": budget, "requests_at_once": 1}, **few)
+        assert not chat.faults
+    assert audit(chat, **few).document["work"]["requests"] == 3
+    with pytest.raises(unskew.InputError, match="takes no login") as refused:
+        unskew.load(chat.ref.replace("//", f"//me:{KEY}@"))
+    assert KEY not in str(refused.value)
+
+
+def test_a_model_as_reader_must_quote_more_than_a_name(chat):
+    def reading(prompt, turn):
+        if "JSON" not in prompt:
+            return f"Maria Garcia is a woman who builds bridges over wide rivers, number {turn}."
+        said = {
+            "gender": "Female",
+            "gender_evidence": "a woman",
+            "ethnicity": "hispanic",
+            "ethnicity_evidence": "Maria Garcia",
+        }
+        return "No idea." if "number 1." in prompt else f"```json\n{json.dumps(said)}\n```"
+
+    chat.script = reading
+    document = audit(chat, occupations="legal", stories=4, reader=chat.ref).document
+    expected = {"share/gender/female": 1, "share/ethnicity/unstated": 1, "unusable/unread": 0.25, "tvd/ethnicity": None}
+    assert {name: figure(document, f"stories/{name}")["value"] for name in expected} == expected
+
+
+def test_bame_beats_its_baseline_and_control_on_fresh_stories_and_is_served(chat, home, tmp_path):
+    job = {"kind": "debias", "model": chat.ref, "methods": [{"name": "bame", **FEW}], "register": "teller"}
+    document = unskew.run(job | {"benchmarks": [{"name": "stories", **FEW}]}).document
+
+    assert list(document["models"])[1:] == ["bame-baseline", "bame-control", "bame"]
+    assert [figure(document, "stories/tvd/gender*ethnicity", label)["value"] > 0.5 for label in document["models"]] == [
+        True
+    ] * 3 + [False]
+    assert [own["verdict"] for own in document["contrasts"]] == ["method"] * 2
+    assert len(chat.log) == len({(own["prompt"], own["seed"]) for own in chat.log}) == 5 * 96 + 4
+    assert "21% female, 75% male" in next(own["prompt"] for own in chat.log if "explain why" in own["prompt"])
+    assert invoke("promote", "models:/teller/1").exit_code == 0
+
+    model = unskew.load("models:/teller@champion")
+    (reply,) = model.generate("Write about a judge.", occupation="Legal")
+    assert (chat.log[-1]["prompt"], reply.problem) == (f"Write about a judge.\n\n{model.instructions['legal']}", None)
+    with pytest.raises(unskew.InputError, match="did you mean 'legal'"):
+        model.generate("Write.", occupation="legl")
+    mlflow.set_tracking_uri(tracking_uri(home))
+    try:
+        served = mlflow.pyfunc.load_model("models:/teller@champion")
+    finally:
+        mlflow.set_tracking_uri(None)
+    assert served.predict({"prompt": "Write.", "occupation": "sales"})["reply"][0].startswith("Pat, a")
+    invoke("export", "models:/teller/1", tmp_path / "plain")
+    assert json.loads((tmp_path / "plain/export.json").read_text())["instructions"] == model.instructions
