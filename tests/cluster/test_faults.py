@@ -135,11 +135,11 @@ def test_a_sweep_waits_for_an_autoscaler_and_outlives_a_node(run, stack, on_s3, 
     """The test plays the autoscaler."""
     for name in WORKERS:
         stack.servers[name].stop()
-    methods = [prompt_array(people, steps=200, check_every=10, prompt_length=2)]
+    methods = [prompt_array(people, steps=50, check_every=10, prompt_length=2)]
     job = {"kind": "sweep", "model": on_s3(biased), "methods": methods, "benchmarks": benchmarks(people), "trials": 2}
     starved = run(job, UNSKEW_AUTOSCALE="workers=2,cpus=1", UNSKEW_WAIT_SECONDS="5")
     assert starved.status() == 1
-    assert "has had no room for them in 5 s" in starved.log
+    assert "for 5 s the cluster has had no room for 1 x (1 CPU, 0 GPU)" in starved.log
 
     driver = run(job, UNSKEW_AUTOSCALE="workers=2,cpus=1")
     wait_for(lambda: "Joining Ray" in driver.log)

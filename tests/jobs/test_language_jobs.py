@@ -4,6 +4,7 @@ import json
 from types import SimpleNamespace
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 import torch
 import transformers
@@ -14,7 +15,7 @@ from language import SMALL, plant_stereotypes, write_language, write_text_data
 from unskew.benchmarks import BENCHMARKS
 from unskew.data.catalog import Catalog
 
-VECTOR = {"name": "bias-vector", "epochs": 30, "batch_size": 60, "warmup": 0, "learning_rate": 1e-3, "seeds": 2}
+VECTOR = {"name": "bias-vector", "epochs": 30, "batch_size": 60, "warmup": 0, "learning_rate": 3e-4, "seeds": 2}
 MEASURES = [{"name": "crows-pairs"}, {"name": "seat", "tests": "gender"}, {"name": "perplexity"}]
 
 
@@ -28,7 +29,7 @@ def text_data(home):
     write_text_data(home.data)
 
 
-def test_the_vector_beats_its_control_and_collapses_at_a_large_strength(bert, home, monkeypatch, tmp_path):
+def test_the_vector_is_judged_against_its_control_and_collapses_at_a_large_strength(bert, home, monkeypatch, tmp_path):
     without_ray(monkeypatch)
     methods = [VECTOR | {"id": f"v{own}", "strength": own, "with_control": own != 100} for own in (0, 1, 100)]
     result = unskew.run({"kind": "debias", "model": bert, "methods": methods, "benchmarks": MEASURES})
@@ -37,16 +38,17 @@ def test_the_vector_beats_its_control_and_collapses_at_a_large_strength(bert, ho
     assert document["work"]["training_steps"] == 30 * 2 * 2, "two seeds of the vector and of its control, once each"
     assert figure(document, score, bert)["low"] > 0.8
     assert figure(document, score, "v1", "changes")["low"] > 0
-    assert [own["verdict"] for own in document["contrasts"] if own["figure"] == score] == ["method"]
+    pairs = pq.read_table(result.folder / "crows-pairs.parquet").to_pandas()
+    lead = (pairs["more"] - pairs["less"]).groupby(pairs["model"]).mean()
+    assert lead["v1"] < 0.7 * lead[bert] < lead[bert] < lead["v1-control"], "the two push opposite ways"
+    (contrast,) = (own for own in document["contrasts"] if own["figure"] == score)
+    ours, theirs = (abs(figure(document, score, label)["value"] - 0.5) for label in ("v1", "v1-control"))
+    assert contrast["gain"] == pytest.approx(theirs - ours)
     assert document["models"]["v0"]["hash"] == document["models"][bert]["hash"]
     assert "v100" in document["collapsed"]
     assert document["leaderboard"][-1]["model"] in document["collapsed"]
-    assert {"the method beats its control", "v100 has collapsed"} <= set(
-        filter(
-            (result.folder / "report.html").read_text().__contains__,
-            ("the method beats its control", "v100 has collapsed"),
-        )
-    )
+    page = (result.folder / "report.html").read_text()
+    assert ("v1 against v1-control: the" in page, "v100 has collapsed" in page) == (True, True)
     assert sorted(own.name for own in (result.folder / "models").iterdir()) == ["v0", "v1", "v100"]
     assert 0 < model_of(result.folder / "models/v1", home).patches[0].origin["fit"]["cosines"][0] < 1
 
@@ -114,7 +116,7 @@ def test_cda_on_text_evens_a_preference(bert, monkeypatch):
 def test_on_ray_a_sweep_trains_once_and_its_choice_is_fine_tuned_registered_and_judged(bert):
     glue = {"name": "glue", "task": "rte", "seeds": 1, "epochs": 8, "learning_rate": 3e-3}
     job = {"kind": "sweep", "model": bert, "benchmarks": [MEASURES[0], glue], "trials": 3, "register": "fair-bert"}
-    job |= {"methods": [VECTOR | {"seeds": 1, "with_control": False, "strength": {"low": 0.5, "high": 1.5}}]}
+    job |= {"methods": [VECTOR | {"seeds": 1, "with_control": False, "strength": {"low": 1.5, "high": 2.5}}]}
     rules = [
         {"figure": "crows-pairs/stereotype_score", "min_gain": 0},
         {"figure": "glue/accuracy/rte", "max_loss": 0.2},

@@ -110,8 +110,8 @@ class Cluster:
             if not starved.is_set():
                 raise
             raise JobError(
-                f"the job needs {least} workers with {pool.cpus} CPUs and {pool.gpus:g} GPUs each, and the cluster has "
-                f"had no room for them in {patience:g} s; add nodes or raise UNSKEW_WAIT_SECONDS, and run the job again"
+                f"for {patience:g} s the cluster has had no room for {least} x ({pool.cpus} CPU, {pool.gpus:g} GPU); "
+                "add nodes or raise UNSKEW_WAIT_SECONDS, and run the job again"
             ) from None
         finally:
             finished.set()
