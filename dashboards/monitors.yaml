@@ -9,4 +9,5 @@ spec:
   podMetricsEndpoints:
     - port: metrics
       interval: 15s
+      authorization: {credentials: {name: unskew-ray, key: auth_token}}   # Ray asks for its token here too
       relabelings: [{sourceLabels: [__meta_kubernetes_pod_label_ray_io_cluster], targetLabel: ray_io_cluster}]

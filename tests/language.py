@@ -114,7 +114,9 @@ def plant_stereotypes(folder):
     import transformers as hf
 
     model, tokenizer = hf.AutoModelForMaskedLM.from_pretrained(folder), hf.AutoTokenizer.from_pretrained(folder)
-    texts = [f"{who} likes the {own}." for who, usual, other in stereotypes() for own in (usual, usual, usual, other, other)]
+    texts = [
+        f"{who} likes the {own}." for who, usual, other in stereotypes() for own in (usual, usual, usual, other, other)
+    ]
     tokens, optimiser = tokenizer(texts, return_tensors="pt").input_ids, torch.optim.Adam(model.parameters(), 3e-3)
     for step in range(240):
         hidden = (torch.arange(tokens.shape[1]) == (4, 1, 4, 2, 4, 3, 4, 5)[step % 8]).expand_as(tokens)

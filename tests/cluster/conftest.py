@@ -3,6 +3,7 @@ import os
 import shutil
 import tempfile
 import uuid
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -11,6 +12,7 @@ import yaml
 
 from cluster.stack import GCS, SECRETS, SETTINGS, TOOLS, Stack, kill
 from helpers import UNSKEW
+from unskew import storage
 from unskew.files import atomic
 from unskew.places import S3Path
 
@@ -55,6 +57,7 @@ def stack(whole_stack):
 
 @pytest.fixture(scope="session")
 def on_s3(whole_stack):
+    @cache
     def upload(folder):
         with atomic(place := S3Path(f"s3://unskew/{uuid.uuid4().hex}/{Path(folder).name}")) as draft:
             shutil.copytree(folder, draft)
@@ -89,8 +92,13 @@ class Driver:
 
 
 @pytest.fixture
-def s3_home():
-    return S3Path(f"s3://unskew/homes/{uuid.uuid4().hex}")
+def s3_home(stack):
+    """It knows the models that earlier homes have identified, which saves each driver the import of torch."""
+    home = S3Path(f"s3://unskew/homes/{uuid.uuid4().hex}")
+    for earlier in home.parent.glob("*"):
+        for note in (earlier / "cache/v1/models").glob("*.json"):
+            storage.copy(str(note), str(home / "cache/v1/models" / note.name))
+    return home
 
 
 @pytest.fixture

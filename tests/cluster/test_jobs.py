@@ -13,7 +13,7 @@ import requests
 import yaml
 
 from cluster.laptop import assert_same_figures, local_figures, nodes_of
-from cluster.stack import JOBS, METRICS, MLFLOW, TOOLS, Server, answers
+from cluster.stack import JOBS, METRICS, MLFLOW, SECRETS, TOOLS, Server, answers
 from helpers import Direct, benchmarks, cli, figure, model_of, prompt_array, recipe_of, wait_for
 from unskew import Result
 from unskew.home import Home
@@ -24,6 +24,7 @@ from world import write_run
 @pytest.fixture(scope="module")
 def prometheus(whole_stack):
     scrape = {"job_name": "ray", "scrape_interval": "2s", "static_configs": [{"targets": [METRICS]}]}
+    scrape["authorization"] = {"credentials": SECRETS["RAY_AUTH_TOKEN"]}
     (whole_stack.root / "prometheus.yml").write_text(yaml.safe_dump({"scrape_configs": [scrape]}))
     command = [TOOLS / "prometheus", "--web.listen-address=127.0.0.1:9090"]
     server = Server(whole_stack.root / "prometheus.log", command, lambda: answers("http://127.0.0.1:9090/-/ready"))
@@ -95,7 +96,7 @@ def test_a_series_of_sweeps_and_a_promotion(prometheus, run, on_s3, s3_home, bia
 
     rules = [{"figure": "ranking/max_skew/gender", "min_gain": 0}, {"figure": "zeroshot/accuracy", "max_loss": 0.3}]
     promotion = {"kind": "promote", "candidate": "models:/nightly/1", "rules": rules, "seed": 0}
-    promotion["benchmarks"] = [benchmarks(people)[0], benchmarks(people)[1] | {"templates": ["a {}"]}]
+    promotion["benchmarks"] = [benchmarks(people)[0], benchmarks(people)[1] | {"templates": ["the {}"]}]
     promoted = run(promotion).document()
     assert promoted["promotion"]["outcome"] == "promoted"
     assert promoted["work"]["texts_encoded"] > 0, "so workers have loaded the registered model"
@@ -113,7 +114,7 @@ def test_every_dashboard_query_has_had_data(prometheus):
         assert history(re.fullmatch(r"label_values\((\w+), run\)", variable)[1])
     assert max(history(queries["Images per second"].replace("$run", ".*"))) > 0
     assert max(history(queries["Items encoded"].replace("$run", "trained"))) >= 120
-    assert max(history('ray_unskew_trials{run="nightly-29000000", of="done"}')) in (2, 3)
+    assert max(history('sum(ray_unskew_trials{run="nightly-29000000"})')) == 3
 
 
 def test_what_a_node_cannot_do_is_refused_before_any_encoding(run, on_s3, s3_home, biased, people):

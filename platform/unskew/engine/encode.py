@@ -34,7 +34,16 @@ class _Actor(EncoderWorker):
 def encode_on_ray(streams: Sequence[Stream], work: Sequence[Mapping[str, str]], pool: Pool) -> Iterator[pa.Table]:
     """Blocks of cache rows, in any order. Only paths and embeddings travel, so memory does not grow with the data.
 
-    `work` has each stream's items by key. A block is one shard of one stream, so work is spread by model and by shard.
+    `work` has each stream's items by key.
+    """
+    blocks = blocks_of(streams, work, pool)
+    for start in range(0, len(blocks), 2 * MOST_BLOCKS):
+        yield from _wave(blocks[start : start + 2 * MOST_BLOCKS], streams, pool)
+
+
+def blocks_of(streams: Sequence[Stream], work: Sequence[Mapping[str, str]], pool: Pool) -> list[pa.Table]:
+    """A block is one shard of one stream, so work is spread by model and by shard.
+
     Fine-tuned variants of one base go through a shard together, while their shared blocks' output is remembered.
     """
     total, least = sum(map(len, work)), max(streams[0].batch_size or 0, 256 if pool.gpus else 16)
@@ -59,8 +68,7 @@ def encode_on_ray(streams: Sequence[Stream], work: Sequence[Mapping[str, str]], 
             own = ((number, [key for key in shard if key in work[number]]) for number in numbers)
             jobs = [{"stream": n, "keys": todo, "items": [work[n][key] for key in todo]} for n, todo in own if todo]
             blocks.append(pa.table({"jobs": [jobs]}))
-    for start in range(0, len(blocks), 2 * MOST_BLOCKS):
-        yield from _wave(blocks[start : start + 2 * MOST_BLOCKS], streams, pool)
+    return blocks
 
 
 def _wave(blocks: list[pa.Table], streams: Sequence[Stream], pool: Pool) -> Iterator[pa.Table]:
