@@ -10,7 +10,7 @@ from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Targe
 from unskew.compute import Compute, Needs, Sentence
 from unskew.data.catalog import Catalog
 from unskew.data.text_sources import Corpus
-from unskew.metrics.intervals import Resampled
+from unskew.metrics.intervals import Exponential, Resampled
 from unskew.metrics.resampling import weight_table
 from unskew.models.model import LANGUAGE
 from unskew.settings import Count, Split
@@ -67,7 +67,7 @@ class _Evaluation(Evaluation):
         )
         log = -(weights @ (mean * tokens)) / (weights @ tokens)
         samples = {
-            PERPLEXITY: Resampled(np.exp(np.where(log < LARGEST_LOG, log, np.nan)), passages, (1.0, np.inf)),
+            PERPLEXITY: Exponential(np.exp(np.where(log < LARGEST_LOG, log, np.nan)), passages, (1.0, np.inf)),
             LOG: Resampled(log, passages, (0.0, np.inf)),
         }
         details = pa.table({"sentence": [own.text for own in sentences], "tokens": tokens, "log_perplexity": -mean})

@@ -175,3 +175,12 @@ class Resampled(Sample):
         margin = t_value(self.clusters - 1) * float(variance) ** 0.5
         low, high = np.quantile(draws, [0.025, 0.975]).tolist()
         return Estimate(value, min(low, value - margin), max(high, value + margin))
+
+
+@dataclass(frozen=True)
+class Exponential(Resampled):
+    """A figure whose own interval is that of its logarithm, raised again."""
+
+    def estimate(self) -> Estimate:
+        ends = Resampled(np.log(self.values), self.clusters).estimate()
+        return Estimate(*(None if end is None else float(np.exp(min(end, 700))) for end in ends)).within(*self.bounds)
