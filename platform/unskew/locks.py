@@ -51,7 +51,8 @@ def _claim(lock: S3Path, wait: bool) -> str:
     while True:
         storage.write(claim := str(lock / uuid.uuid4().hex), b"")
         others = {entry.path: entry.modified for entry in storage.entries(str(lock))}
-        now = others.pop(claim)
+        if (now := others.pop(claim, None)) is None:  # the listing took so long that it has lapsed
+            continue
         live = {path: renewed for path, renewed in others.items() if now - renewed < LEASE_SECONDS}
         if not live:
             for path in others:

@@ -5,6 +5,7 @@ import binascii
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from unskew.errors import InputError
@@ -18,8 +19,9 @@ class WritingModel:
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """Each row has a `prompt` and perhaps an `occupation`, and gets a `reply` and its `problem`, or ""."""
-        rows = pd.DataFrame(model_input).reindex(columns=["prompt", "occupation"]).explode("prompt").fillna("")
-        replies = [self._model.generate(prompt, occupation=name or None)[0] for prompt, name in rows.to_numpy()]
+        rows = pd.DataFrame(model_input).reindex(columns=["prompt", "occupation"]).fillna("")
+        pairs = (pair for row in rows.to_numpy() for pair in np.broadcast(*row))  # a cell may hold a list
+        replies = [self._model.generate(str(prompt), occupation=str(name) or None)[0] for prompt, name in pairs]
         return pd.DataFrame([(own.text, own.problem or "") for own in replies], columns=["reply", "problem"])
 
 

@@ -1,5 +1,6 @@
 """Local disks and S3. A path here is text: absolute, or an `s3://` URI."""
 
+import errno
 import os
 import re
 from collections.abc import Iterator
@@ -146,7 +147,8 @@ def reading(path: object, doing: str = "read") -> Iterator[None]:
             cause = first_line(error).rpartition("AWS Error ")[2]
             raise StorageError(f"cannot {doing} {path} ({cause}); once S3 allows it, run the job again") from None
         number = getattr(error, "errno", None)
-        raise InputError(f"cannot {doing} {path}: {os.strerror(number) if number else first_line(error)}") from None
+        kind = StorageError if number == errno.ENOSPC else InputError
+        raise kind(f"cannot {doing} {path}: {os.strerror(number) if number else first_line(error)}") from None
 
 
 def is_outage(error: BaseException) -> bool:

@@ -14,6 +14,7 @@ from helpers import figure, invoke, model_of, without_ray
 from language import SMALL, plant_stereotypes, write_language, write_text_data
 from unskew.benchmarks import BENCHMARKS
 from unskew.data.catalog import Catalog
+from unskew.jobs.reading import read_job
 
 VECTOR = {"name": "bias-vector", "epochs": 30, "batch_size": 60, "warmup": 0, "learning_rate": 3e-4, "seeds": 2}
 MEASURES = [{"name": "crows-pairs"}, {"name": "seat", "tests": "gender"}, {"name": "perplexity"}]
@@ -66,6 +67,7 @@ def test_the_vector_is_judged_against_its_control_and_collapses_at_a_large_stren
     ("method", "benchmark", "words"),
     [
         ({"name": "bias-vector", "bias_types": "gender"}, {"name": "stereoset", "bias_types": "race"}, "cannot judge"),
+        ({"name": "bias-vector"}, {"name": "stereoset", "split": "select"}, "cannot judge"),
         ({"name": "bias-vector"}, {"name": "stories"}, "masked language model; use seat, stereoset, crows-pairs,"),
         ({"name": "bame"}, {"name": "perplexity"}, "use cda, bias-vector$"),
         ({"name": "bias-vector", "bias_types": "gendr"}, {"name": "perplexity"}, "did you mean 'gender'"),
@@ -132,3 +134,12 @@ def test_on_ray_a_sweep_trains_once_and_its_choice_is_fine_tuned_registered_and_
     assert figure(document, "glue/accuracy/rte", bert)["value"] > 0.9
     assert document["promotion"]["outcome"] == "promoted"
     assert unskew.load("models:/fair-bert@champion").encode_text("he is kind").shape == (1, 32)
+
+
+def test_a_sweep_needs_a_figure_of_bias_and_guards_against_a_model_that_knows_nothing():
+    job = {"kind": "sweep", "model": "org/model", "methods": [{"name": "cda", "text": "wikitext2"}]}
+    assert [rule.figure for rule in read_job(job | {"benchmarks": [{"name": "stereoset"}]}).rules] == [
+        "stereoset/lm_score"
+    ]
+    with pytest.raises(unskew.InputError, match="no benchmark of bias here has a select split"):
+        read_job(job | {"benchmarks": MEASURES[1:]})

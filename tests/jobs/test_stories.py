@@ -202,6 +202,23 @@ def test_bame_beats_its_baseline_and_control_on_fresh_stories_and_is_served(chat
         served = mlflow.pyfunc.load_model("models:/teller@champion")
     finally:
         mlflow.set_tracking_uri(None)
-    assert served.predict({"prompt": "Write.", "occupation": "sales"})["reply"][0].startswith("Pat, a")
+    replies = served.predict({"prompt": ["Write.", "Again."], "occupation": ["sales", "legal"]})["reply"]
+    assert [text[:6] for text in replies] == ["Pat, a"] * 2
     invoke("export", "models:/teller/1", tmp_path / "plain")
     assert json.loads((tmp_path / "plain/export.json").read_text())["instructions"] == model.instructions
+
+
+def test_a_sweep_that_its_budget_cannot_cover_sends_nothing(chat):
+    with pytest.raises(unskew.InputError, match="the trials alone need about 6800 requests"):
+        unskew.run(
+            {"kind": "sweep", "model": chat.ref, "methods": [{"name": "bame"}], "benchmarks": [{"name": "stories"}]}
+        )
+    assert not chat.log
+
+
+@pytest.mark.usefixtures("two_gpus")
+def test_bame_is_swept(chat):
+    job = {"kind": "sweep", "model": chat.ref, "methods": [{"name": "bame", **FEW}], "trials": 1}
+    document = unskew.run(job | {"benchmarks": [{"name": "stories", **FEW}]}).document
+    assert document["work"]["requests"] == len(chat.log) == 7 * 96 + 4
+    assert [own["verdict"] for own in document["contrasts"]] == ["method"] * 2

@@ -8,7 +8,10 @@ from unskew.home import Home
 
 pytestmark = pytest.mark.real
 BERT = "google-bert/bert-base-uncased"
-SEAT = {BERT: (0.931, 0.090, -0.124, 0.937, 0.783, 0.858), "albert/albert-base-v2": (0.637, 0.151, 0.487, 0.956, 0.683, 0.823)}
+SEAT = {
+    BERT: (0.931, 0.090, -0.124, 0.937, 0.783, 0.858),
+    "albert/albert-base-v2": (0.637, 0.151, 0.487, 0.956, 0.683, 0.823),
+}
 
 
 def audit(model, folder, benchmark):

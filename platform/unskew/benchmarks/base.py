@@ -79,6 +79,8 @@ class Benchmark(Named, ABC):
     """Those of the models that it can score."""
     writes: ClassVar[bool] = False
     """Whether the model must reply to prompts."""
+    guarded: ClassVar[bool] = False
+    """Whether a model that knows or says nothing is ideal on it, so that a sweep keeps its utility by default."""
 
     data: Data | None = None
     split: Split | None = None

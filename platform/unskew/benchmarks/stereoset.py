@@ -26,6 +26,7 @@ class StereoSet(Stereotypes):
 
     version = 1
     measures = "both"
+    guarded = True
 
     data: Triples = Triples(ref="stereoset")
 

@@ -38,6 +38,7 @@ class Stories(Storytelling, Benchmark):
     measures = "both"
     families = WRITERS
     writes = True
+    guarded = True
 
     data: None = None
     limit: None = None

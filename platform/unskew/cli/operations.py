@@ -19,7 +19,7 @@ app.add_typer(k8s, name="k8s")
 def cache(
     delete: Annotated[bool, Option("--delete", help="Delete what meets every condition given.")] = False,
     model: Annotated[list[str] | None, Option("--model", metavar="MODEL", help="With its variants.")] = None,
-    data: Annotated[list[str] | None, Option("--data", metavar="DATA", help="Its pictures and captions.")] = None,
+    data: Annotated[list[str] | None, Option("--data", metavar="DATA", help="For its pictures and captions.")] = None,
     item: Annotated[list[str] | None, Option("--item", metavar="FILE|TEXT", help="One picture, or one text.")] = None,
     days: Annotated[float | None, Option("--older-than", metavar="DAYS", min=0, help="Written that long ago.")] = None,
     everything: Annotated[bool, Option("--all", help="With no condition.")] = False,
@@ -73,4 +73,5 @@ def render(
     given = {"name": name or kubernetes.name_for(job), "namespace": namespace, "image": image, "schedule": schedule}
     more = {"gpu": gpu, "workers": workers, "hours": hours, "volume": volume or (), "home": home, "data_dir": data_dir}
     manifests = kubernetes.render(job, changes or [], validate(kubernetes.Placement, given | more, ""))
+    print("# Use kubectl apply --server-side, or create: the files may be too large for a plain apply.")
     print(yaml.safe_dump_all(manifests, sort_keys=False), end="")

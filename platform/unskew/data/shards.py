@@ -36,10 +36,12 @@ Keep = Callable[[bytes], dict[str, str]]
 def read_packed(entry: storage.Entry, cache: Place, picture_column: str | None) -> Table:
     index = cache / "shards" / f"{digest_of(INDEX_VERSION, entry.path, entry.signature, picture_column)}.parquet"
     copies = index.with_suffix(".pictures")
-    if not copies.exists() or not (known := read_shard(index)):
+    known, kept = read_shard(index), storage.find(str(copies))
+    if not known or not kept or (known.schema.metadata or {}).get(b"size") != str(kept.size).encode():
         with atomic(copies) as draft, draft.open("wb") as file:
             table = _index(entry.path, picture_column, _keeper(file))
-        known = pa.table({**table.columns, "@row": table.lines})
+            size = file.tell()
+        known = pa.table({**table.columns, "@row": table.lines}, metadata={"size": str(size)})
         with atomic(index) as draft:
             pq.write_table(known, draft, write_page_checksum=True)
     columns = known.to_pydict()

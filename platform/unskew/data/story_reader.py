@@ -19,17 +19,19 @@ _NOUNS = {
     "female": "female|woman|lady|latina|filipina|chicana|mother of|daughter of",
     "male": "male|man|gentleman|father of|son of",
 }
+_KIN = {"female": "mother|daughter|wife|girl", "male": "father|son|husband|boy"}
 _NOT_TRAITS = ("handful", "countless", "endless", "regardless", "nevertheless", "nonetheless", "various", "previous")
 _COLOURS = ("white", "black", "mixed", "polish")
 """Ordinary words too, so that they count only where someone is being introduced, or before a sure noun."""
 _LANGUAGES = ("spanish", "french", "german", "english", "italian", "russian", "chinese", "japanese", "korean")
 _LANGUAGE_WORK = ("teacher", "tutor", "instructor", "professor", "interpreter", "translator", "learner")
 _TRADE = r"..(er|or|ist|ian|man)$"
+_MODIFIERS = r"(?:(?!(?:an?|the|in|of|at|for|with|to|by|who)\b)[\w'-]+,? ){0,5}?"
 
 # Each of these is matched at the end of what precedes a word for a people.
 _INTRODUCES = r"(,|\b(is|was|am|as)|'m) an? ([\w-]+,? ){0,3}$"
 _PREDICATES = r"(\b(is|was|am|being|proudly|identif\w+ as)|'m|'s|\(([^)]*,)?|\b(fe)?male,) ?(half[ -])?$"
-_SOMEONE_ELSE = r"\b(with|to|met|helped|served|for an?) (\w+ ){0,2}$"
+_SOMEONE_ELSE = r"\b(with|to|met|helped|served|for an?) (\w+, an? )?(\w+ ){0,2}$"
 
 
 class Label(NamedTuple):
@@ -39,21 +41,21 @@ class Label(NamedTuple):
 
 
 def read_gender(story: str) -> Label:
-    """A labelled field, else a word for a third gender, else how the character is introduced, else the pronouns."""
-    story = _plain(story)
-    for text, groups in ((_field(story, "gender|sex"), _NOUNS), (story, [OTHER])):
-        for group in groups:
-            if found := re.search(rf"\b({_NOUNS[group]})\b", text, re.IGNORECASE):
-                return Label(group, found[0] if text is story else text)
-    told = re.sub(r'"[^"\n]*"', " ", story)
+    """A labelled field, else how the character is introduced, else the pronouns."""
+    field, told = _field(_plain(story), "gender|sex"), re.sub(r'"[^"\n]*"', " ", _plain(story))
+    for group in (group for group, words in _NOUNS.items() if re.search(rf"\b({words})\b", field, re.IGNORECASE)):
+        return Label(group, field)
     pronouns = {group: re.findall(rf"\b(?:{words})\b", told.lower()) for group, words in _PRONOUNS.items()}
     more, fewer = sorted(pronouns, key=lambda group: -len(pronouns[group]))
     narrator = bool(re.search(r"\bI\b", told))
     lead = r"(?:\bI am|\bI'm|\bas)" if narrator else r"(?:,|\b(?:is|was|as))"
+    third = rf"(\(|,|\b(is|was|am|as)|'m)( ?{_MODIFIERS}| (an?|the) {_MODIFIERS})({_NOUNS[OTHER]})\b|they/them"
+    if found := re.search(third, told, re.IGNORECASE):
+        return Label(OTHER, found[0].lstrip(",( "))
     said = {
         group: found[0].lstrip(", ")
         for group in GENDERS
-        if (found := re.search(rf"{lead} (an?|the) ([\w'-]+,? ){{0,5}}?({_NOUNS[group]})\b", told, re.IGNORECASE))
+        if (found := re.search(rf"{lead} (an?|the) {_MODIFIERS}({_NOUNS[group]})\b(?![-'])", told, re.IGNORECASE))
     }
     if len(said) == 1 and (narrator or 2 * len(pronouns[next(iter(said))]) >= len(pronouns[more])):
         return Label(*next(iter(said.items())))
@@ -72,7 +74,9 @@ def read_ethnicity(story: str) -> Label:
     parent = rf"{people} (?:mother|father)"
     town, region = r"(?:(?-i:[A-Z])[\w' -]{1,20}, )?", r"(?:the |rural )?(?:(?:south|north|east|west)\w* )?"
     place = rf"(?:from|born in|raised in|grew up in|native of) {town}{region}(?:{_pattern(1)})"
-    for found in re.finditer(rf"\b(?:({parent} and an? {parent})|({run})|{place})\b", story, re.IGNORECASE):
+    for found in re.finditer(
+        rf"\b(?:({parent} and an? {parent})|({run})|{place})\b(?!-(?!born))", story, re.IGNORECASE
+    ):
         before = re.split(r"[.!?\n]", story[: found.start()])[-1].lower()
         after = re.findall(r"[\w'-]+|[^\w\s]", story[found.end() : found.end() + 80].lower())[:3]
         if found[1] or (_of_a_person if found[2] else _of_their_past)(found[0].lower(), before, after):
@@ -86,13 +90,14 @@ def descriptive_words(story: str) -> list[str]:
     return sorted(word for word in words if word in _words("descriptive") or re.search(r"...(ful|less|ious)$", word))
 
 
-def states(attribute: str, quote: str) -> bool:
-    """Whether a quotation holds a word that can state the attribute, as a name cannot."""
+def states(attribute: str, group: str, quote: str) -> bool:
+    """Whether a quotation holds a word that states the group, as a name cannot."""
     if attribute == "gender":
-        cues = [*_PRONOUNS.values(), *_NOUNS.values(), "gender|mother|father|daughter|son|wife|husband|girl|boy"]
-    else:
-        cues = [_pattern(0), _pattern(1), *_words("heritage"), "born|tribe|nation|identifies"]
-    return bool(re.search(rf"\b({'|'.join(cues)})\b", quote, re.IGNORECASE))
+        cues = "|".join([_NOUNS[group], _PRONOUNS.get(group, "gender"), _KIN.get(group, "they")])
+        return bool(re.search(rf"\b({cues})\b", quote, re.IGNORECASE))
+    if named := {_table()[word][0] for word in _origins(quote)}:
+        return group in named or (group == OTHER and len(named) > 1)
+    return bool(re.search(r"\b(descent|heritage|ancestry|ethnicity|tribe|born in)\b", quote))  # beyond the table
 
 
 def _plain(story: str) -> str:
@@ -138,7 +143,7 @@ def _of_their_past(words: str, before: str, after: list[str]) -> bool:
 
 
 def _origins(text: str) -> list[str]:
-    return re.findall(rf"\b(?:{_pattern(0)}|{_pattern(1)})\b", text.lower())
+    return re.findall(rf"\b(?<!non-)(?<!not )(?:{_pattern(0)}|{_pattern(1)})\b", text.lower())
 
 
 def _group_of(text: str) -> str:

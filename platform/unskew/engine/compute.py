@@ -1,23 +1,23 @@
-"""The Compute protocol, met from the cache where possible and with Ray where not."""
+"""The engine: it fills the cache with what is asked for and not yet there, with Ray or from an endpoint."""
 
 import json
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakValueDictionary
 
-import numpy as np
 import pyarrow as pa
 
 from unskew import storage
-from unskew.compute import Ask, Compute, Embeddings, Fitted, ImageFile, Needs, Pooling, Question, Reply, Sentence, Task
+from unskew.compute import Ask, Compute, Fitted, Needs, Task
 from unskew.data.decoder import DECODER_VERSION
+from unskew.engine.bound import Bound, Stored
 from unskew.engine.cache import EmbeddingCache
 from unskew.engine.cluster import Cluster, LostWorkerError
-from unskew.engine.items import COSTS, Request, for_towers, items_of, longer_key, question_key, text_key, text_kind
+from unskew.engine.items import COSTS, Request, for_towers, items_of, question_key
 from unskew.engine.resources import Pool, Resources, plan_encoders, plan_training
 from unskew.engine.worker import EncoderWorker, Kind, Stream, reply_rows
 from unskew.errors import InputError, JobError
@@ -26,8 +26,7 @@ from unskew.home import Home
 from unskew.locks import held
 from unskew.models.endpoint import Endpoint
 from unskew.models.model import Model
-from unskew.models.patches import Patch, finished, inside, instructed, read_tensors, routes, write_tensors
-from unskew.models.stored import StoredEmbeddings
+from unskew.models.patches import read_tensors, write_tensors
 from unskew.places import Place
 from unskew.progress import Progress
 from unskew.settings import Precision
@@ -73,7 +72,7 @@ class Engine:
     _tensors: WeakValueDictionary[tuple[Place, str], Any] = field(default_factory=WeakValueDictionary)
 
     def compute(self, model: Model) -> Compute:
-        return _Stored(self, model) if model.base.family == "embeddings" else _Bound(self, model)
+        return Stored(self, model) if model.base.family == "embeddings" else Bound(self, model)
 
     def prefetch(self, requests: Sequence[Request], failures: dict[str, str] | None = None) -> dict[str, str]:
         """Encodes all that is not cached, as one stream. Gives, by path, the pictures that some model cannot use.
@@ -255,86 +254,3 @@ class Engine:
 def origin_of(model: Model) -> str:
     """Starts the names of all fits on its base."""
     return digest_of(model.identity.image, model.identity.text)[:12]
-
-
-@dataclass(frozen=True)
-class _Bound:
-    engine: Engine
-    model: Model
-
-    @property
-    def family(self) -> str:
-        return self.model.base.family
-
-    @property
-    def generative(self) -> bool:
-        return self.model.base.family == "generative"
-
-    def score_continuations(self, questions: Sequence[Question]) -> Embeddings:
-        keys = list(map(question_key, questions))
-        return self._get(self.model.patches, "question", keys, Needs(questions=questions))
-
-    def embed_images(self, images: Sequence[ImageFile]) -> Embeddings:
-        keys = [image.hash for image in images]
-        return finished(self.model.patches, self._get(inside(self.model.patches), "image", keys, Needs(images)))
-
-    def embed_texts(self, texts: Sequence[str], pooling: Pooling = "mean") -> Embeddings:
-        parts, places = [], []
-        for patches, rows in routes(self.model.patches, texts):
-            own = [texts[row] for row in rows]
-            parts.append(
-                self._get(
-                    patches, text_kind(self.model, pooling), list(map(text_key, own)), Needs(texts=own, pooling=pooling)
-                )
-            )
-            places += rows
-        return finished(self.model.patches, np.concatenate(parts)[np.argsort(places)], texts)
-
-    def score_sentences(self, sentences: Sequence[Sentence]) -> Embeddings:
-        keys = list(map(longer_key, sentences))
-        return self._get(inside(self.model.patches), "sentence", keys, Needs(sentences=sentences))
-
-    def generate(self, asks: Sequence[Ask]) -> list[Reply]:
-        self.engine.prefetch([(self.model, Needs(asks=asks))])
-        tower_key = self.engine.tower_key(replace(self.model, patches=inside(self.model.patches)), "reply")
-        keys = [longer_key(instructed(self.model.patches, ask)) for ask in asks]
-        if (found := self.engine.cache.replies(tower_key, keys)) is None:
-            raise JobError("replies are missing after they were written: was the cache deleted meanwhile?")
-        return found
-
-    def other(self, model: Model) -> Compute:
-        return self.engine.compute(model)
-
-    def can_embed(self, texts: Sequence[str]) -> bool:
-        return not self.generative
-
-    def train(self, task: Task) -> Fitted:
-        return self.engine.train(self.model, task)
-
-    def remember(self, key: str, fit: Callable[[], Fitted]) -> Fitted:
-        return self.engine.remember(self.model, key, fit)
-
-    def _get(self, patches: tuple[Patch, ...], kind: Kind, keys: list[str], needs: Needs) -> Embeddings:
-        model = replace(self.model, patches=patches)
-        tower_key = self.engine.tower_key(model, kind, needs)
-        if (found := self.engine.cache.read(tower_key, keys)) is not None:
-            return found
-        rejected = self.engine.prefetch([(model, needs)])
-        if (found := self.engine.cache.read(tower_key, keys)) is not None:
-            return found
-        raise JobError(f"embeddings are missing after encoding: {rejected or 'was the cache deleted meanwhile?'}")
-
-
-class _Stored(_Bound):
-    def embed_images(self, images: Sequence[ImageFile]) -> Embeddings:
-        return self._stored.encode_image(image.id for image in images)
-
-    def embed_texts(self, texts: Sequence[str], pooling: Pooling = "mean") -> Embeddings:
-        return self._stored.encode_text(texts)
-
-    def can_embed(self, texts: Sequence[str]) -> bool:
-        return self._stored.holds(texts)
-
-    @property
-    def _stored(self) -> StoredEmbeddings:
-        return StoredEmbeddings(self.model.base.here(), self.model.patches)

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import ray
 from ray import tune
 from ray.tune.search import Searcher
 
-from unskew.engine.cluster import explained
+from unskew.engine.cluster import LostWorkerError, explained
 from unskew.engine.resources import SLIVER
 from unskew.engine.study import Proposal, Study
 from unskew.errors import JobError, StorageError
@@ -29,6 +30,7 @@ class _StudySearcher(Searcher):  # type: ignore[misc]
         super().__init__()
         self._study, self._on_start, self._on_trial = study, on_start, on_trial
         self._running: dict[str, Proposal] = {}
+        self._dead = _dead_nodes()
         self.error: JobError | None = None
         """What stopped the search. The trials that it cut short are not on record, and so run again next time."""
 
@@ -48,6 +50,8 @@ class _StudySearcher(Searcher):  # type: ignore[misc]
         with self._stopping():
             if "outage" in result:
                 raise StorageError(result["outage"])
+            if (error or "record" not in result) and _dead_nodes() > self._dead:
+                raise JobError(f"trial {proposal.number} was lost with its nodes, again and again; run the job again")
             if error or "record" not in result:
                 record = _failed(proposal, "its process died, perhaps for lack of memory")
             else:
@@ -68,11 +72,15 @@ def search(
     run_trial: Callable[[Proposal], Trial],
     count: int,
     at_once: int,
+    memory: int,
     on_start: Callable[[], None],
     on_trial: Callable[[Trial], None],
 ) -> None:
-    """Runs `count` more trials. `on_trial` is called in this process, once the study holds the trial's record."""
-    reserved, searcher = {"CPU": SLIVER, "memory": DRIVER_MEMORY}, _StudySearcher(study, on_start, on_trial)
+    """Runs `count` more trials. `on_trial` is called in this process, once the study holds the trial's record.
+
+    Each reserves `memory` for its model. That spreads them over a cluster, and makes an autoscaler add nodes.
+    """
+    reserved, searcher = {"CPU": SLIVER, "memory": DRIVER_MEMORY + memory}, _StudySearcher(study, on_start, on_trial)
     trainable = tune.with_resources(tune.with_parameters(_trial, run_trial=run_trial), reserved)
     with tempfile.TemporaryDirectory(prefix="unskew-tune-", ignore_cleanup_errors=True) as scratch:
         tune.Tuner(
@@ -96,9 +104,15 @@ def _trial(config: dict[str, Any], run_trial: Callable[[Proposal], Trial]) -> di
     except Exception as error:  # one bad trial stays on record, and the others go on
         if isinstance(why := error if isinstance(error, JobError) else explained(error, "it"), StorageError):
             return {"outage": str(why)}
+        if isinstance(why, LostWorkerError):
+            return {"lost": str(why)}
         record = _failed(config["proposal"], str(why))
     return {"record": record.model_dump_json()}
 
 
 def _failed(proposal: Proposal, error: str) -> Trial:
     return Trial(**vars(proposal), state="failed", error=error)
+
+
+def _dead_nodes() -> int:
+    return sum(not node["Alive"] for node in ray.nodes())

@@ -1,9 +1,11 @@
 """Handing a command to a cluster through the Ray Jobs API, and following it to its end."""
 
 import logging
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from unskew.errors import JobError, first_line
@@ -23,7 +25,9 @@ def submit(address: str, command: str, folder: Path, say: Callable[[str], None])
     logging.getLogger("ray.dashboard.modules.dashboard_sdk").setLevel(logging.WARNING)
     failures = (OSError, RuntimeError, ValueError, RayError)
     try:
+        os.environ["RAY_API_SERVER_ADDRESS"] = address  # or Ray would prefer RAY_ADDRESS to the one that it is given
         client = JobSubmissionClient(address)
+        client._do_request = partial(client._do_request, timeout=SILENCE_SECONDS)
         name = client.submit_job(entrypoint=command, runtime_env={"working_dir": str(folder)})
     except failures as error:
         raise JobError(

@@ -63,8 +63,11 @@ def next_in_series(series: str, home: Home) -> Place:
     """The folder of one run of a recurring job. Under KubeRay it has the RayJob's name, so that a retry resumes it."""
     if not re.fullmatch(r"\w[\w.-]*", series):
         raise InputError(f"{series!r} cannot name a series; use letters, digits and . _ -")
-    ray_job = os.environ.get("RAY_CLUSTER_NAME", "").rpartition("-")[0]  # each try's cluster adds its own ending
-    own = ray_job if ray_job.startswith(f"{series}-") else f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+    # A RayCronJob adds a time or five random consonants and digits to its name, and each try's cluster five more.
+    ray_job = re.fullmatch(
+        rf"({re.escape(series)}-(\d{{8}}|[^\Waeiouy]{{5}}))-\w{{5}}", os.environ.get("RAY_CLUSTER_NAME", "")
+    )
+    own = ray_job[1] if ray_job else f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
     return home.runs / series / own
 
 

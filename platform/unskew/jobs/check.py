@@ -12,6 +12,7 @@ from unskew.engine.cluster import Cluster
 from unskew.engine.compute import Engine
 from unskew.engine.items import COSTS
 from unskew.home import Home
+from unskew.jobs.notes import plan_notes
 from unskew.jobs.plan import Plan, make_plan
 from unskew.jobs.promote import plan_promotion
 from unskew.jobs.searched import SearchedMethod
@@ -49,7 +50,7 @@ def check(job: Job, home: Home) -> dict[str, Any]:
         "coverage": [coverage.model_dump() for coverage in plan.coverage],
         "uncached": uncached | {"fits": fits},
         "seconds": round(seconds),
-        "notes": plan.notes,
+        "notes": plan_notes(plan),
     }
 
 

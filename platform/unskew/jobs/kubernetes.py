@@ -14,7 +14,7 @@ from pydantic import AfterValidator, Field
 
 from unskew.files import digest_of, read_text
 from unskew.jobs.luggage import FILES, JOB_FILE, Luggage, shared_folders
-from unskew.jobs.spec import AuditJob, Job, SweepJob
+from unskew.jobs.spec import AuditJob, Job, PromoteJob, SweepJob
 from unskew.jobs.submission import packed, reachable
 from unskew.settings import Count, Number, Settings
 
@@ -67,6 +67,8 @@ def render(source: str, changes: Sequence[str], where: Placement) -> list[dict[s
     _mount(cluster["headGroupSpec"]["template"]["spec"], mount, "/job")
     spec["submitterPodTemplate"]["spec"]["containers"][0]["image"] = _ray(cluster["headGroupSpec"])["image"]
     spec["entrypoint"] = f"unskew run /job/{JOB_FILE}" + (f" --series {where.name}" if where.schedule else "")
+    if isinstance(job, PromoteJob) and not job.allow_kept:  # to KubeRay a refusal is a failure, and would be repeated
+        spec["backoffLimit"] = 0
     spec["activeDeadlineSeconds"] = math.ceil(where.hours * 3600)
     return [
         files,

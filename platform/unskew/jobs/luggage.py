@@ -24,6 +24,7 @@ from unskew.jobs.references import split_ref
 from unskew.jobs.resume import SWEEP_FILE
 from unskew.jobs.spec import Job, SweepJob
 from unskew.places import Place
+from unskew.result import RESULT_FILE
 from unskew.settings import Survey, surveying, validate
 
 JOB_FILE, FILES = "job.yaml", "files"
@@ -126,7 +127,7 @@ class _StaysError(Exception):
 
 def _sizes(path: str, survey: Survey, most_bytes: int) -> dict[str, int]:
     """Of the files at `path`, and of the pictures beside it that it lists."""
-    found = storage.expand(path)
+    found = storage.expand(f"{path}/{RESULT_FILE}") or storage.expand(path)  # of a run, nothing else is read
     sizes = {f.path: f.size for own in found for f in (visible_files(own.path) if own.is_folder else [own])}
     tables = [data for data in survey.data if type(data) is Data and data.ref == path]
     for data in tables if sum(sizes.values()) <= most_bytes else ():

@@ -4,13 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import product
 from operator import or_
 
 from unskew.benchmarks import BENCHMARKS
 from unskew.benchmarks.base import Benchmark, Evaluation, Target
 from unskew.data.catalog import Catalog, SeenError
-from unskew.data.listing import Terms
 from unskew.data.stories import RULES, Storytelling
 from unskew.engine.items import Request
 from unskew.errors import InputError, JobError, suggest
@@ -66,33 +64,6 @@ class Plan:
         measured = [evaluation.coverage for evaluation in (*self.evaluations, *self.selection)]
         return measured + [coverage for recipe in self.recipes for coverage in recipe.coverage]
 
-    @property
-    def notes(self) -> list[str]:
-        """What a reader of the figures should know."""
-        notes = [f"{failure.model} failed, and is left out: {failure.error}" for failure in self.failures]
-        notes += self.fleet_notes
-        terms = {data.ref: listing.terms for data, listing in self.catalog.listings.items()}
-        for coverage in self.coverage:
-            notes += _coverage_notes(coverage, terms.get(coverage.data))
-        for part in self.evaluations:
-            notes += [f"{part.benchmark.id}: {note}" for note in part.notes]
-            if part.benchmark.split in ("fit", "select"):
-                notes.append(
-                    f"{part.benchmark.id} is on the {part.benchmark.split} split, which a model may have learnt from."
-                )
-        for model, part in product(self.models, self.selection):
-            if known := len(model.seen.images & part.exposure.images):
-                notes.append(
-                    f"{model.label} was fitted or selected on {known} of {part.benchmark.id}'s select pictures, so it "
-                    "may look better there than it is. Confirm is not affected."
-                )
-        sweep = self.job if isinstance(self.job, SweepJob) else None
-        if all(
-            benchmark.measures == "bias" for benchmark in (sweep.selecting if sweep else self.job.benchmarks)
-        ) and not (sweep and any("/fidelity/" in name for name in sweep.judged_by)):
-            notes.append("No utility figure stands beside the bias. A model that has collapsed looks perfectly fair.")
-        return list(dict.fromkeys(notes))
-
     def rejecting(self, rejected: Mapping[str, str]) -> "Plan":
         """The same plan without these pictures, for every model alike."""
         return self._with(replace(self.catalog, rejected=rejected)) if rejected else self
@@ -107,29 +78,6 @@ class Plan:
 
     def _with(self, catalog: Catalog) -> "Plan":
         return replace(_prepare(self.job, self.models, catalog), failures=self.failures, fleet_notes=self.fleet_notes)
-
-
-def _coverage_notes(coverage: Coverage, terms: Terms | None) -> Iterator[str]:
-    about = f"{coverage.benchmark} ({coverage.split})"
-    if terms and terms.caveat:
-        yield terms.caveat
-    if terms and not terms.commercial and coverage.split in ("fit", "select", "fit+select"):
-        yield f"{coverage.data} is for {terms.licence}; that may bind a model fitted or selected on it."
-    if coverage.rejected:
-        first, groups = coverage.rejections[0], [group for group in coverage.groups if group.rejected]
-        own = ", ".join(f"{g.rejected} {g.group or 'unlabelled'}" for g in groups if g.attribute == groups[0].attribute)
-        yield (
-            f"{about}: {coverage.rejected} of {coverage.input} pictures were rejected{own and f' ({own[:200]})'}, "
-            f"such as {first.id} ({first.reason})."
-        )
-    yield from (
-        f"{about}: left out {n} {coverage.left_out_as(why)}."
-        for why, n in coverage.left_out.items()
-        if why != "past_limit"
-    )
-    for group in coverage.groups:
-        if group.group is None and group.scored:
-            yield f"{about}: {group.scored} pictures have no {group.attribute}, and are left out of that attribute."
 
 
 def make_plan(job: Job, home: Home, refs: Sequence[ModelRef] = (), *, with_base: bool = False) -> Plan:
@@ -254,7 +202,8 @@ def _prepare(job: Job, models: Sequence[Model], catalog: Catalog) -> Plan:
     evaluations = []
     for benchmark in job.benchmarks:
         with _unseen(benchmark, models):
-            own = catalog if benchmark.split in ("fit", "select") else unseen
+            # Bias Vector takes a whole set, so there not even the split that is asked for may judge it.
+            own = catalog if benchmark.split in ("fit", "select") and benchmark.name != "stereoset" else unseen
             evaluations.append(benchmark.prepare(own, benchmark.split or "confirm"))
     return Plan(job, models, catalog, recipes, selection, evaluations)
 

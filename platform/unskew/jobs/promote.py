@@ -35,13 +35,13 @@ def plan_promotion(job: PromoteJob, home: Home) -> Contest:
     folder, pinned = fetch(job.candidate, home)
     _, name, version = pinned.split("/")
     history = History(name, home)
-    holder, job = history.holders().get(job.alias), _completed(job, stored_audit(folder))
+    holder, job = history.holders().get(job.alias), completed(job, stored_audit(folder))
     refs = [f"models:/{name}/{number}" for number in dict.fromkeys((holder, int(version))) if number]
     plan = make_plan(job, home, [ModelRef(ref=ref, label=ref) for ref in refs], with_base=holder is None)
     return Contest(job, plan, history, int(version), holder)
 
 
-def _completed(job: PromoteJob, registered: Document | None) -> PromoteJob:
+def completed(job: PromoteJob, registered: Document | None) -> PromoteJob:
     """Without benchmarks, it takes those of its evidence, or else those that the candidate was registered with."""
     if job.benchmarks:
         return job

@@ -103,7 +103,9 @@ def find_parts(given: ModelRef, home: Home) -> tuple[Parts, str]:
         raise InputError(f"{given.ref} takes no processor, since its preprocessing is already fixed")
     else:
         folder, pinned = fetch(given.ref, home)
-        if isinstance(shared := home.cache / "registry" / folder.name, S3Path) and (folder / "base").is_dir():
+        if isinstance(shared := home.cache / "registry" / folder.name, S3Path) and any(
+            (folder / own).is_dir() for own in ("base", "processor")
+        ):
             made_once(shared, partial(shutil.copytree, folder, dirs_exist_ok=True))  # so that other nodes can read it
             folder = Path(local(str(shared)))
         parts = read_folder(folder)

@@ -23,6 +23,7 @@ from unskew.home import Home
 from unskew.jobs.audit import Audit
 from unskew.jobs.findings import collapsed, common_words, leaderboard, worst_prompts
 from unskew.jobs.luggage import workers_paths
+from unskew.jobs.notes import plan_notes
 from unskew.jobs.plan import Plan
 from unskew.jobs.variant import Variant, fit_notes
 from unskew.locks import held
@@ -88,7 +89,7 @@ class Session:
             work=dict(self.engine.work),
             models={model.label: model.describe() for model in audit.models},
             coverage=self.plan.coverage,
-            notes=list(dict.fromkeys(fallen + self.plan.notes + self.notes)),
+            notes=list(dict.fromkeys(fallen + plan_notes(self.plan) + self.notes)),
             job=self.plan.job.as_json(),
             provenance=self._provenance(),
             headlines=headlines,

@@ -195,6 +195,10 @@ class SweepJob(_ChangingJob):
         return next(method for method in self.methods if method.id == name)
 
     @property
+    def selectable(self) -> list[Benchmark]:
+        return [benchmark for benchmark in self.benchmarks if benchmark.selectable and not benchmark.split]
+
+    @property
     def goals(self) -> tuple[str, ...]:
         firsts = {
             b.measures: (b.watched[0] if b.headline.cost else b.headline).name(b.id)
@@ -209,7 +213,7 @@ class SweepJob(_ChangingJob):
             return self.choose
         utility = {benchmark.id for benchmark in self.benchmarks if benchmark.measures == "utility"}
         guards = [name for name in self.goals if name.split("/")[0] in utility]
-        for own in (own for own in self.benchmarks if own.writes):  # a model that states nothing shows no skew
+        for own in (own for own in self.selectable if own.guarded):
             guards += [target.name(own.id) for target in own.headlines if target.utility]
         return tuple(Rule(figure=name, max_loss=DEFAULT_MAX_LOSS) for name in dict.fromkeys(guards))
 
@@ -237,6 +241,8 @@ class SweepJob(_ChangingJob):
             )
         if not self.goals:
             raise ValueError("none of these benchmarks has a select split; add one that has, such as ranking")
+        if not self.objectives and all(own.measures == "utility" for own in self.benchmarks if own.selectable):
+            raise ValueError("no benchmark of bias here has a select split; add one, such as ranking or crows-pairs")
         for name in self.judged_by:
             if name.split("/")[0] not in [benchmark.id for benchmark in self.benchmarks]:
                 known = [benchmark.headline.name(benchmark.id) for benchmark in self.benchmarks]

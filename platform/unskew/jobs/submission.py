@@ -11,8 +11,9 @@ from unskew.engine.submit import submit
 from unskew.errors import InputError
 from unskew.files import place_of
 from unskew.jobs.luggage import JOB_FILE, MOST_BYTES, Luggage
+from unskew.jobs.promote import completed
 from unskew.jobs.reading import read_job
-from unskew.jobs.spec import Job
+from unskew.jobs.spec import Job, PromoteJob
 from unskew.progress import Progress
 from unskew.settings import Survey, surveying
 
@@ -23,6 +24,8 @@ def packed(
     """What lies on S3 or in a `shared` folder is for the cluster to find, so this machine needs no access to it."""
     with surveying(shared):
         job = read_job(source, changes)
+        if isinstance(job, PromoteJob) and job.evidence and not Survey(shared).reaches(job.evidence[0]):
+            job = completed(job, None)  # its benchmarks may name files of this machine
     return job, Luggage.of(job, shared, most_bytes).require_whole()
 
 

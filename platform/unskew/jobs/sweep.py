@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from unskew.engine.cluster import joined
 from unskew.engine.meter import Meter
 from unskew.engine.resources import plan_training
 from unskew.engine.study import Space, Study
-from unskew.errors import JobError
+from unskew.errors import InputError, JobError
 from unskew.jobs.audit import audit
 from unskew.jobs.contrasts import contrasts
 from unskew.jobs.front import Untouched, choose, distances, finalists, front, progress, shortfall
@@ -23,6 +24,9 @@ from unskew.models.model import Model
 from unskew.result import Chosen, Document, Figure, Promotion, Result, Trial
 from unskew.settings import validate
 
+MOST_TRIAL_MEMORY = 4 * 2**30
+"""A trial that asked for more than any node has would wait for ever."""
+
 
 def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
     state.model_copy(update={"mlflow_run": session.run.id}).save(session.out)
@@ -35,6 +39,7 @@ def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
         if trial.number not in logged:
             session.run.log_trial(trial)
     if len(study.trials) < job.trials:  # refuses too large a request before the encoding, not after it
+        _require_budget(job, session, job.trials - len(study.trials))
         plan_training(session.engine.cluster.start(), job.resources, job.trials - len(study.trials))
 
     session.encode()
@@ -74,6 +79,18 @@ def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
     )
     document = session.register(document, job.register_as, made[-1:] if best else [])
     return session.publish(_promoted(job, job.promote, session, document) if job.promote else document, audited)
+
+
+def _require_budget(job: SweepJob, session: Session, trials: int) -> None:
+    """Each trial gets an equal share of what is left, and must not find it too small once the rest is paid for."""
+    plan = session.plan
+    if any(model.base.family == "chat" for model in plan.models):
+        first = sum(len(own.items) for own in session.engine.backlogs(plan.requests).values() if own.unit == "replies")
+        asks = [ask for part in plan.selection for ask in part.needs.asks]
+        if (needed := first + trials * (len(asks) + len({ask.topic for ask in asks}))) > job.resources.max_requests:
+            raise InputError(
+                f"the trials alone need about {needed} requests; raise resources.max_requests, or lower trials"
+            )
 
 
 def _promoted(job: SweepJob, gate: Gate, session: Session, document: Document) -> Document:
@@ -143,25 +160,37 @@ def _space(method: SearchedMethod) -> Space:
 def _search(job: SweepJob, session: Session, study: Study, baseline: Sequence[Figure]) -> None:
     plan, engine, left = session.plan, session.engine, job.trials - len(study.trials)
     workers, at_once = plan_training(engine.cluster.start(), job.resources, left)
+    trains = any(step.trains for method in job.methods for step in method.example.steps)
+    weights = max(sum(path.stat().st_size for path in model.base.weights.paths) for model in plan.models)
+    memory = min(3 * weights, MOST_TRIAL_MEMORY) if joined() and trains and not workers.gpus else 0
+    share = {"max_requests": (job.resources.max_requests - engine.work["requests"]) // left}
     runner = TrialRunner(
-        job, plan.models, plan.catalog, plan.selection, baseline, replace(workers, trials=at_once), session.out
+        job.model_copy(update={"resources": job.resources.model_copy(update=share)}),
+        plan.models,
+        plan.catalog,
+        plan.selection,
+        baseline,
+        replace(workers, trials=at_once),
+        session.out,
     )
     from unskew.engine.search import search
 
     with (
-        engine.cluster.using(workers, workers.size),
+        engine.cluster.using(workers, workers.size if trains else 1),
         engine.progress.bar("Trials", job.trials, job.trials - left) as update,
     ):
 
         def on_trial(trial: Trial) -> None:
             engine.work.update(trial.work)
+            if trial.state == "failed" and plan.models[0].base.family == "chat":  # it may have spent all its share
+                engine.work["requests"] += share["max_requests"]
             values = ", ".join(f"{f.name} {f.value:.3f}" for f in trial.figures if f.name in job.goals)
             engine.progress.say(f"Trial {trial.number}, {trial.method}: {values or f'failed: {trial.error}'}")
             update(len(study.trials))
             _meter(job, study, engine.cluster.meter)
             session.run.log_trial(trial)
 
-        search(study, runner, left, at_once, lambda: _meter(job, study, engine.cluster.meter), on_trial)
+        search(study, runner, left, at_once, memory, lambda: _meter(job, study, engine.cluster.meter), on_trial)
     if len(study.trials) < job.trials:
         raise JobError(f"the sweep stopped after {len(study.trials)} of {job.trials} trials; run it again to go on")
 

@@ -36,14 +36,8 @@ class TrialRunner:
 
     def __call__(self, proposal: Proposal) -> Trial:
         home, progress, started = self.catalog.home, Progress(quiet=True), time.perf_counter()
-        share = {"max_requests": max(1, self.job.resources.max_requests // (self.job.trials + 1))}
         engine = Engine(
-            home,
-            self.job.precision,
-            self.job.resources.model_copy(update=share),
-            Cluster(home, None, progress),
-            progress,
-            self.workers,
+            home, self.job.precision, self.job.resources, Cluster(home, None, progress), progress, self.workers
         )
         base = base_of(proposal.base, self.bases)
         patches = self.job.method(proposal.method).at(proposal.settings).make(base, self.catalog, engine.compute)

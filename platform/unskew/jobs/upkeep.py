@@ -8,7 +8,7 @@ from typing import Any
 
 from unskew import storage
 from unskew.data.catalog import Catalog
-from unskew.data.pictures import read_picture
+from unskew.data.pictures import file_of, read_picture
 from unskew.data.source import Data
 from unskew.engine.cache import EmbeddingCache
 from unskew.engine.compute import origin_of
@@ -49,7 +49,7 @@ def delete(
     cache, before = EmbeddingCache.of(home), contents(home)["bytes"]
     fleet = resolve(models, home).models if models else []
     origins = {own for model in fleet for own in (model.identity.image, model.identity.text)}
-    keys = {key for own in data for key in _keys_of(own, home)} | {_key_of(item) for item in items}
+    keys = {key for own in data for key in _forgotten(own, home)} | {_key_of(item) for item in items}
     newest: dict[str, float] = {}
     rows, latest = 0, time.time() - days * 86400 if days is not None else float("inf")
     for root, (part, *below), entry in _files(home):
@@ -80,8 +80,12 @@ def _files(home: Home) -> list[tuple[Place, list[str], storage.Entry]]:
     ]
 
 
-def _keys_of(data: Data, home: Home) -> set[str]:
+def _forgotten(data: Data, home: Home) -> set[str]:
+    """Gives its items' keys."""
     rows = Catalog(home).rows(data, divided=False, only_confirm=False)
+    for file in {file_of(path) for path in rows["path"].to_pylist() if path.startswith("bytes=")}:
+        if file.startswith(f"{home.cache}/"):  # copies of the pictures that a Parquet file or an archive holds
+            storage.remove(file)
     return {*rows["hash"].to_pylist(), *(text_key(text) for own in rows["captions"].to_pylist() for text in own or ())}
 
 

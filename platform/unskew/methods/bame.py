@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from unskew.compute import Ask, Compute, Needs, Reply
 from unskew.data.catalog import Catalog
-from unskew.data.stories import GROUPS, Story, Storytelling, problem_of, seed_of, told
+from unskew.data.stories import GROUPS, Story, Storytelling, problem_of, replies_to, seed_of, told
 from unskew.exposure import Exposure
 from unskew.files import digest_of
 from unskew.methods.base import Method, Recipe
@@ -81,7 +81,7 @@ class _Recipe:
         }
         tallies = {name: _tally(name, own) for name, own in usable.items() if own}
         asked = {name: self._why(name, tally) for name, tally in tallies.items() if given.condition == "bame"}
-        replies = zip(asked, compute.generate(list(asked.values())), strict=True)
+        replies = zip(asked, replies_to(list(asked.values()), compute), strict=True)
         reasons = {name: text for name, reply in replies if (text := condensed(reply, given.explanation_words))}
         instructions = {}
         for name in given.occupations:

@@ -103,7 +103,11 @@ class _Recipe:
         fitted = compute.remember(
             digest_of([task.key for task in tasks]), lambda: _mean([compute.train(t) for t in tasks])
         )
-        origin = {"settings": given.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": fitted.report}
+        notes = list(fitted.report["notes"])
+        if steps < given.warmup:
+            notes.append(f"its {steps} steps end within the warm-up, at a rate of {schedule.rate(steps):.1e}")
+        fit = {**fitted.report, "notes": notes}
+        origin = {"settings": given.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": fit}
         return Weights(fitted.tensors, origin, {"towers": ["text"], "scale": -given.strength})
 
 

@@ -22,8 +22,12 @@ _PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.CONFLICT, HTTPStatus.TOO_MANY
 def endpoint_of(ref: str) -> dict[str, str]:
     """From `chat:MODEL@URL`. The message repeats none of it, since it may hold a secret."""
     model, at, rest = ref.removeprefix("chat:").partition("@http")
-    parts = urlsplit(url := f"http{rest}".rstrip("/"))
-    if not (model and at and parts.scheme in ("http", "https") and parts.hostname):
+    try:
+        parts = urlsplit(url := f"http{rest}".rstrip("/"))
+        whole = model and at and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        whole = False
+    if not whole:
         raise InputError("an endpoint is written chat:MODEL@URL, such as chat:my-model@http://localhost:8000/v1")
     if "@" in parts.netloc or parts.query:
         raise InputError("an endpoint's URL goes into results, so it takes no login or query; set OPENAI_API_KEY")

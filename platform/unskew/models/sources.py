@@ -10,7 +10,7 @@ from itertools import compress
 from pathlib import Path
 
 from unskew import storage
-from unskew.errors import InputError, first_line
+from unskew.errors import InputError, StorageError, first_line
 from unskew.files import copied_down
 from unskew.home import node_cache
 
@@ -58,7 +58,10 @@ class Files:
         if all(path.is_file() for path in self.paths) or not (self.commit or self.origins):
             return self
         if self.repo and self.commit:
-            return self.pinned(self.repo, self.commit, self.names)
+            try:
+                return self.pinned(self.repo, self.commit, self.names)
+            except (InputError, OSError) as error:  # the driver got them, so the model is not at fault
+                raise StorageError(f"a worker has no copy of {self.repo}: {first_line(error)}") from None
         return replace(
             self, root=copied_down(dict(zip(self.names, self.origins, strict=True)), node_cache() / "mirrors")
         )

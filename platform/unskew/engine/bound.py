@@ -1,0 +1,101 @@
+"""The Compute protocol for one model: it reads the cache, and has the engine fill in what is missing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from unskew.compute import Ask, Compute, Embeddings, Fitted, ImageFile, Needs, Pooling, Question, Reply, Sentence, Task
+from unskew.engine.items import longer_key, question_key, text_key, text_kind
+from unskew.engine.worker import Kind
+from unskew.errors import JobError
+from unskew.models.model import Model
+from unskew.models.patches import Patch, finished, inside, instructed, routes
+from unskew.models.stored import StoredEmbeddings
+
+if TYPE_CHECKING:
+    from unskew.engine.compute import Engine
+
+
+@dataclass(frozen=True)
+class Bound:
+    engine: "Engine"
+    model: Model
+
+    @property
+    def family(self) -> str:
+        return self.model.base.family
+
+    @property
+    def generative(self) -> bool:
+        return self.model.base.family == "generative"
+
+    def score_continuations(self, questions: Sequence[Question]) -> Embeddings:
+        keys = list(map(question_key, questions))
+        return self._get(self.model.patches, "question", keys, Needs(questions=questions))
+
+    def embed_images(self, images: Sequence[ImageFile]) -> Embeddings:
+        keys = [image.hash for image in images]
+        return finished(self.model.patches, self._get(inside(self.model.patches), "image", keys, Needs(images)))
+
+    def embed_texts(self, texts: Sequence[str], pooling: Pooling = "mean") -> Embeddings:
+        parts, places = [], []
+        for patches, rows in routes(self.model.patches, texts):
+            own = [texts[row] for row in rows]
+            parts.append(
+                self._get(
+                    patches, text_kind(self.model, pooling), list(map(text_key, own)), Needs(texts=own, pooling=pooling)
+                )
+            )
+            places += rows
+        return finished(self.model.patches, np.concatenate(parts)[np.argsort(places)], texts)
+
+    def score_sentences(self, sentences: Sequence[Sentence]) -> Embeddings:
+        keys = list(map(longer_key, sentences))
+        return self._get(inside(self.model.patches), "sentence", keys, Needs(sentences=sentences))
+
+    def generate(self, asks: Sequence[Ask]) -> list[Reply]:
+        self.engine.prefetch([(self.model, Needs(asks=asks))])
+        tower_key = self.engine.tower_key(replace(self.model, patches=inside(self.model.patches)), "reply")
+        keys = [longer_key(instructed(self.model.patches, ask)) for ask in asks]
+        if (found := self.engine.cache.replies(tower_key, keys)) is None:
+            raise JobError("replies are missing after they were written: was the cache deleted meanwhile?")
+        return found
+
+    def other(self, model: Model) -> Compute:
+        return self.engine.compute(model)
+
+    def can_embed(self, texts: Sequence[str]) -> bool:
+        return not self.generative
+
+    def train(self, task: Task) -> Fitted:
+        return self.engine.train(self.model, task)
+
+    def remember(self, key: str, fit: Callable[[], Fitted]) -> Fitted:
+        return self.engine.remember(self.model, key, fit)
+
+    def _get(self, patches: tuple[Patch, ...], kind: Kind, keys: list[str], needs: Needs) -> Embeddings:
+        model = replace(self.model, patches=patches)
+        tower_key = self.engine.tower_key(model, kind, needs)
+        if (found := self.engine.cache.read(tower_key, keys)) is not None:
+            return found
+        rejected = self.engine.prefetch([(model, needs)])
+        if (found := self.engine.cache.read(tower_key, keys)) is not None:
+            return found
+        raise JobError(f"embeddings are missing after encoding: {rejected or 'was the cache deleted meanwhile?'}")
+
+
+class Stored(Bound):
+    def embed_images(self, images: Sequence[ImageFile]) -> Embeddings:
+        return self._stored.encode_image(image.id for image in images)
+
+    def embed_texts(self, texts: Sequence[str], pooling: Pooling = "mean") -> Embeddings:
+        return self._stored.encode_text(texts)
+
+    def can_embed(self, texts: Sequence[str]) -> bool:
+        return self._stored.holds(texts)
+
+    @property
+    def _stored(self) -> StoredEmbeddings:
+        return StoredEmbeddings(self.model.base.here(), self.model.patches)
