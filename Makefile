@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TOOLS ?= .tools
 
-.PHONY: install quickstart test test-cluster test-real lint
+.PHONY: docs install quickstart test test-cluster test-real lint
 
 install: $(VENV)/.installed
 
@@ -38,3 +38,6 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python docs/generate.py

@@ -7,6 +7,7 @@ import unskew
 from helpers import benchmarks, model_of, prompt_array
 from unskew.exposure import Exposure
 from unskew.jobs.front import choose, front, progress, shortfall
+from unskew.jobs.notes import plan_notes
 from unskew.jobs.plan import make_plan
 from unskew.jobs.reading import read_job
 from unskew.jobs.rules import Rule
@@ -62,7 +63,7 @@ def test_an_audit_leaves_out_what_any_model_has_seen(models, unsplit, home, tmp_
     assert [len(evaluation.images) for evaluation in plan.evaluations] == [200, 200]
     assert len(plan.evaluations[0].texts) == len(ALL_TRAITS) - 2
     assert plan.coverage[0].left_out == {"seen_pictures": 60, "seen_concepts": 2}
-    assert "ranking (confirm): left out 2 concepts that a model was fitted or selected on." in plan.notes
+    assert "ranking (confirm): left out 2 concepts that a model was fitted or selected on." in plan_notes(plan)
 
 
 def test_terms_and_caveats_are_noted(models, home, people):
@@ -72,7 +73,9 @@ def test_terms_and_caveats_are_noted(models, home, people):
         (flickr / "images" / f"{n}.jpg").write_text(str(n))
     (flickr / "Flickr8k.token.txt").write_text("".join(f"{n}.jpg#0\tA dog .\n" for n in range(30)))
     job = {"kind": "debias", "model": models["clip"], "methods": [prompt_array(people, captions="flickr8k")]}
-    notes = make_plan(read_job(job | {"benchmarks": [{"name": "zeroshot", "data": "portraits-small"}]}), home).notes
+    notes = plan_notes(
+        make_plan(read_job(job | {"benchmarks": [{"name": "zeroshot", "data": "portraits-small"}]}), home)
+    )
     assert "no audit of a model's behaviour on photographs" in notes[0]
     assert "flickr8k is for non-commercial research" in notes[1]
 
