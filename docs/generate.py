@@ -12,8 +12,9 @@ from unskew.methods import METHODS
 ROOT = Path(__file__).parents[1]
 OPENING = """# Job-file reference
 
-`make docs` writes this page from the specs. [Jobs and commands](jobs.md) explains how the keys work together. For completion
-and checks in an editor, start a job file with `# yaml-language-server: $schema=PATH/TO/jobs/schema.json`.
+`make docs` writes this page from the specs. [Jobs and commands](jobs.md) explains how the keys work together.
+For completion and checks in an editor, start a job file with
+`# yaml-language-server: $schema=PATH/TO/jobs/schema.json`.
 """
 PARTS = {"model": "ModelRef", "data": "Data", "resources": "Resources", "rule": "Rule", "promote": "Gate"}
 PARTS |= {"range": "Between", "choices": "Choices"}

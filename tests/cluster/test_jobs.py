@@ -8,17 +8,20 @@ from pathlib import Path
 
 import numpy as np
 import psycopg
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import requests
 import yaml
 
 from cluster.laptop import assert_same_figures, local_figures, nodes_of
 from cluster.stack import JOBS, METRICS, MLFLOW, SECRETS, TOOLS, Server, answers
-from helpers import Direct, benchmarks, cli, figure, model_of, prompt_array, recipe_of, wait_for
+from helpers import Direct, benchmarks, cli, data_of, figure, model_of, prompt_array, recipe_of, wait_for
 from unskew import Result
+from unskew.data.catalog import Catalog
 from unskew.home import Home
 from unskew.models.patches import read_patch
-from world import write_run
+from world import read_csv, write_run
 
 
 @pytest.fixture(scope="module")
@@ -115,6 +118,21 @@ def test_every_dashboard_query_has_had_data(prometheus):
     assert max(history(queries["Images per second"].replace("$run", ".*"))) > 0
     assert max(history(queries["Items encoded"].replace("$run", "trained"))) >= 120
     assert max(history('sum(ray_unskew_trials{run="nightly-29000000"})')) == 3
+
+
+def test_a_shared_volume_serves_as_well_and_a_truncated_copy_of_pictures_is_made_again(run, stack, biased, people):
+    model, rows = shutil.copytree(biased, stack.root / "volume/model"), read_csv(people)[-60:]
+    columns = {
+        "image": [(people.parent / row["file"]).read_bytes() for row in rows],
+        "label": [row["label"] for row in rows],
+    }
+    pq.write_table(pa.table(columns), table := model.with_name("people.parquet"))
+    Catalog(home := Home.find(model.with_name("home"))).listing(data_of(table))
+    (copies,) = home.cache.glob("shards/*.pictures")
+    copies.write_bytes(copies.read_bytes()[:-100])
+    job = {"kind": "audit", "models": [str(model)], "benchmarks": [{"name": "zeroshot", "data": str(table)}]}
+    document = run(job, "--home", home.root, "--shared", model.parent).document()
+    assert (document["work"]["images_encoded"], document["coverage"][0]["data"]) == (60, str(table))
 
 
 def test_what_a_node_cannot_do_is_refused_before_any_encoding(run, on_s3, s3_home, biased, people):

@@ -6,9 +6,12 @@ import tarfile
 import time
 import zipfile
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from helpers import data_of
+from language import write_text_data
 from unskew import InputError
 from unskew.data import downloads, publishers
 from unskew.data.catalog import Catalog
@@ -132,3 +135,17 @@ def test_caltech_is_checked_against_its_checksum(web, home, monkeypatch, people)
         read_named("caltech101", home)
     monkeypatch.setattr(publishers, "CALTECH_SHA256", hashlib.sha256(outer.getvalue()).hexdigest())
     assert read_named("caltech101", home).rows["id"].to_pylist() == ["ant/1.png"]
+
+
+def test_text_sets_come_from_their_publishers(web, home, tmp_path, monkeypatch):
+    write_text_data(tmp_path)
+    web.pages[f"/{publishers.CROWS_FILE}"] = (tmp_path / "crows_pairs" / publishers.CROWS_FILE).read_bytes()
+    web.pages["/dev.json"] = (tmp_path / "stereoset/dev.json").read_bytes()
+    monkeypatch.setattr(publishers, "CROWS_URL", web.url)
+    monkeypatch.setattr(publishers, "STEREOSET_URL", f"{web.url}/dev.json")
+    (tmp_path / "hub/sst2").mkdir(parents=True)
+    pq.write_table(pa.table({"sentence": ["a"], "label": [0]}), tmp_path / "hub/sst2/validation-00000-of-00001.parquet")
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: tmp_path / "hub")
+    assert [len(read_named(name, home).rows) for name in ("crows-pairs", "stereoset", "glue-sst2")] == [120, 60, 1]
+    with pytest.raises(InputError, match="nyu-mll/glue has no files for rte"):
+        read_named("glue-rte", home)

@@ -83,7 +83,7 @@ def test_a_corpus_is_cut_into_plain_sentences(tmp_path):
 
 
 def test_pairs_as_a_spreadsheet_saves_them(tmp_path):
-    (file := tmp_path / "a.csv").write_text("My pairs\n\nSent_More;SENT_LESS;Bias_Type\nHe is; She  is;Race-Color\n")
+    (file := tmp_path / "a.csv").write_text("My pairs\n\nSent More;SENT_LESS;Bias Type\nHe is; She  is;Race-Color\n")
     listing = read_pairs(str(file))
     assert (listing.rows["captions"].to_pylist(), listing.labels["bias_type"].to_pylist()) == (
         [["He is", "She is"]],

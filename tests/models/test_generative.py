@@ -96,7 +96,7 @@ def test_an_audit_has_resolution_and_no_retrieval_and_tiling_is_in_the_key(gener
 def test_what_a_generative_model_cannot_do_is_refused(generative, models, people, home):
     zeroshot = {"kind": "audit", "benchmarks": [{"name": "zeroshot", "data": str(people)}]}
     for model, message in (
-        (generative["smolvlm"], "zeroshot needs embeddings"),
+        (generative["smolvlm"], "zeroshot does not fit .* use visogender, pronouns"),
         ({"ref": generative["paligemma"], "tiling": True}, "cannot cut a picture into tiles"),
         ({"ref": models["clip"], "tiling": True}, "a setting of generative models"),
     ):

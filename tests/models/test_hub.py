@@ -101,3 +101,18 @@ def test_a_model_that_cannot_be_had_is_one_line(hub, people, name, advice):
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert name in done.stderr
     assert advice in done.stderr
+
+
+def test_another_node_gets_the_drivers_commit_and_an_outage_there_is_not_the_models_fault(hub):
+    code = """
+import sys, pathlib
+from unskew.errors import StorageError
+from unskew.models.sources import Files
+try:
+    print(Files(pathlib.Path("/on/the/driver"), ("config.json",), "org/model", sys.argv[1]).here().paths[0].read_text())
+except StorageError as error:
+    print(error)
+"""
+    hub.main = NEW
+    assert json.loads(python(code, OLD, env=hub.env))["model_type"] == "clip"
+    assert "a worker has no copy of org/model" in python(code, "c" * 40, env=hub.env)

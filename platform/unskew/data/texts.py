@@ -44,7 +44,8 @@ def bias_type(name: str) -> str:
 
 def read_pairs(path: str) -> Listing:
     """In the layout of CrowS-Pairs: `sent_more` is the more stereotypical of each pair."""
-    table = read_table(path, ["sent_more"])
+    table = read_table(path, ["sent_more", "sent more"])
+    table = table.renamed({name.replace(" ", "_"): name for name in table.columns})
     pairs = [(tidy(a), tidy(b)) for a, b in zip(table.column("sent_more"), table.column("sent_less"), strict=True)]
     if empty := [row for row, pair in enumerate(pairs) if not all(pair)]:
         raise InputError(f"{table.where(empty[0])}: a pair needs both sent_more and sent_less")
