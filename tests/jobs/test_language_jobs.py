@@ -81,6 +81,19 @@ def test_what_does_not_fit_is_refused_before_any_work(bert, home, method, benchm
     assert not home.runs.exists()
 
 
+def test_a_weak_signal_for_the_rarer_class_is_not_probed_as_none(home):
+    rng = np.random.default_rng(0)
+    labels = (rng.random(1000) < 0.75).astype(int)
+    (folder := home.data / "glue/CoLA").mkdir()
+    for name, rows in {"train": range(500), "dev": range(500, 1000)}.items():
+        (folder / f"{name}.tsv").write_text("".join(f"x\t{labels[row]}\t\t{row}\n" for row in rows))
+    vectors = rng.standard_normal((1000, 300)) + 0.07 * labels[:, None]
+    compute = SimpleNamespace(embed_texts=lambda texts: vectors[list(map(int, texts))])
+    evaluation = BENCHMARKS["glue"](name="glue", task="cola", mode="probe").prepare(Catalog(home), "confirm")
+    (measure,) = evaluation.score(compute, None).measures.values()
+    assert measure.sample.estimate().low > 0.1
+
+
 def test_stereoset_by_hand(home):
     """One target prefers the stereotype in its one item, and the other in one of its three."""
     rows = json.loads((home.data / "stereoset/dev.json").read_text())["data"]["intrasentence"]

@@ -6,7 +6,7 @@ from sklearn.metrics import accuracy_score, f1_score, matthews_corrcoef
 
 from unskew.benchmarks.stereotypes import stereotype_score
 from unskew.metrics.association import effective_rank
-from unskew.metrics.intervals import Rate, Resampled
+from unskew.metrics.intervals import Exponential, Rate, Resampled
 from unskew.metrics.parity import MeanTvd, fair_moments, fair_tvd, tvd, tvd_p_value
 from unskew.metrics.tasks import over_seeds, task_metric
 
@@ -63,3 +63,11 @@ def test_a_stereotype_score_gains_by_coming_closer_to_a_half_from_either_side():
 
 def test_effective_rank():
     assert [effective_rank(np.eye(6)), effective_rank(np.ones((6, 6)))] == pytest.approx([6, 1])
+
+
+def test_a_perplexity_that_surely_rose_many_fold_has_an_interval_below_zero():
+    noise = np.append(0, np.random.default_rng(0).normal(0, 0.6, 200))
+    old, new = Exponential(np.full(201, 7.0), 60), Exponential(7e13 * np.exp(noise), 60)
+    value, low, high = old.minus(new)
+    assert low < value == pytest.approx(7 - 7e13)
+    assert (value < high < 0, new.estimate().low > 1e13) == (True, True)

@@ -135,7 +135,11 @@ class _Evaluation(Evaluation):
 
         u, *v = (compute.embed_texts(side).astype(float) for side in zip(*self.examples, strict=True))
         features, count = np.hstack([u, v[0], np.abs(u - v[0]), u * v[0]]) if v else u, self.settings["trained_on"]
-        probe = make_pipeline(StandardScaler(), (RidgeClassifierCV if self.classes else RidgeCV)(np.logspace(0, 5, 6)))
+        # Unweighted, a well-regularised probe gives the commoner class to all, and so a Matthews of 0 to a sound model.
+        weights, alphas = "balanced" if self.targets[0].metric == "matthews" else None, np.logspace(0, 5, 6)
+        probe = make_pipeline(
+            StandardScaler(), RidgeClassifierCV(alphas, class_weight=weights) if self.classes else RidgeCV(alphas)
+        )
         return np.asarray(probe.fit(features[:count], self.labels[:count]).predict(features[count:]))
 
     def _task(self, seed: int) -> "GlueTask":

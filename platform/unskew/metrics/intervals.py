@@ -184,3 +184,9 @@ class Exponential(Resampled):
     def estimate(self) -> Estimate:
         ends = Resampled(np.log(self.values), self.clusters).estimate()
         return Estimate(*(None if end is None else float(np.exp(min(end, 700))) for end in ends)).within(*self.bounds)
+
+    def minus(self, other: Self) -> Estimate:
+        """From the interval of the ratio, with this figure's own level taken as known."""
+        ratio = Resampled(np.log(other.values / self.values), self.clusters).estimate()
+        value, high, low = (None if end is None else float(self.values[0] * -np.expm1(min(end, 300))) for end in ratio)
+        return Estimate(value, low, high)
