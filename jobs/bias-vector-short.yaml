@@ -1,4 +1,4 @@
-# jobs/bias-vector.yaml, cut to what two cores do in a quarter of an hour: gender only, 24 steps, and no warm-up.
+# jobs/bias-vector.yaml, cut to what two cores do in half an hour: gender only, 24 steps, and no warm-up.
 kind: debias
 model: google-bert/bert-base-uncased
 methods:

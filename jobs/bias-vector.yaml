@@ -1,5 +1,5 @@
-# Bias Vector at the paper's settings, with a control at each lambda. It is sized for a GPU; docs/language-models.md has a
-# shortened form for two cores. UNSKEW_DATA must hold seat/, and the other sets are downloaded if it lacks them.
+# Bias Vector at the paper's settings, with a control at each lambda. It is sized for a GPU; bias-vector-short.yaml is
+# for two cores. UNSKEW_DATA must hold seat/, and the other sets are downloaded if it lacks them.
 kind: debias
 model: google-bert/bert-base-uncased
 methods:   # one training serves every lambda
