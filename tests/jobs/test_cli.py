@@ -169,6 +169,7 @@ def test_list_names_what_exists():
         "zeroshot",
         "retrieval",
         "named-groups",
+        *("seat", "stereoset", "crows-pairs", "perplexity", "glue", "stories"),
     }
     assert all(about for section in listed.values() for about in section.values())
     assert "prompt-array" in invoke("list").stdout

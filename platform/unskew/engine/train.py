@@ -6,9 +6,11 @@ import socket
 import tempfile
 import threading
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -102,7 +104,7 @@ def _work(config: dict[str, Any]) -> None:
     resume = _read(latest) if latest else None
     if resume and resume.report.get("finished"):
         return
-    with _process_group(team.rank, team.size):
+    with _process_group(team.rank, team.size, training.folder):
         model = open_for_training(training.base.here(), training.patches, training.precision)
         try:
             fitted = train(training.task, model, team, resume=resume, on_step=on_step, on_checkpoint=report)
@@ -121,27 +123,33 @@ def _read(checkpoint: Checkpoint) -> Fitted:
 
 
 @contextmanager
-def _process_group(rank: int, size: int) -> Iterator[None]:
-    """Workers meet at the first one's own address. Ray's torch backend would listen on every interface."""
+def _process_group(rank: int, size: int, folder: Place) -> Iterator[None]:
+    """Ray's own torch backend would listen on every interface."""
     import torch
 
     if size == 1:
         yield
         return
-    if (host := ray.util.get_node_ip_address()).startswith("127."):
+    if ray.util.get_node_ip_address().startswith("127."):
         loopback = "lo0" if os.uname().sysname == "Darwin" else "lo"
         os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
-    listener = None if rank else socket.create_server((host, 0), family=socket.getaddrinfo(host, 0)[0][0])
-    host, port = broadcast_from_rank_zero(listener and listener.getsockname()[:2])
-    store = torch.distributed.TCPStore(  # type: ignore[attr-defined]
-        host, port, size, not rank, master_listen_fd=listener.detach() if listener else None
-    )
     backend = "nccl" if torch.cuda.is_available() else "gloo"
-    torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
+    torch.distributed.init_process_group(backend, store=_meeting(rank, size, folder), rank=rank, world_size=size)
     try:
         yield
     finally:
         torch.distributed.destroy_process_group()
+
+
+def _meeting(rank: int, size: int, folder: Place) -> Any:
+    """A file, if the workers share a disk: torch's TCP store asks DNS about addresses, even loopback's."""
+    stores: Any = import_module("torch.distributed")
+    if isinstance(folder, Path):
+        return stores.FileStore(str(folder / f"meeting-{broadcast_from_rank_zero(uuid.uuid4().hex)}"), size)
+    host = ray.util.get_node_ip_address()
+    listener = None if rank else socket.create_server((host, 0), family=socket.getaddrinfo(host, 0)[0][0])
+    host, port = broadcast_from_rank_zero(listener and listener.getsockname()[:2])
+    return stores.TCPStore(host, port, size, not rank, master_listen_fd=listener.detach() if listener else None)
 
 
 @contextmanager
