@@ -86,11 +86,11 @@ def test_a_generative_model_gets_both_gpus_in_one_actor(home, tmp_path):
     assert (sorted(actor.split("/")[-1].split(",")), count) == (["gpu:0", "gpu:1"], len(rows))
 
 
-def training_workers():
+def processes(title):
     found = []
     for process in psutil.Process().children(recursive=True):
         try:
-            if "RayTrainWorker" in " ".join(process.cmdline()):
+            if title in " ".join(process.cmdline()):
                 found.append(process)
         except psutil.Error:
             continue
@@ -107,7 +107,7 @@ def test_two_workers_match_one_though_one_is_killed(biased, people, home):
 
     def kill_a_worker():
         wait_for(lambda: any(int(step.read_text()) > 10 for step in home.cache.glob("training/*/step.txt")))
-        workers = training_workers()
+        workers = processes("RayTrainWorker")
         addresses = {connection.laddr.ip for worker in workers for connection in worker.net_connections()}
         workers[-1].kill()
         return len(workers), addresses
@@ -148,7 +148,7 @@ def test_two_fine_tuning_workers_match_one_though_one_is_killed_mid_epoch(models
 
     def kill_a_worker():
         wait_for(lambda: any(int(step.read_text()) > 10 for step in home.cache.glob("training/*/step.txt")))
-        training_workers()[-1].kill()
+        processes("RayTrainWorker")[-1].kill()
 
     with ThreadPoolExecutor() as pool:
         killer = pool.submit(kill_a_worker)
@@ -158,6 +158,23 @@ def test_two_fine_tuning_workers_match_one_though_one_is_killed_mid_epoch(models
     assert patch.origin["fit"]["resumed_from"] % 12, "an epoch has 12 steps"
     assert max(np.abs(change).max() for change in patch.tensors.values()) > 1e-3
     assert_same_change(patch, alone, 1e-4)
+
+
+def test_a_trial_that_is_killed_while_it_trains_frees_its_workers_and_runs_again(biased, people, home):
+    method = prompt_array(people, steps=60, check_every=5, prompt_length=2)
+    job = {"kind": "sweep", "model": biased, "methods": [method], "benchmarks": benchmarks(people), "trials": 1}
+    warm(job, home)
+
+    def kill_the_trial():
+        wait_for(lambda: any(int(step.read_text()) > 10 for step in home.cache.glob("training/*/step.txt")))
+        (trial,) = processes("ray::ImplicitFunc")
+        trial.kill()
+
+    with ThreadPoolExecutor() as pool:
+        killer = pool.submit(kill_the_trial)
+        (trial,) = unskew.run(job | {"resources": {"train_workers": 2}}).document["trials"]
+        killer.result()
+    assert (trial["state"], trial["fit"]["resumed_from"] >= 5) == ("done", True)
 
 
 def test_fine_tuning_is_swept_and_registered_and_a_task_vector_trains_once(models, people, home):

@@ -119,6 +119,19 @@ class Cluster:
             signal.signal(signal.SIGUSR2, handler)
 
 
+def release(mark: int) -> None:
+    """Frees what the training of a trial that has died still holds.
+
+    Ray keeps it until the job ends, unless its own cleaner finds it, and that needs a dashboard.
+    """
+    import ray
+    from ray.util.placement_group import PlacementGroup
+
+    for name, group in ray.util.placement_group_table().items():
+        if group["state"] != "REMOVED" and any(own.get("memory") == mark for own in group["bundles"].values()):
+            ray.util.remove_placement_group(PlacementGroup(ray.PlacementGroupID.from_hex(name)))
+
+
 def _patience() -> float:
     try:
         return float(os.environ.get("UNSKEW_WAIT_SECONDS") or WAIT_SECONDS)

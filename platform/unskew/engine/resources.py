@@ -62,6 +62,8 @@ class Pool:
     gpus: float
     trials: int = 0
     """How many of a sweep's trials run at once. Their drivers hold a sliver each, and may all be on one node."""
+    mark: int = 0
+    """Bytes of memory that each training worker reserves, only so that a trial's reservations can be told by them."""
 
     @property
     def reserved(self) -> float:

@@ -53,7 +53,7 @@ def train_on_ray(training: Training, pool: Pool, on_step: Callable[[int], None])
         scaling_config=ScalingConfig(
             num_workers=pool.size,
             use_gpu=bool(pool.gpus),
-            resources_per_worker={"CPU": pool.reserved, "GPU": pool.gpus},
+            resources_per_worker={"CPU": pool.reserved, "GPU": pool.gpus, "memory": pool.mark},
         ),
         run_config=RunConfig(
             name=training.folder.name,

@@ -241,8 +241,6 @@ class SweepJob(_ChangingJob):
             )
         if not self.goals:
             raise ValueError("none of these benchmarks has a select split; add one that has, such as ranking")
-        if not self.objectives and all(own.measures == "utility" for own in self.benchmarks if own.selectable):
-            raise ValueError("no benchmark of bias here has a select split; add one, such as ranking or crows-pairs")
         for name in self.judged_by:
             if name.split("/")[0] not in [benchmark.id for benchmark in self.benchmarks]:
                 known = [benchmark.headline.name(benchmark.id) for benchmark in self.benchmarks]
@@ -254,6 +252,8 @@ class SweepJob(_ChangingJob):
                 raise ValueError(
                     f"{benchmark.id} cannot set a split: trials run it on select, and the chosen model on confirm"
                 )
+        if not self.objectives and all(own.measures == "utility" for own in self.benchmarks if own.selectable):
+            raise ValueError("no benchmark of bias here has a select split; add one, such as ranking or crows-pairs")
         return self
 
 

@@ -1,10 +1,11 @@
 """The sweep: search on select, choose by the stated rule, and measure the choice on confirm."""
 
+import secrets
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from unskew.engine.cluster import joined
+from unskew.engine.cluster import joined, release
 from unskew.engine.meter import Meter
 from unskew.engine.resources import plan_training
 from unskew.engine.study import Space, Study
@@ -163,6 +164,7 @@ def _search(job: SweepJob, session: Session, study: Study, baseline: Sequence[Fi
     trains = any(step.trains for method in job.methods for step in method.example.steps)
     weights = max(sum(path.stat().st_size for path in model.base.weights.paths) for model in plan.models)
     memory = min(3 * weights, MOST_TRIAL_MEMORY) if joined() and trains and not workers.gpus else 0
+    mark = 1 + secrets.randbelow(2**24)  # other sweeps on the cluster have theirs
     share = {"max_requests": (job.resources.max_requests - engine.work["requests"]) // left}
     runner = TrialRunner(
         job.model_copy(update={"resources": job.resources.model_copy(update=share)}),
@@ -170,7 +172,7 @@ def _search(job: SweepJob, session: Session, study: Study, baseline: Sequence[Fi
         plan.catalog,
         plan.selection,
         baseline,
-        replace(workers, trials=at_once),
+        replace(workers, trials=at_once, mark=mark),
         session.out,
     )
     from unskew.engine.search import search
@@ -181,6 +183,7 @@ def _search(job: SweepJob, session: Session, study: Study, baseline: Sequence[Fi
     ):
 
         def on_trial(trial: Trial) -> None:
+            release(mark + trial.number)
             engine.work.update(trial.work)
             if trial.state == "failed" and plan.models[0].base.family == "chat":  # it may have spent all its share
                 engine.work["requests"] += share["max_requests"]

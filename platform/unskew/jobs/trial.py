@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from unskew.benchmarks.base import Evaluation
 from unskew.data.catalog import Catalog
-from unskew.engine.cluster import Cluster
+from unskew.engine.cluster import Cluster, release
 from unskew.engine.compute import Engine
 from unskew.engine.resources import Pool
 from unskew.engine.study import Proposal
@@ -36,9 +36,8 @@ class TrialRunner:
 
     def __call__(self, proposal: Proposal) -> Trial:
         home, progress, started = self.catalog.home, Progress(quiet=True), time.perf_counter()
-        engine = Engine(
-            home, self.job.precision, self.job.resources, Cluster(home, None, progress), progress, self.workers
-        )
+        release((workers := replace(self.workers, mark=self.workers.mark + proposal.number)).mark)  # of an earlier try
+        engine = Engine(home, self.job.precision, self.job.resources, Cluster(home, None, progress), progress, workers)
         base = base_of(proposal.base, self.bases)
         patches = self.job.method(proposal.method).at(proposal.settings).make(base, self.catalog, engine.compute)
         for place, patch in enumerate(patches):
