@@ -1,17 +1,15 @@
 """Paired comparisons between variants that differ in one setting: which modality is more biased, and is a method
 better than its control?"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from unskew.benchmarks.base import Evaluation, Target
-from unskew.engine.compute import Engine
+from unskew.compute import Compute
 from unskew.files import digest_of
-from unskew.jobs.audit import Audit
-from unskew.jobs.findings import collapsed
 from unskew.jobs.variant import Variant
 from unskew.metrics.intervals import Sample
 from unskew.result import Contrast
@@ -24,14 +22,17 @@ _QUESTIONS: dict[str, tuple[str, dict[Any, str]]] = {
 
 
 def contrasts(
-    variants: Sequence[Variant], evaluations: Sequence[Evaluation], audited: Audit, engine: Engine, base: str
+    variants: Sequence[Variant],
+    evaluations: Sequence[Evaluation],
+    computes: Mapping[str, Compute],
+    base: str,
+    fallen: Collection[str] = (),
 ) -> list[Contrast]:
-    """On each bias benchmark's headline."""
+    """On each bias benchmark's headline. `computes` is by label, and `fallen` has the models that have collapsed."""
     paired = {question: _pairs(variants, key, sides) for question, (key, sides) in _QUESTIONS.items()}
     beside = [(variant.id, own.id) for variant in variants for own in variant.companions]
     paired["control"] += beside
     posed = {question: pairs for question, pairs in paired.items() if pairs}
-    computes, fallen = {model.label: engine.compute(model) for model in audited.models}, collapsed(audited)
     labels, found = {base, *(label for pairs in posed.values() for pair in pairs for label in pair)}, []
     controls = {variant.id for variant in variants if getattr(variant.steps[0], "control", False)}
     for evaluation in (own for own in evaluations if posed and own.benchmark.measures != "utility"):
@@ -55,7 +56,7 @@ def _contrast(
     pairs: Sequence[tuple[str, str]],
     samples: Mapping[str, Mapping[Target, Sample]],
     base: str,
-    fallen: Mapping[str, str],
+    fallen: Collection[str],
 ) -> Contrast:
     """A side wins if it is surely closer to the ideal than the other side and the untouched model, at no sure cost."""
     sides = dict(zip(_QUESTIONS[question][1].values(), map(list, zip(*pairs, strict=True)), strict=True))

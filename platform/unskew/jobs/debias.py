@@ -2,7 +2,6 @@
 
 from unskew.engine.resources import plan_training
 from unskew.jobs.audit import audit
-from unskew.jobs.contrasts import contrasts
 from unskew.jobs.session import Session
 from unskew.jobs.spec import DebiasJob
 from unskew.result import Result
@@ -19,6 +18,5 @@ def debias(job: DebiasJob, session: Session) -> Result:
     audited = audit([base, *controls, *made], plan.evaluations, engine)
     for model in made:
         session.save(model)
-    found = contrasts(job.methods, plan.evaluations, audited, engine, base.label)
-    document = session.document(audited, **({"contrasts": found} if found else {}))
+    document = session.document(audited, **session.contrasts(job.methods, audited, base))
     return session.publish(session.register(document, job.register_as, made), audited)

@@ -21,6 +21,7 @@ from unskew.errors import InputError, JobError, without_secrets
 from unskew.files import atomic, read_json
 from unskew.home import Home
 from unskew.jobs.audit import Audit
+from unskew.jobs.contrasts import contrasts
 from unskew.jobs.findings import collapsed, common_words, leaderboard, worst_prompts
 from unskew.jobs.luggage import workers_paths
 from unskew.jobs.notes import plan_notes
@@ -64,6 +65,12 @@ class Session:
         patches = variant.make(base, self.plan.final_catalog, self.engine.compute)
         self.notes += fit_notes(variant.id, patches)
         return base.patched(variant.id, patches, variant.exposure(self.plan.final_catalog))
+
+    def contrasts(self, variants: Sequence[Variant], audit: Audit, base: Model) -> dict[str, Any]:
+        """As a section of the document, if there are any."""
+        computes = {model.label: self.engine.compute(model) for model in audit.models}
+        found = contrasts(variants, self.plan.evaluations, computes, base.label, collapsed(audit))
+        return {"contrasts": found} if found else {}
 
     def save(self, model: Model) -> None:
         write_folder(self.out / model.ref, model)

@@ -11,7 +11,6 @@ from unskew.engine.resources import plan_training
 from unskew.engine.study import Space, Study
 from unskew.errors import InputError, JobError
 from unskew.jobs.audit import audit
-from unskew.jobs.contrasts import contrasts
 from unskew.jobs.front import Untouched, choose, distances, finalists, front, progress, shortfall
 from unskew.jobs.promote import plan_promotion, promote
 from unskew.jobs.resume import SweepState, study_uri
@@ -65,7 +64,6 @@ def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
     base = base_of(best.base if best else None, plan.models)
     controls = [session.make(own, base) for variant in winner for own in variant.companions]
     audited = audit([*plan.models, *controls, *made], plan.evaluations, engine)
-    found = contrasts(winner, plan.evaluations, audited, engine, base.label)
     for model in made:
         session.save(model)
     entries = [_entry(job, trial, model, chosen=trial is best) for trial, model in zip(shown, made, strict=True)]
@@ -76,7 +74,7 @@ def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
         hypervolume=progress(job, trials, untouched),
         chosen=entries[-1] if best else None,
         **({"finalists": entries} if job.finalists else {}),
-        **({"contrasts": found} if found else {}),
+        **session.contrasts(winner, audited, base),
     )
     document = session.register(document, job.register_as, made[-1:] if best else [])
     return session.publish(_promoted(job, job.promote, session, document) if job.promote else document, audited)
