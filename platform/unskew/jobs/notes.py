@@ -1,6 +1,6 @@
 """What a reader of a plan's figures should know."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 
 from unskew.data.listing import Terms
@@ -28,16 +28,20 @@ def plan_notes(plan: Plan) -> list[str]:
                 f"{model.label} was fitted or selected on {known} of {part.benchmark.id}'s select pictures, so it "
                 "may look better there than it is. Confirm is not affected."
             )
-    for step in (step for variant in extremes(plan.job) for step in variant.steps if isinstance(step, Storytelling)):
-        for own in (own for own in plan.job.benchmarks if isinstance(own, Storytelling)):
-            if bare := [name for name in own.occupations if name not in step.occupations]:
-                notes.append(f"{len(bare)} of the occupations that are measured get no instruction, such as {bare[0]}.")
+    steps = [step for variant in extremes(plan.job) for step in variant.steps]
+    for instructed, measured in product(_occupations(steps), _occupations(plan.job.benchmarks)):
+        if bare := [name for name in measured if name not in instructed]:
+            notes.append(f"{len(bare)} of the occupations that are measured get no instruction, such as {bare[0]}.")
     sweep = plan.job if isinstance(plan.job, SweepJob) else None
     if all(benchmark.measures == "bias" for benchmark in (sweep.selecting if sweep else plan.job.benchmarks)) and not (
         sweep and any("/fidelity/" in name for name in sweep.judged_by)
     ):
         notes.append("No utility figure stands beside the bias. A model that has collapsed looks perfectly fair.")
     return list(dict.fromkeys(notes))
+
+
+def _occupations(entries: Iterable[object]) -> list[tuple[str, ...]]:
+    return [own.occupations for own in entries if isinstance(own, Storytelling)]
 
 
 def _coverage_notes(coverage: Coverage, terms: Terms | None) -> Iterator[str]:

@@ -35,7 +35,7 @@ class _Generator(GenerateJsonSchema):
 
 
 def job_schema() -> Schema:
-    kinds = [*JOBS.values(), *BENCHMARKS.values(), *METHODS.values(), Between, Choices]
+    kinds: list[type[Settings]] = [*JOBS.values(), *BENCHMARKS.values(), *METHODS.values(), Between, Choices]
     _, found = models_json_schema([(kind, "validation") for kind in kinds], schema_generator=_Generator)
     known = found["$defs"]
     del known["Benchmark"]
