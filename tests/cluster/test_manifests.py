@@ -11,7 +11,7 @@ import yaml
 from typer.main import get_command
 
 from cluster.stack import TOOLS, Server, listens
-from helpers import benchmarks, cli
+from helpers import benchmarks, cli, wait_for
 from unskew.cli.commands import app
 from unskew.jobs.reading import read_job
 
@@ -56,9 +56,10 @@ def kubectl(kuberay, tmp_path_factory):
         for arguments, given in [
             (("create", "-f", kuberay, "-f", ROOT / "k8s/base/namespace.yaml", "-f", "-"), POD_MONITOR),
             (("create", "serviceaccount", "default", "--namespace=unskew"), None),
-            (("wait", "--for=condition=established", "crd", "--all"), None),
         ]:
             assert not (done := call(*arguments, given=given)).returncode, done.stderr
+        kinds = "rayclusters,rayjobs,raycronjobs,podmonitors"
+        wait_for(lambda: not call("get", kinds).returncode, seconds=120, pause=0.5)
         yield call
     finally:
         api.stop()
