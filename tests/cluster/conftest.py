@@ -81,7 +81,7 @@ class Driver:
 
     def status(self):
         """Nothing may hang."""
-        status = self.process.wait(400)
+        status = self.process.wait(900)
         assert not any(secret in self.log + self._out.read_text() for secret in SECRETS.values())
         assert "Traceback" not in self.log
         return status

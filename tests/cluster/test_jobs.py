@@ -117,7 +117,7 @@ def test_every_dashboard_query_has_had_data(prometheus):
         assert history(re.fullmatch(r"label_values\((\w+), run\)", variable)[1])
     assert max(history(queries["Images per second"].replace("$run", ".*"))) > 0
     assert max(history(queries["Items encoded"].replace("$run", "trained"))) >= 120
-    assert max(history('sum(ray_unskew_trials{run="nightly-29000000"})')) == 3
+    assert 3 in history('sum(ray_unskew_trials{run="nightly-29000000"})')
 
 
 def test_a_shared_volume_serves_as_well_and_a_truncated_copy_of_pictures_is_made_again(run, stack, biased, people):

@@ -1,8 +1,7 @@
 """The engine: it fills the cache with what is asked for and not yet there, with Ray or from an endpoint."""
 
 import json
-import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -195,7 +194,7 @@ class Engine:
         tower_keys, todo, meter = list(backlogs), list(backlogs.values()), self.cluster.meter
         pool = self.trial_workers or plan_encoders(self.cluster.start(), self.resources)
         title = f"Encoding {' and '.join(sorted({backlog.unit for backlog in todo}))}"
-        total, recent = sum(len(own.items) for own in todo), deque([(time.monotonic(), self.work["images_encoded"])])
+        total = sum(len(own.items) for own in todo)
         with self.cluster.using(pool, 1), self.progress.bar(title, total) as update, self.cache.writer() as write:
             for tower_key, own in backlogs.items():
                 self.cache.describe(tower_key, own.about)
@@ -219,10 +218,6 @@ class Engine:
                 if "encoder" in block.column_names:
                     self.encoders.update(block["encoder"].to_pylist())
                 update(total - (left := sum(len(own.items) for own in todo)))
-                recent.append((now := time.monotonic(), self.work["images_encoded"]))
-                while now - recent[1][0] > 60:
-                    recent.popleft()
-                meter.set("images_per_second", (recent[-1][1] - recent[0][1]) / (now - recent[0][0]) if left else 0)
                 meter.set("items_waiting", left)
 
     def _surviving(self, todo: list[Backlog], pool: Pool) -> Iterator[pa.Table]:

@@ -1,6 +1,8 @@
 """A running job's figures, as Prometheus gauges. Ray exports each as `ray_unskew_NAME`, from the driver's node."""
 
 import threading
+import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -32,7 +34,11 @@ class Meter(dict[tuple[str, str], float]):
         finished = threading.Event()
 
         def publish() -> None:
+            recent = deque([(time.monotonic(), 0.0)], maxlen=1 + 60 // PUBLISH_SECONDS)
             while not finished.wait(PUBLISH_SECONDS):
+                recent.append((time.monotonic(), self.get(("items_encoded", "images"), 0)))
+                (start, before), (now, done) = recent[0], recent[-1]
+                self.set("images_per_second", (done - before) / (now - start))
                 for (name, of), value in self.copy().items():
                     gauges[name].set(value, {"run": run, "of": of})
 
