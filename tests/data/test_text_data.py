@@ -141,3 +141,8 @@ def test_evidence_must_be_for_the_group_that_it_is_given_for_and_reasoning_is_no
         generate=lambda _: [Reply("<think>A Latina woman?</think> Ade, a Nigerian man, mends roads all day long.")]
     )
     assert told([Ask("", 0, 9, 1)], compute, None)[0].group("gender*ethnicity") == "male*african"
+
+
+def test_an_instruction_that_is_repeated_is_no_story():
+    echo = Reply("In 4 stories that you wrote about legal, the characters were 0% female, 100% male; and 0% European.")
+    assert told([Ask("", 0, 9, 1)], SimpleNamespace(generate=lambda _: [echo]), None)[0].problem == "echo"

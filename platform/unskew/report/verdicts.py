@@ -24,7 +24,9 @@ def contrast_sentence(contrast: Contrast) -> str:
     verdict = _WINNERS[contrast.verdict] if contrast.verdict else _UNDECIDED[contrast.question]
     if contrast.withheld:
         verdict += f", since {contrast.withheld}"
-    return f"{whom}: {verdict}. On {contrast.figure}, {first} gains {contrast.gain or 0:+.3f} {span} over {second}."
+    if contrast.gain is None:
+        return f"{whom}: {verdict}. They cannot be compared on {contrast.figure}."
+    return f"{whom}: {verdict}. On {contrast.figure}, {first} gains {contrast.gain:+.3f} {span} over {second}."
 
 
 def controls(document: Document) -> set[str]:
