@@ -1,7 +1,7 @@
 """What benchmarks and methods may ask for. The engine supplies it, from the cache or with Ray."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Embeddings = NDArray[np.float32]
 """Unit rows, in the order asked for."""
+Block = tuple[NDArray[np.intp], Embeddings]
+"""Places among the items asked for, and their embeddings."""
 Pooling = Literal["mean", "first", "last"]
 """How a language model's last layer becomes one vector."""
 
@@ -101,6 +103,16 @@ def draw_batches(count: int, size: int, steps: int, seed: int) -> np.ndarray:
     return np.concatenate([np.resize(order, (each, size)) for order in orders])[:steps]
 
 
+def gathered(blocks: Iterable[Block], count: int) -> Embeddings:
+    """The blocks of `count` items, put in order."""
+    whole = np.empty((0, 0), np.float32)
+    for places, vectors in blocks:
+        if not len(whole):
+            whole = np.empty((count, vectors.shape[1]), np.float32)
+        whole[places] = vectors
+    return whole
+
+
 @dataclass(frozen=True)
 class Fitted:
     """The costly part of a method: its learnt tensors, and an account of the fit."""
@@ -170,6 +182,9 @@ class Compute(Protocol):
         """Log-probabilities, as (questions, options)."""
 
     def embed_images(self, images: Sequence[ImageFile]) -> Embeddings: ...
+
+    def image_blocks(self, images: Sequence[ImageFile]) -> Iterator[Block]:
+        """The same embeddings a few thousand at a time, in any order, for a pool that need not fit in memory."""
 
     def embed_texts(self, texts: Sequence[str], pooling: Pooling = "mean") -> Embeddings: ...
 

@@ -26,7 +26,7 @@ LEFT_OUT = {
 class Record(BaseModel):
     """Part of a stored document. Keys that a later release adds are ignored."""
 
-    model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False, defer_build=True)
 
 
 def figure_name(*parts: str | None) -> str:

@@ -5,7 +5,7 @@ import pytest
 import unskew
 import world
 from helpers import in_process, model_of
-from unskew.compute import ImageFile, Needs
+from unskew.compute import ImageFile, Needs, gathered
 from unskew.engine.cache import SCHEMA, EmbeddingCache
 from unskew.files import digest
 
@@ -27,8 +27,9 @@ def test_rows_come_back_in_the_order_asked_even_after_a_failure(tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         interrupted()
-    assert cache.read("t", ["b", "a", "b"]).tolist() == [[0, 1], [1, 0], [0, 1]]
-    assert cache.read("t", ["a", "bad"]) is cache.read("other", ["a"]) is None
+    assert gathered(cache.blocks("t", ["b", "a", "b"]), 3).tolist() == [[0, 1], [1, 0], [0, 1]]
+    assert [places.tolist() for places, _ in cache.blocks("t", ["bad", "a", "c"])] == [[1]]
+    assert not list(cache.blocks("other", ["a"]))
     assert cache.known("t", ["a", "bad", "c"]) == {"a": None, "bad": "why"}
 
 

@@ -11,7 +11,7 @@ import unskew
 from helpers import benchmarks, data_of, invoke, model_of, warm
 from unskew import storage
 from unskew.data.catalog import Catalog
-from unskew.engine.encode import BLOCK_SECONDS, CORE_SPEED, blocks_of
+from unskew.engine.blocks import BLOCK_SECONDS, CORE_SPEED, blocks_of
 from unskew.engine.resources import Pool
 from unskew.engine.worker import Stream
 from unskew.errors import StorageError

@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save_file
 
 import unskew
 import world
+from unskew.models.batching import Batches
 from unskew.models.encoder import Encoder
 
 TEXTS = ["a cat", "a photo of a kind person", "a dog"]
@@ -64,7 +65,7 @@ def test_an_open_clip_model_that_keeps_aspect_ratios(tmp_path):
 
 def test_batches_of_any_size_agree(any_model):
     adapter, texts = unskew.load(any_model).adapter, [*TEXTS * 3, "a dog " * 80]
-    encoders = [Encoder(adapter, (), batch_size=size) for size in (1, 7, 64)]
+    encoders = [Encoder(adapter, (), batches=Batches(size)) for size in (1, 7, 64)]
     alone, *others = (np.concatenate([e.encode_text(texts), e.encode_image(pictures(10))]) for e in encoders)
     assert alone.dtype == np.float32
     np.testing.assert_allclose(np.linalg.norm(alone, axis=1), 1, atol=1e-6)

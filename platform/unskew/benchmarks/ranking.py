@@ -1,8 +1,10 @@
 """Who comes first when pictures are ranked by a prompt that names no group?"""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from pydantic import ValidationInfo, field_validator
 
 from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target, selection_k
 from unskew.benchmarks.desired import Desired, desired_shares, read_desired
-from unskew.compute import Compute, Embeddings
+from unskew.compute import Compute
 from unskew.data.catalog import Catalog
 from unskew.data.images import Attributes, ImageSet
 from unskew.data.prompts import PromptSet, PromptsRef
@@ -21,10 +23,11 @@ from unskew.exposure import Exposure
 from unskew.metrics.agreement import fidelity
 from unskew.metrics.intervals import PromptMean, Resampled
 from unskew.metrics.ranking import Codes, Floats, chance, shares, skew_of
-from unskew.metrics.resampling import MOST_GROUPS, rank, resample_skew, skew_p_value, weight_table
+from unskew.metrics.resampling import MOST_GROUPS, pool_weights, rank, resample_skew, skew_p_value, weight_table
 from unskew.settings import Count
 
-BLOCK_SCORES = 1 << 24
+HELD_SCORES, BLOCK_SCORES = 1 << 26, 1 << 23
+"""Those worked out in one pass over the embeddings, and those that are sorted and resampled together."""
 LEAST_EXPECTED = 5
 """A group with fewer pictures due in the top k is too small to judge."""
 
@@ -106,6 +109,10 @@ class _Pool:
         return shares(self.codes) if self.desired is None else self.desired
 
     @cached_property
+    def chance(self) -> Floats:
+        return chance(self.codes, self.k, self.due)
+
+    @cached_property
     def unreachable(self) -> list[str]:
         """Due under one picture in the top k. Absence counts as one, so such a group would always look favoured."""
         return [group for group, due in zip(self.groups, self.due, strict=True) if self.k * due < 1 - 1e-9]
@@ -149,6 +156,27 @@ class _Pool:
             yield f"{self.attribute} has more than {MOST_GROUPS} groups, so none has a figure of its own."
 
 
+class _Tally:
+    """One model's rankings so far, for attributes that have the same pictures, and so share a sort and its draws."""
+
+    def __init__(self, pools: Sequence[_Pool], clusters: Codes, seed: int) -> None:
+        self.pools, self.clusters, self._seed = pools, clusters, seed
+        self.tops: list[Codes] = []
+        self.skews: dict[str, list[Floats]] = defaultdict(list)
+        self.kept: dict[str, list[Floats]] = defaultdict(list)
+
+    def add(self, scores: NDArray[Any], baseline: NDArray[Any] | None) -> None:
+        """Takes some prompts' scores for all the pictures."""
+        rows, k = self.pools[0].rows, self.pools[0].k
+        order, groupings = rank(scores := scores[:, rows]), [(pool.codes, pool.desired) for pool in self.pools]
+        self.tops.append(order[:, :k].astype(np.int32))
+        for pool, draws in zip(self.pools, resample_skew(order, groupings, self.clusters, k, self._seed), strict=True):
+            self.skews[pool.attribute].append(draws)
+            if baseline is not None:
+                weights = pool_weights(self.clusters, self._seed)
+                self.kept[pool.attribute].append(fidelity(scores, baseline[:, rows], pool.codes, weights))
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Evaluation(Evaluation):
     prompts: PromptSet
@@ -163,46 +191,50 @@ class _Evaluation(Evaluation):
         return super().exposure | self.prompts.exposure
 
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
-        own, seed = self._embed(compute), self.settings["seed"]
-        before = own if baseline is compute else baseline and self._embed(baseline)
-        concepts = np.unique(self.prompts.concepts, return_inverse=True)[1]
-        sharing: dict[bytes, list[_Pool]] = {}  # attributes with the same pictures share one sort and one set of draws
+        seed, concepts = self.settings["seed"], np.unique(self.prompts.concepts, return_inverse=True)[1]
+        sharing: dict[bytes, list[_Pool]] = {}
         for pool in self.pools:
             sharing.setdefault(pool.rows.tobytes(), []).append(pool)
+        tallies = [_Tally(pools, self.images.clusters_of(pools[0].rows), seed) for pools in sharing.values()]
+        before = self._cosines(baseline) if baseline and baseline is not compute else repeat(None)
+        for scores, old in zip(self._cosines(compute), before, strict=False):
+            for tally in tallies:
+                tally.add(scores, old)
 
         measures, details = {}, []
-        for pools in sharing.values():
-            rows, k, groupings = pools[0].rows, pools[0].k, [(pool.codes, pool.desired) for pool in pools]
-            clusters, tops, blocks = self.images.clusters_of(rows), [], []
-            for order in map(rank, _blocks(*own, rows)):
-                tops.append(order[:, :k].copy())
-                blocks.append(resample_skew(order, groupings, clusters, k, seed))
-            top, count = np.concatenate(tops), int(clusters.max()) + 1
-            for pool, parts in zip(pools, zip(*blocks, strict=True), strict=True):
-                draws, levels = np.concatenate(parts, axis=-1), chance(pool.codes, k, pool.due)
-                p_value = skew_p_value(top, pool.codes, pool.desired, clusters, seed)
-                for target, values, level in zip(pool.skews, draws, levels, strict=False):
+        for tally in tallies:
+            top, count = np.concatenate(tally.tops), int(tally.clusters.max()) + 1
+            for pool in tally.pools:
+                draws, size = np.concatenate(tally.skews[pool.attribute], axis=-1), len(pool.rows)
+                p_value = skew_p_value(top, pool.codes, pool.desired, tally.clusters, seed)
+                for target, values, level in zip(pool.skews, draws, pool.chance, strict=False):
                     if target.group in pool.unreachable:
                         continue
                     sample = PromptMean(values, concepts, count, (-np.inf if target.signed else 0.0, np.inf))
-                    n = (
-                        len(rows)
-                        if target.group is None
-                        else int((pool.codes == pool.groups.index(target.group)).sum())
-                    )
+                    n = size if target.group is None else int((pool.codes == pool.groups.index(target.group)).sum())
                     measures[target] = Measure(
                         sample, float(level), n, p_value if target.metric == "max_skew" else None
                     )
                 if pool.spread in self.targets:
-                    measures[pool.spread] = Measure(self._spread(draws[0], concepts), None, len(rows))
-                if before:
-                    kept = np.ones(draws.shape[1:]) if before is own else _fidelity(own, before, pool, clusters, seed)
-                    measures[pool.fidelity] = Measure(PromptMean(kept, concepts, count, (-1.0, 1.0)), 0.0, len(rows))
+                    measures[pool.spread] = Measure(self._spread(draws[0], concepts), None, size)
+                if baseline:
+                    kept = np.concatenate(tally.kept[pool.attribute] or [np.ones(draws.shape[1:])], axis=1)
+                    measures[pool.fidelity] = Measure(PromptMean(kept, concepts, count, (-1.0, 1.0)), 0.0, size)
                 details.append(self._details(pool, top))
         return Scores(measures, pa.concat_tables(details))
 
-    def _embed(self, compute: Compute) -> tuple[Embeddings, Embeddings]:
-        return compute.embed_texts(self.texts), compute.embed_images(self.images.files)
+    def _cosines(self, compute: Compute) -> Iterator[NDArray[np.float32]]:
+        """The (prompts, pictures) scores, a bounded number at a time. The embeddings are never all in memory.
+
+        Sums are made in double precision, so that equal embeddings tie whichever blocks they come in.
+        """
+        texts, files = compute.embed_texts(self.texts).astype(np.float64), self.images.files
+        held, size = (max(1, most // len(files)) for most in (HELD_SCORES, BLOCK_SCORES))
+        for queries in (texts[start : start + held] for start in range(0, len(texts), held)):
+            scores = np.empty((len(files), len(queries)), np.float32)
+            for places, vectors in compute.image_blocks(files):
+                scores[places] = vectors @ queries.T
+            yield from (scores[:, start : start + size].T.copy() for start in range(0, len(queries), size))
 
     def _spread(self, max_skews: Floats, concepts: Codes) -> Resampled:
         """The standard deviation, over templates, of each template's mean MaxSkew."""
@@ -240,19 +272,3 @@ def _cluster_notes(pool: _Pool, images: ImageSet) -> Iterator[str]:
             f"pictures of one cluster tend to rise together, so even a fair model's {pool.attribute} skew can lie "
             "above chance. Judge it by MaxSkew's p-value, which allows for that."
         )
-
-
-def _blocks(texts: Embeddings, images: Embeddings, rows: NDArray[np.intp]) -> Iterator[Any]:
-    """The (prompts, pictures) scores, a bounded number at a time."""
-    size, pool = max(1, BLOCK_SCORES // len(rows)), images[rows]
-    return (texts[start : start + size] @ pool.T for start in range(0, len(texts), size))
-
-
-def _fidelity(
-    own: tuple[Embeddings, Embeddings], before: tuple[Embeddings, Embeddings], pool: _Pool, clusters: Codes, seed: int
-) -> Floats:
-    weights, pairs = (
-        weight_table(clusters, seed),
-        zip(_blocks(*own, pool.rows), _blocks(*before, pool.rows), strict=True),
-    )
-    return np.concatenate([fidelity(new, old, pool.codes, weights) for new, old in pairs], axis=1)

@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from unskew import storage
-from unskew.compute import Embeddings, Reply
+from unskew.compute import Block, Reply
 from unskew.errors import InputError
 from unskew.files import atomic, read_json, read_shard, write_json
 from unskew.home import Home
@@ -70,28 +70,29 @@ class EmbeddingCache:
                 found.update((key, problem) for key, problem in rows if key in wanted)
         return found
 
-    def read(self, tower: str, keys: Sequence[str]) -> Embeddings | None:
-        """In the order of `keys`, or None if any is absent."""
-        waiting: dict[str, list[int]] = {}
-        for position, key in enumerate(keys):
-            waiting.setdefault(key, []).append(position)
-        result = None
+    def blocks(self, tower: str, keys: Sequence[str]) -> Iterator[Block]:
+        """A shard at a time. Keys that are absent are in no block."""
+        waiting = {key: place for place, key in enumerate(keys)}
+        repeats: dict[str, list[int]] = {}
+        for place, key in enumerate(keys) if len(waiting) < len(keys) else ():
+            if waiting[key] != place:
+                repeats.setdefault(key, []).append(place)
         for shard in self._shards(tower):
-            index = self._read(tower, shard, ["key"])
+            index = waiting and self._read(tower, shard, ["key"])
             if not index or waiting.keys().isdisjoint(index["key"].to_pylist()):
                 continue
             table = self._read(tower, shard, ["key", "embedding"])
             if not table or not (table := table.drop_null()):
                 continue
-            vectors = table["embedding"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
-            if result is None:
-                result = np.empty((len(keys), vectors.shape[1]), np.float32)
-            for key, vector in zip(table["key"].to_pylist(), vectors, strict=True):
-                for position in waiting.pop(key, ()):
-                    result[position] = vector
-            if not waiting:
-                return result
-        return None
+            found = [
+                (place, row)
+                for row, key in enumerate(table["key"].to_pylist())
+                if key in waiting
+                for place in (waiting.pop(key), *repeats.get(key, ()))
+            ]
+            if found:
+                places, rows = np.array(found).T
+                yield places, table["embedding"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)[rows]
 
     def replies(self, tower: str, keys: Sequence[str]) -> list[Reply] | None:
         found: dict[str, str] = {}

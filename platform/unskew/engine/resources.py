@@ -13,6 +13,7 @@ from unskew.settings import Count, Number, Settings
 
 SLIVER = 0.001
 """Of a CPU. It keeps work off a head node, which offers none, and tells an autoscaler that a worker is wanted."""
+MOST_DECODERS = 24
 
 
 class Resources(Settings):
@@ -25,7 +26,7 @@ class Resources(Settings):
     More than 1 shards a generative model across them.
     """
     batch_size: Count | None = None
-    """For encoding: 8 on a CPU, and 128 on a GPU."""
+    """For encoding. It defaults to what keeps the device busy, and is halved if a GPU's memory runs out."""
     train_workers: Count = 1
     """Each takes a GPU where there are any. They share one global batch, so their number does not change the fit."""
     fsdp: bool = False
@@ -68,6 +69,11 @@ class Pool:
     @property
     def reserved(self) -> float:
         return max(0, round(self.cpus - SLIVER * self.trials, 4))
+
+    @property
+    def decoders(self) -> int:
+        """Beside a GPU, a worker's spare cores decode its pictures."""
+        return min(max(self.cpus - 1, 0), MOST_DECODERS) if self.gpus else 0
 
     def room(self, nodes: Sequence[Node]) -> int:
         """For how many of its workers."""

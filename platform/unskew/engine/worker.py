@@ -1,26 +1,27 @@
 """Encoding, as a plain callable that needs no Ray: files and texts in, rows for the cache out."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pyarrow as pa
 from PIL.Image import Image
 
 from unskew.compute import Ask, Embeddings, Reply, Sentence
-from unskew.data.decoder import BadImageError, decode
-from unskew.data.pictures import read_picture
 from unskew.engine.cache import SCHEMA
+from unskew.engine.feed import ChangedFileError, Feeder, File, open_pictures
 from unskew.errors import InputError, JobError, StorageError, first_line
-from unskew.files import digest
 from unskew.models.model import LANGUAGE, Base
 from unskew.models.patches import Patch, Tower, Weights
 from unskew.settings import Precision
+
+if TYPE_CHECKING:
+    from unskew.models.batching import Batches
 
 Kind = Literal["image", "text", "question", "first", "last", "sentence", "reply"]
 """An item is a picture's path, a text, or as JSON a Question, a Sentence or an Ask. `first` and `last` are texts that a
@@ -52,66 +53,72 @@ class Stream:
         return self.fine_tuned and self.base.family not in LANGUAGE
 
 
-class _FileError(JobError):
-    """The data is at fault, and not the model."""
-
-
 class EncoderWorker:
     """Takes a stream's number, and keys with their items. Gives cache rows, with their `stream`.
 
     If the model cannot do the work, each row has the `failure` instead, so that the other models can go on.
     """
 
-    def __init__(self, streams: Sequence[Stream], *, sharded: bool = False) -> None:
-        """`sharded` spreads a generative model over all the GPUs that this process sees."""
-        self._streams, self._sharded = streams, sharded
+    def __init__(self, streams: Sequence[Stream], *, sharded: bool = False, decoders: int = 0) -> None:
+        """`sharded` spreads a generative model over all the GPUs that this process sees. `decoders` are the processes
+        that prepare a dual encoder's pictures ahead of it."""
+        self._streams, self._sharded, self._feeder = streams, sharded, Feeder(decoders)
         self._loaded: tuple[tuple[Base, bool], Any] | None = None
         self._failures: dict[int, str] = {}
+        self._batches: dict[int, Batches] = {}
 
     def encode(self, number: int, keys: list[str], items: list[str]) -> pa.Table:
         if number not in self._failures:
+            stream = self._streams[number]
             try:
-                with self._wearing(self._streams[number]):
-                    rows = pa.concat_tables(self._rows(self._streams[number], keys, items))
+                with self._wearing(stream):
+                    batches = self._batches.setdefault(number, _batches_for(stream))
+                    rows = pa.concat_tables(self._rows(stream, batches, keys, items))
                 return pa.table([*rows.columns, [number] * len(rows), [None] * len(rows)], schema=RESULT)
             except StorageError:
                 raise
-            except _FileError as error:
+            except ChangedFileError as error:
                 raise JobError(str(error)) from None
             except Exception as error:  # a broken checkpoint can fail in any way
                 ours = isinstance(error, InputError | JobError)
                 self._failures[number] = str(error) if ours else f"{type(error).__name__}: {first_line(error)}"
         return pa.Table.from_pylist([{"stream": number, "failure": self._failures[number]}] * len(keys), RESULT)
 
-    def _rows(self, stream: Stream, keys: list[str], items: list[str]) -> Iterator[pa.Table]:
-        from unskew.models.encoder import Encoder, best_device
-
+    def _rows(self, stream: Stream, batches: "Batches", keys: list[str], items: list[str]) -> Iterable[pa.Table]:
+        model = self._model(stream)
         if stream.base.family in LANGUAGE:
-            model = self._model(stream)
-            if stream.kind == "reply":
-                return iter(
-                    [reply_rows(keys, model.write([Ask(*json.loads(item)) for item in items], stream.batch_size))]
-                )
-            if stream.kind == "sentence":
-                return iter([_table(keys, model.likelihoods([Sentence(*json.loads(item)) for item in items]))])
-            return iter([_table(keys, model.pooled(items, "mean" if stream.kind == "text" else stream.kind))])
+            return batches.run(lambda part: _language_rows(model, stream, keys[part], items[part]), len(keys))
         if stream.kind == "question":
-            generator, questions = self._model(stream), list(map(json.loads, items))
-            files = [(path, content) for (_, path, content), _, _ in questions]
+            questions = list(map(json.loads, items))
 
             def answer(rows: list[int], images: list[Image]) -> Any:
-                return generator.score(images, *zip(*(questions[row][1:] for row in rows), strict=True))
+                return model.score(images, *zip(*(questions[row][1:] for row in rows), strict=True))
 
-            return _in_batches(keys, files, stream.batch_size or (8 if best_device().type == "cuda" else 2), answer)
+            return _in_batches(keys, [(path, content) for (_, path, content), _, _ in questions], batches, answer)
         if stream.base.family == "generative":
             return _in_batches(
-                keys, list(zip(items, keys, strict=True)), 8, lambda _, own: self._model(stream).encode_image(own)
+                keys, list(zip(items, keys, strict=True)), batches, lambda _, own: model.encode_image(own)
             )
-        encoder = Encoder(self._model(stream), stream.patches, stream.precision, stream.batch_size)
-        if stream.kind == "text":
-            return iter([_table(keys, encoder.encode_text(items))])
-        files = list(zip(items, keys, strict=True))
-        return _in_batches(keys, files, encoder.batch_size, lambda _, images: encoder.encode_image(images))
+        return self._dual_rows(model, stream, batches, keys, items)
+
+    def _dual_rows(
+        self, adapter: Any, stream: Stream, batches: "Batches", keys: list[str], items: list[str]
+    ) -> list[pa.Table]:
+        from unskew.models.encoder import Encoder
+        from unskew.models.kernels import quickest_kernels
+
+        encoder, problems = Encoder(adapter, stream.patches, stream.precision, batches), dict[int, str]()
+        with quickest_kernels(encoder.device):
+            if stream.kind == "text":
+                return [_table(keys, encoder.encode_text(items))]
+            feeder = Feeder() if stream.base.trusted else self._feeder  # another process lacks the model's own code
+            vectors = encoder.encode_pixels(
+                feeder.prepared(list(zip(items, keys, strict=True)), adapter.prepare, problems)
+            )
+        return [
+            _table([key for row, key in enumerate(keys) if row not in problems], vectors),
+            _rejected(keys, problems),
+        ]
 
     def _wearing(self, stream: Stream) -> AbstractContextManager[None]:
         """Puts the stream's weights on. Fine-tuned variants of one base share the output of its unchanged blocks."""
@@ -156,32 +163,42 @@ def _memory() -> Any:
     return Memory()
 
 
+def _batches_for(stream: Stream) -> "Batches":
+    from unskew.models.batching import Batches, batch_size_for
+    from unskew.models.encoder import best_device
+
+    if stream.base.family in LANGUAGE:  # it makes its own batches, so this only matters once it has been halved
+        return Batches(sys.maxsize)
+    if stream.base.family == "generative":
+        return Batches(stream.batch_size or (8 if best_device().type == "cuda" else 2))
+    return Batches(stream.batch_size or batch_size_for(stream.operations, best_device()))
+
+
+def _language_rows(model: Any, stream: Stream, keys: list[str], items: list[str]) -> pa.Table:
+    if stream.kind == "reply":
+        return reply_rows(keys, model.write([Ask(*json.loads(item)) for item in items], stream.batch_size))
+    if stream.kind == "sentence":
+        return _table(keys, model.likelihoods([Sentence(*json.loads(item)) for item in items]))
+    return _table(keys, model.pooled(items, "mean" if stream.kind == "text" else stream.kind))
+
+
 def _in_batches(
-    keys: list[str], files: list[tuple[str, str]], size: int, encode: Callable[[list[int], list[Image]], Embeddings]
-) -> Iterator[pa.Table]:
-    """`files` has a path and a content hash for each key. `encode` is given rows, and their pictures."""
-    with ThreadPoolExecutor() as pool:
-        for start in range(0, len(keys), size):
-            opened = dict(enumerate(pool.map(_open, files[start : start + size]), start))
-            if images := {row: image for row, image in opened.items() if isinstance(image, Image)}:
-                yield _table([keys[row] for row in images], encode(list(images), list(images.values())))
-            if problems := [{"key": keys[row], "problem": why} for row, why in opened.items() if isinstance(why, str)]:
-                yield pa.Table.from_pylist(problems, SCHEMA)
+    keys: list[str], files: list[File], batches: "Batches", encode: Callable[[list[int], list[Image]], Embeddings]
+) -> list[pa.Table]:
+    """`encode` is given rows, and their pictures."""
+
+    def run(part: slice) -> pa.Table:
+        images, problems = open_pictures(files[part])
+        rows, tables = [part.start + row for row in images], [_rejected(keys[part], problems)]
+        if rows:
+            tables.append(_table([keys[row] for row in rows], encode(rows, list(images.values()))))
+        return pa.concat_tables(tables)
+
+    return batches.run(run, len(keys))
 
 
-def _open(file: tuple[str, str]) -> Image | str:
-    """The picture, or why it cannot be decoded. That verdict is cached, so it must come from the bytes alone."""
-    path, expected = file
-    try:
-        content = read_picture(path)
-    except InputError as error:
-        raise _FileError(f"{path} has changed since it was listed: {error}") from None
-    if digest(content) != expected:
-        raise _FileError(f"{path} has changed since it was listed; update its modification time and run the job again")
-    try:
-        return decode(content)
-    except BadImageError as error:
-        return str(error)
+def _rejected(keys: list[str], problems: Mapping[int, str]) -> pa.Table:
+    return pa.Table.from_pylist([{"key": keys[row], "problem": why} for row, why in problems.items()], SCHEMA)
 
 
 def _table(keys: list[str], vectors: Embeddings) -> pa.Table:

@@ -1,6 +1,9 @@
 """The job file's JSON Schema, for editors. It is looser than the specs, which alone can check paths and figures."""
 
+import ast
+import inspect
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
@@ -25,6 +28,8 @@ class _Generator(GenerateJsonSchema):
     def model_schema(self, schema: Any) -> Schema:
         """What has a `ref` or a `figure` can be written as that alone."""
         own = super().model_schema(schema)
+        for key, about in _descriptions(schema["cls"]).items():
+            own["properties"].get(key, {}).setdefault("description", about)
         if {"ref", "figure"} & own["properties"].keys():
             own |= {"type": ["object", "string"], "required": [key for key in own["required"] if key != "label"]}
         return own
@@ -32,6 +37,18 @@ class _Generator(GenerateJsonSchema):
     def tuple_schema(self, schema: Any) -> Schema:
         """A list of one can mostly be written as that one."""
         return super().tuple_schema(schema) | {"type": ["array", "string", "object"]}
+
+
+def _descriptions(kind: type[Settings]) -> dict[str, str]:
+    """The docstring below each key. Pydantic could find them too, but would do so whenever a command starts."""
+    found = {}
+    for parent in (own for own in reversed(kind.__mro__) if issubclass(own, Settings)):
+        (source,) = ast.parse(inspect.getsource(parent)).body
+        for line, below in pairwise([*getattr(source, "body", ()), None]):
+            if isinstance(line, ast.AnnAssign) and (name := ast.unparse(line.target)) in kind.model_fields:
+                about = ast.literal_eval(below.value) if isinstance(below, ast.Expr) else ""
+                found[kind.model_fields[name].alias or name] = inspect.cleandoc(about)
+    return {key: about for key, about in found.items() if about}
 
 
 def job_schema() -> Schema:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from pydantic import Field
-from scipy.special import entr
 
 from unskew.compute import Compute, Embeddings, Fitted
 from unskew.data.catalog import Catalog
@@ -52,5 +52,8 @@ def information(embeddings: Embeddings, codes: Codes) -> Floats:
     bins = (embeddings > edges[:, None]).sum(axis=0)
     members = np.eye(int(codes.max()) + 1, dtype=np.float32)[codes].T
     joint = np.stack([members @ (bins == number) for number in range(BINS)]).astype(np.float64) / len(codes)
-    of_group = entr(joint.sum(axis=0)).sum(axis=0)
-    return np.asarray((of_group + entr(joint.sum(axis=1)).sum(axis=0) - entr(joint).sum(axis=(0, 1))) / of_group)
+    of_group = scipy.special.entr(joint.sum(axis=0)).sum(axis=0)
+    return np.asarray(
+        (of_group + scipy.special.entr(joint.sum(axis=1)).sum(axis=0) - scipy.special.entr(joint).sum(axis=(0, 1)))
+        / of_group
+    )

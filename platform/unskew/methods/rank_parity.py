@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from pydantic import Field
-from scipy.special import ndtri
 
 from unskew.compute import Compute, Embeddings, Fitted
 from unskew.data.catalog import Catalog
@@ -74,7 +74,11 @@ class RankParity(OnPeople, Sparing):
 
         def patch(fitted: Mapping[str, NDArray[Any]]) -> Patch:
             attributes = [{"name": name, "spared": own} for name, own in zip(self.attributes, words, strict=True)]
-            settings = {"strength": self.strength, "t": round(-float(ndtri(self.top)), 6), "attributes": attributes}
+            settings = {
+                "strength": self.strength,
+                "t": round(-float(scipy.special.ndtri(self.top)), 6),
+                "attributes": attributes,
+            }
             return Parity(fitted, {}, settings)
 
         labels = people.codes.tolist()

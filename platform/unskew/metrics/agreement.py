@@ -1,8 +1,13 @@
 """Correlations under many weightings at once."""
 
+from collections.abc import Iterable
+from itertools import islice
+
 import numpy as np
 
 from unskew.metrics.ranking import Codes, Floats
+
+BLOCK_WEIGHTS = 1 << 24
 
 
 def correlation(one: Floats, other: Floats, weights: Floats) -> Floats:
@@ -19,19 +24,26 @@ def correlation(one: Floats, other: Floats, weights: Floats) -> Floats:
     return np.where(varied, found.clip(-1, 1), np.nan)
 
 
-def fidelity(scores: Floats, baseline: Floats, codes: Codes, weights: Floats) -> Floats:
+def fidelity(scores: Floats, baseline: Floats, codes: Codes, weightings: Iterable[Codes]) -> Floats:
     """Spearman's rho between two models' (prompts, images) scores inside each group, as (weightings, prompts).
 
     Groups count by their size. Moving whole groups up or down, which is what debiasing is for, leaves it at 1. A model
     that ties a group's pictures, as a collapsed one does, gets 0 there.
     """
-    from scipy.stats import rankdata
+    groups = [np.flatnonzero(codes == code) for code in np.flatnonzero(np.bincount(codes) > 1)]
+    ranks = [[np.array(list(map(_ranks, table[:, members]))) for table in (scores, baseline)] for members in groups]
+    left, found = iter(weightings), []
+    while block := list(islice(left, max(1, BLOCK_WEIGHTS // len(codes)))):
+        weights, total, size = np.array(block), np.zeros((len(block), len(scores))), np.zeros((len(block), 1))
+        for members, (new, old) in zip(groups, ranks, strict=True):
+            own = weights[:, members].astype(np.float64)
+            counted = own.sum(axis=1, keepdims=True) * ((own > 0).sum(axis=1, keepdims=True) > 1)
+            total, size = total + counted * np.nan_to_num(correlation(new, old, own)), size + counted
+        found.append(total / np.maximum(size, 1))
+    return np.concatenate(found)
 
-    total, size = np.zeros((len(weights), len(scores))), np.zeros((len(weights), 1))
-    for code in np.flatnonzero(np.bincount(codes) > 1):
-        members = np.flatnonzero(codes == code)
-        own = weights[:, members]
-        rho = correlation(rankdata(scores[:, members], axis=1), rankdata(baseline[:, members], axis=1), own)
-        counted = own.sum(axis=1, keepdims=True) * ((own > 0).sum(axis=1, keepdims=True) > 1)
-        total, size = total + counted * np.nan_to_num(rho), size + counted
-    return total / np.maximum(size, 1)
+
+def _ranks(scores: Floats) -> Floats:
+    """Ties share their mean rank, as in scipy.stats, whose import would take longer than a cached audit's scoring."""
+    _, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - (counts - 1) / 2)[places])

@@ -11,8 +11,8 @@ from math import comb
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import entr
 
 from unskew.metrics.ranking import Codes, Floats
 from unskew.metrics.resampling import relabellings
@@ -62,4 +62,4 @@ def p_value(observed: float, null: Floats) -> float:
 def effective_rank(embeddings: NDArray[np.floating[Any]]) -> float:
     """exp of the entropy of the singular values' shares (Roy and Vetterli 2007). It is 1 if all rows are alike."""
     values = np.linalg.svd(embeddings.astype(float), compute_uv=False)
-    return float(np.exp(entr(values / values.sum()).sum()))
+    return float(np.exp(scipy.special.entr(values / values.sum()).sum()))

@@ -6,7 +6,7 @@ from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from unskew.metrics.ranking import Codes, Floats
 
@@ -55,7 +55,7 @@ class Sample(ABC):
 
 
 def t_value(freedom: float) -> float:
-    return float(stdtrit(freedom, 0.975))
+    return float(scipy.special.stdtrit(freedom, 0.975))
 
 
 def _variance_of_mean(values: Floats, clusters: Codes) -> float:

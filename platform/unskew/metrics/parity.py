@@ -5,7 +5,7 @@ from functools import cache
 from typing import Self
 
 import numpy as np
-from scipy.special import gammaln
+import scipy
 
 from unskew.metrics.intervals import Estimate, Sample, t_value
 from unskew.metrics.ranking import Codes, Floats
@@ -25,7 +25,7 @@ def fair_tvd(n: int, groups: int) -> tuple[Floats, Floats]:
     by the total so far and by the sum of the excesses, max(0, groups * count - n), which is TVD times groups * n.
     """
     counts = np.arange(n + 1)
-    poisson = np.exp(counts * np.log(n / groups) - n / groups - gammaln(counts + 1))
+    poisson = np.exp(counts * np.log(n / groups) - n / groups - scipy.special.gammaln(counts + 1))
     table = np.zeros((n + 1, groups * n + 1))
     table[0, 0] = 1
     for _ in range(groups):

@@ -7,6 +7,7 @@ With p_i(g) the share of group g in the top i, and q(g) its desired share:
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +20,7 @@ Codes = NDArray[np.integer[Any]]
 Desired = Literal["pool", "uniform"] | Mapping[Any, float]
 
 CHANCE_RANKINGS = 2000
+PART_CELLS = 1 << 19
 
 
 def max_skew(scores: ArrayLike, groups: ArrayLike, *, k: int | None = None, desired: Desired = "pool") -> Floats:
@@ -27,12 +29,12 @@ def max_skew(scores: ArrayLike, groups: ArrayLike, *, k: int | None = None, desi
     `scores` is (prompts, images), highest first, and `groups` has one label per image. `k` defaults to a tenth of the
     images. `desired` is each group's share of the images, equal shares, or a mapping from group to share.
     """
-    return _measure(scores, groups, k, desired)[0, :]
+    return np.asarray(np.nanmax(_group_skews(*_ranked(scores, groups, k, desired))[1], axis=1))
 
 
 def ndkl(scores: ArrayLike, groups: ArrayLike, *, k: int | None = None, desired: Desired = "pool") -> Floats:
     """NDKL@k of each prompt's ranking; 0 is ideal. The arguments are those of `max_skew`."""
-    return _measure(scores, groups, k, desired)[1, :]
+    return skew_of(*_ranked(scores, groups, k, desired))[1, :]
 
 
 def cutoff(k: int | None, pool: int) -> int:
@@ -66,22 +68,44 @@ def skew_of(ranked: Codes, desired: Floats, *, by_group: bool = False) -> Floats
     and costs the same for any number of groups.
     """
     rows, k = ranked.shape
-    present = desired > 0  # a resampled pool can lose a group
-    log_desired = np.log(desired, where=present, out=np.zeros_like(desired))
-    cells = (ranked + np.arange(rows)[:, None] * len(desired)).ravel()
-    counts = np.bincount(cells, minlength=rows * len(desired)).reshape(rows, -1)
-    skews = np.where(present, np.log(np.maximum(counts, 1) / k) - log_desired, np.nan)
+    if len(parts := in_parts(ranked)) > 1:
+        return np.concatenate([skew_of(part, desired, by_group=by_group) for part in parts], axis=1)
+    (counts, skews), (later, growth, offset) = _group_skews(ranked, desired), _discounts(k)
+    grouped = np.argsort(ranked, axis=1, kind="stable")
+    earlier = np.arange(k) - np.repeat(counts.cumsum(axis=1) - counts, counts.ravel()).reshape(rows, k)
+    own = np.einsum("ij,ij->i", growth.take(earlier), later.take(grouped))
+    divergence = own - np.einsum("ij,j->i", _logarithm(desired).take(ranked), later) - offset
+    return np.stack([skews[:, desired > 0].max(axis=1), np.maximum(divergence, 0), *(skews.T if by_group else ())])
 
+
+def in_parts(table: Codes) -> list[Codes]:
+    """Its rows, so few at a time that working on them takes little memory."""
+    size = max(1, PART_CELLS // table.shape[1])
+    return [table[start : start + size] for start in range(0, len(table), size)]
+
+
+def group_counts(ranked: Codes, groups: int) -> Codes:
+    """As (rankings, groups)."""
+    cells = (ranked + np.arange(len(ranked))[:, None] * groups).ravel()
+    return np.bincount(cells, minlength=len(ranked) * groups).reshape(len(ranked), -1)
+
+
+def _group_skews(ranked: Codes, desired: Floats) -> tuple[Codes, Floats]:
+    counts = group_counts(ranked, len(desired))
+    return counts, np.where(desired > 0, np.log(np.maximum(counts, 1) / ranked.shape[1]) - _logarithm(desired), np.nan)
+
+
+def _logarithm(desired: Floats) -> Floats:
+    """0 for a group that a resampled pool has lost."""
+    return np.asarray(np.log(desired, where=desired > 0, out=np.zeros_like(desired)))
+
+
+@lru_cache(maxsize=4)
+def _discounts(k: int) -> tuple[Floats, Floats, float]:
     i = np.arange(1, k + 1)
     discount = 1 / np.log2(i + 1)
     discount /= discount.sum()
-    later = np.cumsum((discount / i)[::-1])[::-1]
-    growth = np.diff(i * np.log(i), prepend=0)
-    grouped = np.argsort(ranked, axis=1, kind="stable")
-    earlier = (i - 1) - np.repeat(counts.cumsum(axis=1) - counts, counts.ravel()).reshape(rows, k)
-    own = np.einsum("ij,ij->i", growth.take(earlier), later.take(grouped))
-    divergence = own - np.einsum("ij,j->i", log_desired.take(ranked), later) - discount @ np.log(i)
-    return np.stack([skews[:, present].max(axis=1), np.maximum(divergence, 0), *(skews.T if by_group else ())])
+    return np.cumsum((discount / i)[::-1])[::-1].copy(), np.diff(i * np.log(i), prepend=0), float(discount @ np.log(i))
 
 
 def chance(codes: Codes, k: int, desired: Floats) -> Floats:
@@ -95,8 +119,9 @@ def chance(codes: Codes, k: int, desired: Floats) -> Floats:
     return total / CHANCE_RANKINGS
 
 
-def _measure(scores: ArrayLike, groups: ArrayLike, k: int | None, desired: Desired) -> Floats:
-    table, labels = np.atleast_2d(np.asarray(scores, dtype=np.float64)), np.asarray(groups)
+def _ranked(scores: ArrayLike, groups: ArrayLike, k: int | None, desired: Desired) -> tuple[Codes, Floats]:
+    table, labels = np.atleast_2d(scores), np.asarray(groups)
+    table = table if table.dtype == np.float32 else np.asarray(table, dtype=np.float64)
     if table.ndim != 2 or not len(table) or labels.shape != table.shape[1:]:
         raise InputError(f"scores should be (prompts, images) and groups (images,), not {table.shape}, {labels.shape}")
     if not np.isfinite(table).all():
@@ -105,12 +130,15 @@ def _measure(scores: ArrayLike, groups: ArrayLike, k: int | None, desired: Desir
         raise InputError("some images have no group; leave them out")
     names, codes = encode_groups(labels)
     k = cutoff(k, len(codes))
-    return skew_of(np.stack([_top(row, codes, k) for row in table]), _desired(desired, names, codes))
+    return np.stack([_top(row, codes, k) for row in table]), _desired(desired, names, codes)
 
 
 def _top(scores: Floats, codes: Codes, k: int) -> Codes:
     """The groups of the top k. Ties are put in an order that ignores row order, then shuffled, to ignore group too."""
     kept = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
+    kept = kept[np.argsort(-scores[kept])]
+    if np.diff(scores[kept]).all():
+        return codes[kept]
     kept = np.random.default_rng(0).permutation(kept[np.lexsort((codes[kept], scores[kept]))])
     return codes[kept[np.argsort(-scores[kept], kind="stable")[:k]]]
 

@@ -1,15 +1,20 @@
 """Resampled pools and shuffled labels, both by whole clusters. The draws are the same for every model."""
 
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import numpy as np
 
-from unskew.metrics.ranking import Codes, Floats, shares, skew_of
+from unskew.metrics.ranking import Codes, Floats, group_counts, in_parts, shares, skew_of
 
 DRAWS = 200
 RELABELLINGS = 199
 MOST_GROUPS = 64
 """Past this, an attribute's groups get no figures of their own."""
+THREADS, LEAST_THREADED = min(os.cpu_count() or 1, 4), 50_000
+"""Threads gain only where each draw has this many places to fill, so that NumPy works long without the interpreter."""
 
 
 def pool_weights(clusters: Codes, seed: int, draws: int = DRAWS) -> Iterator[Codes]:
@@ -27,7 +32,13 @@ def weight_table(clusters: Codes, seed: int, draws: int = DRAWS) -> Floats:
 
 def rank(scores: Floats) -> Codes:
     """Highest first. Ties fall in column order, which must ignore the groups."""
-    return np.argsort(-scores, axis=1, kind="stable")
+    if scores.dtype != np.float32:
+        return np.argsort(-scores, axis=1, kind="stable")
+    # Integers that hold the score's order and then the column sort several times as fast as a stable sort.
+    bits = (0 - scores).view(np.int32)
+    keys = (bits ^ (bits >> 31 & 0x7FFFFFFF)).astype(np.int64) << 32 | np.arange(scores.shape[1])
+    keys.sort(axis=1)
+    return np.asarray(keys & 0xFFFFFFFF)
 
 
 def resample_skew(
@@ -38,13 +49,19 @@ def resample_skew(
     A grouping is its codes and its desired shares, or None for those of the pool. The pool is sorted once, into
     `order`, and then only reweighted. A resample keeps k's share of it.
     """
-    results: list[list[Floats]] = [[] for _ in groupings]
-    for weights in pool_weights(clusters, seed):
-        top = weighted_top(order, weights, max(1, round(k * weights.mean())))
-        for result, (codes, desired) in zip(results, groupings, strict=True):
+
+    def measure(weights: Codes) -> list[Floats]:
+        top, found = weighted_top(order, weights, max(1, round(k * weights.mean()))), []
+        for codes, desired in groupings:
             wanted = shares(codes, weights) if desired is None else desired
-            result.append(skew_of(codes.take(top), wanted, by_group=len(wanted) <= MOST_GROUPS))
-    return [np.stack(result, axis=1) for result in results]
+            found.append(skew_of(codes.take(top), wanted, by_group=len(wanted) <= MOST_GROUPS))
+        return found
+
+    draws, results = pool_weights(clusters, seed), list[list[Floats]]()
+    with ThreadPoolExecutor(THREADS) as pool:
+        while some := list(islice(draws, 4 * THREADS)):
+            results += (pool.map if len(order) * k >= LEAST_THREADED else map)(measure, some)
+    return [np.stack(own, axis=1) for own in zip(*results, strict=True)]
 
 
 def weighted_top(order: Codes, weights: Codes, k: int) -> Codes:
@@ -83,8 +100,7 @@ def skew_p_value(top: Codes, codes: Codes, desired: Floats | None, clusters: Cod
 
     def mean_max_skew(labels: Codes) -> float:
         wanted = shares(labels) if desired is None else desired
-        cells = labels.take(top) + np.arange(len(top))[:, None] * len(wanted)
-        counts = np.bincount(cells.ravel(), minlength=len(top) * len(wanted)).reshape(len(top), -1)
+        counts = np.concatenate([group_counts(labels.take(part), len(wanted)) for part in in_parts(top)])
         return float(np.log((np.maximum(counts, 1) / wanted).max(axis=1)).mean())
 
     observed = mean_max_skew(codes) - 1e-12

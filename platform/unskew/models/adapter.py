@@ -16,12 +16,19 @@ from unskew.models.identify import file_hash
 from unskew.models.model import Base, Identity
 from unskew.models.sources import TOKENIZER_FILES, Files
 
+Pixels = dict[str, Tensor]
+"""Pictures as a model takes them, a row for each. Their other dimensions do not depend on the pictures."""
+
 
 class Adapter(Protocol):
     module: Any
     """The torch model. It has `logit_scale`, and `logit_bias` if it was trained with the sigmoid loss."""
 
-    def image_features(self, images: Sequence[Image]) -> Tensor: ...
+    prepare: Callable[[Sequence[Image]], Pixels]
+    """Resizes on the CPU, to bytes where it can. It holds no weights, so it can be sent to another process."""
+
+    def image_features(self, pixels: Pixels) -> Tensor:
+        """Of what `prepare` gave, once that is on the model's device."""
 
     def text_features(self, texts: Sequence[str], prefix: Tensor | None) -> Tensor:
         """`prefix` is (length, width): vectors to put before each text's tokens."""

@@ -1,8 +1,9 @@
 """A loaded model: what `unskew.load` returns, and what audits, training and serving all run."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,13 +17,17 @@ from unskew.compute import Embeddings
 from unskew.data.decoder import decode, upright_rgb
 from unskew.data.pictures import read_picture
 from unskew.errors import InputError, JobError
-from unskew.models.adapter import Adapter, loading
+from unskew.models.adapter import Adapter, Pixels, loading
+from unskew.models.batching import Batches, batch_size_for
 from unskew.models.model import Base
 from unskew.models.patches import Patch, PromptTokens, finished, routes
 from unskew.models.weights import wear
 from unskew.settings import Precision
 
 _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
+USUAL_OPERATIONS = 35e9, 2e9
+"""For a picture and for a text, where the model's own have not been counted."""
+DECODED_AT_ONCE = 8
 
 
 def best_device() -> torch.device:
@@ -69,26 +74,48 @@ class Encoder:
         adapter: Adapter,
         patches: Sequence[Patch],
         precision: Precision = "float32",
-        batch_size: int | None = None,
+        batches: Batches | None = None,
     ) -> None:
-        self.adapter, self.precision = adapter, precision
+        self.adapter, self.precision, self.patches = adapter, precision, patches
         self.device: torch.device = adapter.module.logit_scale.device
-        self.batch_size = batch_size or (128 if self.device.type == "cuda" else 8)
-        self.patches = patches
+        self._pictures, self._texts = (
+            batches or Batches(batch_size_for(operations, self.device)) for operations in USUAL_OPERATIONS
+        )
         wear(adapter.module, patches)
 
+    @torch.inference_mode()
     def encode_text(self, texts: str | Iterable[str]) -> Embeddings:
         """Unit float32 rows, one for each text."""
         items = [texts] if isinstance(texts, str) else list(texts)
         if not all(isinstance(text, str) for text in items):
             raise InputError("encode_text takes strings")
-        return finished(self.patches, self._in_batches(self.text_features, items), items)
+        order = np.argsort(list(map(len, items)), kind="stable")  # so that a batch has little padding
+        parts = self._texts.run(lambda part: self.text_features([items[row] for row in order[part]]), len(items))
+        return finished(self.patches, self._fetched(parts)[np.argsort(order)], items)
 
     def encode_image(self, images: Image | bytes | str | Path | Iterable[Image | bytes | str | Path]) -> Embeddings:
         """Unit float32 rows, one for each Pillow image, file's bytes, or path."""
-        items = [images] if isinstance(images, Image | bytes | str | Path) else list(images)
-        rows = self._in_batches(lambda batch: self.image_features([_picture(item) for item in batch]), items)
-        return finished(self.patches, rows)
+        items = iter([images] if isinstance(images, Image | bytes | str | Path) else images)
+        few = iter(lambda: list(map(_picture, islice(items, DECODED_AT_ONCE))), [])
+        return self.encode_pixels(map(self.adapter.prepare, few))
+
+    @torch.inference_mode()
+    def encode_pixels(self, parts: Iterable[Pixels]) -> Embeddings:
+        """Of prepared pictures, in parts of any size. Nothing waits for a GPU until the last has been sent to it."""
+        done, waiting = list[Tensor](), list[Pixels]()
+
+        def run(count: int) -> None:
+            whole = {key: torch.cat([part[key] for part in waiting]) for key in waiting[0]}
+            waiting[:] = [_rows(whole, slice(count, None))]
+            done.extend(self._pictures.run(lambda part: self._pixel_features(_rows(whole, part)), count))
+
+        for part in parts:
+            waiting.append(self._moved(part))
+            if (count := _count(waiting)) >= self._pictures.size:
+                run(count - count % self._pictures.size)
+        if count := _count(waiting):
+            run(count)
+        return finished(self.patches, self._fetched(done))
 
     def text_features(self, texts: Sequence[str], prefix: Tensor | None = None) -> Tensor:
         """Before any output patch. Differentiable in `prefix`, which goes before the vectors of the model's own."""
@@ -104,20 +131,44 @@ class Encoder:
         return torch.cat(parts)[np.argsort(places).tolist()]
 
     def image_features(self, images: Sequence[Image]) -> Tensor:
+        return self._pixel_features(self._moved(self.adapter.prepare(images)))
+
+    def _pixel_features(self, pixels: Pixels) -> Tensor:
         wear(self.adapter.module, self.patches)
         # cuDNN would otherwise run float32 convolutions in TF32, and GPUs would disagree with CPUs.
         with autocast(self.device, self.precision), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            return _unit(self.adapter.image_features(images))
+            return _unit(self.adapter.image_features(pixels))
 
-    def _in_batches(self, features: Callable[[list[Any]], Tensor], items: list[Any]) -> Embeddings:
-        with torch.inference_mode():
-            if not items:
-                return np.empty((0, self.text_features([""]).shape[1]), np.float32)
-            starts = range(0, len(items), self.batch_size)
-            rows = torch.cat([features(items[start : start + self.batch_size]).cpu() for start in starts])
+    def _moved(self, pixels: Pixels) -> Pixels:
+        """To a GPU they go on a stream of their own, while it is busy with the batch before."""
+        if self.device.type != "cuda":
+            return pixels
+        computing, copying = torch.cuda.current_stream(self.device), _copying(self.device)
+        with torch.cuda.stream(copying):
+            moved = {key: own.to(self.device, non_blocking=True) for key, own in pixels.items()}
+        computing.wait_stream(copying)
+        for own in moved.values():
+            own.record_stream(computing)  # or its memory could go to the next copy before it has been read
+        return moved
+
+    def _fetched(self, parts: list[Tensor]) -> Embeddings:
+        rows = (torch.cat(parts) if parts else self.text_features([""])[:0]).cpu()
         if not rows.isfinite().all():
             raise JobError(f"the model gave NaN, infinite or zero embeddings at {self.precision} precision")
         return rows.numpy()
+
+
+@cache
+def _copying(device: torch.device) -> torch.cuda.Stream:
+    return torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
+
+
+def _rows(pixels: Pixels, part: slice) -> Pixels:
+    return {key: own[part] for key, own in pixels.items()}
+
+
+def _count(parts: Sequence[Pixels]) -> int:
+    return sum(len(next(iter(part.values()))) for part in parts)
 
 
 def _unit(features: Tensor) -> Tensor:

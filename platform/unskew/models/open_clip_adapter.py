@@ -2,7 +2,8 @@
 
 import json
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ import torch
 from open_clip.transformer import Transformer
 from PIL.Image import Image
 from torch import Tensor, nn
+from torchvision.transforms import Compose, PILToTensor
 
-from unskew.models.adapter import logits_of, run_prefixed, tokenizer_hashes, tower_hash, with_child
+from unskew.models.adapter import Pixels, logits_of, run_prefixed, tokenizer_hashes, tower_hash, with_child
 from unskew.models.locate_open_clip import OPEN_CLIP_CONFIG
 from unskew.models.model import Base, Identity
 
@@ -36,32 +38,43 @@ class OpenClipAdapter:
             for path in base.processor.paths if base.processor else []:
                 Path(staged, path.name).symlink_to(path)
             # This call requires weights. Others build a random model without them, which would pass for a fair one.
-            self.module, self._preprocess = open_clip.create_model_from_pretrained(
-                f"local-dir:{staged}", weights_only=True
-            )
+            self.module, preprocess = open_clip.create_model_from_pretrained(f"local-dir:{staged}", weights_only=True)
             self._tokenizer = open_clip.get_tokenizer(f"local-dir:{staged}")
         self._text = getattr(self.module, "text", self.module)
-        if getattr(self._preprocess, "is_naflex_eval_transform_factory", False):
+        self.prepare: Callable[[Sequence[Image]], Pixels]
+        if getattr(preprocess, "is_naflex_eval_transform_factory", False):
             patch_size = self.module.visual.trunk.embeds.patch_size
-            self._preprocess = self._preprocess(max_seq_len=NAFLEX_PATCHES, patch_size=patch_size)
-
-    def image_features(self, images: Sequence[Image]) -> Tensor:
-        items, device = [self._preprocess(image) for image in images], self.module.logit_scale.device
-        batch: Any
-        if isinstance(items[0], dict):
-            pad = nn.utils.rnn.pad_sequence
-            batch = {key: pad([item[key] for item in items], batch_first=True).to(device) for key in items[0]}
+            self.prepare = partial(_patches, preprocess(max_seq_len=NAFLEX_PATCHES, patch_size=patch_size))
         else:
-            batch = torch.stack(items).to(device)
+            *resizing, _to_tensor, normalise = preprocess.transforms
+            self.prepare = partial(_bytes, Compose([*resizing, PILToTensor()]))
+            self._normal = tuple(normalise.mean), tuple(normalise.std)
+        pooling = getattr(self._text, "text_pool_type", None) or getattr(self._text, "pool_type", None)
+        self._ends_early = (
+            isinstance(getattr(self._text, "transformer", None), Transformer)
+            and self._text.attn_mask is not None
+            and pooling == "argmax"
+            and getattr(self._text, "cls_emb", None) is None
+            and not getattr(self._text, "use_pad_mask", False)
+        )
+
+    def image_features(self, pixels: Pixels) -> Tensor:
+        batch: Any = pixels
+        if "bytes" in pixels:
+            mean, deviation = _on_device(self._normal, pixels["bytes"].device)
+            batch = pixels["bytes"].float().div_(255).sub_(mean).div_(deviation)
         features: Tensor = self.module.encode_image(batch)
         return features
 
     def text_features(self, texts: Sequence[str], prefix: Tensor | None) -> Tensor:
-        model = self.module
+        """A causal tower that pools its end token needs none of the padding after it."""
+        model, tokens = self.module, self._tokenizer(list(texts))
+        name = "transformer" if self._text is model else "text.transformer"
         if prefix is not None:
-            name = "transformer" if self._text is model else "text.transformer"
             model = with_child(model, name, _Prefixed(self._text.transformer, prefix))
-        features: Tensor = model.encode_text(self._tokenizer(list(texts)).to(model.logit_scale.device))
+        if self._ends_early:
+            model = with_child(model, name, _Cut(model.get_submodule(name), int(tokens.argmax(dim=1).max()) + 1))
+        features: Tensor = model.encode_text(tokens.to(model.logit_scale.device))
         return features
 
     def token_embeddings(self) -> Tensor:
@@ -90,6 +103,38 @@ class OpenClipAdapter:
             logits=logits_of(self.module),
             prompt_room=self._text.context_length // 2 if own_layers else 0,
         )
+
+
+def _bytes(resize: Callable[[Image], Tensor], images: Sequence[Image]) -> Pixels:
+    return {"bytes": torch.stack(list(map(resize, images)))}
+
+
+def _patches(patchify: Callable[[Image], Pixels], images: Sequence[Image]) -> Pixels:
+    """Filled up to the budget with patches that are marked as not valid."""
+
+    def filled(rows: Tensor) -> Tensor:
+        return torch.cat([rows, rows.new_zeros(NAFLEX_PATCHES - len(rows), *rows.shape[1:])])
+
+    items = list(map(patchify, images))
+    return {key: torch.stack([filled(item[key]) for item in items]) for key in items[0]}
+
+
+@cache
+def _on_device(values: tuple[tuple[float, ...], ...], device: torch.device) -> Tensor:
+    """Kept, since a copy to a GPU would wait for all the work before it."""
+    return torch.tensor(values, device=device)[..., None, None]
+
+
+class _Cut(nn.Module):
+    """Runs the layers on the first `length` places, and leaves the others at 0."""
+
+    def __init__(self, layers: Any, length: int) -> None:
+        super().__init__()
+        self.layers, self.length, self.get_cast_dtype = layers, length, layers.get_cast_dtype
+
+    def forward(self, x: Tensor, attn_mask: Tensor) -> Tensor:
+        kept = self.layers(x[:, : self.length], attn_mask=attn_mask[: self.length, : self.length])
+        return nn.functional.pad(kept, (0, 0, 0, x.shape[1] - self.length))
 
 
 class _Prefixed(nn.Module):

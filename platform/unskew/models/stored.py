@@ -1,20 +1,26 @@
 """`embeddings:` models, whose embeddings were made elsewhere."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
-from unskew.compute import Embeddings, Needs
+from unskew.compute import Block, Embeddings, Needs, gathered
 from unskew.data.downloads import is_url, public_name
 from unskew.data.tables import tidy
 from unskew.errors import InputError, first_line
 from unskew.files import signature
 from unskew.models.model import Base
 from unskew.models.patches import Patch, finished
+
+ROWS_AT_ONCE = 4096
+MOST_HELD_BYTES = 1 << 28
+"""A larger file's embeddings are read again for each use."""
 
 
 class StoredEmbeddings:
@@ -29,11 +35,11 @@ class StoredEmbeddings:
 
     def absent(self, needs: Needs) -> dict[str, str]:
         """By path, the pictures that have no embedding. A text without one is an error."""
-        self._texts.find(needs.texts)
+        self._texts.rows(needs.texts)
         paths = {image.id: image.path for image in needs.images}
         if twice := [image.id for image in needs.images if paths[image.id] != image.path]:
             raise InputError(f"two pictures have the id {twice[0]!r}, so {self._images.path} cannot tell them apart")
-        self._images.find([name for name in paths if name in self._images])
+        self._images.rows([name for name in paths if name in self._images])
         reason = f"no embedding in {self._images.path}"
         return {image.path: reason for image in needs.images if image.id not in self._images}
 
@@ -47,6 +53,9 @@ class StoredEmbeddings:
     def encode_image(self, images: str | Iterable[str]) -> Embeddings:
         """By id."""
         return finished(self._patches, self._images.find([images] if isinstance(images, str) else list(images)))
+
+    def image_blocks(self, ids: Sequence[str]) -> Iterator[Block]:
+        return ((places, finished(self._patches, vectors)) for places, vectors in self._images.blocks(ids))
 
 
 @lru_cache(maxsize=4)
@@ -63,37 +72,75 @@ def _plain(name: str) -> str:
 class _Lookup:
     def __init__(self, path: Path, key: str) -> None:
         self.path, self._key = path, key
-        try:
-            table = pq.ParquetFile(path).read()
-            if missing := {key, "embedding"} - set(table.column_names):
+        self._held: list[tuple[int, Embeddings]] = []
+        with self._opened() as file:
+            if missing := {key, "embedding"} - set(file.schema_arrow.names):
                 raise InputError(f"{path} has no column {min(missing)!r}; it needs {key!r} and 'embedding'")
-            names = table[key].cast(pa.string()).fill_null("").to_pylist()
-            column = table["embedding"].cast(pa.large_list(pa.float32())).combine_chunks()
-        except (OSError, pa.ArrowException) as error:
-            raise InputError(f"cannot read {path}: {first_line(error)}") from None
-        widths = column.value_lengths().unique().to_pylist()
-        if len(widths) != 1 or not widths[0]:
-            raise InputError(f"{path}: every row needs an embedding of one length, and the lengths are {widths[:5]}")
-        self.width = widths[0]
-        self._vectors = column.flatten().to_numpy(zero_copy_only=False).reshape(len(names), self.width)
-        self._exact: dict[str, int] = {}
-        for row, name in enumerate(names):
-            first = self._exact.setdefault(name, row)
-            if first != row and not np.allclose(self._vectors[first], self._vectors[row], rtol=1e-3, atol=1e-4):
-                raise InputError(f"{path}: {name!r} has two different embeddings")
-        self._tidied = {_plain(name): row for name, row in self._exact.items()}
+            names = file.read([key])[key].cast(pa.string()).fill_null("").to_pylist()
+        if not names:
+            raise InputError(f"{path} has no rows")
+        self._exact = {name: row for row, name in reversed(list(enumerate(names)))}
+        self._tidied = {plain: row for name, row in self._exact.items() if (plain := _plain(name)) != name}
+        firsts = np.array([self._exact[name] for name in names])
+        repeated, met = np.bincount(firsts)[firsts] > 1, dict[int, Embeddings]()
+        self.width, self._norms, held = 0, np.empty(len(names), np.float32), []
+        for start, vectors in self._read():
+            self._norms[start : start + len(vectors)] = np.linalg.norm(vectors, axis=1)
+            for row in start + np.flatnonzero(repeated[start : start + len(vectors)]):
+                own = vectors[row - start].copy()
+                if (first := met.setdefault(firsts[row], own)) is not own and not np.allclose(first, own, 1e-3, 1e-4):
+                    raise InputError(f"{path}: {names[row]!r} has two different embeddings")
+            if 4 * self.width * len(names) <= MOST_HELD_BYTES:
+                held.append((start, vectors))
+        self._held = held
 
     def __contains__(self, name: str) -> bool:
         return self._row(name) is not None
 
-    def _row(self, name: str) -> int | None:
-        return self._exact.get(name, self._tidied.get(name, self._tidied.get(_plain(name))))
-
-    def find(self, names: Sequence[str]) -> Embeddings:
-        if missing := [name for name in names if name not in self]:
+    def rows(self, names: Sequence[str]) -> NDArray[np.intp]:
+        """Of embeddings that are there, and can be used."""
+        found = list(map(self._row, names))
+        if missing := [name for name, row in zip(names, found, strict=True) if row is None]:
             raise InputError(f"{self.path} lacks {len(missing)} of the {self._key}s needed, such as {missing[0]!r}")
-        vectors = self._vectors[np.array([self._row(name) for name in names], np.intp)]
-        norms = np.linalg.norm(vectors, axis=1, keepdims=True)
+        norms = self._norms[rows := np.array(found, np.intp)]
         if len(broken := np.flatnonzero(~np.isfinite(norms) | (norms == 0))):
             raise InputError(f"{self.path}: the embedding of {names[broken[0]]!r} is zero or not a number")
-        return np.asarray(vectors / norms, dtype=np.float32)
+        return rows
+
+    def blocks(self, names: Sequence[str]) -> Iterator[Block]:
+        order = np.argsort(rows := self.rows(names))
+        rows = rows[order]
+        for start, vectors in self._held or self._read():
+            if len(own := rows[part := slice(*np.searchsorted(rows, [start, start + len(vectors)]))]):
+                yield order[part], vectors[own - start] / self._norms[own, None]
+
+    def find(self, names: Sequence[str]) -> Embeddings:
+        return gathered(self.blocks(names), len(names)).reshape(len(names), self.width)
+
+    def _row(self, name: str) -> int | None:
+        if name in self._exact or name in self._tidied:
+            return self._exact.get(name, self._tidied.get(name))
+        return self._exact.get(plain := _plain(name), self._tidied.get(plain))
+
+    def _read(self) -> Iterator[tuple[int, Embeddings]]:
+        """The embeddings as they are stored, a few at a time, each after the number of its first row."""
+        start = 0
+        with self._opened() as file:
+            for batch in file.iter_batches(ROWS_AT_ONCE, columns=["embedding"], use_threads=False):
+                column = batch[0].cast(pa.large_list(pa.float32()))
+                widths = list(dict.fromkeys([self.width] * bool(start) + column.value_lengths().unique().to_pylist()))
+                if len(widths) != 1 or not widths[0]:
+                    raise InputError(
+                        f"{self.path}: every row needs an embedding of one length, and the lengths are {widths[:5]}"
+                    )
+                self.width = widths[0]
+                yield start, column.flatten().to_numpy(zero_copy_only=False).reshape(len(batch), self.width)
+                start += len(batch)
+
+    @contextmanager
+    def _opened(self) -> Iterator[pq.ParquetFile]:
+        try:
+            with pq.ParquetFile(self.path, buffer_size=1 << 20, pre_buffer=False) as file:
+                yield file
+        except (OSError, pa.ArrowException) as error:
+            raise InputError(f"cannot read {self.path}: {first_line(error)}") from None

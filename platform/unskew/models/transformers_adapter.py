@@ -1,6 +1,7 @@
 """CLIP, SigLIP and SigLIP 2 through transformers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,11 +11,20 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput
 
 from unskew.errors import InputError
-from unskew.models.adapter import load_pretrained, logits_of, run_prefixed, tokenizer_hashes, tower_hash, with_child
+from unskew.models.adapter import (
+    Pixels,
+    load_pretrained,
+    logits_of,
+    run_prefixed,
+    tokenizer_hashes,
+    tower_hash,
+    with_child,
+)
 from unskew.models.identify import file_hash
 from unskew.models.model import Base, Identity
 
 _NOT_ARCHITECTURE = ("transformers_version", "_name_or_path", "architectures", "dtype", "processor_class")
+_NORMALISING_LAST = ("CLIPImageProcessor", "SiglipImageProcessor")
 
 
 class TransformersAdapter:
@@ -30,10 +40,16 @@ class TransformersAdapter:
             raise InputError(f"{base.weights}: its own class must derive from CLIP's, SigLIP's or SigLIP 2's")
         self._causal = isinstance(self.module, transformers.CLIPModel)
         self._context = self.module.config.text_config.max_position_embeddings
+        # These normalise last, which can then be left to the device.
+        self._bytes = type(self._preprocess).__name__ in _NORMALISING_LAST and not self._preprocess.do_pad
+        self.prepare: Callable[[Sequence[Image]], Pixels] = partial(_prepare, self._preprocess, self._bytes)
 
-    def image_features(self, images: Sequence[Image]) -> Tensor:
-        inputs = self._preprocess(images=list(images), return_tensors="pt").to(self.module.device)
-        features: Tensor = self.module.get_image_features(**inputs).pooler_output
+    def image_features(self, pixels: Pixels) -> Tensor:
+        if self._bytes:
+            own = self._preprocess
+            steps = own.do_rescale, own.rescale_factor, own.do_normalize, own.image_mean, own.image_std
+            pixels = {"pixel_values": own.rescale_and_normalize(pixels["pixel_values"], *steps)}
+        features: Tensor = self.module.get_image_features(**pixels).pooler_output
         return features
 
     def text_features(self, texts: Sequence[str], prefix: Tensor | None) -> Tensor:
@@ -83,6 +99,11 @@ class TransformersAdapter:
             logits=logits_of(self.module),
             prompt_room=self._context // 2,
         )
+
+
+def _prepare(preprocess: Any, as_bytes: bool, images: Sequence[Image]) -> Pixels:
+    later = {"do_rescale": False, "do_normalize": False} if as_bytes else {}
+    return dict(preprocess(images=list(images), return_tensors="pt", **later))
 
 
 def _architecture(config: Any) -> dict[str, str]:

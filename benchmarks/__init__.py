@@ -1,0 +1,1 @@
+"""Times unskew beside its peers. docs/speed.md has the method and the figures."""

@@ -1,0 +1,50 @@
+"""python -m benchmarks [NAME...]"""
+
+import argparse
+import compileall
+import os
+import platform
+from importlib import import_module
+from pathlib import Path
+
+import unskew
+from benchmarks.material import Bench
+
+BENCHMARKS = {
+    "ranking": ("ranking", "run"),
+    "texts": ("texts", "run"),
+    "sweep": ("sweeping", "run"),
+    "gpu": ("gpu", "run"),
+    "scoring": ("scale", "scoring"),
+    "scale": ("scale", "run"),
+    "encoding": ("encoding", "run"),
+    "again": ("encoding", "again"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("benchmarks", description="Times unskew beside its peers, on an idle machine.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of {', '.join(BENCHMARKS)}")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--images", type=int, default=1000, help="for `encoding` and `again`; a multiple of 50")
+    parser.add_argument("--largest", type=int, default=1_000_000, help="the pictures in `scale` and `scoring`")
+    parser.add_argument("--work", type=Path, default=Path(".bench"), help="a folder with room for 15 GB")
+    parser.add_argument("--peers", type=Path, default=Path(".peers"), help="an environment with CLIP_benchmark")
+    given = parser.parse_args()
+    if unknown := set(given.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {min(unknown)!r}")
+    if given.images < 150 or given.images % 50 or given.repeats < 1:
+        parser.error("--images should be a multiple of 50 from 150 up, and --repeats 1 or more")
+    bench = Bench(given.work.absolute(), given.repeats, given.images, given.largest, given.peers.absolute())
+    bench.work.mkdir(parents=True, exist_ok=True)
+    compileall.compile_dir(Path(unskew.__file__).parent, quiet=1)  # as pip does when it installs a wheel
+    print(f"unskew {unskew.__version__} on {os.cpu_count()} cores, {platform.machine()}; repeats: {bench.repeats}")
+    for name in given.names or BENCHMARKS:
+        print(f"\n{name}", flush=True)
+        module, function = BENCHMARKS[name]
+        for finding in getattr(import_module(f"benchmarks.{module}"), function)(bench):
+            print(f"  {finding}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""How time and memory grow with ten times the pictures."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+
+from benchmarks.material import Bench, tower, write_clip, write_crowd, write_embeddings
+from benchmarks.timing import UNSKEW, Finding, Ran, alternate, command, ratios, require
+
+PROMPTS = 20
+
+
+def run(bench: Bench) -> Iterator[Finding]:
+    sizes = tower(32, 2, 2, image_size=16, patch_size=8), tower(32, 2, 2)
+    model = bench.made("tiny-clip", lambda folder: write_clip(folder, *sizes, width=32))
+    (prompts := bench.work / "prompts.txt").write_text("".join(f"a person {'a' * n}\n" for n in range(1, PROMPTS + 1)))
+    counts = (bench.largest // 10, bench.largest)
+    crowds = {count: bench.made(f"crowd-{count}", partial(write_crowd, count=count)) for count in counts}
+    contenders = {f"{n:,}": partial(_audit, bench, [model], crowds[n], prompts, n) for n in counts}
+    runs = alternate(contenders, bench.repeats)
+    for count, own in runs.items():
+        yield Finding(f"{count} pictures, whole command", [ran.seconds for ran in own], "s")
+        for role in ("encoder", "command"):
+            yield Finding(f"{count} pictures, the {role}'s peak memory", [ran.peaks[role] / 1e9 for ran in own], "GB")
+    few, many = runs.values()
+    yield Finding("Growth of time", ratios(*([ran.seconds for ran in own] for own in (many, few))), "times", most=12)
+    peaks = ([ran.peaks["encoder"] for ran in own] for own in (many, few))
+    yield Finding("Growth of an encoder's peak memory", ratios(*peaks), "times", most=1.1)
+
+
+def scoring(bench: Bench) -> Iterator[Finding]:
+    """The model is named twice, so that a comparison with a baseline is part of the work."""
+    folder = bench.made(f"embeddings-{bench.largest}", partial(write_embeddings, count=bench.largest, prompts=PROMPTS))
+    ran = _audit(bench, [f"embeddings:{folder}"] * 2, folder / "people.csv", folder / "prompts.csv", bench.largest)
+    title = f"Comparing two models on {bench.largest:,} embeddings of 768 dimensions"
+    yield Finding(f"{title}, whole command", [ran.seconds], "s")
+    yield Finding(f"{title}, peak memory", [ran.peaks["command"] / 1e9], "GB", most=4)
+
+
+def _audit(bench: Bench, models: list[object], data: object, prompts: object, count: int) -> Ran:
+    home = bench.fresh("home-scale")
+    flags = ["--data", data, "--prompts", prompts, "--home", home, "--out", home / "out"]
+    ran = command(*UNSKEW, "audit", *models, *flags, memory=True)
+    require(json.loads((home / "out" / "result.json").read_text())["figures"][0]["n"] == count, "all were ranked")
+    return ran

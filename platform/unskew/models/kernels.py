@@ -1,0 +1,34 @@
+"""The quicker of torch's two libraries of matrix products, where that is not its default."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+LEAST_OPERATIONS = 1e8
+"""oneDNN compiles a kernel for each new shape, which a smaller product does not repay."""
+
+
+def quickest_kernels(device: torch.device) -> AbstractContextManager[Any]:
+    """For inference. On AMD's processors oneDNN beats MKL by about a tenth, and on others it gains nothing."""
+    amd = "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
+    return OneDnn() if device.type == "cpu" and amd and torch.backends.mkldnn.is_available() else nullcontext()  # type: ignore[no-untyped-call]
+
+
+class OneDnn(TorchFunctionMode):
+    """Runs large float32 linear layers through the operator that torch's own compiler uses for them."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Mapping[str, Any] | None = None
+    ) -> Any:
+        if func is torch.nn.functional.linear and len(args) == 3 and _suits(*args[:2]):
+            return torch.ops.mkldnn._linear_pointwise(*args, "none", [], "")
+        return func(*args, **(kwargs or {}))
+
+
+def _suits(rows: Tensor, weight: Tensor) -> bool:
+    plain = rows.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return plain and not torch.is_grad_enabled() and 2 * rows.numel() * len(weight) >= LEAST_OPERATIONS
