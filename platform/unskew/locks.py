@@ -1,7 +1,6 @@
 """Locks that hold between machines, and that a killed job does not keep."""
 
 import random
-import threading
 import time
 import uuid
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from unskew import storage
+from unskew.background import every
 from unskew.errors import StorageError
 from unskew.places import Place, S3Path
 
@@ -25,19 +25,16 @@ def held(lock: Place, *, wait: bool = True) -> Iterator[None]:
         with FileLock(lock, blocking=wait):
             yield
         return
-    claim, released = _claim(lock, wait), threading.Event()
+    claim = _claim(lock, wait)
 
     def renew() -> None:
-        while not released.wait(RENEW_SECONDS):
-            with suppress(StorageError):
-                storage.write(claim, b"")
+        with suppress(StorageError):
+            storage.write(claim, b"")
 
-    (thread := threading.Thread(target=renew, daemon=True)).start()
     try:
-        yield
+        with every(RENEW_SECONDS, renew):
+            yield
     finally:
-        released.set()
-        thread.join()
         with suppress(StorageError):  # it then lapses
             storage.remove(claim)
 

@@ -81,6 +81,8 @@ class Benchmark(Named, ABC):
     """Whether the model must reply to prompts."""
     guarded: ClassVar[bool] = False
     """Whether a model that knows or says nothing is ideal on it, so that a sweep keeps its utility by default."""
+    learnt_whole: ClassVar[bool] = False
+    """Whether methods learn from all of its data, so that not even a split that is asked for may judge them."""
 
     data: Data | None = None
     split: Split | None = None
@@ -93,7 +95,12 @@ class Benchmark(Named, ABC):
     @property
     @abstractmethod
     def headline(self) -> Target:
-        """The figure that stands for it on a leaderboard, and as a sweep's default objective."""
+        """The figure that stands for it on a leaderboard."""
+
+    @property
+    def objective(self) -> Target:
+        """What a sweep seeks by default."""
+        return self.headline
 
     @property
     def headlines(self) -> list[Target]:

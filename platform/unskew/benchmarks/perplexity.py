@@ -37,6 +37,10 @@ class Perplexity(Benchmark):
         return PERPLEXITY
 
     @property
+    def objective(self) -> Target:
+        return LOG
+
+    @property
     def watched(self) -> list[Target]:
         """A loss of 0.03 in the logarithm is 3% of the perplexity, whatever its level."""
         return [LOG]

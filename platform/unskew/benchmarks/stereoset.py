@@ -25,6 +25,7 @@ class StereoSet(Stereotypes):
     """Whether a blank is filled with a stereotype more than with its opposite, and with either more than nonsense."""
 
     version = 1
+    learnt_whole = True
     measures = "both"
     guarded = True
 

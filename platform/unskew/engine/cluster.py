@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from unskew import storage
+from unskew.background import every
 from unskew.engine.meter import Meter
 from unskew.engine.resources import Node, Pool, autoscaled
 from unskew.errors import InputError, JobError, StorageError, first_line
@@ -84,38 +85,34 @@ class Cluster:
         if self._nodes is None or not joined() or threading.current_thread() is not threading.main_thread():
             yield
             return
-        patience, finished, starved = _patience(), threading.Event(), threading.Event()
+        patience, enough, starved = _patience(), time.monotonic(), False
 
         def watch() -> None:
-            enough = time.monotonic()
-            while not finished.wait(WATCH_SECONDS):
-                if pool.room(_alive()) >= least:
-                    enough = time.monotonic()
-                elif time.monotonic() - enough > patience:
-                    starved.set()
-                    os.kill(os.getpid(), signal.SIGUSR2)
-                    return
+            nonlocal enough, starved
+            if pool.room(_alive()) >= least:
+                enough = time.monotonic()
+            elif time.monotonic() - enough > patience and not starved:
+                starved = True
+                os.kill(os.getpid(), signal.SIGUSR2)
 
         handler = signal.signal(signal.SIGUSR2, signal.default_int_handler)
-        (watcher := threading.Thread(target=watch, daemon=True)).start()
         try:
-            if not self._proved:
-                from unskew.engine.preflight import await_worker, prove
+            with every(WATCH_SECONDS, watch):
+                if not self._proved:
+                    from unskew.engine.preflight import await_worker, prove
 
-                await_worker(bool(pool.gpus))
-                prove(self._home, self._paths())
-                self._proved = True
-            yield
+                    await_worker(bool(pool.gpus))
+                    prove(self._home, self._paths())
+                    self._proved = True
+                yield
         except KeyboardInterrupt:
-            if not starved.is_set():
+            if not starved:
                 raise
             raise JobError(
                 f"for {patience:g} s the cluster has had no room for {least} x ({pool.cpus} CPU, {pool.gpus:g} GPU); "
                 "add nodes or raise UNSKEW_WAIT_SECONDS, and run the job again"
             ) from None
         finally:
-            finished.set()
-            watcher.join()
             signal.signal(signal.SIGUSR2, handler)
 
 

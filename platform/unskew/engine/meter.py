@@ -1,10 +1,11 @@
 """A running job's figures, as Prometheus gauges. Ray exports each as `ray_unskew_NAME`, from the driver's node."""
 
-import threading
 import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from unskew.background import every
 
 PUBLISH_SECONDS = 2
 GAUGES = {
@@ -31,20 +32,14 @@ class Meter(dict[tuple[str, str], float]):
         from ray.util.metrics import Gauge
 
         gauges = {name: Gauge(f"unskew_{name}", about, ("run", "of")) for name, about in GAUGES.items()}
-        finished = threading.Event()
+        recent = deque([(time.monotonic(), 0.0)], maxlen=1 + 60 // PUBLISH_SECONDS)
 
         def publish() -> None:
-            recent = deque([(time.monotonic(), 0.0)], maxlen=1 + 60 // PUBLISH_SECONDS)
-            while not finished.wait(PUBLISH_SECONDS):
-                recent.append((time.monotonic(), self.get(("items_encoded", "images"), 0)))
-                (start, before), (now, done) = recent[0], recent[-1]
-                self.set("images_per_second", (done - before) / (now - start))
-                for (name, of), value in self.copy().items():
-                    gauges[name].set(value, {"run": run, "of": of})
+            recent.append((time.monotonic(), self.get(("items_encoded", "images"), 0)))
+            (start, before), (now, done) = recent[0], recent[-1]
+            self.set("images_per_second", (done - before) / (now - start))
+            for (name, of), value in self.copy().items():
+                gauges[name].set(value, {"run": run, "of": of})
 
-        (thread := threading.Thread(target=publish, daemon=True)).start()
-        try:
+        with every(PUBLISH_SECONDS, publish):
             yield
-        finally:
-            finished.set()
-            thread.join()

@@ -105,7 +105,7 @@ def _trial(config: dict[str, Any], run_trial: Callable[[Proposal], Trial]) -> di
         if isinstance(why := error if isinstance(error, JobError) else explained(error, "it"), StorageError):
             return {"outage": str(why)}
         if isinstance(why, LostWorkerError):
-            return {"lost": str(why)}
+            return {"lost": ""}  # no record, which the searcher takes for a death
         record = _failed(config["proposal"], str(why))
     return {"record": record.model_dump_json()}
 

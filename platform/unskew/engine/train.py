@@ -21,6 +21,7 @@ from ray.train.collective import broadcast_from_rank_zero
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
 from unskew import storage
+from unskew.background import every
 from unskew.compute import Fitted, Task
 from unskew.engine.cluster import explained
 from unskew.engine.resources import Pool
@@ -168,17 +169,10 @@ def _interruptible() -> Iterator[None]:
 @contextmanager
 def _watching(file: Place, on_step: Callable[[int], None]) -> Iterator[None]:
     """Train's callbacks run in another process, so the step reaches the driver's progress bar through a file."""
-    finished = threading.Event()
 
     def watch() -> None:
-        while not finished.wait(1):
-            with suppress(InputError, StorageError):
-                on_step(int(read_text(file)))
+        with suppress(InputError, StorageError):
+            on_step(int(read_text(file)))
 
-    thread = threading.Thread(target=watch, daemon=True)
-    thread.start()
-    try:
+    with every(1, watch):
         yield
-    finally:
-        finished.set()
-        thread.join()

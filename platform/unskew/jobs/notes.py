@@ -5,7 +5,7 @@ from itertools import product
 
 from unskew.data.listing import Terms
 from unskew.data.stories import Storytelling
-from unskew.jobs.plan import Plan, extremes
+from unskew.jobs.plan import Plan, steps_of
 from unskew.jobs.spec import SweepJob
 from unskew.result import Coverage
 
@@ -28,8 +28,7 @@ def plan_notes(plan: Plan) -> list[str]:
                 f"{model.label} was fitted or selected on {known} of {part.benchmark.id}'s select pictures, so it "
                 "may look better there than it is. Confirm is not affected."
             )
-    steps = [step for variant in extremes(plan.job) for step in variant.steps]
-    for instructed, measured in product(_occupations(steps), _occupations(plan.job.benchmarks)):
+    for instructed, measured in product(_occupations(steps_of(plan.job)), _occupations(plan.job.benchmarks)):
         if bare := [name for name in measured if name not in instructed]:
             notes.append(f"{len(bare)} of the occupations that are measured get no instruction, such as {bare[0]}.")
     sweep = plan.job if isinstance(plan.job, SweepJob) else None

@@ -102,7 +102,7 @@ def make_plan(job: Job, home: Home, refs: Sequence[ModelRef] = (), *, with_base:
         for rule in (rule for rule in job.rules or () if rule.compares or "/fidelity/" in rule.figure):
             raise InputError(f"the rule that {rule} compares with a baseline; name a second model, or use `within`")
     for model in fleet.models:
-        require_families(job.benchmarks, [step for variant in extremes(job) for step in variant.steps], model)
+        require_families(job.benchmarks, steps_of(job), model)
         for variant in extremes(job):
             variant.require_fit(model)
     plan = _prepare(job, fleet.models, replace(catalog, readers=_readers(job, home)))
@@ -110,7 +110,7 @@ def make_plan(job: Job, home: Home, refs: Sequence[ModelRef] = (), *, with_base:
 
 
 def _readers(job: Job, home: Home) -> dict[str, Model]:
-    entries: tuple[object, ...] = (*job.benchmarks, *(step for variant in extremes(job) for step in variant.steps))
+    entries: tuple[object, ...] = (*job.benchmarks, *steps_of(job))
     found = {}
     for ref in {own.reader for own in entries if isinstance(own, Storytelling)} - {RULES}:
         (found[ref],) = resolve([only_member(validate(ModelRef, ref, "reader"), home)], home).models
@@ -134,6 +134,10 @@ def extremes(job: Job) -> Sequence[Variant]:
     if isinstance(job, SweepJob):
         return [variant for searched in job.methods for variant in searched.extremes]
     return job.methods if isinstance(job, DebiasJob) else ()
+
+
+def steps_of(job: Job) -> list[Method]:
+    return [step for variant in extremes(job) for step in variant.steps]
 
 
 def _refits(job: Job) -> bool:
@@ -183,7 +187,7 @@ def _learning(job: Job) -> tuple[Sequence[Method], Sequence[Benchmark]]:
     """What learns from data, and what selects on it."""
     if isinstance(job, SweepJob):
         return [step for method in job.methods for own in method.data_variants for step in own.steps], job.selecting
-    return [step for variant in extremes(job) for step in variant.steps], ()
+    return steps_of(job), ()
 
 
 def _prepare(job: Job, models: Sequence[Model], catalog: Catalog) -> Plan:
@@ -202,8 +206,7 @@ def _prepare(job: Job, models: Sequence[Model], catalog: Catalog) -> Plan:
     evaluations = []
     for benchmark in job.benchmarks:
         with _unseen(benchmark, models):
-            # Bias Vector takes a whole set, so there not even the split that is asked for may judge it.
-            own = catalog if benchmark.split in ("fit", "select") and benchmark.name != "stereoset" else unseen
+            own = catalog if benchmark.split in ("fit", "select") and not benchmark.learnt_whole else unseen
             evaluations.append(benchmark.prepare(own, benchmark.split or "confirm"))
     return Plan(job, models, catalog, recipes, selection, evaluations)
 

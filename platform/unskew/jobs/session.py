@@ -78,13 +78,9 @@ class Session:
     def document(self, audit: Audit, **sections: Any) -> Document:
         by_bias = sorted(self.plan.job.benchmarks, key=lambda benchmark: benchmark.measures == "utility")
         headlines = [target.name(benchmark.id) for benchmark in by_bias for target in benchmark.headlines]
-        sections |= {
-            key: own for key, own in {"collapsed": collapsed(audit), "common_words": common_words(audit)}.items() if own
-        }
-        fallen = [
-            f"{label} has collapsed: {why}. Its figures of bias mean nothing."
-            for label, why in collapsed(audit).items()
-        ]
+        fallen = collapsed(audit)
+        sections |= {key: own for key, own in {"collapsed": fallen, "common_words": common_words(audit)}.items() if own}
+        warnings = [f"{label} has collapsed: {why}. Its figures of bias mean nothing." for label, why in fallen.items()]
         if len(audit.models) > 1:
             sections["leaderboard"] = leaderboard(audit, headlines[0])
         if self.plan.failures:
@@ -96,7 +92,7 @@ class Session:
             work=dict(self.engine.work),
             models={model.label: model.describe() for model in audit.models},
             coverage=self.plan.coverage,
-            notes=list(dict.fromkeys(fallen + plan_notes(self.plan) + self.notes)),
+            notes=list(dict.fromkeys(warnings + plan_notes(self.plan) + self.notes)),
             job=self.plan.job.as_json(),
             provenance=self._provenance(),
             headlines=headlines,

@@ -200,11 +200,7 @@ class SweepJob(_ChangingJob):
 
     @property
     def goals(self) -> tuple[str, ...]:
-        firsts = {
-            b.measures: (b.watched[0] if b.headline.cost else b.headline).name(b.id)
-            for b in reversed(self.benchmarks)
-            if b.selectable
-        }
+        firsts = {b.measures: b.objective.name(b.id) for b in reversed(self.benchmarks) if b.selectable}
         return tuple(dict.fromkeys(self.objectives or [firsts[kind] for kind in sorted(firsts)]))
 
     @property

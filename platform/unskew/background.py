@@ -1,0 +1,22 @@
+"""Small chores that go on beside a job."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def every(seconds: float, chore: Callable[[], object]) -> Iterator[None]:
+    """Does `chore` in a thread, again and again, until the block ends."""
+    finished = threading.Event()
+
+    def repeat() -> None:
+        while not finished.wait(seconds):
+            chore()
+
+    (thread := threading.Thread(target=repeat, daemon=True)).start()
+    try:
+        yield
+    finally:
+        finished.set()
+        thread.join()
