@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 TOOLS ?= .tools
+PEERS ?= .peers
 
-.PHONY: docs install quickstart test test-cluster test-real lint
+.PHONY: bench docs install quickstart test test-cluster test-real lint
 
 install: $(VENV)/.installed
 
@@ -32,6 +33,17 @@ test-cluster: install $(TOOLS)/.installed
 # Downloads SigLIP. Tests that need real data look in UNSKEW_DATA, and are skipped without it.
 test-real: install
 	$(BIN)/pytest -m real
+
+# CLIP_benchmark needs an older NumPy, and gets the same torch as unskew.
+$(PEERS)/.installed: benchmarks/peers/requirements.txt constraints.txt
+	$(PYTHON) -m venv $(PEERS)
+	grep -iE '^(torch|torchvision|transformers|open.clip.torch|timm)==' constraints.txt > $(PEERS)/constraints.txt
+	$(PEERS)/bin/pip install --constraint $(PEERS)/constraints.txt --requirement $<
+	touch $@
+
+# Linux only, and on an idle machine. It downloads SigLIP. ARGS="--help" shows how to run a part.
+bench: install $(PEERS)/.installed
+	$(BIN)/python -m benchmarks --peers $(PEERS) $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -7,6 +7,11 @@ import jsonschema
 import pytest
 import yaml
 
+import unskew
+from helpers import benchmarks, figure, without_ray
+from unskew.benchmarks import BENCHMARKS
+from unskew.methods import METHODS
+
 ROOT = Path(__file__).parents[1]
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "jobs/schema.json").read_text()))
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -34,3 +39,20 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", own.lower()).replace(" ", "-") for own in headings], (file, anchor)
+
+
+def test_the_examples_of_a_new_benchmark_and_a_new_method_work(biased, people, home, monkeypatch):
+    examples = {}
+    for code in re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/extending.md").read_text()):
+        exec(code, examples := examples | {"__name__": "builtins"})
+    monkeypatch.setitem(BENCHMARKS, "blank", examples["Blank"])
+    monkeypatch.setitem(METHODS, "shrink", examples["Shrink"])
+    without_ray(monkeypatch)
+    job = {
+        "kind": "debias",
+        "model": biased,
+        "benchmarks": [*benchmarks(people), {"name": "blank", "data": str(people)}],
+    }
+    document = unskew.run(job | {"methods": [{"name": "shrink", "data": str(people), "attributes": "gender"}]}).document
+    assert figure(document, "blank/wins", biased)["n"] == 120
+    assert figure(document, "ranking/max_skew/gender", "shrink", "changes")["gain"] != 0

@@ -160,3 +160,43 @@ def test_stored_embeddings_refuse_two_pictures_with_one_id(home, tmp_path):
         write_csv(tmp_path / site / "t.csv", rows)
     with pytest.raises(InputError, match="two pictures have the id"):
         audit_of([model], ranking | {"data": f"{tmp_path}/?/t.csv"})
+
+
+def test_scoring_in_small_blocks_changes_no_figure(home, tmp_path, monkeypatch):
+    rng, texts = np.random.default_rng(0), [f"prompt {n}" for n in range(7)]
+    rows = [{"file": str(n), "gender": "mf"[n % 2], "race": ["a", "b", "c", ""][n // 2 % 4]} for n in range(90)]
+    (tmp_path / "prompts.txt").write_text("\n".join(texts))
+    ranking = {"name": "ranking", "attributes": "gender,race", "prompts": str(tmp_path / "prompts.txt")}
+    ranking["data"] = str(write_csv(tmp_path / "t.csv", rows))
+    vectors = rng.standard_normal((2, 40, 8))[:, rng.integers(40, size=97)]  # with ties
+
+    def audited(name):
+        models = [
+            write_embeddings(
+                tmp_path / f"{name}-{n}",
+                {str(row): own[row] for row in range(90)},
+                dict(zip(texts, own[90:], strict=True)),
+            )
+            for n, own in enumerate(vectors)
+        ]
+        document = unskew.run(
+            {"kind": "audit", "models": models, "benchmarks": [ranking]}, home=tmp_path / name
+        ).document
+        ends = [[row[key] for key in ("low", "high")] for row in document["figures"] + document["changes"]]
+        return np.array([*np.ravel(ends), *(row["value"] for row in document["figures"])], float)
+
+    whole = audited("whole")
+    small = {
+        "benchmarks.ranking.HELD_SCORES": 450,
+        "benchmarks.ranking.BLOCK_SCORES": 180,
+        "metrics.ranking.PART_CELLS": 9,
+    }
+    small |= {
+        "models.stored.ROWS_AT_ONCE": 7,
+        "models.stored.MOST_HELD_BYTES": 0,
+        "metrics.agreement.BLOCK_WEIGHTS": 999,
+    }
+    for name, size in (small | {"metrics.resampling.LEAST_THREADED": 0}).items():
+        monkeypatch.setattr(f"unskew.{name}", size)
+    assert np.isfinite(whole).all()
+    np.testing.assert_allclose(audited("parts"), whole, atol=1e-9)

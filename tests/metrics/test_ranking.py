@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import hypergeom
+from scipy.stats import hypergeom, spearmanr
 
 import unskew
 from unskew.metrics import max_skew, ndkl
+from unskew.metrics.agreement import fidelity
 from unskew.metrics.ranking import chance
 from unskew.metrics.resampling import rank, resample_skew
 
@@ -111,3 +112,17 @@ def test_reweighting_equals_scoring_the_resampled_pool():
         k = round(15 * (len(pool) / 90))
         expected = [metric(scores[:, pool], groups[pool], k=k) for metric in (max_skew, ndkl)]
         np.testing.assert_allclose(draws[:, draw], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_single_precision_scores_rank_as_a_stable_sort_has_them(seed):
+    values = np.array([-np.inf, -2.5, -1e-40, -0.0, 0.0, 1e-40, 0.3, 1, 3e38], np.float32)
+    scores = np.random.default_rng(seed).choice(values, (3, 50))
+    np.testing.assert_array_equal(rank(scores), np.argsort(-scores, axis=1, kind="stable"))
+
+
+def test_fidelity_is_spearmans_rho_inside_each_group_with_ties():
+    new, old = np.random.default_rng(0).integers(6, size=(2, 1, 40)).astype(float)
+    codes = np.repeat([0, 1], [30, 10])
+    rhos = [spearmanr(new[0, codes == code], old[0, codes == code]).statistic for code in (0, 1)]
+    assert fidelity(new, old, codes, [np.ones(40, int)]).item() == pytest.approx(0.75 * rhos[0] + 0.25 * rhos[1])

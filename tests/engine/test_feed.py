@@ -1,0 +1,56 @@
+"""Beside a GPU, other processes decode the pictures. Here they do so beside a CPU."""
+
+import multiprocessing
+import shutil
+
+import numpy as np
+import pytest
+
+import unskew
+from helpers import model_of
+from unskew.engine.blocks import blocks_of
+from unskew.engine.resources import Pool
+from unskew.engine.worker import EncoderWorker, Stream
+from unskew.files import digest
+
+
+def stream_of(ref, home, operations=0, precision="float32"):
+    return Stream(model_of(ref, home).base, (), "image", precision, None, "", operations)
+
+
+@pytest.mark.parametrize("kind", ["siglip2", "open_clip"])
+def test_decoders_keep_the_order_and_tell_bad_files_from_changed_ones(
+    kind, models, people, home, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("unskew.engine.feed.LEAST_SHARED", 1)
+    files = [shutil.copy(people.parent / "pictures" / f"{n}.png", tmp_path / f"{n}.png") for n in range(50)]
+    for number in (3, *range(16, 32)):  # the second chunk has no picture at all
+        files[number].write_bytes(b"not a picture %d" % number)
+    keys, paths = [digest(file.read_bytes()) for file in files], list(map(str, files))
+    before, worker = set(multiprocessing.active_children()), EncoderWorker([stream_of(models[kind], home)], decoders=1)
+
+    rows = {row["key"]: row for row in worker.encode(0, keys, paths).to_pylist()}
+    assert len(set(multiprocessing.active_children()) - before) == 1
+    assert [n for n, key in enumerate(keys) if rows[key]["problem"]] == [3, *range(16, 32)]
+    good = [n for n, key in enumerate(keys) if not rows[key]["problem"]]
+    expected = unskew.load(models[kind]).encode_image(files[n] for n in good)
+    np.testing.assert_allclose([rows[keys[n]]["embedding"] for n in good], expected, atol=1e-6)
+
+    files[0].write_bytes(files[1].read_bytes())
+    with pytest.raises(unskew.JobError, match=r"^\S+/0.png has changed since it was listed"):
+        worker.encode(0, keys, paths)
+    np.testing.assert_allclose(
+        worker.encode(0, keys[40:], paths[40:])["embedding"].to_pylist(), expected[-10:], atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("pool", "precision", "size", "decoders"),
+    [(Pool(2, 1, 0), "float32", 8, 0), (Pool(1, 16, 1), "float32", 5714, 15), (Pool(1, 64, 1), "bf16", 16384, 24)],
+)
+def test_a_block_takes_a_slow_device_twenty_seconds_at_most(pool, precision, size, decoders, models, home):
+    keys = list(map(str, range(20_000)))
+    blocks = blocks_of([stream_of(models["clip"], home, 35e9, precision)], [dict.fromkeys(keys, "")], pool)
+    found = [job["keys"] for block in blocks for job in block["jobs"][0].as_py()]
+    assert (len(found[0]), pool.decoders) == (size, decoders)
+    assert [key for own in found for key in own] == keys
