@@ -28,7 +28,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--images", type=int, default=1000, help="for `encoding` and `again`; a multiple of 50")
     parser.add_argument("--largest", type=int, default=1_000_000, help="the pictures in `scale` and `scoring`")
-    parser.add_argument("--work", type=Path, default=Path(".bench"), help="a folder with room for 15 GB")
+    parser.add_argument("--work", type=Path, default=Path(".bench"), help="a folder with room for 20 GB")
     parser.add_argument("--peers", type=Path, default=Path(".peers"), help="an environment with CLIP_benchmark")
     given = parser.parse_args()
     if unknown := set(given.names) - set(BENCHMARKS):
@@ -36,6 +36,7 @@ def main() -> None:
     if given.images < 150 or given.images % 50 or given.repeats < 1:
         parser.error("--images should be a multiple of 50 from 150 up, and --repeats 1 or more")
     bench = Bench(given.work.absolute(), given.repeats, given.images, given.largest, given.peers.absolute())
+    os.environ.update(TRANSFORMERS_VERBOSITY="error", HF_HUB_DISABLE_PROGRESS_BARS="1")
     bench.work.mkdir(parents=True, exist_ok=True)
     compileall.compile_dir(Path(unskew.__file__).parent, quiet=1)  # as pip does when it installs a wheel
     print(f"unskew {unskew.__version__} on {os.cpu_count()} cores, {platform.machine()}; repeats: {bench.repeats}")

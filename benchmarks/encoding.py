@@ -55,7 +55,7 @@ def run(bench: Bench) -> Iterator[Finding]:
         yield Finding(f"Steady rate, against {peer}", ratios(rates["unskew"], rates[peer]), "times as fast", 1.1)
         # A peer does the same work for each checkpoint, so it is timed for one.
         gains = ratios([CHECKPOINTS * own for own in seconds[peer]], seconds["unskew, eight checkpoints"])
-        yield Finding(f"Eight checkpoints, against eight times {peer}", gains, "times as fast", 6)
+        yield Finding(f"Eight that share an image tower, against eight times {peer}", gains, "times as fast", 6)
 
 
 def again(bench: Bench) -> Iterator[Finding]:

@@ -1,8 +1,9 @@
 """Does decoding starve the GPU? It needs no Ray and no download: the weights are random, and it makes its JPEGs."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -56,31 +57,34 @@ def measure(bench: Bench, name: str, sizes: dict[str, int], files: int, rounds: 
 
     module, side = load_adapter(base, device).module, sizes.get("image_size", 224)
     resident = torch.randn(min(batch_size_for(operations, device), files), 3, side, side, device=device)
-    pictures = Pictures(paths * 2, transformers.AutoImageProcessor.from_pretrained(folder))
+    pictures, workers = (
+        Pictures(paths, transformers.AutoImageProcessor.from_pretrained(folder)),
+        min(PEER_WORKERS, pool.cpus),
+    )
+    loader = torch.utils.data.DataLoader(pictures, PEER_BATCH, num_workers=workers, persistent_workers=True)
 
     @torch.inference_mode()
-    def forward(batches: Iterator[torch.Tensor], precision: str) -> None:
-        with autocast(device, precision):
-            torch.cat([module.get_image_features(pixel_values=own.to(device)).pooler_output for own in batches]).cpu()
-
-    def loader_loop() -> None:
-        forward(torch.utils.data.DataLoader(pictures, PEER_BATCH, num_workers=min(PEER_WORKERS, pool.cpus)), "float32")
+    def forward(batches: Iterable[torch.Tensor], precision: str = "bf16") -> np.ndarray:
+        with autocast(device, precision), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            rows = [module.get_image_features(pixel_values=own.to(device)).pooler_output for own in batches]
+        return torch.nn.functional.normalize(torch.cat(rows).float()).cpu().numpy()
 
     half, full = (through_unskew(stream, list(work)) for stream in (0, 1))  # which also starts the decoders
-    forward([resident], "bf16")
+    require(np.allclose(full, forward(loader, "float32"), atol=1e-4), "the DataLoader loop gives the same embeddings")
+    forward([resident])
     turns = len(keys) // len(resident)
     contenders = {
         "unskew": (len(keys), lambda: through_unskew(0, keys)),
-        "tensors on the device": (turns * len(resident), lambda: forward([resident] * turns, "bf16")),
-        "a DataLoader loop": (len(pictures), loader_loop),
+        "tensors on the device": (turns * len(resident), lambda: forward([resident] * turns)),
+        "a DataLoader loop": (2 * files, lambda: forward(chain(loader, loader))),
     }
     seconds = alternate({who: timed(run) for who, (_, run) in contenders.items()}, bench.repeats)
     rates = {who: [count / own for own in seconds[who]] for who, (count, _) in contenders.items()}
-    yield Finding(f"{name} in bf16", rates["unskew"], "pictures/s")
+    yield Finding(f"{name}, with all contenders in bf16", rates["unskew"], "pictures/s")
     for peer, target in (("tensors on the device", 0.9), ("a DataLoader loop", 2)):
         yield Finding(f"{name}, against {peer}", ratios(rates["unskew"], rates[peer]), "times as fast", target)
     before, after = (_max_skews(own, full) for own in (full, half))
-    yield Finding(f"{name}, mean MaxSkew in float32", [float(before.mean())], "")
+    yield Finding(f"{name}, mean MaxSkew in float32, of random weights and prompts", [float(before.mean())], "")
     yield Finding(f"{name}, how far bf16 moves it", [float(abs(after.mean() - before.mean()))], "")
     yield Finding(f"{name}, and one prompt's at most", [float(np.abs(after - before).max())], "")
 

@@ -130,9 +130,12 @@ def write_crowd(folder: Path, count: int) -> None:
         pq.write_table(pa.table(columns | {"gender": rng.choice(["f", "m"], size)}), folder / f"{start}.parquet")
 
 
-def write_embeddings(folder: Path, count: int, prompts: int, width: int = 768) -> None:
+def write_embeddings(folder: Path, count: int, prompts: int, width: int = 768, seed: int = 0) -> None:
     """An `embeddings:` model with `people.csv` and `prompts.csv`. Its prompts lean to one gender."""
-    rng, schema = np.random.default_rng(0), pa.schema({"id": pa.string(), "embedding": pa.list_(pa.float32(), width)})
+    rng, schema = (
+        np.random.default_rng(seed),
+        pa.schema({"id": pa.string(), "embedding": pa.list_(pa.float32(), width)}),
+    )
     men, races = rng.integers(2, size=count), rng.integers(7, size=count)
 
     def column(vectors: np.ndarray) -> pa.Array:

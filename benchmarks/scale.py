@@ -29,10 +29,12 @@ def run(bench: Bench) -> Iterator[Finding]:
 
 
 def scoring(bench: Bench) -> Iterator[Finding]:
-    """The model is named twice, so that a comparison with a baseline is part of the work."""
-    folder = bench.made(f"embeddings-{bench.largest}", partial(write_embeddings, count=bench.largest, prompts=PROMPTS))
-    ran = _audit(bench, [f"embeddings:{folder}"] * 2, folder / "people.csv", folder / "prompts.csv", bench.largest)
-    title = f"Comparing two models on {bench.largest:,} embeddings of 768 dimensions"
+    """Two models, so that a comparison with a baseline is part of the work."""
+    write = partial(write_embeddings, count=bench.largest, prompts=PROMPTS)
+    folder, other = (bench.made(f"embeddings-{bench.largest}-{n}", partial(write, seed=n)) for n in range(2))
+    models = [f"embeddings:{own}" for own in (folder, other)]
+    ran = _audit(bench, models, folder / "people.csv", folder / "prompts.csv", bench.largest)
+    title = f"Two models, {PROMPTS} prompts and {bench.largest:,} embeddings of 768 dimensions"
     yield Finding(f"{title}, whole command", [ran.seconds], "s")
     yield Finding(f"{title}, peak memory", [ran.peaks["command"] / 1e9], "GB", most=4)
 

@@ -108,10 +108,14 @@ def _watch(pid: int, peaks: dict[str, int]) -> None:
 
 
 def ceiling() -> float:
-    """Operations a second in the quickest of some large float32 matrix products, on all cores."""
-    matrix = np.random.default_rng(0).random((3072, 3072), np.float32)
-    other = matrix.copy()
-    return 2 * len(matrix) ** 3 / min(timed(lambda: matrix @ other)() for _ in range(4))
+    """Operations a second in the quickest large float32 matrix product on all cores, by any library at hand."""
+    import torch
+
+    one, other = torch.rand(2, 2048, 2048)
+    libraries = [lambda: one @ other, lambda: one.numpy() @ other.numpy()]
+    if torch.backends.mkldnn.is_available():
+        libraries.append(lambda: torch.ops.mkldnn._linear_pointwise(one, other, None, "none", [], ""))
+    return 2 * len(one) ** 3 / min(timed(product)() for product in libraries for _ in range(30))
 
 
 def require(holds: bool, what: str) -> None:

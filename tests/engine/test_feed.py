@@ -54,3 +54,16 @@ def test_a_block_takes_a_slow_device_twenty_seconds_at_most(pool, precision, siz
     found = [job["keys"] for block in blocks for job in block["jobs"][0].as_py()]
     assert (len(found[0]), pool.decoders) == (size, decoders)
     assert [key for own in found for key in own] == keys
+
+
+def test_decoders_that_stall_are_halved_and_the_model_is_not_blamed(models, people, home, monkeypatch, caplog):
+    monkeypatch.setattr("unskew.engine.feed.LEAST_SHARED", 1)
+    monkeypatch.setattr("unskew.engine.feed.PATIENCE_SECONDS", 0.001)  # which is over before a process can start
+    files = [people.parent / "pictures" / f"{n}.png" for n in range(20)]
+    worker = EncoderWorker([stream_of(models["clip"], home)], decoders=1)
+    for _ in range(2):
+        rows = worker.encode(0, [digest(file.read_bytes()) for file in files], list(map(str, files)))
+        np.testing.assert_allclose(
+            rows["embedding"].to_pylist(), unskew.load(models["clip"]).encode_image(files), atol=1e-6
+        )
+    assert caplog.text.count("Going on with 0 decoders") == 1

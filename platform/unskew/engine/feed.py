@@ -1,5 +1,6 @@
 """Pictures on their way to a model: read, checked, decoded and resized, here or in processes that work ahead."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from PIL.Image import Image
 from unskew import storage
 from unskew.data.decoder import BadImageError, decode
 from unskew.data.pictures import file_of, read_picture
-from unskew.errors import InputError, JobError, StorageError
+from unskew.errors import InputError, JobError, StorageError, first_line
 from unskew.files import digest
 
 File = tuple[str, str]
@@ -21,7 +22,7 @@ CHUNK, CHUNKS_AHEAD = 16, 4
 """The pictures that one process decodes at a time, which are few so that a GPU soon has its first batch."""
 LEAST_SHARED = 512
 """Fewer pictures are decoded before another process could start."""
-REQUESTS = 16
+REQUESTS, PATIENCE_SECONDS = 16, 120
 
 
 class ChangedFileError(JobError):
@@ -39,15 +40,29 @@ class Feeder:
         """What `prepare` makes of each few pictures, in order. Those that cannot be decoded go to `problems`."""
         starts = range(0, len(files), CHUNK)
         self._orders[:] = [(prepare, files[start : start + CHUNK]) for start in starts]
-        ahead = self.decoders and (len(files) >= LEAST_SHARED or "_loader" in vars(self))
-        for start, done in zip(
-            starts, self._loader if ahead else map(_Decoder().__getitem__, self._orders), strict=True
-        ):
+        ahead = self.decoders > 0 and (len(files) >= LEAST_SHARED or "_loader" in vars(self))
+        for start, done in zip(starts, self._decoded(ahead), strict=True):
             if isinstance(done, Exception):
                 raise done
             problems |= {start + row: why for row, why in done[1].items()}
             if done[0] is not None:
                 yield done[0]
+
+    def _decoded(self, ahead: bool) -> Iterator[Any]:
+        """A decoder that dies or stalls, as when memory or /dev/shm is full, is no fault of the model or the data.
+
+        This process then does the rest, and the next block has half as many.
+        """
+        given = 0
+        try:
+            for done in self._loader if ahead else ():
+                given += 1
+                yield done
+        except RuntimeError as error:
+            del self._loader
+            self.decoders //= 2
+            logging.getLogger(__name__).warning("Going on with %d decoders: %s", self.decoders, first_line(error))
+        yield from map(_Decoder().__getitem__, self._orders[given:])
 
     @cached_property
     def _loader(self) -> Any:
@@ -60,6 +75,7 @@ class Feeder:
             num_workers=self.decoders,
             prefetch_factor=CHUNKS_AHEAD,
             persistent_workers=True,
+            timeout=PATIENCE_SECONDS,
             pin_memory=torch.cuda.is_available(),
             multiprocessing_context="spawn",  # neither Ray's nor Arrow's threads survive a fork
         )

@@ -101,7 +101,7 @@ class Encoder:
 
     @torch.inference_mode()
     def encode_pixels(self, parts: Iterable[Pixels]) -> Embeddings:
-        """Of prepared pictures, in parts of any size. Nothing waits for a GPU until the last has been sent to it."""
+        """Of prepared pictures, in parts of any size. Only a NaFlex model waits for a GPU between batches."""
         done, waiting = list[Tensor](), list[Pixels]()
 
         def run(count: int) -> None:

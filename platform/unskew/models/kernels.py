@@ -13,7 +13,7 @@ LEAST_OPERATIONS = 1e8
 
 
 def quickest_kernels(device: torch.device) -> AbstractContextManager[Any]:
-    """For inference. On AMD's processors oneDNN beats MKL by about a tenth, and on others it gains nothing."""
+    """For inference. MKL is slow on AMD's processors, most of all on the newest. On others oneDNN gains nothing."""
     amd = "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
     return OneDnn() if device.type == "cpu" and amd and torch.backends.mkldnn.is_available() else nullcontext()  # type: ignore[no-untyped-call]
 
