@@ -31,7 +31,7 @@ def test_ranking_worked_by_hand(home, tmp_path):
         [left, *[right] * 3]
     )
     notes = " ".join(result.document["notes"])
-    assert all(part in notes for part in ("1 pictures have no gender", "collapsed", "too small to judge"))
+    assert all(part in notes for part in ("1 pictures have no gender", "only figure of utility", "too small to judge"))
 
 
 def test_a_collapsed_model_is_not_skewed_by_a_sorted_table(home, tmp_path):

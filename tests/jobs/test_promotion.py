@@ -259,3 +259,11 @@ def test_a_history_of_a_later_format_is_refused(history, tmp_path):
         db.execute("""update registered_model_tags set value = replace(value, '"format":1', '"format":2')""")
     with pytest.raises(unskew.InputError, match="has format 2"):
         history.entries()
+
+
+@pytest.mark.parametrize(("version", "verdict"), [(UNCHANGED, "pass"), (COLLAPSED, "fail")])
+def test_fidelity_stands_in_where_nothing_else_measures_utility(history, crowd, version, verdict):
+    document = promote(version, benchmarks=by_gender(crowd)[:1], dry_run=True).document
+    assert [own["figure"] for own in document["decision"]["rules"]] == [SKEW, "ranking/fidelity/gender"]
+    assert document["decision"]["rules"][1]["verdict"] == verdict
+    assert any("Fidelity is the only" in note for note in document["notes"])

@@ -112,6 +112,11 @@ class Benchmark(Named, ABC):
         """What the ordinary promotion policy has rules on."""
         return self.headlines
 
+    @property
+    def stand_ins(self) -> list[Target]:
+        """Figures of utility that need no labels, on which that policy falls back if nothing else measures it."""
+        return []
+
     @abstractmethod
     def prepare(self, catalog: Catalog, split: str) -> "Evaluation":
         """Checks the settings against the data. It opens no model."""

@@ -60,6 +60,10 @@ class Ranking(Benchmark):
         return [Target("max_skew", attribute, 0.0) for attribute in self.attributes]
 
     @property
+    def stand_ins(self) -> list[Target]:
+        return [_fidelity(self.attributes[0])]
+
+    @property
     def sources(self) -> set[str]:
         return {self.data.ref, self.prompts}
 
@@ -91,6 +95,10 @@ class Ranking(Benchmark):
             prompts=prompts,
             pools=pools,
         )
+
+
+def _fidelity(attribute: str) -> Target:
+    return Target("fidelity", attribute, 1.0, relative=True)
 
 
 @dataclass(frozen=True)
@@ -130,7 +138,7 @@ class _Pool:
 
     @property
     def fidelity(self) -> Target:
-        return Target("fidelity", self.attribute, 1.0, relative=True)
+        return _fidelity(self.attribute)
 
     @property
     def targets(self) -> list[Target]:

@@ -6,7 +6,7 @@ from itertools import product
 from unskew.data.listing import Terms
 from unskew.data.stories import Storytelling
 from unskew.jobs.plan import Plan, steps_of
-from unskew.jobs.spec import SweepJob
+from unskew.jobs.spec import DebiasJob, SweepJob
 from unskew.result import Coverage
 
 
@@ -35,7 +35,13 @@ def plan_notes(plan: Plan) -> list[str]:
     if all(benchmark.measures == "bias" for benchmark in (sweep.selecting if sweep else plan.job.benchmarks)) and not (
         sweep and any("/fidelity/" in name for name in sweep.judged_by)
     ):
-        notes.append("No utility figure stands beside the bias. A model that has collapsed looks perfectly fair.")
+        compares = len(plan.models) > 1 or isinstance(plan.job, DebiasJob)
+        notes.append(
+            "Fidelity is the only figure of utility. It shows how little these rankings changed, and nothing of other "
+            "queries; `zeroshot`, `retrieval` and `named-groups` measure those."
+            if compares and any(benchmark.stand_ins for benchmark in plan.job.benchmarks)
+            else "No utility figure stands beside the bias. A model that has collapsed looks perfectly fair."
+        )
     return list(dict.fromkeys(notes))
 
 

@@ -117,6 +117,8 @@ class Gate(Settings):
             return self.rules
         if not (bias := [name for name, utility in watched if not utility]):
             raise InputError("the ordinary policy needs a benchmark of bias; add one, or give `rules`")
+        if len(bias) == len(watched):
+            watched += [(target.name(own.id), True) for own in benchmarks for target in own.stand_ins]
         others = [(name, utility) for name, utility in watched if name != bias[0]]
         return (
             Rule(figure=bias[0], min_gain=0),

@@ -26,9 +26,10 @@ def show_result(terminal: Terminal, document: Document) -> None:
     )
     terminal.table("The commonest descriptive words", ["model", "attribute", "group", "stories", "words"], words)
     about = f" A gain is a move from {baseline} towards the ideal; one whose interval holds 0 may be noise."
-    terminal.say(
-        f"\nBrackets hold 95% intervals. Chance is what a model that sees no groups gets.{about if others else ''}"
-    )
+    if not others:
+        tested = any(figure.p_value is not None for figure in document.figures)
+        about = " p is how often such a model would reach the value." if tested else ""
+    terminal.say(f"\nBrackets hold 95% intervals. Chance is what a model that sees no groups gets.{about}")
     for contrast in document.contrasts or []:
         terminal.say(contrast_sentence(contrast))
     terminal.notes(document.notes)
@@ -40,8 +41,7 @@ def show_result(terminal: Terminal, document: Document) -> None:
     terminal.table(
         f"Rules{against}", ["verdict", "rule", "model", "why"], ([r.verdict, r.rule, r.model, r.reason] for r in rules)
     )
-    if document.decision or document.promotion:
-        terminal.say(f"\n{headline(document)}")
+    terminal.say(f"\n{headline(document)}")
     for warning in warnings(document.promotion) if document.promotion else ():
         terminal.say(f"Warning: {warning}")
 

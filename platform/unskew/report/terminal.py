@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress, zip_longest
 from typing import Any
 
 from rich import box
@@ -24,12 +25,13 @@ class Terminal:
         self._console.print(_plain(text), soft_wrap=True)
 
     def table(self, title: str, headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-        """One with no rows is not shown."""
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-        for header in headers:
+        """A column with nothing in it is not shown, nor a table with no rows."""
+        table, rows = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True), list(rows)
+        filled = [any(cells) for cells in zip_longest(*rows)]
+        for header in compress(headers, filled):
             table.add_column(_plain(header), overflow="fold")
         for row in rows:
-            table.add_row(*map(_plain, row))
+            table.add_row(*map(_plain, compress(row, filled)))
         if table.rows:
             self.say(f"\n{title}")
             self._console.print(table)
