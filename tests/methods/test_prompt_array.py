@@ -13,6 +13,7 @@ from unskew.methods.losses import contrastive_loss
 from unskew.methods.prompt_array_learner import adversary_loss, first_tokens
 from unskew.models.adapter import logits_of
 from unskew.models.patches import PromptTokens
+from world import write_csv
 
 
 @pytest.mark.parametrize("adversary", ["per-prompt", "joint"])
@@ -127,3 +128,9 @@ def test_sparing_shares_the_fit_and_the_cached_embeddings(biased, people, home):
     assert (len(keys), engine.work["texts_encoded"] <= 6) == (1, True)
     assert not np.allclose(found[0][1], untouched[1], atol=1e-4)
     np.testing.assert_array_equal(found[1], [found[0][0], untouched[1], found[0][2]])
+
+
+def test_a_table_without_captions_is_pointed_to_a_method_that_needs_none(people, home, tmp_path):
+    table = write_csv(tmp_path / "staff.csv", [{"file": people.parent / "pictures/0.png", "gender": "Male"}])
+    with pytest.raises(unskew.InputError, match=r"has no 'caption' column; .* rank-parity"):
+        recipe_of(prompt_array(people, captions=str(table)), home)

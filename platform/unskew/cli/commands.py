@@ -37,7 +37,7 @@ def unskew(
 
 @app.command()
 def quickstart(changes: o.Changes = None, out: o.Out = None, home: o.HomeDir = None, as_json: o.Json = False) -> None:
-    """Audit, debias, sweep, register and judge SigLIP on the built-in portraits."""
+    """Try the whole loop on built-in portraits. It audits, debiases, sweeps, registers and judges SigLIP."""
     from unskew.jobs.api import QUICKSTART
     from unskew.report.page import REPORT_FILE
     from unskew.report.terminal import Terminal
@@ -147,7 +147,7 @@ def _changing_command(kind: str, about: str) -> None:
 
 
 _changing_command("debias", "Fit a method, and audit the model before and after.")
-_changing_command("sweep", "Search methods and their settings for the least bias within a utility budget.")
+_changing_command("sweep", "Search for the least bias within a utility budget. It tries methods and their settings.")
 
 
 @app.command()
@@ -158,7 +158,7 @@ def check(
     data_dir: o.DataDir = None,
     as_json: o.Json = False,
 ) -> None:
-    """Validate a job against its models and data, and estimate its work and time, without running it."""
+    """Validate a job, and estimate its work and time. It reads the models and data, and runs nothing."""
     from unskew.home import Home
     from unskew.jobs.check import check as check_job
     from unskew.jobs.reading import read_job
@@ -184,7 +184,7 @@ def data(
     data_dir: o.DataDir = None,
     as_json: o.Json = False,
 ) -> None:
-    """Fetch a named data set, and check any: group counts, duplicates and unreadable files."""
+    """Fetch or check a data set. It shows group counts, duplicates and unreadable files."""
     from unskew.data.source import Data
     from unskew.home import Home
     from unskew.jobs.inspection import inspect_data
@@ -203,7 +203,7 @@ def data(
 
 @app.command("list")
 def list_(as_json: o.Json = False) -> None:
-    """Show the benchmarks, methods, data sets and prompt sets that a job can name."""
+    """Show the benchmarks, methods, data and prompts for jobs."""
     from unskew.jobs.inventory import inventory
     from unskew.report.terminal import Terminal
 

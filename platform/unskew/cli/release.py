@@ -35,7 +35,7 @@ def promote(
     data_dir: o.DataDir = None,
     as_json: o.Json = False,
 ) -> None:
-    """Move an alias to a model, if it is measurably less biased than the holder and no worse otherwise."""
+    """Move an alias to a model, on evidence. It must be surely less biased than the holder, and no worse."""
     from unskew.settings import FromShell
 
     given = {"alias": alias, "dry_run": dry_run or None, "override": override}
@@ -79,7 +79,7 @@ def history(
     home: o.HomeDir = None,
     as_json: o.Json = False,
 ) -> None:
-    """Show who promoted, refused or rolled back which version, when, and on what evidence."""
+    """Show promotions, refusals and rollbacks. Each has who, when, and on what evidence."""
     from unskew.home import Home
     from unskew.registry.history import History
     from unskew.registry.names import registered

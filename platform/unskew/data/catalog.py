@@ -85,7 +85,7 @@ class Catalog:
         listing = self.listing(data)
         attributes = tuple(name for name in wants if name != CAPTIONS)
         groups = {name: _groups(listing, name, data) for name in attributes}
-        if CAPTIONS in wants and listing.rows["captions"].null_count == len(listing.rows):
+        if CAPTIONS in wants and not listing.captioned:
             raise InputError(f"{data} has no captions; a table needs a 'caption' or a 'query' column")
 
         rows = self.rows(data, divided=data.ref in self.divided or learning, only_confirm=split == "confirm")

@@ -43,6 +43,10 @@ class Listing:
     terms: Terms | None = None
     unit: str = "pictures"
 
+    @property
+    def captioned(self) -> bool:
+        return bool(self.rows["captions"].null_count < len(self.rows))
+
 
 def make_listing(
     ids: Sequence[str],

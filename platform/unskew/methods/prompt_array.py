@@ -95,6 +95,12 @@ class PromptArray(Method, Sparing):
         people = catalog.images(
             self.data, "fit", wants=self.attributes, limit=self.limit, max_rejected=self.max_rejected
         )
+        catalog.require_trainable(self.captions)
+        if not catalog.listing(self.captions).captioned:
+            raise InputError(
+                f"{self.id} also needs captioned pictures, and {self.captions} has no 'caption' column; name some as "
+                "`captions`, or use the method rank-parity, which needs none"
+            )
         pairs = catalog.images(self.captions, "fit", wants=[CAPTIONS], limit=self.limit, max_rejected=self.max_rejected)
         if len(pairs) < 2:
             raise InputError(f"{self.id}: {pairs} needs two captioned pictures or more")
