@@ -12,6 +12,13 @@ from unskew.engine.cluster import explained, joined
 from unskew.engine.resources import Pool
 from unskew.engine.worker import EncoderWorker, Stream
 
+_KEEP_FREED_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TOP_PAD_": str(64 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+}
+"""glibc would give each layer's activations back to the system, and fault them in again for the next layer."""
+
 
 class _Actor(EncoderWorker):
     def __call__(self, blocks: pa.Table) -> pa.Table:
@@ -50,6 +57,7 @@ def _wave(blocks: list[pa.Table], streams: Sequence[Stream], pool: Pool) -> Iter
         num_cpus=pool.reserved,
         num_gpus=pool.gpus,
         max_restarts=0,
+        runtime_env={"env_vars": _KEEP_FREED_MEMORY},
     )
     try:
         yield from encoded.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
