@@ -11,7 +11,7 @@ import unskew
 from helpers import benchmarks, data_of, invoke, model_of, warm
 from unskew import storage
 from unskew.data.catalog import Catalog
-from unskew.engine.blocks import BLOCK_SECONDS, CORE_SPEED, blocks_of
+from unskew.engine.blocks import blocks_of
 from unskew.engine.resources import Pool
 from unskew.engine.worker import Stream
 from unskew.errors import StorageError
@@ -70,13 +70,13 @@ def test_a_lock_on_s3_excludes_and_a_dead_holders_lapses(bucket, monkeypatch):
         assert "dead" not in [own.name for own in lock.glob("*")]
 
 
-@pytest.mark.parametrize("operations", [35e9, 400e9])
-def test_a_block_is_seconds_of_work_however_much_there_is(operations, biased, home):
+@pytest.mark.parametrize(("operations", "most"), [(35e9, 8), (400e9, 1)])
+def test_a_block_is_seconds_of_work_or_one_item_however_much_there_is(operations, most, biased, home):
     stream = Stream(model_of(biased, home).base, (), "image", "float32", None, "", operations)
     blocks = blocks_of([stream], [dict.fromkeys(map(str, range(count := int(2e15 / operations))), "")], Pool(2, 1, 0))
     sizes = [len(block["jobs"][0].as_py()[0]["keys"]) for block in blocks]
     assert sum(sizes) == count
-    assert max(sizes) * operations <= BLOCK_SECONDS * CORE_SPEED
+    assert max(sizes) == most  # in 20 s at 15e9 operations a second
 
 
 def job_file(folder, **keys):
