@@ -16,13 +16,14 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 quickstart: install
 	$(BIN)/unskew quickstart
 
-# Two files at a time, with a core each.
+# Two files at a time, with a core each, and in their own order, so that the slowest do not come last.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
+# SeaweedFS 4.18 keeps a whole core busy while it is idle.
 $(TOOLS)/.installed:
 	micromamba create --yes --quiet --prefix $(abspath $(TOOLS)) --override-channels --channel conda-forge \
-		seaweedfs postgresql prometheus etcd kubernetes-server kubernetes-client kustomize
+		seaweedfs=4.09 postgresql prometheus etcd kubernetes-server kubernetes-client kustomize
 	touch $@
 
 # Linux only. It runs in a network of its own, with nothing but loopback. The tests of the manifests need KubeRay's
