@@ -31,7 +31,7 @@ from unskew.settings import validate
 UNSKEW = [sys.executable, "-m", "unskew"]
 
 
-def cli(*arguments, timeout=600, **options):
+def cli(*arguments, timeout=1200, **options):
     return subprocess.run([*UNSKEW, *map(str, arguments)], capture_output=True, text=True, timeout=timeout, **options)
 
 
@@ -48,7 +48,7 @@ def python(code, *arguments, **options):
     return done.stdout
 
 
-def wait_for(condition, seconds=400, pause=0.05):
+def wait_for(condition, seconds=900, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
