@@ -105,6 +105,9 @@ def remove(path: str) -> None:
     """A file or a whole folder, if it is there."""
     if entry := find(path):
         system, inner = _locate(path)
+        if entry.is_folder and is_remote(path):  # some servers, such as SeaweedFS, refuse one that holds another
+            for folder in (own for own in entries(path, missing_ok=True) if own.is_folder):
+                remove(folder.path)
         with reading(path, "delete"), suppress(FileNotFoundError):
             system.delete_dir(inner) if entry.is_folder else system.delete_file(inner)
 

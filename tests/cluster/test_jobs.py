@@ -17,7 +17,7 @@ import yaml
 from cluster.laptop import assert_same_figures, local_figures, nodes_of
 from cluster.stack import JOBS, METRICS, MLFLOW, SECRETS, TOOLS, Server, answers
 from helpers import Direct, benchmarks, cli, data_of, figure, model_of, prompt_array, recipe_of, wait_for
-from unskew import Result
+from unskew import Result, storage
 from unskew.data.catalog import Catalog
 from unskew.home import Home
 from unskew.models.patches import read_patch
@@ -147,6 +147,13 @@ def test_what_a_node_cannot_do_is_refused_before_any_encoding(run, on_s3, s3_hom
         assert driver.status() == status, driver.log
         assert words in driver.log
     assert not (s3_home / "cache").rglob("*-*.parquet")
+
+
+def test_a_folder_of_folders_is_removed_and_nothing_beside_it(s3_home):
+    for name in ("model/a.json", "model/b/c", "model/b/d/e", "model-2"):
+        storage.write(str(s3_home / "run" / name), b"1")
+    storage.remove(str(s3_home / "run/model"))
+    assert [own.name for own in storage.entries(str(s3_home / "run"), deep=True)] == ["model-2"]
 
 
 def test_mlflow_answers_to_the_names_of_its_service_alone(stack):
