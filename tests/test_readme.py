@@ -45,7 +45,8 @@ def shell(tmp_path, monkeypatch):
 def test_the_quickstart(shell, tmp_path):
     """This is `make test`, so that is only spelt out."""
     quickstart, test = (f"{line} -C {ROOT} VENV={sys.prefix} --assume-old=install --silent" for line in MAKE)
-    assert f"{sys.prefix}/bin/pytest" in shell(f"{test} --dry-run").split()
+    flags = "--numprocesses 2 --dist loadfile --no-loadscope-reorder"
+    assert shell(f"{test} --dry-run").strip() == f"OMP_NUM_THREADS=1 {sys.prefix}/bin/pytest {flags}"
     printed = shell(quickstart)
     assert Path(printed.split()[-1]).is_file()
     (result,) = map(unskew.Result, tmp_path.glob(".unskew/runs/*"))
