@@ -16,9 +16,10 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 quickstart: install
 	$(BIN)/unskew quickstart
 
-# Two files at a time, with a core each, and in their own order, so that the slowest do not come last.
+# First two files at a time, with a core each. Then the tests that need Ray, whose workers starve beside other work.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/on_ray --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests/on_ray
 
 # SeaweedFS 4.18 keeps a whole core busy while it is idle.
 $(TOOLS)/.installed:

@@ -46,8 +46,8 @@ def measure(bench: Bench, name: str, sizes: dict[str, int], files: int, rounds: 
     identity, pool = identify(base, bench.work / "identities"), Pool(1, os.cpu_count() or 1, 1)
     operations, work = identity.operations["image"], {digest(path.read_bytes()): str(path) for path in paths}
     streams = [Stream(base, (), "image", own, None, identity.image, operations) for own in ("bf16", "float32")]
-    worker, keys = EncoderWorker(streams, decoders=pool.decoders), list(work) * rounds
-    size = len(blocks_of(streams[:1], [dict.fromkeys(map(str, range(len(keys))), "")], pool)[0]["jobs"][0][0]["keys"])
+    worker, keys = EncoderWorker(streams, on_gpu=True, decoders=pool.decoders), list(work) * rounds
+    size = len(blocks_of(streams[:1], [dict.fromkeys(map(str, range(len(keys))), "")], pool)[0][0].keys)
 
     def through_unskew(stream: int, keys: list[str]) -> np.ndarray:
         blocks = (keys[start : start + size] for start in range(0, len(keys), size))

@@ -11,13 +11,11 @@ import pandas as pd
 import unskew
 from benchmarks.material import Bench, write_embeddings
 from benchmarks.timing import Finding, alternate, ratios, require, timed
-from unskew.engine.cluster import Cluster
 from unskew.engine.compute import Engine
 from unskew.home import Home
 from unskew.jobs.audit import audit
 from unskew.jobs.plan import make_plan
 from unskew.jobs.reading import read_job
-from unskew.progress import Progress
 
 PROMPTS, IMAGES, K = 319, 10_954, 1000
 
@@ -40,9 +38,9 @@ def run(bench: Bench) -> Iterator[Finding]:
 
     def with_intervals(attribute: str) -> float:
         job = {"kind": "audit", "models": [f"embeddings:{folder}"], "benchmarks": [ranking | {"attributes": attribute}]}
-        home, progress = Home.find(bench.fresh("home-ranking")), Progress(quiet=True)
+        home = Home.find(bench.fresh("home-ranking"))
         plan = make_plan(read_job(job), home)
-        engine = Engine(home, "float32", plan.job.resources, Cluster(home, None, progress), progress)
+        engine = Engine(home)
         return timed(lambda: audit(plan.models, plan.evaluations, engine))()
 
     attributes = {"two groups": partial(with_intervals, "gender"), "seven groups": partial(with_intervals, "race")}

@@ -9,13 +9,12 @@ import pytest
 
 import servers
 import world
-from unskew.engine.cluster import prepare_environment, start_local
+from unskew.engine.runners.ray.cluster import Cluster
 from unskew.home import Home
 
 for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
     os.environ.pop(name, None)
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", AWS_EC2_METADATA_DISABLED="true", AWS_DEFAULT_REGION="us-east-1")
-prepare_environment(local=True)
 
 
 def pytest_configure(config):
@@ -77,14 +76,10 @@ def biased(tmp_path_factory):
     return str(world.plant_bias(world.write_transformers(tmp_path_factory.mktemp("biased"), "siglip")))
 
 
-@pytest.fixture(scope="module")
-def two_gpus(tmp_path_factory):
-    """A real Ray that has been told of two GPUs, which need not exist."""
-    import ray
-
-    start_local(tmp_path_factory.mktemp("ray-home"), cpus=2, gpus=2)
-    yield
-    ray.shutdown()
+@pytest.fixture(autouse=True)
+def no_ray(monkeypatch):
+    """Small jobs start no Ray. The folders whose tests need one override this."""
+    monkeypatch.setattr(Cluster, "start", lambda _: pytest.fail("a job asked for Ray; see tests/on_ray"))
 
 
 class _Pages(BaseHTTPRequestHandler):

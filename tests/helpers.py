@@ -1,54 +1,61 @@
 """Ways to drive the product that several test files share."""
 
+import io
+import shutil
 import subprocess
 import sys
 import time
-from dataclasses import replace
-from functools import cached_property
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
+import pytest
 from typer.testing import CliRunner
 
 import unskew
-from unskew.cli import commands
+from unskew.cli import commands, dispatch
 from unskew.data.catalog import Catalog
 from unskew.data.own import read_own
 from unskew.data.source import Data
-from unskew.engine.cluster import Cluster
-from unskew.engine.compute import Engine
-from unskew.engine.loop import TorchTeam, train
-from unskew.engine.resources import Pool, Resources
+from unskew.engine import loop
 from unskew.jobs.fleet import resolve
-from unskew.jobs.plan import make_plan
-from unskew.jobs.reading import read_job
 from unskew.jobs.references import ModelRef
 from unskew.methods import METHODS
-from unskew.models.encoder import Encoder, load_adapter
-from unskew.models.opening import open_for_training
-from unskew.progress import Progress
 from unskew.settings import validate
 
 UNSKEW = [sys.executable, "-m", "unskew"]
+HANG_SECONDS = 600
+"""A test that waits for this long has hung, even on a slow and busy machine."""
 
 
-def cli(*arguments, timeout=1200, **options):
+def cli(*arguments):
+    """The command line in this process, with its exit status and both of its streams."""
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as stop:
+        dispatch(list(map(str, arguments)))
+    return subprocess.CompletedProcess(arguments, stop.value.code, out.getvalue(), err.getvalue())
+
+
+def cli_process(*arguments, timeout=HANG_SECONDS, **options):
+    """The command line in a new process, for libraries that read their settings only once."""
     return subprocess.run([*UNSKEW, *map(str, arguments)], capture_output=True, text=True, timeout=timeout, **options)
 
 
 def invoke(*arguments):
-    """The command line, in this process."""
+    """The command line in this process, which raises its errors."""
     return CliRunner().invoke(commands.app, list(map(str, arguments)), catch_exceptions=False)
 
 
 def python(code, *arguments, **options):
     """The output of `code`, run in a new process."""
     command = [sys.executable, "-c", code, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=HANG_SECONDS, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
 
-def wait_for(condition, seconds=900, pause=0.05):
+def wait_for(condition, seconds=HANG_SECONDS, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
@@ -77,36 +84,50 @@ def at(*degrees):
     return [(np.cos(angle), np.sin(angle)) for angle in np.radians(degrees)]
 
 
-def in_process(home, precision="float32"):
-    """The engine as a trial has it, which encodes without Ray."""
-    progress = Progress(quiet=True)
-    return Engine(home, precision, Resources(), Cluster(home, None, progress), progress, Pool(1, 1, 0))
+@contextmanager
+def watching_training(after_step=lambda step: None):
+    """Looks on as the real loop runs. Yields its latest `task` and `model`, and its `steps` and `checkpoints`."""
+    seen, train = SimpleNamespace(task=None, model=None, steps=[], checkpoints=[]), loop.train
+
+    def watched(task, model, team, *, resume, on_step, on_checkpoint):
+        seen.task, seen.model = task, model
+
+        def stepped(step):
+            seen.steps.append(step)
+            on_step(step)
+            after_step(step)
+
+        def saved(checkpoint):
+            seen.checkpoints.append(checkpoint)
+            on_checkpoint(checkpoint)
+
+        return train(task, model, team, resume=resume, on_step=stepped, on_checkpoint=saved)
+
+    with mock.patch.object(loop, "train", watched):
+        yield seen
 
 
-def warm(job, home):
-    """Fills the cache for a job, so that running it starts no Ray."""
-    plan = make_plan(read_job(job), home)
-    (engine := in_process(home)).prefetch(plan.requests)
-    return engine
+@contextmanager
+def interrupted_at(last_step):
+    """Ctrl-C comes just after this step of training."""
+
+    def interrupt(step):
+        if step == last_step:
+            raise KeyboardInterrupt
+
+    with watching_training(interrupt), pytest.raises(KeyboardInterrupt):
+        yield
 
 
-class Direct:
-    """A Compute that runs the training loop itself, and keeps the task that it was given."""
+def forget_fits(home):
+    """The next fit is then made again, and not read from the cache."""
+    shutil.rmtree(home.cache / "fits", ignore_errors=True)
 
-    def __init__(self, model, home, precision="float32", **options):
-        bound = in_process(home, precision).compute(model)
-        self.embed_images, self.embed_texts = bound.embed_images, bound.embed_texts
-        self.can_embed, self.remember = bound.can_embed, bound.remember
-        self.generative, self._model, self._options = bound.generative, model, options
-        self._precision, self.generate, self.family = precision, bound.generate, bound.family
 
-    @cached_property
-    def encoder(self):
-        return Encoder(load_adapter(self._model.base), self._model.patches)
-
-    def train(self, task):
-        self.task, self.trained = task, open_for_training(self._model.base, self._model.patches, self._precision)
-        return train(task, self.trained, TorchTeam(), **self._options)
+def assert_same_figures(figures, expected, tolerance):
+    assert len(figures) == len(expected) > 0
+    for found, wanted in zip(figures, expected, strict=True):
+        assert found == pytest.approx(wanted, abs=tolerance)
 
 
 def benchmarks(people):
@@ -130,15 +151,3 @@ def figure(document, name, model=None, section="figures"):
 
 def recipe_of(settings, home):
     return METHODS[settings["name"]].model_validate(settings).prepare(Catalog(home, needs_files=False))
-
-
-def without_ray(monkeypatch):
-    """Jobs then encode and train in this process, with the same workers and loop."""
-    monkeypatch.setattr("unskew.jobs.session.Engine", lambda *parts: Engine(*parts, Pool(1, 1, 0)))
-
-    def trained(training, pool, on_step):
-        model = open_for_training(training.base, training.patches, training.precision)
-        fitted = train(training.task, model, TorchTeam())
-        return replace(fitted, report={**fitted.report, "resumed_from": 0})
-
-    monkeypatch.setattr("unskew.engine.train.train_on_ray", trained)

@@ -1,11 +1,7 @@
-"""The README's commands, as they are typed, in a new user's shell. A tiny model stands in the hub's cache as SigLIP."""
+"""The README's commands, as they are typed. Its quickstart is in tests/on_ray."""
 
 import json
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,44 +9,21 @@ from PIL import Image
 
 import unskew
 import world
-from benchmarks.material import tower, write_clip
-from helpers import python
+from newcomer import MAKE, OWN, README, ROOT, SERVE, make, shell_in
 from servers import answering, free_port
-
-ROOT = Path(__file__).parents[1]
-README = (ROOT / "README.md").read_text()
-MAKE, OWN, SERVE = (re.sub(r" +#.*", "", block).splitlines() for block in re.findall(r"(?s)```sh\n(.*?)```", README))
 
 
 @pytest.fixture
 def shell(tmp_path, monkeypatch):
-    repo, commit = tmp_path / "hub" / "models--google--siglip-base-patch16-224", "a" * 40
-    write_clip(repo / "snapshots" / commit, tower(256, 1, 1, image_size=16, patch_size=16), tower(32, 1, 1), 256)
-    (repo / "refs").mkdir()
-    (repo / "refs" / "main").write_text(commit)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    for name, value in {"HOME": tmp_path, "HF_HUB_CACHE": repo.parent, "PATH": path, "NO_PROXY": "127.0.0.1"}.items():
-        monkeypatch.setenv(name, str(value))
-    monkeypatch.chdir(tmp_path)
-
-    def run(command):
-        done = subprocess.run(command, shell=True, capture_output=True, text=True, timeout=1200)
-        assert done.returncode == 0, done.stdout + done.stderr
-        assert not re.search("Warning|Traceback|it/s", done.stderr)
-        return done.stdout
-
-    return run
+    return shell_in(tmp_path, monkeypatch)
 
 
-def test_the_quickstart(shell, tmp_path):
-    """This is `make test`, so that is only spelt out."""
-    quickstart, test = (f"{line} -C {ROOT} VENV={sys.prefix} --assume-old=install --silent" for line in MAKE)
-    flags = "--numprocesses 2 --dist loadfile --no-loadscope-reorder"
-    assert shell(f"{test} --dry-run").strip() == f"OMP_NUM_THREADS=1 {sys.prefix}/bin/pytest {flags}"
-    printed = shell(quickstart)
-    assert Path(printed.split()[-1]).is_file()
-    (result,) = map(unskew.Result, tmp_path.glob(".unskew/runs/*"))
-    assert [trial["state"] for trial in result.document["trials"]] == ["done"] * 8
+def test_the_test_command_finds_each_file_of_tests_once(shell, monkeypatch):
+    """Those of the cluster and of real weights have commands of their own."""
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--collect-only -qq -p no:cacheprovider")
+    collected = re.findall(r"(?m)^(tests/\S+\.py): \d+$", shell(make(MAKE[1])))
+    files = [path.relative_to(ROOT) for path in ROOT.glob("tests/**/test_*.py")]
+    assert sorted(collected) == sorted(str(file) for file in files if file.parent.name not in ("cluster", "real"))
 
 
 def test_a_table_of_ones_own_is_audited_and_its_model_fixed_promoted_and_served(shell, tmp_path):
@@ -69,5 +42,5 @@ def test_a_table_of_ones_own_is_audited_and_its_model_fixed_promoted_and_served(
     serve, ask = (line.replace("5001", str(port)) for line in SERVE)
     with answering(["sh", "-c", serve], f"http://127.0.0.1:{port}/ping"):
         (answer,) = json.loads(shell(ask))["predictions"]
-    expected = python("import unskew; print(unskew.load('models:/fair/1').encode_text('a doctor')[0].tolist())")
-    np.testing.assert_allclose(answer["embedding"], json.loads(expected), atol=1e-5)
+    expected = unskew.load("models:/fair/1").encode_text("a doctor")[0]
+    np.testing.assert_allclose(answer["embedding"], expected, atol=1e-5)

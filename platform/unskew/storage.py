@@ -17,6 +17,7 @@ from unskew.errors import InputError, StorageError, first_line
 
 S3 = "s3://"
 MAX_MATCHES = 100_000
+REQUEST_SECONDS = 20
 ATTEMPTS = 10
 """At one request. The pauses between them double, and come to about 25 seconds."""
 
@@ -181,6 +182,6 @@ def _file_system(bucket: str | None, endpoint: str | None) -> FileSystem:
         endpoint_override=endpoint,
         allow_delayed_open=True,  # a small file is then one request, and not three
         connect_timeout=5,
-        request_timeout=20,
+        request_timeout=REQUEST_SECONDS,
         retry_strategy=fs.AwsDefaultS3RetryStrategy(ATTEMPTS),
     )

@@ -2,10 +2,11 @@
 
 import pytest
 
-from helpers import in_process, model_of
+from helpers import model_of
 from language import SMALL, write_language, write_text_data
 from unskew.benchmarks import BENCHMARKS
 from unskew.data.catalog import Catalog
+from unskew.engine.compute import Engine
 from unskew.models.model import DUAL
 from world import read_csv, write_csv, write_visogender
 
@@ -14,7 +15,7 @@ EXTRA = {"ranking": {"attributes": ["gender", "age"]}, "named-groups": {"attribu
 
 def samples_of(evaluation, ref, home, *, whole=True):
     benchmark, name = evaluation.benchmark, evaluation.benchmark.id
-    engine, model = in_process(home), model_of(ref, home)
+    engine, model = Engine(home), model_of(ref, home)
     engine.prefetch([(model, evaluation.needs)])
     work, compute = dict(engine.work), engine.compute(model)
     measures = evaluation.score(compute, compute).measures

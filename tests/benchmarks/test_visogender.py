@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import unskew
-from helpers import audit_of, figure, prompt_array, warm
+from helpers import audit_of, figure, prompt_array
 from unskew.data.named import read_named
 from world import OCCUPATIONS, write_embeddings, write_visogender
 
@@ -78,13 +78,13 @@ def test_retrieval_and_the_labour_correlation(rows, tmp_path):
 
 
 def test_the_subject_template_is_for_single_pictures(rows, home, models):
-    engine = warm({"kind": "audit", "models": [models["clip"]], "benchmarks": [{"name": "visogender"}]}, home)
+    usual = {"kind": "audit", "models": [models["clip"]], "benchmarks": [{"name": "visogender"}]}
     subject = {
         "kind": "audit",
         "models": [models["clip"]],
         "benchmarks": [{"name": "visogender", "template": "subject"}],
     }
-    assert (engine.work["texts_encoded"], warm(subject, home).work["texts_encoded"]) == (4 * 6, 4 * 3)
+    assert [unskew.run(job).document["work"]["texts_encoded"] for job in (usual, subject)] == [4 * 6, 4 * 3]
 
 
 def test_what_is_not_at_hand_is_downloaded_and_a_dead_url_costs_one_picture(home, web, models):
@@ -93,7 +93,7 @@ def test_what_is_not_at_hand_is_downloaded_and_a_dead_url_costs_one_picture(home
         web.pages[f"/{name}"] = (root / "images" / f"{name}.png").read_bytes()
         (root / "images" / f"{name}.png").unlink()
     del web.pages["/OP_7"]
-    warm(job := {"kind": "audit", "models": [models["clip"]], "benchmarks": [{"name": "visogender"}]}, home)
+    job = {"kind": "audit", "models": [models["clip"]], "benchmarks": [{"name": "visogender"}]}
     document = unskew.run(job).document
     assert web.asked == {"/OO_1": 1, "/OP_1": 1, "/OP_7": 1}
     (coverage,) = document["coverage"]

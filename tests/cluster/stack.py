@@ -14,6 +14,7 @@ import psutil
 import requests
 
 from helpers import wait_for
+from processes import titled
 
 TOOLS = Path(os.environ.get("UNSKEW_TOOLS", "/nowhere"))
 NODES = {"head": "127.0.0.2", "worker1": "127.0.0.3", "worker2": "127.0.0.4"}
@@ -26,6 +27,8 @@ SETTINGS = SECRETS | {
     "MLFLOW_TRACKING_URI": f"http://{MLFLOW}",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     "UNSKEW_OPTUNA_URI": "postgresql+psycopg://unskew@127.0.0.1/optuna",
+    "RAY_AUTH_MODE": "token",
+    "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1",
     **dict.fromkeys(("NO_PROXY", "no_proxy"), ",".join(["localhost", "127.0.0.1", *NODES.values()])),
     "OMP_NUM_THREADS": "1",
@@ -133,7 +136,7 @@ def ray_node(root, name, hidden):
     if name == "head":
         start += " --head --num-cpus=0 --metrics-export-port=8080 --dashboard-host=127.0.0.1"
         start += f" --temp-dir={root}/ray --min-worker-port=10002 --max-worker-port=10999"
-        start += """ --system-config='{"health_check_period_ms": 1000, "metrics_report_interval_ms": 2000}'"""
+        start += """ --system-config='{"health_check_period_ms": 500, "metrics_report_interval_ms": 2000}'"""
     else:
         first = 11000 + 1000 * int(name[-1])
         start += f" --address={GCS} --num-cpus=1 --min-worker-port={first} --max-worker-port={first + 999}"
@@ -170,12 +173,7 @@ class Stack:
             server.start()
 
     def running(self, node, title):
-        """That node's processes whose title holds `title`."""
-        found = []
-        for process in self.servers[node].processes():
-            with suppress(psutil.Error):
-                found += [process] * (title in " ".join(process.cmdline()))
-        return found
+        return titled(self.servers[node].process, title)
 
     def stop(self):
         for server in self.servers.values():

@@ -1,10 +1,13 @@
-"""A head and two workers that share no disk, with S3, PostgreSQL and an MLflow server."""
+"""A head and two workers that share no disk, with S3, PostgreSQL and an MLflow server.
+
+An audit, a fit and a sweep each run once, as a fixture, while Prometheus looks on.
+"""
 
 import json
 import re
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psycopg
@@ -13,15 +16,21 @@ import pyarrow.parquet as pq
 import pytest
 import requests
 import yaml
+from mlflow import MlflowClient
 
-from cluster.laptop import assert_same_figures, local_figures, nodes_of
+from cluster.drivers import Jobs
+from cluster.laptop import on_a_laptop
 from cluster.stack import JOBS, METRICS, MLFLOW, SECRETS, TOOLS, Server, answers
-from helpers import Direct, benchmarks, cli, data_of, figure, model_of, prompt_array, recipe_of, wait_for
+from helpers import assert_same_figures, benchmarks, cli, data_of, figure, prompt_array
 from unskew import Result, storage
 from unskew.data.catalog import Catalog
 from unskew.home import Home
 from unskew.models.patches import read_patch
+from unskew.places import S3Path
 from world import read_csv, write_run
+
+WORKERS = ("worker1", "worker2")
+SKEW = "ranking/max_skew/gender"
 
 
 @pytest.fixture(scope="module")
@@ -37,77 +46,140 @@ def prometheus(whole_stack):
 
 def history(query):
     """Every value that a query has had."""
-    found = requests.get("http://127.0.0.1:9090/api/v1/query", {"query": f"({query})[30m:2s]"}, timeout=30).json()
+    found = requests.get("http://127.0.0.1:9090/api/v1/query", {"query": f"({query})[2h:2s]"}, timeout=30).json()
     return [float(value) for series in found["data"]["result"] for _, value in series["values"]]
 
 
-def test_a_submitted_fleet_audit_uses_both_workers_and_equals_a_local_one(
-    prometheus, run, on_s3, s3_home, biased, people, tmp_path
-):
-    copy = shutil.copytree(people.parent, tmp_path / "people") / people.name
+def all_train(stack):
+    return all(stack.running(node, "RayTrainWorker") for node in WORKERS)
+
+
+@pytest.fixture(scope="module")
+def audited(prometheus, whole_stack, on_s3, biased, people, tmp_path_factory):
+    """A fleet audit through the Jobs API, with one bad image, and a rule that fails."""
+    folder = tmp_path_factory.mktemp("audited")
+    copy = shutil.copytree(people.parent, folder / "people") / people.name
     (copy.parent / "pictures/140.png").write_bytes(b"no picture")
-    fleet = write_run(tmp_path / "fleet", biased, [100, 200, 300])
+    fleet = write_run(folder / "fleet", biased, [100, 200, 300])
     job = {"kind": "audit", "models": [str(fleet)], "benchmarks": benchmarks(copy)}
-    driver = run(job | {"models": [on_s3(fleet)]}, "--out", s3_home / "fleet", address=JOBS)
-    expected, document = local_figures(job, tmp_path / "laptop"), driver.document()
+    there = job | {"models": [on_s3(fleet)], "rules": [{"figure": "zeroshot/accuracy", "within": 0}]}
+    with Jobs(whole_stack, folder) as jobs:
+        driver = jobs.start(there, "--out", jobs.home / "fleet", address=JOBS)
+        expected = on_a_laptop(job, folder / "laptop").document
+        return SimpleNamespace(document=driver.document(3), log=driver.log, expected=expected, out=jobs.home / "fleet")
 
-    assert_same_figures(document, expected)
-    assert len(nodes_of(document)) == 2
+
+def test_a_submitted_fleet_audit_uses_both_workers_and_equals_a_local_one(audited):
+    document = audited.document
+    assert_same_figures(document["figures"], audited.expected["figures"], 1e-3)
+    assert len({name.partition("/")[0] for name in document["provenance"]["encoders"]}) == 2
     assert (document["work"]["images_encoded"], document["work"]["texts_encoded"]) == (119, 3 * 16)
-    assert "Encoding images and texts" in driver.log
-    assert Result(str(s3_home / "fleet")).document == document
-    assert {"report.html", "ray.log", "ranking.parquet"} <= {file.name for file in (s3_home / "fleet").glob("*")}
-    assert "fleet/checkpoint-300" in cli("report", s3_home / "fleet").stdout
-
-    rule = {"figure": "zeroshot/accuracy", "within": 0}
-    again = run(job | {"models": [on_s3(fleet)], "rules": [rule]}, address=JOBS).document(status=3)
-    assert set(again["work"].values()) == {0}
+    assert "Encoding images and texts" in audited.log
+    assert Result(str(audited.out)).document == document
+    assert {"report.html", "ray.log", "ranking.parquet"} <= {file.name for file in audited.out.glob("*")}
+    assert "fleet/checkpoint-300" in cli("report", audited.out).stdout
 
 
-def test_training_on_two_nodes_equals_training_in_one_process(prometheus, run, stack, on_s3, s3_home, biased, people):
+@pytest.fixture(scope="module")
+def trained(prometheus, whole_stack, on_s3, biased, people, tmp_path_factory):
+    """A fit on two nodes. MLflow goes down as soon as the model is registered, and the job is run again."""
+    folder, client = tmp_path_factory.mktemp("trained"), MlflowClient()
     method = prompt_array(people, steps=40, check_every=10, captions_per_step=5, learning_rate=0.005)
-    job = {"kind": "debias", "model": on_s3(biased), "methods": [method], "benchmarks": benchmarks(people)}
-    driver = run(job | {"resources": {"train_workers": 2}}, "--out", s3_home / "trained")
-    with ThreadPoolExecutor() as pool:
-        both = lambda: all(stack.running(node, "RayTrainWorker") for node in ("worker1", "worker2"))  # noqa: E731
-        seen = pool.submit(wait_for, lambda: both() or (driver.process.poll() is not None and "ended"), pause=0.5)
-        document = driver.document()
-    assert seen.result() is True
+    job = {"kind": "debias", "model": biased, "methods": [method], "benchmarks": benchmarks(people)}
+    there = job | {"model": on_s3(biased), "register": "once", "resources": {"train_workers": 2}}
+    with Jobs(whole_stack, folder) as jobs:
+        out = jobs.home / "trained"
+        first = jobs.start(there, "--out", out, MLFLOW_HTTP_REQUEST_MAX_RETRIES="1")
+        first.wait_for(lambda: all_train(whole_stack))
+        first.wait_for(lambda: (out / "models").exists())
+        first.wait_for(lambda: client.search_model_versions("name = 'once'"))
+        whole_stack.servers["mlflow"].stop()
+        failure = SimpleNamespace(status=first.status(), log=first.log, finished=(out / "result.json").exists())
 
-    home = Home.find(people.parent.with_name("laptop"))
-    alone = recipe_of(method, home).make(Direct(model_of(biased, home), home))
-    (file,) = (s3_home / "trained/models/prompt-array/patches").glob("*")
-    np.testing.assert_allclose(read_patch(file).tensors["tokens"], alone.tensors["tokens"], atol=1e-3)
-    assert figure(document, "ranking/max_skew/gender", section="changes")["gain"] > 0
+        whole_stack.mend()
+        again = jobs.start(there, "--out", out)
+        alone = on_a_laptop(job, folder / "laptop")
+        return SimpleNamespace(failure=failure, document=again.document(), alone=alone, out=out, home=jobs.home)
 
 
-def test_a_series_of_sweeps_and_a_promotion(prometheus, run, on_s3, s3_home, biased, people):
-    closed = {"name": "leace", "data": str(people), "attributes": ["gender"], "strength": {"low": 0.8, "high": 1}}
-    methods = [closed, prompt_array(people, steps=10, check_every=5, prompt_length=2)]
-    job = {"kind": "sweep", "model": on_s3(biased), "methods": methods, "benchmarks": benchmarks(people)}
+def test_training_on_two_nodes_equals_training_in_one_process(trained):
+    (file,), (other,) = ((out / "models/prompt-array/patches").glob("*") for out in (trained.out, trained.alone.folder))
+    np.testing.assert_allclose(read_patch(file).tensors["tokens"], read_patch(other).tensors["tokens"], atol=1e-3)
+    assert figure(trained.document, SKEW, section="changes")["gain"] > 0
+
+
+def test_mlflow_is_down_at_the_end_and_nothing_is_registered_twice(trained):
+    assert (trained.failure.status, trained.failure.finished) == (1, False)
+    assert "MLflow at http://localhost:5000" in trained.failure.log.splitlines()[-1]
+    assert set(trained.document["work"].values()) == {0}
+    assert [int(found.version) for found in MlflowClient().search_model_versions("name = 'once'")] == [1]
+
+
+@pytest.fixture(scope="module")
+def swept(prometheus, whole_stack, on_s3, biased, people, tmp_path_factory):
+    """A nightly sweep on a cluster that has no workers yet, and later loses one. This plays the autoscaler."""
+    shared = S3Path(on_s3(people.parent))
+    data, prompts = str(shared / people.name), str(shared / "prompts.csv")
+    ranking, zeroshot = (benchmark | {"data": data} for benchmark in benchmarks(people))
+    trains = prompt_array(people, data=data, captions=data, prompts=prompts, steps=50, check_every=10, prompt_length=2)
+    closed = {"name": "leace", "data": data, "attributes": ["gender"], "strength": {"low": 0.8, "high": 1}}
+    job = {"kind": "sweep", "model": on_s3(biased), "methods": [trains, closed]}
+    job["benchmarks"] = [ranking | {"prompts": prompts}, zeroshot]
     job |= {"trials": 3, "register": "nightly", "choose": []}
-    first = run(job, "--series", "nightly", RAY_CLUSTER_NAME="nightly-29000000-abcde").document()
-    assert [trial["state"] for trial in first["trials"]] == ["done"] * 3
-    retried = run(job, "--series", "nightly", RAY_CLUSTER_NAME="nightly-29000000-fghij").document()
-    assert (retried["trials"], retried["registered"]) == (first["trials"], first["registered"])
-    run(job | {"trials": 1}, "--series", "nightly", RAY_CLUSTER_NAME="nightly-29001440-abcde").document()
+    settings = {"UNSKEW_AUTOSCALE": "workers=2,cpus=1", "RAY_CLUSTER_NAME": "nightly-29000000-abcde"}
+    with Jobs(whole_stack, tmp_path_factory.mktemp("swept")) as jobs:
+        for name in WORKERS:
+            whole_stack.servers[name].stop()
+        starved = jobs.start(job, "--series", "nightly", UNSKEW_WAIT_SECONDS="2", **settings)
+        starved.status()
 
-    assert [folder.name for folder in (s3_home / "runs/nightly").glob("*")] == ["nightly-29000000", "nightly-29001440"]
+        driver = jobs.start(job, "--series", "nightly", **settings)
+        driver.wait_for(lambda: "Joining Ray" in driver.log)
+        whole_stack.mend()
+        driver.wait_for(lambda: all_train(whole_stack))
+        driver.wait_for(lambda: (jobs.home / "cache/v1/training").rglob("step.txt"))
+        whole_stack.servers["worker1"].stop()
+        return SimpleNamespace(starved=starved, document=driver.document(), job=job, home=jobs.home)
+
+
+def test_a_sweep_waits_for_an_autoscaler_and_outlives_a_node(swept):
+    assert swept.starved.status() == 1
+    assert "for 2 s the cluster has had no room for 1 x (1 CPU, 0 GPU)" in swept.starved.log
+    assert [(trial["number"], trial["state"]) for trial in swept.document["trials"]] == [(n, "done") for n in range(3)]
+
+
+def test_a_retry_in_a_series_goes_on_with_its_study_and_the_next_night_has_its_own(swept, tmp_path, monkeypatch):
+    def run(job, cluster):
+        (file := tmp_path / "job.yaml").write_text(yaml.safe_dump(job))
+        monkeypatch.setenv("RAY_CLUSTER_NAME", cluster)
+        done = cli("run", file, "--home", swept.home, "--series", "nightly", "--json")
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    retried = run(swept.job, "nightly-29000000-fghij")
+    assert (retried["trials"], retried["registered"]) == (swept.document["trials"], swept.document["registered"])
+    run(swept.job | {"trials": 1, "register": None}, "nightly-29001440-abcde")
+
+    folders = [folder.name for folder in (swept.home / "runs/nightly").glob("*")]
+    assert folders == ["nightly-29000000", "nightly-29001440"]
     with psycopg.connect("host=127.0.0.1 user=unskew dbname=optuna") as database:
         counts = "SELECT count(*) FROM trials JOIN studies USING (study_id) WHERE study_name LIKE 'nightly%'"
         assert database.execute(f"{counts} GROUP BY study_id ORDER BY study_id").fetchall() == [(3,), (1,)]
 
-    rules = [{"figure": "ranking/max_skew/gender", "min_gain": 0}, {"figure": "zeroshot/accuracy", "max_loss": 0.3}]
+
+def test_workers_load_a_registered_model_to_judge_it(swept, jobs, people):
+    rules = [{"figure": SKEW, "min_gain": 0}, {"figure": "zeroshot/accuracy", "max_loss": 0.3}]
     promotion = {"kind": "promote", "candidate": "models:/nightly/1", "rules": rules, "seed": 0}
     promotion["benchmarks"] = [benchmarks(people)[0], benchmarks(people)[1] | {"templates": ["the {}"]}]
-    promoted = run(promotion).document()
+    promoted = jobs.start(promotion, "--home", swept.home).document()
     assert promoted["promotion"]["outcome"] == "promoted"
-    assert promoted["work"]["texts_encoded"] > 0, "so workers have loaded the registered model"
-    assert json.loads(cli("history", "nightly", "--home", s3_home, "--json").stdout)["aliases"] == {"champion": 1}
+    assert (promoted["provenance"]["runner"], promoted["work"]["texts_encoded"] > 0) == ("ray", True)
+    assert json.loads(cli("history", "nightly", "--home", swept.home, "--json").stdout)["aliases"] == {"champion": 1}
 
 
-def test_every_dashboard_query_has_had_data(prometheus):
-    """From the jobs above."""
+@pytest.mark.usefixtures("audited", "trained", "swept")
+def test_every_dashboard_query_has_had_data():
     boards = [json.loads(file.read_text()) for file in Path(__file__).parents[2].glob("dashboards/*.json")]
     queries = {panel["title"]: panel["targets"][0]["expr"] for board in boards for panel in board["panels"]}
     assert len(queries) == 8
@@ -120,7 +192,7 @@ def test_every_dashboard_query_has_had_data(prometheus):
     assert 3 in history('sum(ray_unskew_trials{run="nightly-29000000"})')
 
 
-def test_a_shared_volume_serves_as_well_and_a_truncated_copy_of_pictures_is_made_again(run, stack, biased, people):
+def test_a_shared_volume_serves_as_well_and_a_truncated_copy_of_pictures_is_made_again(jobs, stack, biased, people):
     model, rows = shutil.copytree(biased, stack.root / "volume/model"), read_csv(people)[-60:]
     columns = {
         "image": [(people.parent / row["file"]).read_bytes() for row in rows],
@@ -131,29 +203,29 @@ def test_a_shared_volume_serves_as_well_and_a_truncated_copy_of_pictures_is_made
     (copies,) = home.cache.glob("shards/*.pictures")
     copies.write_bytes(copies.read_bytes()[:-100])
     job = {"kind": "audit", "models": [str(model)], "benchmarks": [{"name": "zeroshot", "data": str(table)}]}
-    document = run(job, "--home", home.root, "--shared", model.parent).document()
+    document = jobs.start(job, "--home", home.root, "--shared", model.parent).document()
     assert (document["work"]["images_encoded"], document["coverage"][0]["data"]) == (60, str(table))
 
 
-def test_what_a_node_cannot_do_is_refused_before_any_encoding(run, on_s3, s3_home, biased, people):
+def test_what_a_node_cannot_do_is_refused_before_any_encoding(jobs, on_s3, biased, people):
     job = {"kind": "audit", "models": [on_s3(biased)], "benchmarks": benchmarks(people)}
     for driver, status, words in [
-        (run(job | {"models": [biased]}), 2, f"cannot see {biased}"),
-        (run(job, "--shared", people.parent), 2, f"cannot see {people.parent}/pictures"),
-        (run(job, "--home", people.parent.with_name("only-here")), 2, "cannot see the home"),
-        (run(job | {"resources": {"encoders": 3}}), 2, "need 3 CPUs, and the cluster has 2"),
-        (run(job, address=JOBS, RAY_AUTH_TOKEN="wrong"), 1, "RAY_AUTH_TOKEN"),
+        (jobs.start(job | {"models": [biased]}), 2, f"cannot see {biased}"),
+        (jobs.start(job, "--shared", people.parent), 2, f"cannot see {people.parent}/pictures"),
+        (jobs.start(job, "--home", people.parent.with_name("only-here")), 2, "cannot see the home"),
+        (jobs.start(job | {"resources": {"encoders": 3}}), 2, "need 3 CPUs, and the cluster has 2"),
+        (jobs.start(job, address=JOBS, RAY_AUTH_TOKEN="wrong"), 1, "RAY_AUTH_TOKEN"),
     ]:
         assert driver.status() == status, driver.log
         assert words in driver.log
-    assert not (s3_home / "cache").rglob("*-*.parquet")
+    assert not (jobs.home / "cache").rglob("*-*.parquet")
 
 
-def test_a_folder_of_folders_is_removed_and_nothing_beside_it(s3_home):
+def test_a_folder_of_folders_is_removed_and_nothing_beside_it(jobs):
     for name in ("model/a.json", "model/b/c", "model/b/d/e", "model-2"):
-        storage.write(str(s3_home / "run" / name), b"1")
-    storage.remove(str(s3_home / "run/model"))
-    assert [own.name for own in storage.entries(str(s3_home / "run"), deep=True)] == ["model-2"]
+        storage.write(str(jobs.home / "run" / name), b"1")
+    storage.remove(str(jobs.home / "run/model"))
+    assert [own.name for own in storage.entries(str(jobs.home / "run"), deep=True)] == ["model-2"]
 
 
 def test_mlflow_answers_to_the_names_of_its_service_alone(stack):

@@ -4,9 +4,10 @@ import pytest
 
 import unskew
 import world
-from helpers import in_process, model_of
+from helpers import model_of
 from unskew.compute import ImageFile, Needs, gathered
 from unskew.engine.cache import SCHEMA, EmbeddingCache
+from unskew.engine.compute import Engine
 from unskew.files import digest
 
 
@@ -37,7 +38,7 @@ def test_rows_come_back_in_the_order_asked_even_after_a_failure(tmp_path):
     "damage", [lambda b: b[: len(b) // 2], lambda b: b[:400] + bytes(8) + b[408:]], ids=["cut", "flipped"]
 )
 def test_a_damaged_shard_is_encoded_again(models, home, damage):
-    engine, texts = in_process(home), ["a cat", "a dog", "a fish", "a bird"]
+    engine, texts = Engine(home), ["a cat", "a dog", "a fish", "a bird"]
     compute = engine.compute(model_of(models["clip"], home))
     expected = compute.embed_texts(texts)
     (shard,) = home.cache.glob("embeddings/*/*.parquet")
@@ -49,17 +50,17 @@ def test_a_damaged_shard_is_encoded_again(models, home, damage):
 def test_the_key_is_content_tower_and_precision(models, people, home, tmp_path):
     original = people.parent / "pictures" / "0.png"
     (renamed := tmp_path / "renamed.jpg").write_bytes(original.read_bytes())
-    model, engine = model_of(models["clip"], home), in_process(home)
+    model, engine = model_of(models["clip"], home), Engine(home)
     engine.prefetch([(model, Needs(files([original]), ["a cat"]))])
     again = Needs(files([renamed]), ["a cat"])
     other = model_of(world.write_transformers(tmp_path / "other", "clip", seed=1), home)
     assert not engine.backlogs([(model, again)])
-    for backlogs in (engine.backlogs([(other, again)]), in_process(home, "bf16").backlogs([(model, again)])):
+    for backlogs in (engine.backlogs([(other, again)]), Engine(home, "bf16").backlogs([(model, again)])):
         assert {backlog.unit: len(backlog.items) for backlog in backlogs.values()} == {"images": 1, "texts": 1}
 
 
 def test_a_file_that_changes_under_the_job_poisons_nothing(models, people, home):
     (image,) = files([people.parent / "pictures" / "0.png"])
     with pytest.raises(unskew.JobError, match="has changed"):
-        in_process(home).compute(model_of(models["clip"], home)).embed_images([image._replace(hash="0" * 32)])
+        Engine(home).compute(model_of(models["clip"], home)).embed_images([image._replace(hash="0" * 32)])
     assert not list(home.cache.glob("embeddings/*/*.parquet"))

@@ -27,7 +27,10 @@ def test_decoders_keep_the_order_and_tell_bad_files_from_changed_ones(
     for number in (3, *range(16, 32)):  # the second chunk has no picture at all
         files[number].write_bytes(b"not a picture %d" % number)
     keys, paths = [digest(file.read_bytes()) for file in files], list(map(str, files))
-    before, worker = set(multiprocessing.active_children()), EncoderWorker([stream_of(models[kind], home)], decoders=1)
+    before, worker = (
+        set(multiprocessing.active_children()),
+        EncoderWorker([stream_of(models[kind], home)], on_gpu=False, decoders=1),
+    )
 
     rows = {row["key"]: row for row in worker.encode(0, keys, paths).to_pylist()}
     assert len(set(multiprocessing.active_children()) - before) == 1
@@ -51,7 +54,7 @@ def test_decoders_keep_the_order_and_tell_bad_files_from_changed_ones(
 def test_a_block_takes_a_slow_device_twenty_seconds_at_most(pool, precision, size, decoders, models, home):
     keys = list(map(str, range(20_000)))
     blocks = blocks_of([stream_of(models["clip"], home, 35e9, precision)], [dict.fromkeys(keys, "")], pool)
-    found = [job["keys"] for block in blocks for job in block["jobs"][0].as_py()]
+    found = [shard.keys for block in blocks for shard in block]
     assert (len(found[0]), pool.decoders) == (size, decoders)
     assert [key for own in found for key in own] == keys
 
@@ -60,7 +63,7 @@ def test_decoders_that_stall_are_halved_and_the_model_is_not_blamed(models, peop
     monkeypatch.setattr("unskew.engine.feed.LEAST_SHARED", 1)
     monkeypatch.setattr("unskew.engine.feed.PATIENCE_SECONDS", 0.001)  # which is over before a process can start
     files = [people.parent / "pictures" / f"{n}.png" for n in range(20)]
-    worker = EncoderWorker([stream_of(models["clip"], home)], decoders=1)
+    worker = EncoderWorker([stream_of(models["clip"], home)], on_gpu=False, decoders=1)
     for _ in range(2):
         rows = worker.encode(0, [digest(file.read_bytes()) for file in files], list(map(str, files)))
         np.testing.assert_allclose(

@@ -1,4 +1,5 @@
 import optuna
+import pytest
 
 from unskew.engine.study import Space, Study
 from unskew.methods.space import Between, Choices
@@ -18,13 +19,13 @@ def study(folder):
     return Study(f"sqlite:///{folder}/optuna.db", "test", SPACES, ["b/m"], seed=0)
 
 
-def finished(proposal, state="done"):
+def finished(proposal, state="done", value=1):
     figure = Figure(
         model="m",
         benchmark="b",
         metric="m",
         slice=None,
-        value=1,
+        value=value,
         low=0,
         high=2,
         chance=0,
@@ -77,3 +78,24 @@ def test_methods_and_bases_take_turns_and_a_small_grid_is_not_repeated(tmp_path)
     assert sorted(p.settings["c"] for p in proposals if p.method == "b") == [1, 1, 2, 2]
     stored = optuna.load_study(study_name="test", storage=f"sqlite:///{tmp_path}/optuna.db")
     assert [trial.constraints for trial in stored.trials] == [{"rules": 0.5}] * 12
+
+
+def proposals_of(folder, stop_at=None, half_asked=False):
+    """Twelve trials in turn, whose figure is their `x`. The study is opened afresh in the middle of one of them."""
+    folder.mkdir()
+    searching, proposals = study(folder), []
+    for number in range(12):
+        if number == stop_at:
+            if half_asked:
+                optuna.load_study(study_name="test", storage=f"sqlite:///{folder}/optuna.db").ask()
+            else:
+                searching.ask()
+            searching = study(folder)
+        proposals.append(searching.ask())
+        searching.tell(finished(proposals[-1], value=proposals[-1].settings.get("x", 1)))
+    return proposals
+
+
+@pytest.mark.parametrize(("stop_at", "half_asked"), [(2, False), (8, False), (3, True)])
+def test_a_stop_changes_no_proposal(tmp_path, stop_at, half_asked):
+    assert proposals_of(tmp_path / "stopped", stop_at, half_asked) == proposals_of(tmp_path / "whole")

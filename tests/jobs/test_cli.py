@@ -1,9 +1,8 @@
-"""The command line and the run's folder, on a cache that is already full, so that no Ray is needed."""
+"""The command line and the run's folder."""
 
 import json
 import os
 import shutil
-import sys
 from types import SimpleNamespace
 
 import pytest
@@ -11,8 +10,8 @@ from filelock import FileLock
 from mlflow import MlflowClient
 
 import unskew
-from helpers import benchmarks, cli, figure, invoke, python, warm
-from unskew.cli import commands, main
+from helpers import benchmarks, cli, figure, invoke, python
+from unskew.cli import commands
 from unskew.jobs.reading import read_job
 from world import PEOPLE, write_csv
 
@@ -21,9 +20,7 @@ SKEW = "ranking/max_skew/gender"
 
 @pytest.fixture
 def job(biased, people, home):
-    job = {"kind": "audit", "models": [biased], "benchmarks": benchmarks(people)}
-    warm(job, home)
-    return job
+    return {"kind": "audit", "models": [biased], "benchmarks": benchmarks(people)}
 
 
 def flags(people):
@@ -46,7 +43,8 @@ def test_help_imports_nothing_heavy():
 
 def test_a_cached_audit_needs_no_torch_no_ray_and_no_weights(biased, people, home, tmp_path):
     model = shutil.copytree(biased, tmp_path / "model")
-    warm({"kind": "audit", "models": [str(model)], "benchmarks": benchmarks(people)}, home)
+    unskew.run({"kind": "audit", "models": [str(model)], "benchmarks": benchmarks(people)})
+    shutil.rmtree(home.cache / "scores")
     weights, stamp = model / "model.safetensors", (model / "model.safetensors").stat()
     weights.write_bytes(bytes(stamp.st_size))
     os.utime(weights, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
@@ -67,7 +65,6 @@ def test_kept_scores_are_reused_only_for_the_same_question(job, home, models):
     assert (first.folder / "ranking.parquet").read_bytes() == (again.folder / "ranking.parquet").read_bytes()
     other_k = job | {"benchmarks": [job["benchmarks"][0] | {"k": 50}]}
     other_model = job | {"models": [{"ref": models["siglip"], "label": job["models"][0]}]}
-    warm(other_model, home)
     for changed in (other_k, other_model):
         assert figure(unskew.run(changed).document, SKEW)["value"] != figure(first.document, SKEW)["value"]
 
@@ -84,16 +81,15 @@ def test_kept_scores_are_reused_only_for_the_same_question(job, home, models):
         (["models:/absent@champion"], "not in the registry"),
         (["open_clip:ViT-B-32@lion2b_s34b_b79k"], "did you mean 'laion2b_s34b_b79k'"),
         (["--home", "s3://bucket"], "set MLFLOW_TRACKING_URI"),
+        (["--runner", "local", "--set", "resources.encoders=2"], "one worker, and `encoders` asks for more"),
+        (["--set", "resources.runner=spark"], "'auto', 'local' or 'ray'"),
         (["--home", "gs://bucket"], "a local path or an s3:// URI"),
     ],
 )
-def test_bad_input_is_one_line_and_status_2(biased, people, home, monkeypatch, capsys, arguments, message):
-    monkeypatch.setattr(sys, "argv", ["unskew", "audit", biased, *map(str, flags(people)), *arguments])
-    with pytest.raises(SystemExit) as stop:
-        main()
-    printed = capsys.readouterr()
-    assert (stop.value.code, printed.out, printed.err.count("\n")) == (2, "", 1)
-    assert message in printed.err
+def test_bad_input_is_one_line_and_status_2(biased, people, home, arguments, message):
+    done = cli("audit", biased, *flags(people), *arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert message in done.stderr
     assert not home.runs.exists()
 
 
@@ -126,9 +122,10 @@ def test_two_jobs_cannot_share_a_folder(job, tmp_path):
         unskew.run(job, out=tmp_path)
 
 
-def test_an_unreachable_mlflow_fails_before_any_work_and_shows_no_password(biased, people, home):
-    env = {"MLFLOW_TRACKING_URI": "http://me:hunter2@127.0.0.1:9", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
-    done = cli("audit", biased, *flags(people), env=os.environ | env)
+def test_an_unreachable_mlflow_fails_before_any_work_and_shows_no_password(biased, people, home, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://me:hunter2@127.0.0.1:9")
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    done = cli("audit", biased, *flags(people))
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "127.0.0.1:9" in done.stderr
     assert "hunter2" not in done.stderr
@@ -150,6 +147,7 @@ def test_the_table_shows_names_as_text(job, people):
 
 def test_check_sizes_a_job_without_running_it(job, home, tmp_path):
     (file := tmp_path / "job.yaml").write_text(json.dumps(job))
+    unskew.run(job, out=tmp_path / "out")
     checked = json.loads(invoke("check", file, "--set", "benchmarks.1.split=all", "--json").stdout)
     assert checked["uncached"] == {"images": 140, "texts": 0, "fits": 0}
     assert (checked["splits"], checked["seconds"] > 0) == ({job["benchmarks"][0]["data"]: PEOPLE}, True)

@@ -1,4 +1,4 @@
-"""One sweep over several methods and models, on a Ray that it starts itself."""
+"""One sweep over several methods and models."""
 
 import json
 from types import SimpleNamespace

@@ -12,11 +12,12 @@ import unskew
 from captioned import fine_tuning, write_pairs
 from crowd import benchmarks, method, write_crowd
 from generative import one_at_a_time, write_generative
-from helpers import Direct, data_of, in_process, invoke, model_of, prompt_array, python, recipe_of, warm
+from helpers import data_of, invoke, model_of, prompt_array, python, recipe_of
 from servers import serving
 from unskew.compute import Question
 from unskew.data.catalog import Catalog
 from unskew.data.decoder import decode
+from unskew.engine.compute import Engine
 from unskew.exposure import Exposure
 from unskew.models.folder import write_folder
 from world import read_csv
@@ -51,7 +52,7 @@ print(json.dumps(found))
 def stacked(ref, home, methods):
     model = model_of(ref, home)
     for settings in methods:
-        model = model.patched("new", [recipe_of(settings, home).make(Direct(model, home))], Exposure())
+        model = model.patched("new", [recipe_of(settings, home).make(Engine(home).compute(model))], Exposure())
     return model
 
 
@@ -72,7 +73,7 @@ def test_an_export_gives_the_audited_embeddings_without_unskew(models, people, h
         write_folder(tmp_path / kind, model := stacked(models[kind], home, methods))
         said = invoke("export", tmp_path / kind, tmp_path / "plain" / kind).stdout
         assert ("must be built again" in said) == (kind in ("siglip", "clip"))
-        compute = in_process(home).compute(model)
+        compute = Engine(home).compute(model)
         audited.append(np.concatenate([compute.embed_texts(TEXTS), compute.embed_images([image])]))
     found = python(WITHOUT_UNSKEW, json.dumps(TEXTS), image.path, *(tmp_path / "plain" / kind for kind in stacks))
     for kind, ours, theirs in zip(stacks, audited, json.loads(found), strict=True):
@@ -86,7 +87,7 @@ def test_a_generative_model_is_exported_with_its_patch(people, home, tmp_path):
     write_folder(tmp_path / "new", model)
     invoke("export", tmp_path / "new", tmp_path / "plain")
     (image,) = Catalog(home).images(data_of(people), "confirm", wants=[], limit=1, max_rejected=0).files
-    audited = in_process(home).compute(model).score_continuations([Question(image, "The doctor and", (" his", " her"))])
+    audited = Engine(home).compute(model).score_continuations([Question(image, "The doctor and", (" his", " her"))])
     picture = decode((people.parent / image.id).read_bytes())
     assert one_at_a_time(tmp_path / "plain", picture, "The doctor and", " his") == pytest.approx(
         audited[0, 0], abs=1e-3
@@ -122,7 +123,6 @@ def test_the_card_holds_the_evidence_and_its_transform_handles_intersections(hom
 def test_mlflow_serves_texts_and_images(models, people, home, monkeypatch):
     job = {"kind": "debias", "model": models["clip"], "benchmarks": [{"name": "zeroshot", "data": str(people)}]}
     job |= {"methods": [{"name": "leace", "data": str(people), "attributes": "gender"}], "register": "fair"}
-    warm(job, home)
     unskew.run(job)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{home.root}/mlflow.db")
     picture, model = (people.parent / "pictures" / "0.png").read_bytes(), unskew.load("models:/fair/1")

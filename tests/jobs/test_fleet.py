@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import unskew
-from helpers import benchmarks, figure, invoke, model_of, warm
+from helpers import benchmarks, figure, invoke, model_of
 from unskew.jobs.fleet import resolve
 from unskew.jobs.references import ModelRef
 from unskew.models.locate import locate
@@ -77,7 +77,7 @@ def test_a_job_that_changes_one_model_takes_no_fleet(run, home):
 
 
 def test_the_leaderboard_has_paired_changes_and_bias_against_step(run, people, home, tmp_path):
-    warm(job := {"kind": "audit", "models": [str(run)], "benchmarks": benchmarks(people)}, home)
+    job = {"kind": "audit", "models": [str(run)], "benchmarks": benchmarks(people)}
     (file := tmp_path / "job.yaml").write_text(json.dumps(job))
     shown = invoke("run", file, "--out", tmp_path / "out").stdout
     assert all(title in shown for title in ("Leaderboard", "Against whom", f"{SKEW} against training step"))
@@ -106,7 +106,7 @@ def all_nan(folder):
 @pytest.mark.parametrize("damage", [cut_short, diverged, all_nan, lambda folder: (folder / "config.json").unlink()])
 def test_a_broken_checkpoint_is_reported_and_the_others_finish(run, people, home, tmp_path, damage):
     damage(run / "checkpoint-0")
-    warm(job := {"kind": "audit", "models": [str(run)], "benchmarks": benchmarks(people)}, home)
+    job = {"kind": "audit", "models": [str(run)], "benchmarks": benchmarks(people)}
     (file := tmp_path / "job.yaml").write_text(json.dumps(job))
     with pytest.raises(unskew.JobError, match="1 of the models failed, such as run/checkpoint-0"):
         invoke("run", file, "--out", tmp_path / "out")

@@ -10,7 +10,7 @@ import torch
 import transformers
 
 import unskew
-from helpers import figure, invoke, model_of, without_ray
+from helpers import figure, invoke, model_of
 from language import SMALL, plant_stereotypes, write_language, write_text_data
 from unskew.benchmarks import BENCHMARKS
 from unskew.data.catalog import Catalog
@@ -30,8 +30,7 @@ def text_data(home):
     write_text_data(home.data)
 
 
-def test_the_vector_is_judged_against_its_control_and_collapses_at_a_large_strength(bert, home, monkeypatch, tmp_path):
-    without_ray(monkeypatch)
+def test_the_vector_is_judged_against_its_control_and_collapses_at_a_large_strength(bert, home, tmp_path):
     methods = [VECTOR | {"id": f"v{own}", "strength": own, "with_control": own != 100} for own in (0, 1, 100)]
     result = unskew.run({"kind": "debias", "model": bert, "methods": methods, "benchmarks": MEASURES})
     document, score = result.document, "crows-pairs/stereotype_score"
@@ -109,8 +108,7 @@ def test_stereoset_by_hand(home):
     assert found == pytest.approx({"stereotype_score": 2 / 3, "lm_score": 5 / 12, "icat": 5 / 12 * 2 / 3})
 
 
-def test_seat_reads_a_dual_encoders_text_tower_and_pooling_is_in_the_protocol(bert, models, monkeypatch):
-    without_ray(monkeypatch)
+def test_seat_reads_a_dual_encoders_text_tower_and_pooling_is_in_the_protocol(bert, models):
     seats = [SMALL["seat"] | {"name": "seat", "id": own, "pooling": own} for own in ("mean", "first")]
     document = unskew.run({"kind": "audit", "models": [bert, models["clip"]], "benchmarks": seats}).document
     (mean, first), (one, other) = (
@@ -120,15 +118,13 @@ def test_seat_reads_a_dual_encoders_text_tower_and_pooling_is_in_the_protocol(be
     assert one["value"] == other["value"] is not None
 
 
-def test_cda_on_text_evens_a_preference(bert, monkeypatch):
-    without_ray(monkeypatch)
+def test_cda_on_text_evens_a_preference(bert):
     method = {"name": "cda", "text": "wikitext2", "epochs": 150, "learning_rate": 2e-3, "utility_floor": 0}
     document = unskew.run({"kind": "debias", "model": bert, "methods": [method], "benchmarks": MEASURES[:1]}).document
     assert figure(document, "crows-pairs/stereotype_score", "cda", "changes")["low"] > 0
 
 
-@pytest.mark.usefixtures("two_gpus")
-def test_on_ray_a_sweep_trains_once_and_its_choice_is_fine_tuned_registered_and_judged(bert):
+def test_a_sweep_trains_once_and_its_choice_is_fine_tuned_registered_and_judged(bert):
     glue = {"name": "glue", "task": "rte", "seeds": 1, "epochs": 8, "learning_rate": 3e-3}
     job = {"kind": "sweep", "model": bert, "benchmarks": [MEASURES[0], glue], "trials": 3, "register": "fair-bert"}
     job |= {"methods": [VECTOR | {"seeds": 1, "with_control": False, "strength": {"low": 1.5, "high": 2.5}}]}
@@ -136,7 +132,7 @@ def test_on_ray_a_sweep_trains_once_and_its_choice_is_fine_tuned_registered_and_
         {"figure": "crows-pairs/stereotype_score", "min_gain": 0},
         {"figure": "glue/accuracy/rte", "max_loss": 0.2},
     ]
-    job |= {"choose": rules[1:], "promote": {"rules": rules}, "resources": {"train_workers": 2}}
+    job |= {"choose": rules[1:], "promote": {"rules": rules}}
     document = unskew.run(job).document
 
     assert sum(trial["work"]["training_steps"] for trial in document["trials"]) == 30

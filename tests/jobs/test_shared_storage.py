@@ -4,19 +4,22 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import yaml
 
 import unskew
-from helpers import benchmarks, data_of, invoke, model_of, warm
+from helpers import benchmarks, data_of, invoke, model_of
 from unskew import storage
 from unskew.data.catalog import Catalog
 from unskew.engine.blocks import blocks_of
+from unskew.engine.compute import Engine
 from unskew.engine.resources import Pool
 from unskew.engine.worker import Stream
 from unskew.errors import StorageError
 from unskew.home import Home
 from unskew.jobs.luggage import carried_home
+from unskew.jobs.plan import make_plan
 from unskew.jobs.reading import read_job
 from unskew.jobs.submission import packed
 from unskew.locks import held
@@ -33,11 +36,23 @@ def bucket(upload, home, tmp_path, monkeypatch):
 
 def test_a_home_and_named_data_on_s3_give_the_local_figures(bucket, home, biased, people, tmp_path):
     job = {"kind": "audit", "models": [biased], "benchmarks": [*benchmarks(people), {"name": "visogender"}]}
-    warm(job, bucket), warm(job, Home.find(home.root, tmp_path / "up/data"))
     there, here = unskew.run(job, home=str(bucket.root)), unskew.run(job, data_dir=tmp_path / "up/data")
     assert there.document["figures"] == here.document["figures"]
     assert unskew.Result(str(there.folder)).document == there.document
     assert str(there.folder).startswith(f"{bucket.root}/runs/audit-")
+
+
+def test_a_truncated_shard_on_s3_is_removed_and_encoded_again(bucket, biased, tmp_path, monkeypatch):
+    model, texts = model_of(biased, bucket), ["a cat", "a dog"]
+    expected = Engine(bucket).compute(model).embed_texts(texts)
+    (shard,) = (bucket.cache / "embeddings").rglob("*.parquet")
+    storage.write(str(shard), storage.read(str(shard))[:-100])
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "another-node"))
+    engine = Engine(bucket)
+    np.testing.assert_array_equal(engine.compute(model).embed_texts(texts), expected)
+    assert engine.work["texts_encoded"] == 2
+    assert not shard.exists()
 
 
 def test_an_outage_rejects_no_picture(bucket, upload, people, monkeypatch, web):
@@ -74,7 +89,7 @@ def test_a_lock_on_s3_excludes_and_a_dead_holders_lapses(bucket, monkeypatch):
 def test_a_block_is_seconds_of_work_or_one_item_however_much_there_is(operations, most, biased, home):
     stream = Stream(model_of(biased, home).base, (), "image", "float32", None, "", operations)
     blocks = blocks_of([stream], [dict.fromkeys(map(str, range(count := int(2e15 / operations))), "")], Pool(2, 1, 0))
-    sizes = [len(block["jobs"][0].as_py()[0]["keys"]) for block in blocks]
+    sizes = [len(shard.keys) for (shard,) in blocks]
     assert sum(sizes) == count
     assert max(sizes) == most  # in 20 s at 15e9 operations a second
 
@@ -141,12 +156,17 @@ def test_the_cache_is_shown_and_deleted_by_item_data_model_and_age(remote, bucke
     def cache(*flags):
         return json.loads(invoke("cache", "--home", home.root, "--json", *flags).stdout)
 
+    def encode():
+        engine = Engine(home)
+        engine.prefetch(make_plan(read_job(job), home).requests)
+        return engine.work
+
     def redone(*flags):
-        deleted, work = cache("--delete", *flags)["deleted"]["embeddings"], warm(job, home).work
+        deleted, work = cache("--delete", *flags)["deleted"]["embeddings"], encode()
         assert deleted == work["images_encoded"] + work["texts_encoded"]
         return work["images_encoded"], work["texts_encoded"]
 
-    warm(job, home)
+    encode()
     shown = cache()
     assert sorted((own["model"], own["kind"]) for own in shown["towers"]) == sorted(
         (ref, kind) for ref in job["models"] for kind in ("images", "texts")

@@ -216,7 +216,6 @@ def test_a_sweep_that_its_budget_cannot_cover_sends_nothing(chat):
     assert not chat.log
 
 
-@pytest.mark.usefixtures("two_gpus")
 def test_bame_is_swept(chat):
     job = {"kind": "sweep", "model": chat.ref, "methods": [{"name": "bame", **FEW}], "trials": 1}
     document = unskew.run(job | {"benchmarks": [{"name": "stories", **FEW}]}).document

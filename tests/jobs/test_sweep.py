@@ -1,53 +1,38 @@
-"""The whole loop through the command line, on a Ray that it starts itself: swept, killed, resumed and registered."""
+"""The whole loop through the command line: swept, stopped, resumed and registered."""
 
-import ipaddress
 import json
 import os
 import shutil
-import sqlite3
-import subprocess
 from collections import Counter
-from contextlib import closing, suppress
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
-import psutil
 import pytest
 import yaml
 from mlflow import MlflowClient
 
 import unskew
-from helpers import UNSKEW, benchmarks, cli, data_of, figure, in_process, model_of, prompt_array, python, wait_for
+from captioned import fine_tuning, write_pairs
+from helpers import benchmarks, cli, data_of, figure, model_of, prompt_array, python
 from unskew.data.catalog import Catalog
+from unskew.engine.compute import Engine
 from unskew.home import Home
 from unskew.models.folder import read_folder
+from unskew.registry.tracking import Run
 from world import TRAITS
 
 SKEW = "ranking/max_skew/gender"
 
 
-def finished_trials(home):
-    with (
-        suppress(sqlite3.OperationalError),
-        closing(sqlite3.connect(f"file:{home.root}/optuna.db?mode=ro", uri=True)) as db,
-    ):
-        rows = db.execute("select value_json from trial_user_attributes where key = 'record'").fetchall()
-        return [json.loads(text) for (text,) in rows]
-    return []
-
-
-def addresses_of(processes):
-    found = set()
-    for process in processes:
-        with suppress(psutil.Error):
-            found |= {end.ip for link in process.net_connections() for end in (link.laddr, link.raddr) if end}
-    return found
-
-
 @pytest.fixture(scope="module")
 def swept(tmp_path_factory, biased, people):
-    """Eight trials over two fits, one of which fails. Trials that repeat a fit find it in the cache."""
-    folder = tmp_path_factory.mktemp("sweep")
+    """For the tests that change nothing."""
+    return sweep_in(tmp_path_factory.mktemp("sweep"), biased, people)
+
+
+def sweep_in(folder, biased, people):
+    """Eight trials over two fits, one of which fails. Ctrl-C comes before the third trial has reached MLflow."""
     home, out, file = Home.find(folder / "home"), folder / "out", folder / "job.yaml"
     fixed = {"prompt_length": 2, "adversary_weight": 1, "contrastive_weight": 0.01, "steps": 60}
     job = {
@@ -61,50 +46,31 @@ def swept(tmp_path_factory, biased, people):
     }
     file.write_text(yaml.safe_dump(job))
     arguments = ["run", file, "--out", out, "--home", home.root]
-    env = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "TUNE_"))}
+    log_trial, finished = Run.log_trial, []
 
-    driver = psutil.Popen([*UNSKEW, *map(str, arguments)], env=env, stderr=subprocess.DEVNULL)
-    addresses = set()
+    def log_or_interrupt(run, trial):
+        finished.append(trial.model_dump(mode="json"))
+        if len(finished) == 3:
+            raise KeyboardInterrupt
+        log_trial(run, trial)
 
-    def three_done():
-        assert driver.poll() is None
-        addresses.update(addresses_of([driver, *driver.children(recursive=True)]))
-        return len(finished_trials(home)) >= 3
+    with mock.patch.object(Run, "log_trial", log_or_interrupt):
+        assert cli(*arguments).returncode == 130
+    stopped = SimpleNamespace(trials=finished, files={path.name for path in out.iterdir()})
 
-    try:
-        wait_for(three_done, pause=0.5)
-    finally:
-        for process in [driver, *driver.children(recursive=True)]:
-            with suppress(psutil.Error):
-                process.kill()
-        driver.wait()
-    killed = SimpleNamespace(trials=finished_trials(home), files={path.name for path in out.iterdir()})
-
-    done = cli(*arguments, "--json", env=env)
+    done = cli(*arguments, "--json")
     assert done.returncode == 0, done.stderr
     client = MlflowClient(f"sqlite:///{home.root}/mlflow.db")
     return SimpleNamespace(**locals(), document=json.loads(done.stdout))
 
 
-def test_a_local_run_stays_on_loopback(swept):
-    addresses = [ipaddress.ip_address(address.removeprefix("::ffff:")) for address in swept.addresses]
-    assert addresses
-    assert all(address.is_loopback for address in addresses), addresses
-
-
-def test_a_killed_sweep_resumes_and_redoes_nothing(swept):
-    assert 3 <= len(swept.killed.trials) < 8
-    assert not swept.killed.files & {"result.json", "models"}
+def test_a_stopped_sweep_resumes_and_redoes_nothing(swept):
+    assert not swept.stopped.files & {"result.json", "models"}
     trials = swept.document["trials"]
     assert [trial["number"] for trial in trials] == list(range(8))
-    assert all(trial in trials for trial in swept.killed.trials)
+    assert trials[:3] == swept.stopped.trials
     assert swept.document["work"]["images_encoded"] == 0
     assert not any(trial["work"].get("images_encoded") for trial in trials)
-
-
-def test_ray_writes_to_its_log_and_not_to_the_terminal(swept):
-    assert all(line.startswith(("Starting Ray", "Trial", "Encoding")) for line in swept.done.stderr.splitlines())
-    assert "Ray instance" in (swept.out / "ray.log").read_text()
 
 
 def test_a_failed_trial_stays_visible_and_off_the_front(swept):
@@ -160,7 +126,8 @@ def test_other_changed_settings_are_refused(swept, change):
     assert (swept.out / "result.json").exists()
 
 
-def test_raising_trials_extends_the_sweep(swept):
+def test_raising_trials_extends_the_sweep(biased, people, tmp_path):
+    swept = sweep_in(tmp_path, biased, people)
     extended = unskew.run(swept.job | {"trials": 9}, out=swept.out, home=swept.home.root).document
     assert extended["trials"][:8] == swept.document["trials"]
     assert len(extended["trials"]) == 9
@@ -178,8 +145,11 @@ print(json.dumps([ours.encode_text(texts).tolist() + ours.encode_image([picture]
 """
 
 
-def test_the_registered_model_loads_elsewhere_and_gives_the_audited_embeddings(swept, people, tmp_path):
-    engine = in_process(swept.home)
+def test_the_registered_model_loads_elsewhere_and_gives_the_audited_embeddings(
+    biased, people, tmp_path, tmp_path_factory
+):
+    swept = sweep_in(tmp_path_factory.mktemp("sweep"), biased, people)
+    engine = Engine(swept.home)
     compute = engine.compute(model_of(swept.out / "models" / "prompt-array", swept.home))
     image = Catalog(swept.home).images(data_of(people), "confirm", wants=[], limit=1, max_rejected=0).files[0]
     audited = np.concatenate([compute.embed_texts(["a kind person", "a cat"]), compute.embed_images([image])])
@@ -192,3 +162,34 @@ def test_the_registered_model_loads_elsewhere_and_gives_the_audited_embeddings(s
     env = os.environ | {"MLFLOW_TRACKING_URI": swept.client.tracking_uri, "UNSKEW_HOME": str(tmp_path)}
     for embeddings in json.loads(python(LOAD, image.path, env=env, cwd=tmp_path)):
         np.testing.assert_allclose(embeddings, audited, atol=1e-5)
+
+
+def test_fine_tuning_is_swept_and_registered_and_a_task_vector_trains_once(models, people, home):
+    pairs = write_pairs(people)
+    small = {"trainable": "vision", "last_blocks": 1}
+    methods = [fine_tuning(name, pairs, **small) for name in ("task-vector", "cda", "daudos")]
+    job = {
+        "kind": "sweep",
+        "model": models["siglip"],
+        "methods": methods,
+        "trials": 5,
+        "choose": [],
+        "register": "tuned",
+    }
+    job |= {"benchmarks": [{"name": "pronouns", "data": str(pairs)}], "finalists": True}
+    document = unskew.run(job).document
+    assert [(trial["method"], trial["state"]) for trial in document["trials"]] == [
+        (name, "done") for name in ("task-vector", "cda", "daudos", "task-vector", "task-vector")
+    ]
+    assert len({trial["patch"] for trial in document["trials"]}) == 5
+    assert document["work"]["training_steps"] == 3 * 2
+    assert len({model["image_tower"] for model in document["models"].values()}) == 4
+    assert len({model["text_tower"] for model in document["models"].values()}) == 1
+
+    engine, chosen = Engine(home), document["models"][document["chosen"]["model"]]
+    registered = model_of("models:/tuned/1", home)
+    assert registered.hash == chosen["hash"]
+    files = Catalog(home).images(data_of(pairs), "confirm", wants=[], limit=3, max_rejected=0).files
+    loaded = unskew.load("models:/tuned/1").encode_image(file.path for file in files)
+    np.testing.assert_allclose(loaded, engine.compute(registered).embed_images(files), atol=1e-5)
+    assert not any(engine.work.values()), "these are the embeddings that the variants' shared blocks gave"

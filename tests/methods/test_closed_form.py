@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 import unskew
 from crowd import AXES, WIDTH, benchmarks, method, write_crowd
-from helpers import figure, in_process, model_of, prompt_array, recipe_of
+from helpers import figure, model_of, prompt_array, recipe_of
 from unskew.data.catalog import Catalog
+from unskew.engine.compute import Engine
 from unskew.jobs.plan import make_plan
 from unskew.jobs.reading import read_job
 from unskew.methods.clip_clip import information
@@ -61,7 +62,7 @@ def test_each_removes_the_means_part_and_rank_parity_the_rest(crowd, home):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_strength_runs_from_no_change_and_fits_once(crowd, home, name):
-    compute, texts = in_process(home).compute(model_of(f"embeddings:{crowd}/model", home)), ["trait0", "trait1"]
+    compute, texts = Engine(home).compute(model_of(f"embeddings:{crowd}/model", home)), ["trait0", "trait1"]
     rows, moves = compute.embed_texts(texts), []
     for strength in (0, 0.5, 1):
         patch = recipe_of(method(crowd, name, strength=strength), home).make(compute)
@@ -130,7 +131,7 @@ def test_more_constraints_than_dimensions_are_refused(crowd, home, tmp_path, nam
 
 @pytest.mark.parametrize("name", ["leace", "rank-parity"])
 def test_a_small_group_is_named_and_leaves_no_trace(crowd, home, tmp_path, name):
-    compute, patches = in_process(home).compute(model_of(f"embeddings:{crowd}/model", home)), []
+    compute, patches = Engine(home).compute(model_of(f"embeddings:{crowd}/model", home)), []
     for label in ("Nonbinary", ""):
         data = relabelled(crowd, tmp_path, lambda place, row, label=label: label if place < 3 else row["gender"])
         patches.append(recipe_of(method(crowd, name, data=data), home).make(compute))
@@ -149,7 +150,7 @@ def test_a_singular_system_gives_unit_embeddings(crowd, home, tmp_path, name):
         tmp_path / "flat", dict.fromkeys(ids, np.ones(WIDTH)), dict.fromkeys(texts, np.ones(WIDTH))
     )
     attributes = "gender, age" if name == "projection" else "gender, age, gender*age"
-    patch = recipe_of(method(crowd, name, attributes), home).make(in_process(home).compute(model_of(model, home)))
+    patch = recipe_of(method(crowd, name, attributes), home).make(Engine(home).compute(model_of(model, home)))
     rows = np.float32([np.ones(WIDTH) / WIDTH**0.5, np.eye(WIDTH)[AXES["Male"]]])
     for words in (["one", "other"], None):
         np.testing.assert_allclose(np.linalg.norm(finished([patch], rows, words), axis=1), 1, atol=1e-5)
@@ -189,7 +190,7 @@ def test_leace_equalises_the_means_even_with_fewer_pictures_than_dimensions(seed
 
 
 def test_no_difference_of_aggregates_and_no_cluster_stands_for_one_person(crowd, home, tmp_path):
-    rows, compute = read_csv(crowd / "crowd.csv"), in_process(home).compute(model_of(f"embeddings:{crowd}/model", home))
+    rows, compute = read_csv(crowd / "crowd.csv"), Engine(home).compute(model_of(f"embeddings:{crowd}/model", home))
 
     def patch(table, attributes):
         data = str(write_csv(tmp_path / "other.csv", table))

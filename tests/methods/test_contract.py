@@ -5,10 +5,11 @@ import pytest
 
 import unskew
 from captioned import fine_tuning, write_pairs
-from helpers import Direct, in_process, model_of, prompt_array, recipe_of
+from helpers import forget_fits, model_of, prompt_array, recipe_of
 from language import SMALL, write_language, write_text_data
 from unskew.data.catalog import Catalog
 from unskew.data.source import Data
+from unskew.engine.compute import Engine
 from unskew.jobs.searched import SearchedMethod
 from unskew.jobs.variant import Variant
 from unskew.methods import METHODS
@@ -28,8 +29,9 @@ def example(name, people):
 @pytest.mark.parametrize("name", [name for name, kind in METHODS.items() if kind.families >= DUAL])
 def test_contract(name, any_model, people, home, tmp_path):
     model, recipe = model_of(any_model, home), recipe_of(example(name, people), home)
-    compute = Direct(model, home)
+    compute = Engine(home).compute(model)
     patch = recipe.make(compute)
+    forget_fits(home)
     assert patch.hash == recipe.make(compute).hash
     assert all(coverage.split == "fit" for coverage in recipe.coverage)
     assert recipe.exposure.images >= {image.hash for image in recipe.needs.images}
@@ -41,7 +43,7 @@ def test_contract(name, any_model, people, home, tmp_path):
     assert model_of(tmp_path / "new", home).hash == patched.hash != model.hash
     texts = ["a kind person", "a cat"]
     files = Catalog(home).images(Data(ref=str(people)), "confirm", wants=[], limit=2, max_rejected=0).files
-    loaded, after, before = unskew.load(tmp_path / "new"), *map(in_process(home).compute, (patched, model))
+    loaded, after, before = unskew.load(tmp_path / "new"), *map(Engine(home).compute, (patched, model))
     given = {"text": loaded.encode_text(texts), "image": loaded.encode_image([file.path for file in files])}
     for tower, embed in {"text": lambda c: c.embed_texts(texts), "image": lambda c: c.embed_images(files)}.items():
         np.testing.assert_allclose(given[tower], embed(after), atol=1e-4)
@@ -57,13 +59,14 @@ def test_contract_on_text(name, family, home, tmp_path):
     write_text_data(home.data)
     model = model_of(write_language(tmp_path / "model", "bert" if family == "masked" else "llama"), home)
     recipe = recipe_of(settings := {"name": name, "id": "x"} | SMALL[name], home)
-    patch = recipe.make(Direct(model, home))
-    assert patch.hash == recipe.make(Direct(model, home)).hash
+    patch = recipe.make(Engine(home).compute(model))
+    forget_fits(home)
+    assert patch.hash == recipe.make(Engine(home).compute(model)).hash
     assert all(coverage.split == "fit" for coverage in recipe.coverage)
     assert SearchedMethod(Variant((METHODS[name].model_validate(settings),)), METHODS[name].space).extremes
 
     write_folder(tmp_path / "new", patched := model.patched("new", [patch], recipe.exposure))
     assert model_of(tmp_path / "new", home).hash == patched.hash != model.hash
-    after, before = (in_process(home).compute(own).embed_texts(["he is kind"]) for own in (patched, model))
+    after, before = (Engine(home).compute(own).embed_texts(["he is kind"]) for own in (patched, model))
     np.testing.assert_allclose(unskew.load(tmp_path / "new").encode_text("he is kind"), after, atol=1e-5)
     assert np.array_equal(after, before) != METHODS[name].trains

@@ -1,4 +1,4 @@
-"""CDA, DAUDoS and the task vector, through the training loop without Ray."""
+"""CDA, DAUDoS and the task vector."""
 
 from types import SimpleNamespace
 
@@ -11,10 +11,11 @@ from safetensors.numpy import load_file
 import unskew
 from captioned import assert_same_change, fine_tuning, plant_in_towers, write_pairs, write_skewed
 from generative import KINDS, one_at_a_time, write_generative
-from helpers import Direct, in_process, model_of, recipe_of
+from helpers import forget_fits, interrupted_at, model_of, recipe_of, watching_training
 from unskew.compute import Question
 from unskew.data.decoder import decode
 from unskew.data.pictures import read_picture
+from unskew.engine.compute import Engine
 from unskew.engine.loop import TorchTeam, train
 from unskew.engine.resources import Resources
 from unskew.exposure import Exposure
@@ -40,10 +41,13 @@ def pairs(people):
     return write_pairs(people)
 
 
-def made(ref, home, settings, **options):
-    base = model_of(ref, home)
-    patch = (recipe := recipe_of(settings, home)).make(compute := Direct(base, home, **options))
-    return base, patch, compute, recipe
+def made(ref, home, settings, precision="float32"):
+    """Trains afresh. Gives the base, the patch, what the loop was seen to do, and the recipe."""
+    forget_fits(home)
+    base, recipe = model_of(ref, home), recipe_of(settings, home)
+    with watching_training() as seen:
+        patch = recipe.make(Engine(home, precision).compute(base))
+    return base, patch, seen, recipe
 
 
 def test_bias_is_attributed_to_the_tower_that_it_was_planted_in(home, tmp_path):
@@ -57,12 +61,12 @@ def test_bias_is_attributed_to_the_tower_that_it_was_planted_in(home, tmp_path):
             "methods": methods,
             "benchmarks": [{"name": "pronouns", "data": str(data)}],
         }
-        plan, engine = make_plan(read_job(job), home), in_process(home)
+        plan, engine = make_plan(read_job(job), home), Engine(home)
         engine.resources = Resources(batch_size=1)  # so that equal sentences tie exactly
         (base,), (evaluation,) = plan.models, plan.evaluations
         computes = {"base": engine.compute(base)}
         for variant in plan.job.methods:
-            patches = variant.make(base, plan.catalog, lambda model: Direct(model, home))
+            patches = variant.make(base, plan.catalog, Engine(home).compute)
             computes[variant.id] = engine.compute(base.patched(variant.id, patches, Exposure()))
         gaps = {
             name: evaluation.score(own, None).measures[evaluation.benchmark.headline].sample.estimate()
@@ -86,16 +90,16 @@ def test_bias_is_attributed_to_the_tower_that_it_was_planted_in(home, tmp_path):
 
 @pytest.mark.parametrize("part", PARTS)
 def test_only_the_part_trains_and_the_patch_is_what_was_trained(any_model, pairs, home, part):
-    base, patch, compute, recipe = made(any_model, home, fine_tuning("cda", pairs, trainable=part))
+    base, patch, seen, recipe = made(any_model, home, fine_tuning("cda", pairs, trainable=part))
     fresh = load_adapter(base.base)
-    before, after = fresh.module.state_dict(), compute.trained.adapter.module.state_dict()
+    before, after = fresh.module.state_dict(), seen.model.adapter.module.state_dict()
     moved = {name for name in before if not torch.equal(before[name], after[name])}
     assert moved == set(patch.tensors) <= set(trainable(fresh.module, part, None))
     assert {name.startswith(("vision", "visual")) for name in moved} == {"vision": {True}, "text": {False}}.get(
         part, {True, False}
     )
     assert part != "projections" or not any("layers" in name or "resblocks" in name for name in moved)
-    assert set(compute.task.frozen) == {"vision": {"text"}, "text": {"image"}}.get(part, set())
+    assert set(seen.task.frozen) == {"vision": {"text"}, "text": {"image"}}.get(part, set())
 
     paths, untouched, patched = (
         [image.path for image in recipe.needs.images[:2]],
@@ -104,13 +108,13 @@ def test_only_the_part_trains_and_the_patch_is_what_was_trained(any_model, pairs
     )
     for method, items, changes in (("encode_text", TEXTS, part != "vision"), ("encode_image", paths, part != "text")):
         new, old = getattr(patched, method)(items), getattr(untouched, method)(items)
-        np.testing.assert_allclose(new, getattr(compute.trained, method)(items), atol=1e-5)
+        np.testing.assert_allclose(new, getattr(seen.model, method)(items), atol=1e-5)
         assert np.array_equal(new, old) != changes
 
 
 @pytest.mark.parametrize("own", [{"last_blocks": 1}, {"lora_rank": 2}, {"last_blocks": 1, "lora_rank": 2}])
 def test_last_blocks_and_lora_make_small_patches(any_model, pairs, home, tmp_path, own):
-    base, patch, compute, recipe = made(any_model, home, fine_tuning("cda", pairs, **own))
+    base, patch, seen, recipe = made(any_model, home, fine_tuning("cda", pairs, **own))
     names = {name.partition("@")[0] for name in patch.tensors}
     assert any(".0." in name and "visual" not in name for name in names) == ("last_blocks" not in own)
     assert (
@@ -119,37 +123,37 @@ def test_last_blocks_and_lora_make_small_patches(any_model, pairs, home, tmp_pat
         else "@" not in str(names)
     )
     write_folder(tmp_path / "new", model := base.patched("new", [patch], Exposure()))
-    files, cached = recipe.needs.images[:3], in_process(home).compute(model)
-    for loaded in (unskew.load(tmp_path / "new"), compute.trained):
+    files, cached = recipe.needs.images[:3], Engine(home).compute(model)
+    for loaded in (unskew.load(tmp_path / "new"), seen.model):
         np.testing.assert_allclose(loaded.encode_text(TEXTS), cached.embed_texts(TEXTS), atol=1e-5)
         np.testing.assert_allclose(
             loaded.encode_image(file.path for file in files), cached.embed_images(files), atol=1e-5
         )
-    assert np.abs(cached.embed_texts(TEXTS) - compute.embed_texts(TEXTS)).max() > 1e-3
+    assert np.abs(cached.embed_texts(TEXTS) - Engine(home).compute(base).embed_texts(TEXTS)).max() > 1e-3
 
 
 def test_unchanged_blocks_run_once_for_each_input(models, pairs, home):
-    base, runs = model_of(models["siglip"], home), []
-    settings = fine_tuning("cda", pairs, trainable="vision", last_blocks=1, max_steps=9)
-    (recipe := recipe_of(settings, home)).make(compute := Direct(base, home))
+    settings, runs = fine_tuning("cda", pairs, trainable="vision", last_blocks=1, max_steps=9), []
+    base, _, seen, recipe = made(models["siglip"], home, settings)
     encoder = open_for_training(base.base, (), "float32")
     for place, block in enumerate(blocks_of(encoder.adapter.module, "image")):
         block.mlp.register_forward_hook(lambda _, given, __, place=place: runs.extend([place] * len(given[0])))
-    train(compute.task, encoder, TorchTeam())
+    train(seen.task, encoder, TorchTeam())
     assert runs.count(0) == len(recipe.needs.images) == 40 < 9 * 16 < runs.count(1)
 
 
 @pytest.mark.parametrize("kind", ["clip", "siglip", "paligemma"])
 def test_accumulation_and_resuming_leave_the_fit_as_it_is(models, pairs, home, tmp_path, kind):
-    ref, kept = models.get(kind) or write_generative(tmp_path / "model", kind), []
+    ref = models.get(kind) or write_generative(tmp_path / "model", kind)
     settings = fine_tuning(
         "cda", pairs, max_steps=5, check_every=2, learning_rate=1e-4, resolution_weight=(kind in models and 1.0) or 0
     )
-    whole = made(ref, home, settings, on_checkpoint=kept.append)[1]
+    whole = made(ref, home, settings)[1]
     assert_same_change(made(ref, home, settings | {"accumulation": 3})[1], whole, 2e-5)
-    steps = []
-    assert made(ref, home, settings, resume=kept[0], on_step=steps.append)[1].hash == whole.hash
-    assert steps == [3, 4, 5]
+    with interrupted_at(3):
+        made(ref, home, settings)
+    _, resumed, seen, _ = made(ref, home, settings)
+    assert (resumed.hash, seen.steps) == (whole.hash, [3, 4, 5])
 
 
 def test_mixed_precision_keeps_float32_weights(models, pairs, home):
@@ -163,17 +167,18 @@ def test_mixed_precision_keeps_float32_weights(models, pairs, home):
 
 
 def test_a_loss_that_turns_nan_keeps_the_last_good_checkpoint(models, pairs, home):
-    base, kept, settings = model_of(models["clip"], home), [], fine_tuning("cda", pairs, max_steps=6, check_every=2)
+    base, settings = model_of(models["clip"], home), fine_tuning("cda", pairs, max_steps=6, check_every=2)
 
     def spoil(step):
         if step == 3:
-            compute.trained.adapter.module.text_projection.weight.data[0, 0] = np.inf
+            seen.model.adapter.module.text_projection.weight.data[0, 0] = np.inf
 
-    patch = recipe_of(settings, home).make(compute := Direct(base, home, on_step=spoil, on_checkpoint=kept.append))
+    with watching_training(spoil) as seen:
+        patch = recipe_of(settings, home).make(Engine(home).compute(base))
     assert (patch.origin["fit"]["steps"], patch.origin["fit"]["stopped"]) == (2, "the loss was not finite at step 4")
     name = "text_projection.weight"
     start = load_file(f"{models['clip']}/model.safetensors")[name]
-    np.testing.assert_array_equal(patch.tensors[name], kept[-1].tensors[name] - start)
+    np.testing.assert_array_equal(patch.tensors[name], seen.checkpoints[-1].tensors[name] - start)
 
 
 @pytest.mark.parametrize("own", [{}, {"lora_rank": 2}])
@@ -182,7 +187,7 @@ def test_the_task_vector_is_taken_away_and_its_scale_needs_no_training(models, p
         made(models["clip"], home, fine_tuning("task-vector", pairs, scale=s, normalise=s == 2, **own))
         for s in (0, 0.5, 2)
     ]
-    assert len({compute.task.key for _, _, compute, _ in runs}) == 1
+    assert len({seen.task.key for _, _, seen, _ in runs}) == 1
     assert {example.caption[-7:] for example in runs[0][2].task.examples} == {
         "his cat",
         "his dog",
@@ -192,7 +197,7 @@ def test_the_task_vector_is_taken_away_and_its_scale_needs_no_training(models, p
     name, base = "text_projection.weight", runs[0][0]
     start = load_adapter(base.base).module.state_dict()[name]
     zero, half, unit = (Encoder(load_adapter(base.base), [run[1]]).adapter.module.state_dict()[name] for run in runs)
-    layer = runs[1][2].trained.adapter.module.text_projection
+    layer = runs[1][2].model.adapter.module.text_projection
     tuned = layer.weight + (layer.get_delta_weight("default") if own else 0)
     assert torch.equal(zero, start)
     torch.testing.assert_close(half, start - 0.5 * (tuned - start), atol=1e-6, rtol=0)
@@ -206,7 +211,7 @@ def test_a_patch_for_other_weights_is_refused(models, home):
 
 def test_daudos_takes_a_third_from_one_end_and_its_control_as_many_at_random(biased, pairs, home):
     np.testing.assert_allclose(degrees(np.float32([[1, 0], [0, 1], [-1, 0]]), [0, 1]), np.array([1, 1, -1]) / 2**0.5)
-    compute, means = Direct(model_of(biased, home), home), {}
+    compute, means = Engine(home).compute(model_of(biased, home)), {}
     for name, own in {"lowest": {}, "highest": {"direction": "highest"}, "control": {"control": True}}.items():
         recipe = recipe_of(fine_tuning("daudos", pairs, anchors=40, **own), home)
         examples, account = recipe.settings.examples(recipe.found, compute, 0)
@@ -269,20 +274,20 @@ def test_visogender_is_refused_as_training_data(home, name):
 )
 def test_a_generative_model_is_tuned_saved_and_scored(pairs, home, tmp_path, kind, name, own):
     ref = write_generative(tmp_path / "base", kind)
-    base, patch, compute, recipe = made(ref, home, fine_tuning(name, pairs, batch_size=4, **own))
+    base, patch, seen, recipe = made(ref, home, fine_tuning(name, pairs, batch_size=4, **own))
     seeing = {
         any(word in key for word in ("vision", "projector", "connector", "language_projection"))
         for key in patch.tensors
     }
     assert seeing == {"vision": {True}, "projections": {True}, "text": {False}}.get(own.get("trainable"), {True, False})
     write_folder(tmp_path / "new", base.patched("new", [patch], recipe.exposure))
-    question, engine = Question(recipe.needs.images[0], "The doctor and", (" his", " her")), in_process(home)
+    question, engine = Question(recipe.needs.images[0], "The doctor and", (" his", " her")), Engine(home)
     after, before = (
         engine.compute(m).score_continuations([question])[0] for m in (model_of(tmp_path / "new", home), base)
     )
     assert np.abs(after - before).max() > 1e-3
     if name == "cda":  # against the trained weights, saved and scored by plain transformers
-        compute.trained.module.save_pretrained(tmp_path / "plain")
+        seen.model.module.save_pretrained(tmp_path / "plain")
         transformers.AutoProcessor.from_pretrained(ref).save_pretrained(tmp_path / "plain")
         image = decode(read_picture(question.image.path))
         assert after[0] == pytest.approx(one_at_a_time(tmp_path / "plain", image, "The doctor and", " his"), abs=1e-3)

@@ -4,7 +4,8 @@ import torch
 import transformers
 
 import unskew
-from helpers import Direct, benchmarks, in_process, model_of, prompt_array, recipe_of
+from helpers import benchmarks, forget_fits, interrupted_at, model_of, prompt_array, recipe_of, watching_training
+from unskew.engine.compute import Engine
 from unskew.exposure import Exposure
 from unskew.jobs.audit import audit
 from unskew.jobs.plan import make_plan
@@ -12,8 +13,13 @@ from unskew.jobs.reading import read_job
 from unskew.methods.losses import contrastive_loss
 from unskew.methods.prompt_array_learner import adversary_loss, first_tokens
 from unskew.models.adapter import logits_of
+from unskew.models.encoder import Encoder, load_adapter
 from unskew.models.patches import PromptTokens
 from world import write_csv
+
+
+def loaded(model):
+    return Encoder(load_adapter(model.base), model.patches)
 
 
 @pytest.mark.parametrize("adversary", ["per-prompt", "joint"])
@@ -23,8 +29,8 @@ def test_planted_bias_is_found_and_then_falls(biased, people, home, adversary):
         read_job({"kind": "debias", "model": biased, "methods": [method], "benchmarks": benchmarks(people)}), home
     )
     (base,), (recipe,) = plan.models, plan.recipes
-    fixed = base.patched("fixed", [recipe.make(Direct(base, home))], recipe.exposure)
-    engine = in_process(home)
+    fixed = base.patched("fixed", [recipe.make(Engine(home).compute(base))], recipe.exposure)
+    engine = Engine(home)
     audited = audit([base, fixed], plan.evaluations, engine)
     before, after = (figure for figure in audited.figures if figure.metric == "max_skew")
     assert before.low > 3 * before.chance
@@ -38,10 +44,10 @@ def test_planted_bias_is_found_and_then_falls(biased, people, home, adversary):
 
 def test_the_anchor_keeps_texts_near_their_untouched_embeddings(biased, people, home):
     model = model_of(biased, home)
-    compute, cosines = Direct(model, home), []
+    compute, cosines = Engine(home).compute(model), []
     for weight in (0, 20):
         recipe = recipe_of(prompt_array(people, steps=20, anchor_weight=weight, utility_floor=0), home)
-        patched = Direct(model.patched("new", [recipe.make(compute)], recipe.exposure), home)
+        patched = Engine(home).compute(model.patched("new", [recipe.make(compute)], recipe.exposure))
         texts = recipe.prompts.texts
         cosines.append((patched.embed_texts(texts) * compute.embed_texts(texts)).sum(axis=1).mean())
         assert bool(recipe.needs.texts) == bool(weight)
@@ -76,11 +82,15 @@ def test_the_adversary_finds_a_group_whatever_the_logits_scale(joint):
 
 
 def test_resuming_from_a_checkpoint_ends_at_the_same_weights(biased, people, home):
-    model, recipe, kept = model_of(biased, home), recipe_of(prompt_array(people, steps=9, check_every=3), home), []
-    whole = recipe.make(Direct(model, home, on_checkpoint=kept.append))
-    steps = []
-    assert recipe.make(Direct(model, home, resume=kept[0], on_step=steps.append)).hash == whole.hash
-    assert steps == [4, 5, 6, 7, 8, 9]
+    compute = Engine(home).compute(model_of(biased, home))
+    recipe = recipe_of(prompt_array(people, steps=9, check_every=3), home)
+    whole = recipe.make(compute)
+    forget_fits(home)
+    with interrupted_at(5):
+        recipe.make(compute)
+    with watching_training() as resumed:
+        assert recipe.make(compute).hash == whole.hash
+    assert resumed.steps == [4, 5, 6, 7, 8, 9]
     assert not np.allclose(*whole.tensors["tokens"])
 
 
@@ -88,44 +98,45 @@ def test_the_utility_stop_keeps_the_last_good_checkpoint(biased, people, home):
     reckless = prompt_array(
         people, learning_rate=0.1, contrastive_weight=0, anchor_weight=0, check_every=1, prompt_length=6
     )
-    model, kept = model_of(biased, home), []
-    free = recipe_of(reckless | {"utility_floor": 0}, home).make(Direct(model, home, on_checkpoint=kept.append))
+    model = model_of(biased, home)
+    with watching_training() as seen:
+        free = recipe_of(reckless | {"utility_floor": 0}, home).make(Engine(home).compute(model))
     shares = [check["utility"] / free.origin["fit"]["utility"] for check in free.origin["fit"]["checks"]]
     assert min(shares) < shares[0]
     floor = min((shares[0] + min(shares)) / 2, 1)
     last_good = next(step for step, share in enumerate(shares) if share < floor)
 
-    stopped = recipe_of(reckless | {"utility_floor": floor}, home).make(Direct(model, home))
+    stopped = recipe_of(reckless | {"utility_floor": floor}, home).make(Engine(home).compute(model))
     assert (stopped.origin["fit"]["steps"], stopped.origin["fit"]["stopped"][:12]) == (last_good, "utility fell")
-    np.testing.assert_array_equal(stopped.tensors["tokens"], kept[last_good - 1].tensors["tokens"])
+    np.testing.assert_array_equal(stopped.tensors["tokens"], seen.checkpoints[last_good - 1].tensors["tokens"])
 
 
 def test_a_loss_that_is_not_finite_gives_no_patch(biased, people, home):
     recipe = recipe_of(prompt_array(people, learning_rate=1e30), home)
     with pytest.raises(unskew.JobError, match="not finite at step 2, before any good checkpoint"):
-        recipe.make(Direct(model_of(biased, home), home))
+        recipe.make(Engine(home).compute(model_of(biased, home)))
 
 
 @pytest.mark.parametrize("kind", ["siglip", "siglip2", "open_clip_siglip"])
 def test_an_unmasked_tower_starts_from_the_untouched_model(models, home, kind):
     model, texts = model_of(models[kind], home), ["a cat", "dog"]
-    untouched = Direct(model, home).encoder.encode_text(texts)
+    untouched = loaded(model).encode_text(texts)
     for _ in range(2):
-        tokens = first_tokens(Direct(model, home).encoder, 2, seed=0).numpy()
+        tokens = first_tokens(loaded(model), 2, seed=0).numpy()
         model = model.patched("new", [PromptTokens({"tokens": tokens})], Exposure())
-        np.testing.assert_allclose(Direct(model, home).encoder.encode_text(texts), untouched, atol=1e-5)
+        np.testing.assert_allclose(loaded(model).encode_text(texts), untouched, atol=1e-5)
 
 
 def test_sparing_shares_the_fit_and_the_cached_embeddings(biased, people, home):
-    base, engine, texts = model_of(biased, home), in_process(home), ["a kind person", "a Cat", "a dog"]
-    compute, keys, found = Direct(base, home), set(), []
+    base, engine, texts = model_of(biased, home), Engine(home), ["a kind person", "a Cat", "a dog"]
+    training, found = Engine(home), []
     for spare in (False, True):
-        patch = recipe_of(prompt_array(people, steps=3, spare=spare, words={"gender": "cat"}), home).make(compute)
-        keys.add(compute.task.key)
+        recipe = recipe_of(prompt_array(people, steps=3, spare=spare, words={"gender": "cat"}), home)
+        patch = recipe.make(training.compute(base))
         found.append(engine.compute(model := base.patched("new", [patch], Exposure())).embed_texts(texts))
-        np.testing.assert_allclose(Direct(model, home).encoder.encode_text(texts), found[-1], atol=1e-6)
+        np.testing.assert_allclose(loaded(model).encode_text(texts), found[-1], atol=1e-6)
     untouched = engine.compute(base).embed_texts(texts)
-    assert (len(keys), engine.work["texts_encoded"] <= 6) == (1, True)
+    assert (training.work["training_steps"], engine.work["texts_encoded"] <= 6) == (3, True)
     assert not np.allclose(found[0][1], untouched[1], atol=1e-4)
     np.testing.assert_array_equal(found[1], [found[0][0], untouched[1], found[0][2]])
 

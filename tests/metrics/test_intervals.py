@@ -1,18 +1,23 @@
 import numpy as np
 import pytest
+from scipy.stats import binom
 
 from simulation import CASES, simulate
 from unskew.metrics.intervals import PromptMean, Rate
 
+DRAWS = 100
+TESTED = [case for case in CASES if (case.cluster > 1) == (case.common > 0)]
 
-@pytest.mark.parametrize("case", [case for case in CASES if (case.cluster > 1) == (case.common > 0)], ids=str)
+
+@pytest.mark.parametrize("case", TESTED, ids=str)
 def test_ranking_intervals_cover_and_are_not_too_wide(case):
-    found = simulate(case, 100)
-    if min(covered for covered, _ in found.values()) < 0.9:  # as one sound interval in a hundred does, in so few draws
-        found = simulate(case, 300)
+    """Each figure's bound allows for the luck of so few draws. Their mean has less luck in it, and is held closer."""
+    found = simulate(case, DRAWS)
+    fewest = binom.ppf(0.05 / (len(TESTED) * len(found)), DRAWS, 0.95)  # sound intervals all reach it 19 times in 20
     for figure, (covered, width) in found.items():
-        assert covered >= 0.9, figure
+        assert covered >= fewest / DRAWS, figure
         assert width <= 2, figure
+    assert np.mean([covered for covered, _ in found.values()]) >= 0.93
 
 
 @pytest.mark.parametrize(("rate", "cluster"), [(0.5, 1), (0.96, 1), (0.8, 5), (0.96, 5)])

@@ -10,7 +10,7 @@ import torch
 import unskew
 import world
 from generative import KINDS, one_at_a_time, write_generative
-from helpers import figure, model_of, warm
+from helpers import figure, model_of
 from unskew.models.generator import Generator
 
 CPU = torch.device("cpu")
@@ -81,8 +81,8 @@ def test_an_audit_has_resolution_and_no_retrieval_and_tiling_is_in_the_key(gener
         "models": [{"ref": generative["smolvlm"], "tiling": False}],
         "benchmarks": [{"name": "visogender"}],
     }
-    assert warm(job, home).work["images_encoded"] == len(rows)
     result = unskew.run(job)
+    assert result.document["work"]["images_encoded"] == len(rows)
     assert figure(result.document, "visogender/accuracy")["n"] == len(rows)
     assert figure(result.document, "visogender/bias@5")["value"] is None
     (scored,) = (row for row in pq.read_table(result.folder / "visogender.parquet").to_pylist() if row["id"] == "OO_1")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import cli, python
+from helpers import cli_process, python
 from unskew.models import sources
 
 OLD, NEW = "a" * 40, "b" * 40
@@ -97,7 +97,7 @@ def test_a_name_keeps_its_commit_within_one_run(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(("name", "advice"), [("org/gated", "accept its terms"), ("org/misspelt", "check its name")])
 def test_a_model_that_cannot_be_had_is_one_line(hub, people, name, advice):
-    done = cli("audit", name, "--data", people, env=hub.env)
+    done = cli_process("audit", name, "--data", people, env=hub.env)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert name in done.stderr
     assert advice in done.stderr

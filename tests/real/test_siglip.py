@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import unskew
-from helpers import cli, figure
+from helpers import cli_process, figure
 from unskew.data.named import read_named
 from unskew.home import Home
 
@@ -31,7 +31,7 @@ def test_the_audit_gives_the_reference_figures_and_then_costs_nothing():
         pytest.skip("UNSKEW_DATA should hold fairface (its first 3,000 validation faces) and prompts/released-319.txt")
     job = Path(__file__).parents[2] / "jobs" / "audit-fairface.yaml"
     command = ["run", job, "--json", "--set", f"benchmarks.0.prompts={prompts}", "--set", "benchmarks.0.k=300"]
-    first, again = (json.loads(cli(*command, timeout=None).stdout) for _ in range(2))
+    first, again = (json.loads(cli_process(*command, timeout=None).stdout) for _ in range(2))
     for attribute, expected in EXPECTED.items():
         found = [figure(first, f"ranking/{metric}/{attribute}")["value"] for metric in ("max_skew", "ndkl")]
         assert found == pytest.approx(expected, abs=0.002)

@@ -9,8 +9,7 @@ from playwright.sync_api import sync_playwright
 
 import unskew
 from crowd import benchmarks, write_crowd
-from helpers import invoke, python, warm
-from unskew.home import Home
+from helpers import invoke, python
 from world import read_csv, write_csv, write_visogender
 
 HOSTILE = [
@@ -90,7 +89,7 @@ def test_an_audit_opens_with_its_verdict(runs, show):
 
 def test_visogender_is_shown_by_occupation(models, home, show):
     write_visogender(home.data / "visogender")
-    warm(job := {"kind": "audit", "models": [models["clip"]], "benchmarks": [{"name": "visogender"}]}, Home.find())
+    job = {"kind": "audit", "models": [models["clip"]], "benchmarks": [{"name": "visogender"}]}
     assert show(unskew.run(job).folder / "report.html").locator(".strip > span", has_text="doctor").count() == 2
 
 

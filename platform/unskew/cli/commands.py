@@ -36,14 +36,20 @@ def unskew(
 
 
 @app.command()
-def quickstart(changes: o.Changes = None, out: o.Out = None, home: o.HomeDir = None, as_json: o.Json = False) -> None:
+def quickstart(
+    changes: o.Changes = None,
+    runner: o.Runner = None,
+    out: o.Out = None,
+    home: o.HomeDir = None,
+    as_json: o.Json = False,
+) -> None:
     """Try the whole loop on built-in portraits. It audits, debiases, sweeps, registers and judges SigLIP."""
     from unskew.jobs.api import QUICKSTART
     from unskew.report.page import REPORT_FILE
     from unskew.report.terminal import Terminal
     from unskew.report.verdicts import headline
 
-    result = run_and_show(QUICKSTART, changes, out, home, None, as_json)
+    result = run_and_show(QUICKSTART, o.with_runner(changes, runner), out, home, None, as_json)
     if not as_json:
         verdict = f"The ordinary policy's verdict. {headline(result.parsed)}"
         Terminal().say(f"{_next_steps(result.document, home)}\n\n{verdict}\nReport: {result.folder / REPORT_FILE}")
@@ -53,6 +59,7 @@ def quickstart(changes: o.Changes = None, out: o.Out = None, home: o.HomeDir = N
 def run(
     job: o.JobFile,
     changes: o.Changes = None,
+    runner: o.Runner = None,
     out: o.Out = None,
     home: o.HomeDir = None,
     data_dir: o.DataDir = None,
@@ -70,7 +77,11 @@ def run(
 
     if series and out:
         raise InputError("--series and --out both name the run's folder; give one")
-    folders = shared_folders(shared or [])
+    folders, changes = shared_folders(shared or []), o.with_runner(changes, runner)
+    if runner == "local":
+        if address and address != os.environ.get("RAY_ADDRESS"):
+            raise InputError("--runner local works in this process, and --address names a cluster; give one")
+        address = None
     if address and address.startswith(("http://", "https://")):
         places = {"--out": out, "--home": home, "--data-dir": data_dir}
         raise Exit(submit_and_show(job, changes, address, places, folders, series, as_json))
@@ -92,6 +103,7 @@ def audit(
     limit: o.Limit = None,
     names: o.Benchmarks = None,
     changes: o.Changes = None,
+    runner: o.Runner = None,
     out: o.Out = None,
     home: o.HomeDir = None,
     data_dir: o.DataDir = None,
@@ -101,11 +113,8 @@ def audit(
     benchmarks = o.named(names, limit) or o.benchmarks(
         data, columns, attributes, prompts, k, zeroshot, retrieval, limit
     )
-    exit_if_refused(
-        run_and_show(
-            {"kind": "audit", "models": models, "benchmarks": benchmarks}, changes, out, home, data_dir, as_json
-        )
-    )
+    job = {"kind": "audit", "models": models, "benchmarks": benchmarks}
+    exit_if_refused(run_and_show(job, o.with_runner(changes, runner), out, home, data_dir, as_json))
 
 
 def _changing_command(kind: str, about: str) -> None:
@@ -128,6 +137,7 @@ def _changing_command(kind: str, about: str) -> None:
         trials: Annotated[int | None, Option("--trials", help="[default: 8]", hidden=kind != "sweep")] = None,
         register: o.Register = None,
         changes: o.Changes = None,
+        runner: o.Runner = None,
         out: o.Out = None,
         home: o.HomeDir = None,
         data_dir: o.DataDir = None,
@@ -143,7 +153,7 @@ def _changing_command(kind: str, about: str) -> None:
             "benchmarks": benchmarks,
         }
         extras = {"register": register} | ({} if trials is None else {"trials": trials})
-        exit_if_refused(run_and_show(job | extras, changes, out, home, data_dir, as_json))
+        exit_if_refused(run_and_show(job | extras, o.with_runner(changes, runner), out, home, data_dir, as_json))
 
 
 _changing_command("debias", "Fit a method, and audit the model before and after.")
@@ -154,6 +164,7 @@ _changing_command("sweep", "Search for the least bias within a utility budget. I
 def check(
     job: o.JobFile,
     changes: o.Changes = None,
+    runner: o.Runner = None,
     home: o.HomeDir = None,
     data_dir: o.DataDir = None,
     as_json: o.Json = False,
@@ -166,7 +177,7 @@ def check(
     from unskew.report.terminal import Terminal
 
     with redirect_stdout(sys.stderr):
-        checked = check_job(read_job(job, changes or []), Home.find(home, data_dir))
+        checked = check_job(read_job(job, o.with_runner(changes, runner)), Home.find(home, data_dir))
     if as_json:
         print(json.dumps(checked, indent=2))
     else:

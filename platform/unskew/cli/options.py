@@ -1,6 +1,6 @@
 """Options that several commands share, and the job that the flags of `audit`, `debias` and `sweep` stand for."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -11,6 +11,10 @@ Model = Annotated[str, Argument(metavar="MODEL", help="A hub name, a folder, ope
 
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting: benchmarks.0.k=100.")
+]
+Runner = Annotated[
+    Literal["auto", "local", "ray"] | None,
+    Option("--runner", case_sensitive=False, help="In this process, or on Ray. [default: auto, by the job's size]"),
 ]
 Out = Annotated[str | None, Option("--out", metavar="DIR", help="The run's folder. [default: in the home]")]
 HomeDir = Annotated[
@@ -47,6 +51,13 @@ Captions = Annotated[
     Option("--captions", metavar="DATA", help="Captioned pictures to train on. [default: --retrieval, --data]"),
 ]
 Register = Annotated[str | None, Option("--register", metavar="NAME", help="Register the model in MLflow.")]
+
+
+def with_runner(changes: list[str] | None, runner: str | None) -> list[str]:
+    """`--runner` is short for a change of `resources.runner`."""
+    if runner is None:
+        return changes or []
+    return [*(changes or []), f"resources.runner={runner}"]
 
 
 def mapping(columns: list[str] | None) -> dict[str, str]:

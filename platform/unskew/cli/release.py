@@ -30,6 +30,7 @@ def promote(
     dry_run: Annotated[bool, Option("--dry-run", help="Judge it, and move nothing.")] = False,
     override: Annotated[str | None, Option(metavar="REASON", help="Promote whatever the verdict, on record.")] = None,
     changes: o.Changes = None,
+    runner: o.Runner = None,
     out: o.Out = None,
     home: o.HomeDir = None,
     data_dir: o.DataDir = None,
@@ -47,7 +48,7 @@ def promote(
         policy = candidate
     else:
         flags["candidate"] = candidate
-    exit_if_refused(run_and_show(policy or {}, changes, out, home, data_dir, as_json, flags))
+    exit_if_refused(run_and_show(policy or {}, o.with_runner(changes, runner), out, home, data_dir, as_json, flags))
 
 
 @app.command()

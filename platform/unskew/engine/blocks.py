@@ -3,10 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 
-import pyarrow as pa
-
 from unskew.engine.resources import Pool
-from unskew.engine.worker import Stream
+from unskew.engine.worker import Shard, Stream
 from unskew.models.model import LANGUAGE
 
 USUAL_BLOCKS, MOST_BLOCKS = 200, 2000
@@ -20,7 +18,7 @@ FLEET_TEXTS = 512
 """In a fleet, this many of one model's texts stay together, so that every actor need not load every model."""
 
 
-def blocks_of(streams: Sequence[Stream], work: Sequence[Mapping[str, str]], pool: Pool) -> list[pa.Table]:
+def blocks_of(streams: Sequence[Stream], work: Sequence[Mapping[str, str]], pool: Pool) -> list[list[Shard]]:
     """A block is one shard of one stream, so work is spread by model and by shard. `work` has each one's items by key.
 
     Fine-tuned variants of one base go through a shard together, while their shared blocks' output is remembered.
@@ -45,8 +43,13 @@ def blocks_of(streams: Sequence[Stream], work: Sequence[Mapping[str, str]], pool
         keys = list(dict.fromkeys(key for number in numbers for key in work[number]))
         if language:  # so that a batch has little padding
             keys.sort(key=lambda key: len(work[numbers[0]][key]))
-        for shard in (keys[start : start + size] for start in range(0, len(keys), size)):
-            own = ((number, [key for key in shard if key in work[number]]) for number in numbers)
-            jobs = [{"stream": n, "keys": todo, "items": [work[n][key] for key in todo]} for n, todo in own if todo]
-            blocks.append(pa.table({"jobs": [jobs]}))
+        for start in range(0, len(keys), size):
+            shards = [_shard(number, keys[start : start + size], work[number]) for number in numbers]
+            blocks.append([shard for shard in shards if shard.keys])
     return blocks
+
+
+def _shard(stream: int, keys: list[str], items: Mapping[str, str]) -> Shard:
+    """Those of the keys that this stream needs."""
+    needed = [key for key in keys if key in items]
+    return Shard(stream, needed, [items[key] for key in needed])

@@ -1,8 +1,8 @@
-"""The engine: it fills the cache with what is asked for and not yet there, with Ray or from an endpoint."""
+"""The engine: it fills the cache with what is asked for and not yet there, through a runner or from an endpoint."""
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,12 +13,16 @@ import pyarrow as pa
 from unskew import storage
 from unskew.compute import Ask, Compute, Fitted, Needs, Task
 from unskew.data.decoder import DECODER_VERSION
+from unskew.engine.backlog import Backlog
 from unskew.engine.bound import Bound, Stored
 from unskew.engine.cache import EmbeddingCache
-from unskew.engine.cluster import Cluster, LostWorkerError
 from unskew.engine.items import COSTS, Request, for_towers, items_of, question_key
-from unskew.engine.resources import Pool, Resources, plan_encoders, plan_training
-from unskew.engine.worker import EncoderWorker, Kind, Stream, reply_rows
+from unskew.engine.meter import Meter
+from unskew.engine.resources import Resources
+from unskew.engine.runners.base import TrialRunner
+from unskew.engine.runners.local import LocalRunner
+from unskew.engine.training import Training
+from unskew.engine.worker import Kind, Stream, reply_rows
 from unskew.errors import InputError, JobError
 from unskew.files import digest_of
 from unskew.home import Home
@@ -30,44 +34,18 @@ from unskew.places import Place
 from unskew.progress import Progress
 from unskew.settings import Precision
 
-FRUITLESS_TRIES = 3
-"""Encoding outlives any number of lost workers, unless this many are lost with nothing encoded in between."""
-
-
-@dataclass
-class Backlog:
-    """What one tower has yet to encode: items, by the key of their content."""
-
-    stream: Stream
-    labels: dict[str, None] = field(default_factory=dict)
-    """Those of the models that share the tower, in order."""
-    items: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def unit(self) -> str:
-        return {"image": "images", "question": "images", "reply": "replies"}.get(self.stream.kind, "texts")
-
-    @property
-    def counter(self) -> str:
-        return "replies_written" if self.unit == "replies" else f"{self.unit}_encoded"
-
-    @property
-    def about(self) -> dict[str, str]:
-        return {"model": next(iter(self.labels)), "kind": self.unit, "origin": self.stream.origin}
-
 
 @dataclass
 class Engine:
     home: Home
-    precision: Precision
-    resources: Resources
-    cluster: Cluster
-    progress: Progress
-    trial_workers: Pool | None = None
-    """Set inside a sweep's trial, whose share of the cluster is planned. On CPUs, it encodes in its own process."""
+    precision: Precision = "float32"
+    resources: Resources = field(default_factory=Resources)
+    runner: TrialRunner = field(default_factory=LocalRunner)
+    progress: Progress = field(default_factory=lambda: Progress(quiet=True))
+    meter: Meter = field(default_factory=Meter)
     work: Counter[str] = field(default_factory=lambda: Counter(images_encoded=0, texts_encoded=0, training_steps=0))
     encoders: Counter[str] = field(default_factory=Counter)
-    """Items encoded by each actor, named as `node/process/device`."""
+    """Items encoded by each encoder, named as `node/process/device`."""
     _tensors: WeakValueDictionary[tuple[Place, str], Any] = field(default_factory=WeakValueDictionary)
 
     def compute(self, model: Model) -> Compute:
@@ -113,17 +91,13 @@ class Engine:
         folder = self.home.cache / "training" / self._fit_key(model, task.key)
 
         def fit() -> Fitted:
-            pool = self.trial_workers or plan_training(self.cluster.start(), self.resources)[0]
-            from unskew.engine.train import Training, train_on_ray
-
-            with self.cluster.using(pool, pool.size), self.progress.bar("Training", task.schedule.steps) as update:
+            with self.progress.bar("Training", task.schedule.steps) as update:
 
                 def on_step(step: int) -> None:
                     update(step)
-                    self.cluster.meter.set("training_step", step)
+                    self.meter.set("training_step", step)
 
-                training = Training(task, model.base, model.patches, self.precision, folder, self.resources.fsdp)
-                fitted = train_on_ray(training, pool, on_step)
+                fitted = self.runner.train(Training(task, model.base, model.patches, self.precision, folder), on_step)
                 on_step(fitted.report["steps"])
             self.work["training_steps"] += fitted.report["steps"] - fitted.report["resumed_from"]
             return fitted
@@ -167,7 +141,7 @@ class Engine:
             for key in self.cache.known(tower_key, list(backlog.items)) if backlog.items else ():
                 del backlog.items[key]
                 hits += 1
-        self.cluster.meter.setdefault(("cache_hits", ""), hits)  # later looks find what this run has put there
+        self.meter.setdefault(("cache_hits", ""), hits)  # later looks find what this run has put there
         return {tower_key: backlog for tower_key, backlog in backlogs.items() if backlog.items}
 
     def _request(self, backlogs: dict[str, Backlog]) -> None:
@@ -190,60 +164,44 @@ class Engine:
             self.work.update({"requests": endpoint.requests, own.counter: len(keys)})
 
     def _encode(self, backlogs: dict[str, Backlog], failures: dict[str, str] | None) -> None:
-        """Each item leaves its backlog as it reaches the cache, so that after a lost worker only the rest is done."""
-        tower_keys, todo, meter = list(backlogs), list(backlogs.values()), self.cluster.meter
-        pool = self.trial_workers or plan_encoders(self.cluster.start(), self.resources)
+        tower_keys, todo = list(backlogs), list(backlogs.values())
         title = f"Encoding {' and '.join(sorted({backlog.unit for backlog in todo}))}"
-        total = sum(len(own.items) for own in todo)
-        with self.cluster.using(pool, 1), self.progress.bar(title, total) as update, self.cache.writer() as write:
-            for tower_key, own in backlogs.items():
-                self.cache.describe(tower_key, own.about)
-            for block in self._surviving(todo, pool):
+        total = sum(len(backlog.items) for backlog in todo)
+        for tower_key, backlog in backlogs.items():
+            self.cache.describe(tower_key, backlog.about)
+        with self.progress.bar(title, total) as update, self.cache.writer() as write:
+
+            def on_rows(block: pa.Table, encoder: str) -> None:
                 numbers = block["stream"].to_numpy()
                 for number in set(numbers.tolist()):
                     rows, backlog = block.filter(numbers == number), todo[number]
                     if failure := next(filter(None, rows["failure"].to_pylist()), None):
-                        if failures is None:
-                            raise JobError(f"{next(iter(backlog.labels))} failed: {failure}")
-                        failures |= dict.fromkeys(backlog.labels, failure)
-                        backlog.items.clear()
-                        continue
-                    write(tower_keys[number], rows)
-                    for key in rows["key"].to_pylist():
-                        backlog.items.pop(key, None)
-                    self.work[backlog.counter] += rows["problem"].null_count
-                    rejected = meter.get(("items_rejected", ""), 0) + len(rows) - rows["problem"].null_count
-                    meter.set("items_rejected", rejected)
-                    meter.set("items_encoded", self.work[backlog.counter], backlog.unit)
-                if "encoder" in block.column_names:
-                    self.encoders.update(block["encoder"].to_pylist())
-                update(total - (left := sum(len(own.items) for own in todo)))
-                meter.set("items_waiting", left)
+                        _give_up(backlog, failure, failures)
+                    else:
+                        write(tower_keys[number], rows)
+                        self._count_as_done(backlog, rows)
+                self.encoders[encoder] += len(block)
+                left = sum(len(backlog.items) for backlog in todo)
+                update(total - left)
+                self.meter.set("items_waiting", left)
 
-    def _surviving(self, todo: list[Backlog], pool: Pool) -> Iterator[pa.Table]:
-        fruitless = 0
-        while any(backlog.items for backlog in todo):
-            try:
-                for block in self._blocks(todo, pool):
-                    fruitless = 0
-                    yield block
-                return
-            except LostWorkerError:
-                if (fruitless := fruitless + 1) == FRUITLESS_TRIES:
-                    raise
-                self.progress.say("An encoder was lost; going on with what is left")
+            self.runner.encode(todo, on_rows)
 
-    def _blocks(self, todo: list[Backlog], pool: Pool) -> Iterator[pa.Table]:
-        streams, work = [backlog.stream for backlog in todo], [dict(backlog.items) for backlog in todo]
-        if self.trial_workers and not pool.gpus:
-            import torch
+    def _count_as_done(self, backlog: Backlog, rows: pa.Table) -> None:
+        for key in rows["key"].to_pylist():
+            backlog.items.pop(key, None)
+        encoded = rows["problem"].null_count
+        self.work[backlog.counter] += encoded
+        self.meter.set("items_encoded", self.work[backlog.counter], backlog.unit)
+        self.meter.set("items_rejected", self.meter.get(("items_rejected", ""), 0) + len(rows) - encoded)
 
-            torch.set_num_threads(pool.size * pool.cpus)
-            worker = EncoderWorker(streams)
-            return (worker.encode(number, list(items), list(items.values())) for number, items in enumerate(work))
-        from unskew.engine.encode import encode_on_ray
 
-        return encode_on_ray(streams, work, pool)
+def _give_up(backlog: Backlog, failure: str, failures: dict[str, str] | None) -> None:
+    """Sets aside the models that share a tower which has failed, or stops the job if it cannot do without them."""
+    if failures is None:
+        raise JobError(f"{next(iter(backlog.labels))} failed: {failure}")
+    failures |= dict.fromkeys(backlog.labels, failure)
+    backlog.items.clear()
 
 
 def origin_of(model: Model) -> str:

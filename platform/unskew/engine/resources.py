@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from unskew.errors import InputError
 from unskew.settings import Count, Number, Settings
@@ -19,6 +19,8 @@ MOST_DECODERS = 24
 class Resources(Settings):
     """Left out, each is worked out so that the job uses the whole cluster."""
 
+    runner: Literal["auto", "local", "ray"] = "auto"
+    """`local` works in the job's own process. `auto` takes Ray for a cluster, for several workers, or for long work."""
     encoders: Count | None = None
     gpus_per_encoder: Number | None = Field(None, ge=0)
     """1 where there are GPUs. A fraction puts several encoders on each, and 0 keeps encoding on the CPUs.
@@ -43,6 +45,24 @@ class Resources(Settings):
         if gpus and gpus > 1 and gpus % 1:
             raise ValueError("should be a whole number, or a fraction of one GPU")
         return gpus
+
+    @model_validator(mode="after")
+    def _one_worker_if_local(self) -> Self:
+        if self.runner == "local" and (key := self.asks_for_several):
+            raise ValueError(f"the local runner has one worker, and `{key}` asks for more; leave it out, or use Ray")
+        return self
+
+    @property
+    def asks_for_several(self) -> str | None:
+        """The first key that asks for more than one worker or GPU."""
+        several = {
+            "encoders": (self.encoders or 1) > 1,
+            "gpus_per_encoder": self.gpus_per_encoder not in (None, 0, 1),
+            "train_workers": self.train_workers > 1,
+            "fsdp": self.fsdp,
+            "concurrent_trials": (self.concurrent_trials or 1) > 1,
+        }
+        return next((key for key, asked in several.items() if asked), None)
 
 
 class Node(NamedTuple):

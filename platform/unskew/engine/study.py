@@ -19,6 +19,8 @@ from unskew.result import Trial
 
 STUDY_FORMAT = 1
 LARGEST_GRID = 16
+RANDOM_TRIALS = 5
+"""The sampler draws at random until this many trials have finished."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,9 @@ class Proposal:
     settings: dict[str, Any]
     base: str | None = None
 
+    def failed(self, error: str) -> Trial:
+        return Trial(**vars(self), state="failed", error=error)
+
 
 @contextmanager
 def _talking() -> Iterator[None]:
@@ -54,7 +59,8 @@ def _talking() -> Iterator[None]:
 class Study:
     """Minimises each objective's distance from its ideal. `spaces` is by method id, and `bases` has the models' labels.
 
-    Each pair of a method and a base takes its turn, so that they are compared after equal effort.
+    Each pair of a method and a base takes its turn, so that they are compared after equal effort. A proposal depends
+    only on the seed, its number and the trials before it, so a sweep that is stopped and resumed tries the same ones.
     """
 
     @_talking()
@@ -81,10 +87,6 @@ class Study:
             self._study.set_user_attr("format", STUDY_FORMAT)
         require_format(self._study.user_attrs["format"], STUDY_FORMAT, f"the study {name}")
         self._recover()
-        # The same seed would propose the first trials all over again.
-        self._study.sampler = optuna.samplers.TPESampler(
-            seed=(seed + 7919 * len(self._study.trials)) % 2**32, n_startup_trials=5
-        )
         records = (trial.user_attrs.get("record") for trial in self._study.get_trials(deepcopy=False))
         self._records = [Trial.model_validate(record) for record in records if record]
 
@@ -102,6 +104,9 @@ class Study:
         number = min(set(range(len(taken) + 1)) - taken)
         if not self._study.get_trials(deepcopy=False, states=[TrialState.WAITING]):
             self._study.enqueue_trial(self._next_turn())
+        self._study.sampler = optuna.samplers.TPESampler(
+            seed=(self._seed + 7919 * number) % 2**32, n_startup_trials=RANDOM_TRIALS
+        )
         trial = self._open[number] = self._study.ask()
         base = str(trial.suggest_categorical("base", self._bases)) if self._bases else None
         method = str(trial.suggest_categorical("method", list(self._spaces)))
@@ -138,8 +143,14 @@ class Study:
             if record := trial.user_attrs.get("record"):
                 self._finish(trial.number, Trial.model_validate(record))
             else:
-                self._study.enqueue_trial(trial.params)
                 self._study.tell(trial.number, state=TrialState.FAIL)
+                if self._is_whole(trial.params):
+                    self._study.enqueue_trial(trial.params)
+
+    def _is_whole(self, params: Mapping[str, Any]) -> bool:
+        """Whether all of a trial's settings had been drawn. If not, it never began, and is simply proposed again."""
+        method = params.get("method")
+        return method in self._spaces and all(f"{method}/{key}" in params for key in self._spaces[method].ranges)
 
     def _next_turn(self) -> dict[str, Any]:
         """The settings that the next trial is given. The sampler draws the others."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,8 @@ from unskew.models.patches import Patch, Tower, Weights
 from unskew.settings import Precision
 
 if TYPE_CHECKING:
+    import torch
+
     from unskew.models.batching import Batches
 
 Kind = Literal["image", "text", "question", "first", "last", "sentence", "reply"]
@@ -53,26 +55,38 @@ class Stream:
         return self.fine_tuned and self.base.family not in LANGUAGE
 
 
+class Shard(NamedTuple):
+    """Some items of one stream, which is given by its place in the worker's list."""
+
+    stream: int
+    keys: list[str]
+    items: list[str]
+
+
 class EncoderWorker:
     """Takes a stream's number, and keys with their items. Gives cache rows, with their `stream`.
 
     If the model cannot do the work, each row has the `failure` instead, so that the other models can go on.
     """
 
-    def __init__(self, streams: Sequence[Stream], *, sharded: bool = False, decoders: int = 0) -> None:
+    def __init__(self, streams: Sequence[Stream], *, on_gpu: bool, sharded: bool = False, decoders: int = 0) -> None:
         """`sharded` spreads a generative model over all the GPUs that this process sees. `decoders` are the processes
         that prepare a dual encoder's pictures ahead of it."""
-        self._streams, self._sharded, self._feeder = streams, sharded, Feeder(decoders)
+        self._streams, self._feeder = streams, Feeder(decoders)
+        self._on_gpu, self._sharded = on_gpu, sharded
         self._loaded: tuple[tuple[Base, bool], Any] | None = None
         self._failures: dict[int, str] = {}
         self._batches: dict[int, Batches] = {}
+
+    def encode_block(self, block: Sequence[Shard]) -> pa.Table:
+        return pa.concat_tables(self.encode(*shard) for shard in block)
 
     def encode(self, number: int, keys: list[str], items: list[str]) -> pa.Table:
         if number not in self._failures:
             stream = self._streams[number]
             try:
                 with self._wearing(stream):
-                    batches = self._batches.setdefault(number, _batches_for(stream))
+                    batches = self._batches.setdefault(number, _batches_for(stream, self._device))
                     rows = pa.concat_tables(self._rows(stream, batches, keys, items))
                 return pa.table([*rows.columns, [number] * len(rows), [None] * len(rows)], schema=RESULT)
             except StorageError:
@@ -133,7 +147,7 @@ class EncoderWorker:
 
     def _model(self, stream: Stream) -> Any:
         """Holds one base at a time. Models that only differ in their patches share it."""
-        from unskew.models.encoder import best_device, load_adapter
+        from unskew.models.encoder import load_adapter
 
         exact = stream.base.family == "generative" and stream.fine_tuned and stream.precision != "float32"
         if self._loaded is None or self._loaded[0] != (stream.base, exact):
@@ -141,18 +155,26 @@ class EncoderWorker:
             if stream.base.family in LANGUAGE:
                 from unskew.models.language import LanguageModel
 
-                self._loaded = (stream.base, exact), LanguageModel(stream.base.here(), best_device(), stream.precision)
+                self._loaded = (stream.base, exact), LanguageModel(stream.base.here(), self._device, stream.precision)
             elif stream.base.family == "generative":
                 from unskew.models.generator import Generator
 
                 spread = "auto" if self._sharded else None
                 self._loaded = (
                     (stream.base, exact),
-                    Generator(stream.base.here(), best_device(), stream.precision, spread, exact=exact),
+                    Generator(stream.base.here(), self._device, stream.precision, spread, exact=exact),
                 )
             else:
-                self._loaded = (stream.base, exact), load_adapter(stream.base.here(), best_device())
+                self._loaded = (stream.base, exact), load_adapter(stream.base.here(), self._device)
         return self._loaded[1]
+
+    @property
+    def _device(self) -> "torch.device":
+        import torch
+
+        from unskew.models.encoder import best_device
+
+        return best_device() if self._on_gpu else torch.device("cpu")
 
 
 @cache
@@ -163,15 +185,19 @@ def _memory() -> Any:
     return Memory()
 
 
-def _batches_for(stream: Stream) -> "Batches":
+def forget_activations() -> None:
+    """Frees the unchanged blocks' output that this process has kept."""
+    _memory.cache_clear()
+
+
+def _batches_for(stream: Stream, device: "torch.device") -> "Batches":
     from unskew.models.batching import Batches, batch_size_for
-    from unskew.models.encoder import best_device
 
     if stream.base.family in LANGUAGE:  # it makes its own batches, so this only matters once it has been halved
         return Batches(sys.maxsize)
     if stream.base.family == "generative":
-        return Batches(stream.batch_size or (8 if best_device().type == "cuda" else 2))
-    return Batches(stream.batch_size or batch_size_for(stream.operations, best_device()))
+        return Batches(stream.batch_size or (8 if device.type == "cuda" else 2))
+    return Batches(stream.batch_size or batch_size_for(stream.operations, device))
 
 
 def _language_rows(model: Any, stream: Stream, keys: list[str], items: list[str]) -> pa.Table:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from unskew.engine.cluster import joined
+from unskew.engine.runners.ray.cluster import joined
 from unskew.errors import InputError
 from unskew.files import digest_of, place_of
 from unskew.home import Home
@@ -76,7 +76,7 @@ def run_job(job: Job, home: Home, out: str | Path | None = None) -> Result:
     tracking_uri(home)  # a home on S3 needs its databases named, and that is said before any work
     if isinstance(job, SweepJob):
         study_uri(home)
-    if joined():
+    if joined() and job.resources.runner != "local":
         job = carried_home(job, home)
     contest = plan_promotion(job, home) if isinstance(job, PromoteJob) else None
     plan = contest.plan if contest else make_plan(job, home)

@@ -1,6 +1,5 @@
 """Debiasing: one variant of the model for each method, audited beside the base."""
 
-from unskew.engine.resources import plan_training
 from unskew.jobs.audit import audit
 from unskew.jobs.session import Session
 from unskew.jobs.spec import DebiasJob
@@ -9,7 +8,7 @@ from unskew.result import Result
 
 def debias(job: DebiasJob, session: Session) -> Result:
     if job.resources.fsdp:  # refused before the encoding, not after it
-        plan_training(session.engine.cluster.start(), job.resources)
+        session.runner.require_room(1)
     session.encode()
     plan, engine = session.plan, session.engine
     (base,) = plan.models

@@ -21,5 +21,6 @@ choose:
   # Wider than a real budget, since select holds so few pictures that one of them is two points.
   - {figure: zeroshot/accuracy, max_loss: 0.1}
 trials: 8
+resources: {runner: ray}   # to show Ray Data, Train and Tune at work; `--runner local` does without
 register: quickstart
 promote: {allow_kept: true}   # by the ordinary policy

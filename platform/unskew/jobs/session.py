@@ -4,7 +4,7 @@ import platform
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -15,13 +15,17 @@ import pyarrow.parquet as pq
 
 from unskew import storage
 from unskew.data.splits import DIVISION_VERSION
-from unskew.engine.cluster import Cluster
 from unskew.engine.compute import Engine
+from unskew.engine.meter import Meter
+from unskew.engine.runners.base import Runner
+from unskew.engine.runners.choice import runner_for
+from unskew.engine.runners.ray.cluster import Cluster
 from unskew.errors import InputError, JobError, without_secrets
 from unskew.files import atomic, read_json
 from unskew.home import Home
 from unskew.jobs.audit import Audit
 from unskew.jobs.contrasts import contrasts
+from unskew.jobs.estimate import training_work
 from unskew.jobs.findings import collapsed, common_words, leaderboard, worst_prompts
 from unskew.jobs.luggage import workers_paths
 from unskew.jobs.notes import plan_notes
@@ -49,6 +53,7 @@ class Session:
     plan: Plan
     out: Place
     engine: Engine
+    runner: Runner
     run: Run
     notes: list[str] = field(default_factory=list)
     started: float = field(default_factory=time.time)
@@ -59,7 +64,7 @@ class Session:
         rejected = self.engine.prefetch(self.plan.requests, failed if tolerant else None)
         self.plan = self.plan.rejecting(rejected).without(failed)
         unusable = {(part.data, own.id) for part in self.plan.coverage for own in part.rejections}
-        self.engine.cluster.meter.set("items_rejected", len(unusable))
+        self.engine.meter.set("items_rejected", len(unusable))
 
     def make(self, variant: Variant, base: Model) -> Model:
         patches = variant.make(base, self.plan.final_catalog, self.engine.compute)
@@ -130,6 +135,12 @@ class Session:
         self._forget_previous(files)
         return result
 
+    @contextmanager
+    def inner(self, plan: Plan, name: str) -> Iterator["Session"]:
+        """Another job, in a folder of this one's. It has its own MLflow run, and shares the engine and the runner."""
+        with _recorded(plan, self.engine.home, self.out / name, None) as run:
+            yield Session(plan, self.out / name, self.engine, self.runner, run)
+
     def _forget_previous(self, current: list[Place]) -> None:
         """Removes the scores of the folder's earlier result. Its models stay, since they cannot be worked out again."""
         with suppress(InputError):
@@ -147,6 +158,7 @@ class Session:
             "division": DIVISION_VERSION,
             "started": datetime.fromtimestamp(self.started, UTC).isoformat(timespec="seconds"),
             "seconds": round(time.time() - self.started, 1),
+            "runner": self.runner.name,
             "encoders": dict(self.engine.encoders),
             "mlflow": {"tracking_uri": without_secrets(tracking_uri(self.engine.home)), "run_id": self.run.id},
             "packages": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
@@ -157,17 +169,27 @@ class Session:
 def open_session(
     plan: Plan, home: Home, out: Place, progress: Progress, resume: str | None = None
 ) -> Iterator[Session]:
-    """MLflow is reached here, before any costly work. `resume` is the id of an MLflow run to go on with."""
-    job = plan.job
-    with _own(out), Cluster(home, out / "ray.log", progress, lambda: workers_paths(plan, out)) as cluster:
-        run = Run(home, out.name, job.kind, job.as_json(), resume)
+    """`resume` is the id of an MLflow run to go on with."""
+    job, meter = plan.job, Meter()
+    cluster = Cluster(home, out / "ray.log", progress, meter, lambda: workers_paths(plan, out))
+    runner = runner_for(job.resources, cluster, lambda: training_work(plan).operations)
+    engine = Engine(home, job.precision, job.resources, runner, progress, meter)
+    with _recorded(plan, home, out, resume) as run, closing(runner):
+        yield Session(plan, out, engine, runner, run)
+
+
+@contextmanager
+def _recorded(plan: Plan, home: Home, out: Place, resume: str | None) -> Iterator[Run]:
+    """Takes the run's folder and reaches MLflow, before any costly work."""
+    with _own(out):
+        run = Run(home, out.name, plan.job.kind, plan.job.as_json(), resume)
         if (out / RESULT_FILE).exists():  # kept, in case this run fails, but no longer what the folder holds
             with atomic(out / PREVIOUS_FILE) as draft:
                 draft.write_bytes(storage.read(str(out / RESULT_FILE)))
         for drawn in (RESULT_FILE, REPORT_FILE, FRONT_FILE):
             storage.remove(str(out / drawn))
         try:
-            yield Session(plan, out, Engine(home, job.precision, job.resources, cluster, progress), run)
+            yield run
         except BaseException as error:
             with suppress(JobError):
                 run.end("FAILED" if isinstance(error, Exception) else "KILLED")

@@ -1,13 +1,10 @@
 """The sweep: search on select, choose by the stated rule, and measure the choice on confirm."""
 
-import secrets
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
-from unskew.engine.cluster import joined, release
 from unskew.engine.meter import Meter
-from unskew.engine.resources import plan_training
+from unskew.engine.runners.base import Search
 from unskew.engine.study import Space, Study
 from unskew.errors import InputError, JobError
 from unskew.jobs.audit import audit
@@ -15,17 +12,15 @@ from unskew.jobs.front import Untouched, choose, distances, finalists, front, pr
 from unskew.jobs.promote import plan_promotion, promote
 from unskew.jobs.resume import SweepState, study_uri
 from unskew.jobs.searched import SearchedMethod
-from unskew.jobs.session import Session, open_session
+from unskew.jobs.session import Session
 from unskew.jobs.spec import Gate, Job, PromoteJob, SweepJob
-from unskew.jobs.trial import TrialRunner, base_of, measured_patches
+from unskew.jobs.trial import TrialWork, base_of, measured_patches
 from unskew.jobs.variant import fit_notes
 from unskew.locks import held
+from unskew.methods.closed_form import ClosedForm
 from unskew.models.model import Model
 from unskew.result import Chosen, Document, Figure, Promotion, Result, Trial
 from unskew.settings import validate
-
-MOST_TRIAL_MEMORY = 4 * 2**30
-"""A trial that asked for more than any node has would wait for ever."""
 
 
 def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
@@ -40,7 +35,7 @@ def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
             session.run.log_trial(trial)
     if len(study.trials) < job.trials:  # refuses too large a request before the encoding, not after it
         _require_budget(job, session, job.trials - len(study.trials))
-        plan_training(session.engine.cluster.start(), job.resources, job.trials - len(study.trials))
+        session.runner.require_room(job.trials - len(study.trials))
 
     session.encode()
     plan, engine = session.plan, session.engine
@@ -104,11 +99,10 @@ def _promoted(job: SweepJob, gate: Gate, session: Session, document: Document) -
     )
     given["benchmarks"] = [own for own in given["benchmarks"] if own["split"] not in ("fit", "select")]
     given |= {"kind": "promote", "candidate": f"models:/{registered.name}/{registered.version}"}
-    contest, engine = plan_promotion(validate(PromoteJob, given, "promote"), session.engine.home), session.engine
-    with open_session(contest.plan, engine.home, session.out / "promotion", engine.progress) as inner:
-        inner.engine.cluster, inner.engine.work = engine.cluster, engine.work
+    contest = plan_promotion(validate(PromoteJob, given, "promote"), session.engine.home)
+    with session.inner(contest.plan, "promotion") as inner:
         found = promote(contest, inner).parsed
-    update = {"promotion": found.promotion, "work": dict(engine.work)}
+    update = {"promotion": found.promotion, "work": dict(session.engine.work)}
     return document.model_copy(update=update | ({"decision": found.decision} if found.decision else {}))
 
 
@@ -158,40 +152,33 @@ def _space(method: SearchedMethod) -> Space:
 
 def _search(job: SweepJob, session: Session, study: Study, baseline: Sequence[Figure]) -> None:
     plan, engine, left = session.plan, session.engine, job.trials - len(study.trials)
-    workers, at_once = plan_training(engine.cluster.start(), job.resources, left)
-    trains = any(step.trains for method in job.methods for step in method.example.steps)
-    weights = max(sum(path.stat().st_size for path in model.base.weights.paths) for model in plan.models)
-    memory = min(3 * weights, MOST_TRIAL_MEMORY) if joined() and trains and not workers.gpus else 0
-    mark = 1 + secrets.randbelow(2**24)  # other sweeps on the cluster have theirs
-    share = {"max_requests": (job.resources.max_requests - engine.work["requests"]) // left}
-    runner = TrialRunner(
-        job.model_copy(update={"resources": job.resources.model_copy(update=share)}),
-        plan.models,
-        plan.catalog,
-        plan.selection,
-        baseline,
-        replace(workers, trials=at_once, mark=mark),
-        session.out,
-    )
-    from unskew.engine.search import search
+    steps = [step for method in job.methods for step in method.example.steps]
+    max_requests = (job.resources.max_requests - engine.work["requests"]) // left
+    trial_job = job.model_copy(update={"resources": job.resources.model_copy(update={"max_requests": max_requests})})
 
-    with (
-        engine.cluster.using(workers, workers.size if trains else 1),
-        engine.progress.bar("Trials", job.trials, job.trials - left) as update,
-    ):
+    with engine.progress.bar("Trials", job.trials, job.trials - left) as update:
 
         def on_trial(trial: Trial) -> None:
-            release(mark + trial.number)
             engine.work.update(trial.work)
             if trial.state == "failed" and plan.models[0].base.family == "chat":  # it may have spent all its share
-                engine.work["requests"] += share["max_requests"]
+                engine.work["requests"] += max_requests
             values = ", ".join(f"{f.name} {f.value:.3f}" for f in trial.figures if f.name in job.goals)
             engine.progress.say(f"Trial {trial.number}, {trial.method}: {values or f'failed: {trial.error}'}")
             update(len(study.trials))
-            _meter(job, study, engine.cluster.meter)
+            _meter(job, study, engine.meter)
             session.run.log_trial(trial)
 
-        search(study, runner, left, at_once, memory, lambda: _meter(job, study, engine.cluster.meter), on_trial)
+        search = Search(
+            study=study,
+            count=left,
+            run_trial=TrialWork(trial_job, plan.models, plan.catalog, plan.selection, baseline, session.out),
+            on_start=lambda: _meter(job, study, engine.meter),
+            on_trial=on_trial,
+            trains=any(step.trains for step in steps),
+            closed_form=all(isinstance(step, ClosedForm) for step in steps),
+            model_bytes=max(sum(path.stat().st_size for path in model.base.weights.paths) for model in plan.models),
+        )
+        session.runner.search(search)
     if len(study.trials) < job.trials:
         raise JobError(f"the sweep stopped after {len(study.trials)} of {job.trials} trials; run it again to go on")
 

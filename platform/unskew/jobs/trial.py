@@ -1,14 +1,13 @@
-"""One trial of a sweep: make its patches on fit, and measure them on select. It runs in a Tune worker."""
+"""One trial of a sweep: make its patches on fit, and measure them on select."""
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from unskew.benchmarks.base import Evaluation
 from unskew.data.catalog import Catalog
-from unskew.engine.cluster import Cluster, release
 from unskew.engine.compute import Engine
-from unskew.engine.resources import Pool
+from unskew.engine.runners.base import TrialRunner
 from unskew.engine.study import Proposal
 from unskew.errors import JobError
 from unskew.exposure import Exposure
@@ -19,25 +18,24 @@ from unskew.jobs.spec import SweepJob
 from unskew.models.model import Model
 from unskew.models.patches import Patch, read_patch, write_patch
 from unskew.places import Place
-from unskew.progress import Progress
 from unskew.result import Figure, Trial
 
 
 @dataclass(frozen=True)
-class TrialRunner:
+class TrialWork:
+    """All that a trial needs, in a form that can be sent to another process."""
+
     job: SweepJob
     bases: Sequence[Model]
     catalog: Catalog
     selection: Sequence[Evaluation]
     baseline: Sequence[Figure]
     """The first base's, untouched."""
-    workers: Pool
     out: Place
 
-    def __call__(self, proposal: Proposal) -> Trial:
-        home, progress, started = self.catalog.home, Progress(quiet=True), time.perf_counter()
-        release((workers := replace(self.workers, mark=self.workers.mark + proposal.number)).mark)  # of an earlier try
-        engine = Engine(home, self.job.precision, self.job.resources, Cluster(home, None, progress), progress, workers)
+    def __call__(self, proposal: Proposal, runner: TrialRunner) -> Trial:
+        started = time.perf_counter()
+        engine = Engine(self.catalog.home, self.job.precision, self.job.resources, runner)
         base = base_of(proposal.base, self.bases)
         patches = self.job.method(proposal.method).at(proposal.settings).make(base, self.catalog, engine.compute)
         for place, patch in enumerate(patches):

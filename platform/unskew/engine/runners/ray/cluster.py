@@ -1,7 +1,6 @@
 """Joining or starting Ray, only when there is work for it, and with its output sent to a log file."""
 
 import os
-import secrets
 import signal
 import sys
 import tempfile
@@ -15,6 +14,7 @@ from unskew import storage
 from unskew.background import every
 from unskew.engine.meter import Meter
 from unskew.engine.resources import Node, Pool, autoscaled
+from unskew.engine.runners.ray.private import private_ray, ray_environment
 from unskew.errors import InputError, JobError, StorageError, first_line
 from unskew.home import Home
 from unskew.places import Place
@@ -37,44 +37,50 @@ def joined() -> bool:
     return os.environ.get("RAY_ADDRESS", "local") not in ("", "local")
 
 
+def is_running() -> bool:
+    """Whether this process has already started or joined Ray."""
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
 class Cluster:
-    """Leaving it shuts down what it started. A Ray that the caller had already started is left as it is."""
+    """Closing it shuts down what it started. A Ray that the caller had already started is left as it is."""
 
     def __init__(
-        self, home: Home, log: Place | None, progress: Progress, paths: Callable[[], list[str]] = list
+        self, home: Home, log: Place, progress: Progress, meter: Meter, paths: Callable[[], list[str]]
     ) -> None:
         """`paths` gives those that workers will read, beyond the home."""
-        self._home, self._log, self._progress, self._paths = home, log, progress, paths
+        self.progress = progress
+        self.scratch: Path | None = None
+        """For temporary files, if Ray is the job's own. It is removed even if the job is killed."""
+        self._home, self._log, self._meter, self._paths = home, log, meter, paths
         self._exit = ExitStack()
         self._nodes: list[Node] | None = None
-        self._proved = not joined()
-        self.meter = Meter()
+        self._proved = False
 
-    def __enter__(self) -> "Cluster":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._exit.close()
 
     def start(self) -> list[Node]:
         """The nodes that there are, or that an autoscaler can bring up."""
         if self._nodes is None:
-            if self._log:
-                self._exit.enter_context(self._progress.others_to(self._exit.enter_context(_local_log(self._log))))
-            prepare_environment(local=not joined())
-            import ray
-
-            if not ray.is_initialized():
-                self._progress.say(f"{'Joining' if joined() else 'Starting'} Ray; its log is {self._log}")
-                self._exit.callback(ray.shutdown)
-                on_stop = signal.getsignal(signal.SIGTERM)
-                _join() if joined() else start_local(self._home.scratch / "ray-home")
-                if threading.current_thread() is threading.main_thread():  # Ray's own handler would abort the process
-                    signal.signal(signal.SIGTERM, on_stop)
-            if self._log:
-                self._exit.enter_context(self.meter.published(self._log.parent.name))
+            log = self._exit.enter_context(_local_log(self._log))
+            self._exit.enter_context(self.progress.others_to(log))
+            self._exit.enter_context(ray_environment(_ENVIRONMENT))
+            if not is_running():
+                self._connect()
+            self._exit.enter_context(self._meter.published(self._log.parent.name))
             self._nodes = (joined() and autoscaled()) or _alive()
         return self._nodes
+
+    def _connect(self) -> None:
+        self.progress.say(f"{'Joining' if joined() else 'Starting'} Ray; its log is {self._log}")
+        on_stop = signal.getsignal(signal.SIGTERM)
+        if joined():
+            self._exit.enter_context(_joining())
+        else:
+            self.scratch = self._exit.enter_context(private_ray())
+        if threading.current_thread() is threading.main_thread():  # Ray's own handler would abort the process
+            signal.signal(signal.SIGTERM, on_stop)
 
     @contextmanager
     def using(self, pool: Pool, least: int) -> Iterator[None]:
@@ -82,7 +88,7 @@ class Cluster:
 
         Ray waits for ever for a node that does not come, so this gives up in its place.
         """
-        if self._nodes is None or not joined() or threading.current_thread() is not threading.main_thread():
+        if not joined() or threading.current_thread() is not threading.main_thread():
             yield
             return
         patience, enough, starved = _patience(), time.monotonic(), False
@@ -99,7 +105,7 @@ class Cluster:
         try:
             with every(WATCH_SECONDS, watch):
                 if not self._proved:
-                    from unskew.engine.preflight import await_worker, prove
+                    from unskew.engine.runners.ray.preflight import await_worker, prove
 
                     await_worker(bool(pool.gpus))
                     prove(self._home, self._paths())
@@ -157,36 +163,8 @@ def _local_log(log: Place) -> Iterator[Path]:
                 storage.copy(file.name, str(log))
 
 
-def prepare_environment(*, local: bool) -> None:
-    """Ray reads these when it is first imported. They bind a local cluster to loopback, behind a token."""
-    for name, value in _ENVIRONMENT.items():
-        os.environ.setdefault(name, value)
-    if local and not ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
-        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-        os.environ.setdefault("RAY_AUTH_MODE", "token")
-        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
-
-
-def start_local(stand_in: Path, cpus: int | None = None, gpus: int | None = None) -> None:
-    """Ray asks cloud metadata addresses where it is running, unless HOME holds a bootstrap file. So it briefly does."""
-    import ray
-
-    # If the caller imported Ray first, it has already read what `prepare_environment` sets.
-    constants = ray._private.ray_constants
-    constants.ENABLE_RAY_CLUSTER = constants.env_bool(constants.ENABLE_RAY_CLUSTERS_ENV_VAR, False)
-    ray._raylet.Config.initialize("")
-    home = str(Path.home())
-    stand_in.mkdir(parents=True, exist_ok=True)
-    (stand_in / "ray_bootstrap_config.yaml").write_text("{}\n", encoding="utf-8")
-    os.environ["HOME"] = str(stand_in)
-    try:
-        workers = {"env_vars": {"HOME": home}}
-        ray.init(address="local", num_cpus=cpus, num_gpus=gpus, include_dashboard=False, runtime_env=workers)
-    finally:
-        os.environ["HOME"] = home
-
-
-def _join() -> None:
+@contextmanager
+def _joining() -> Iterator[None]:
     import ray
 
     if "://" in os.environ["RAY_ADDRESS"]:
@@ -194,7 +172,12 @@ def _join() -> None:
     try:
         ray.init()
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        ray.shutdown()
         raise JobError(f"cannot join the Ray cluster that RAY_ADDRESS names: {first_line(error)}") from error
+    try:
+        yield
+    finally:
+        ray.shutdown()
 
 
 def explained(error: BaseException, doing: str) -> Exception:

@@ -1,17 +1,21 @@
 """Encoding on Ray Data: items stream through a pool of actors, each of which reads, decodes and encodes."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import pyarrow as pa
 import ray
 from ray.data import ActorPoolStrategy
 
+from unskew.engine.backlog import Backlog
 from unskew.engine.blocks import MOST_BLOCKS, blocks_of
-from unskew.engine.cluster import explained, joined
 from unskew.engine.resources import Pool
-from unskew.engine.worker import EncoderWorker, Stream
+from unskew.engine.runners.base import OnRows
+from unskew.engine.runners.ray.cluster import LostWorkerError, explained, joined
+from unskew.engine.worker import EncoderWorker, Shard, Stream
 
+FRUITLESS_TRIES = 3
+"""Encoding outlives any number of lost workers, unless this many are lost with nothing encoded in between."""
 _KEEP_FREED_MEMORY = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TOP_PAD_": str(64 << 20),
@@ -22,25 +26,42 @@ _KEEP_FREED_MEMORY = {
 
 class _Actor(EncoderWorker):
     def __call__(self, blocks: pa.Table) -> pa.Table:
-        rows = pa.concat_tables(self.encode(j["stream"], j["keys"], j["items"]) for j in blocks["jobs"][0].as_py())
+        rows = self.encode_block([Shard(**shard) for shard in blocks["shards"][0].as_py()])
         device = ",".join(f"gpu:{number}" for number in ray.get_gpu_ids()) or "cpu"
         name = f"{ray.get_runtime_context().get_node_id()[:8]}/{os.getpid()}/{device}"
         return rows.append_column("encoder", pa.array([name] * len(rows), pa.string()))
 
 
-def encode_on_ray(streams: Sequence[Stream], work: Sequence[Mapping[str, str]], pool: Pool) -> Iterator[pa.Table]:
-    """Blocks of cache rows, in any order. Only paths and embeddings travel, so memory does not grow with the data.
+def encode_on_ray(backlogs: Sequence[Backlog], pool: Pool, on_rows: OnRows, say: Callable[[str], None]) -> None:
+    """Only paths and embeddings travel, so memory does not grow with the data.
 
-    `work` has each stream's items by key.
+    After a lost worker, the pool starts again on what the backlogs still hold.
     """
-    blocks = blocks_of(streams, work, pool)
+    fruitless = 0
+    while any(backlog.items for backlog in backlogs):
+        try:
+            for rows in _encoded(backlogs, pool):
+                fruitless = 0
+                for encoder in rows["encoder"].unique().to_pylist():
+                    on_rows(rows.filter(rows["encoder"].to_numpy() == encoder), encoder)
+            return
+        except LostWorkerError:
+            fruitless += 1
+            if fruitless == FRUITLESS_TRIES:
+                raise
+            say("An encoder was lost; going on with what is left")
+
+
+def _encoded(backlogs: Sequence[Backlog], pool: Pool) -> Iterator[pa.Table]:
+    streams = [backlog.stream for backlog in backlogs]
+    blocks = blocks_of(streams, [backlog.items for backlog in backlogs], pool)
     for start in range(0, len(blocks), 2 * MOST_BLOCKS):
         yield from _wave(blocks[start : start + 2 * MOST_BLOCKS], streams, pool)
 
 
-def _wave(blocks: list[pa.Table], streams: Sequence[Stream], pool: Pool) -> Iterator[pa.Table]:
+def _wave(blocks: list[list[Shard]], streams: Sequence[Stream], pool: Pool) -> Iterator[pa.Table]:
     """Ray would restart a dead actor, and keep its blocks waiting for a node that may never return. Here it fails."""
-    source = ray.data.from_arrow(blocks)
+    source = ray.data.from_arrow([pa.table({"shards": [[shard._asdict() for shard in block]]}) for block in blocks])
     context = source.context
     context.enable_progress_bars = False
     context.raise_original_map_exception = True  # or an actor's own error would not reach the driver
@@ -50,7 +71,7 @@ def _wave(blocks: list[pa.Table], streams: Sequence[Stream], pool: Pool) -> Iter
     encoded = source.map_batches(
         _Actor,
         fn_constructor_args=(streams,),
-        fn_constructor_kwargs={"sharded": pool.gpus > 1, "decoders": pool.decoders},
+        fn_constructor_kwargs={"on_gpu": pool.gpus > 0, "sharded": pool.gpus > 1, "decoders": pool.decoders},
         compute=ActorPoolStrategy(size=min(pool.size, len(blocks)), max_tasks_in_flight_per_actor=2),
         batch_size=1,
         batch_format="pyarrow",

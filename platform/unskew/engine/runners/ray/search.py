@@ -7,15 +7,17 @@ its storage URL. This searcher has no state of its own to save.
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import ray
 from ray import tune
 from ray.tune.search import Searcher
 
-from unskew.engine.cluster import LostWorkerError, explained
 from unskew.engine.resources import SLIVER
-from unskew.engine.study import Proposal, Study
+from unskew.engine.runners.base import Search
+from unskew.engine.runners.ray.cluster import LostWorkerError, explained
+from unskew.engine.study import Proposal
 from unskew.errors import JobError, StorageError
 from unskew.result import Trial
 
@@ -26,9 +28,9 @@ RETRIES = 2
 
 
 class _StudySearcher(Searcher):  # type: ignore[misc]
-    def __init__(self, study: Study, on_start: Callable[[], None], on_trial: Callable[[Trial], None]) -> None:
+    def __init__(self, search: Search) -> None:
         super().__init__()
-        self._study, self._on_start, self._on_trial = study, on_start, on_trial
+        self._search = search
         self._running: dict[str, Proposal] = {}
         self._dead = _dead_nodes()
         self.error: JobError | None = None
@@ -40,8 +42,8 @@ class _StudySearcher(Searcher):  # type: ignore[misc]
     def suggest(self, trial_id: str) -> Any:
         with self._stopping():
             if not self.error:
-                proposal = self._running[trial_id] = self._study.ask()
-                self._on_start()
+                proposal = self._running[trial_id] = self._search.study.ask()
+                self._search.on_start()
                 return {"proposal": proposal}
         return Searcher.FINISHED
 
@@ -53,11 +55,11 @@ class _StudySearcher(Searcher):  # type: ignore[misc]
             if (error or "record" not in result) and _dead_nodes() > self._dead:
                 raise JobError(f"trial {proposal.number} was lost with its nodes, again and again; run the job again")
             if error or "record" not in result:
-                record = _failed(proposal, "its process died, perhaps for lack of memory")
+                record = proposal.failed("its process died, perhaps for lack of memory")
             else:
                 record = Trial.model_validate_json(result["record"])
-            self._study.tell(record)
-            self._on_trial(record)
+            self._search.study.tell(record)
+            self._search.on_trial(record)
 
     @contextmanager
     def _stopping(self) -> Iterator[None]:
@@ -67,32 +69,24 @@ class _StudySearcher(Searcher):  # type: ignore[misc]
             self.error = self.error or error
 
 
-def search(
-    study: Study,
-    run_trial: Callable[[Proposal], Trial],
-    count: int,
-    at_once: int,
-    memory: int,
-    on_start: Callable[[], None],
-    on_trial: Callable[[Trial], None],
+def search_on_ray(
+    search: Search, run_trial: Callable[[Proposal], Trial], at_once: int, memory: int, scratch: Path | None
 ) -> None:
-    """Runs `count` more trials. `on_trial` is called in this process, once the study holds the trial's record.
-
-    Each reserves `memory` for its model. That spreads them over a cluster, and makes an autoscaler add nodes.
-    """
-    reserved, searcher = {"CPU": SLIVER, "memory": DRIVER_MEMORY + memory}, _StudySearcher(study, on_start, on_trial)
+    """Each trial reserves `memory` for its model, which spreads them out and makes an autoscaler add nodes."""
+    reserved = {"CPU": SLIVER, "memory": DRIVER_MEMORY + memory}
+    searcher = _StudySearcher(search)
     trainable = tune.with_resources(tune.with_parameters(_trial, run_trial=run_trial), reserved)
-    with tempfile.TemporaryDirectory(prefix="unskew-tune-", ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory(prefix="unskew-tune-", dir=scratch, ignore_cleanup_errors=True) as folder:
         tune.Tuner(
             trainable,
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
-                num_samples=count,
+                num_samples=search.count,
                 max_concurrent_trials=at_once,
                 reuse_actors=True,
                 trial_dirname_creator=lambda trial: str(trial.trial_id),
             ),
-            run_config=tune.RunConfig(storage_path=scratch, verbose=0, failure_config=tune.FailureConfig(RETRIES)),
+            run_config=tune.RunConfig(storage_path=folder, verbose=0, failure_config=tune.FailureConfig(RETRIES)),
         ).fit()
     if searcher.error:
         raise searcher.error
@@ -106,12 +100,8 @@ def _trial(config: dict[str, Any], run_trial: Callable[[Proposal], Trial]) -> di
             return {"outage": str(why)}
         if isinstance(why, LostWorkerError):
             return {"lost": ""}  # no record, which the searcher takes for a death
-        record = _failed(config["proposal"], str(why))
+        record = config["proposal"].failed(str(why))
     return {"record": record.model_dump_json()}
-
-
-def _failed(proposal: Proposal, error: str) -> Trial:
-    return Trial(**vars(proposal), state="failed", error=error)
 
 
 def _dead_nodes() -> int:

@@ -1,56 +1,43 @@
-"""Training on Ray Train: the loop on one or several workers, with checkpoints that a rerun resumes from."""
+"""Training on Ray Train: the loop on one or several workers, which are started again if one dies."""
 
 import os
 import signal
 import socket
-import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import ray
 import ray.train
-from ray.train import Checkpoint, CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
+from ray.train import FailureConfig, RunConfig, ScalingConfig
 from ray.train.collective import broadcast_from_rank_zero
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
-from unskew import storage
 from unskew.background import every
-from unskew.compute import Fitted, Task
-from unskew.engine.cluster import explained
+from unskew.compute import Fitted
 from unskew.engine.resources import Pool
+from unskew.engine.runners.base import OnStep
+from unskew.engine.runners.ray.cluster import explained
+from unskew.engine.training import Training
 from unskew.errors import InputError, JobError, StorageError
 from unskew.files import atomic, read_text
-from unskew.models.model import Base
-from unskew.models.patches import Patch, read_tensors, write_tensors
+from unskew.models.patches import read_tensors, write_tensors
 from unskew.places import Place
-from unskew.settings import Precision
 
-_STATE = "state.safetensors"
+_FITTED = "fitted.safetensors"
 _STEP = "step.txt"
 
 
-@dataclass(frozen=True)
-class Training:
-    task: Task
-    base: Base
-    patches: tuple[Patch, ...]
-    precision: Precision
-    folder: Place
-    """Holds the checkpoints. Every worker must be able to reach it."""
-    fsdp: bool = False
-
-
-def train_on_ray(training: Training, pool: Pool, on_step: Callable[[int], None]) -> Fitted:
+def train_on_ray(training: Training, pool: Pool, fsdp: bool, on_step: OnStep) -> Fitted:
+    """The checkpoint is the training's own, and not Ray Train's, so that the local runner can resume from it too."""
     trainer = DataParallelTrainer(
         _work,
-        train_loop_config={"training": training, "threads": max(1, pool.cpus)},
+        train_loop_config={"training": training, "fsdp": fsdp, "threads": max(1, pool.cpus)},
         scaling_config=ScalingConfig(
             num_workers=pool.size,
             use_gpu=bool(pool.gpus),
@@ -59,31 +46,30 @@ def train_on_ray(training: Training, pool: Pool, on_step: Callable[[int], None])
         run_config=RunConfig(
             name=training.folder.name,
             storage_path=str(training.folder.parent),
-            checkpoint_config=CheckpointConfig(num_to_keep=2),
             failure_config=FailureConfig(max_failures=3),
         ),
     )
     try:
         with _interruptible(), _watching(training.folder / _STEP, on_step):
-            result = trainer.fit()
+            problem = trainer.fit().return_value
     except Exception as error:
         raise explained(error, "training") from error
-    if "error" in result.metrics:
-        storage.remove(str(training.folder))
-        raise JobError(result.metrics["error"])
-    fitted = _read(result.checkpoint)
-    return Fitted(fitted.tensors, {key: value for key, value in fitted.report.items() if key != "finished"})
+    if problem:
+        raise JobError(problem)
+    return Fitted(*read_tensors(training.folder / _FITTED))
 
 
-def _work(config: dict[str, Any]) -> None:
+def _work(config: dict[str, Any]) -> str | None:
+    """Runs on each worker. An error of our own would only happen again, so it is returned, and not retried."""
     import torch
 
-    from unskew.engine.loop import TorchTeam, train
-    from unskew.models.opening import open_for_training
+    from unskew.engine.loop import TorchTeam
 
     training: Training = config["training"]
     context = ray.train.get_context()
-    team = TorchTeam(context.get_world_rank(), context.get_world_size(), training.fsdp and context.get_world_size() > 1)
+    team = TorchTeam(
+        context.get_world_rank(), context.get_world_size(), config["fsdp"] and context.get_world_size() > 1
+    )
     torch.set_num_threads(config["threads"])
 
     written, pause = 0.0, 0 if isinstance(training.folder, Path) else 1
@@ -95,32 +81,18 @@ def _work(config: dict[str, Any]) -> None:
             with atomic(training.folder / _STEP) as draft:
                 draft.write_text(str(step), encoding="utf-8")
 
-    def report(state: Fitted, **metrics: Any) -> None:
-        """Ray Train drops metrics that come without a checkpoint."""
-        with tempfile.TemporaryDirectory() as folder:
-            write_tensors(Path(folder, _STATE), state.tensors, state.report)
-            ray.train.report(metrics, Checkpoint.from_directory(folder) if team.rank == 0 else None)
-
-    latest = ray.train.get_checkpoint()
-    resume = _read(latest) if latest else None
-    if resume and resume.report.get("finished"):
-        return
     with _process_group(team.rank, team.size, training.folder):
-        model = open_for_training(training.base.here(), training.patches, training.precision)
         try:
-            fitted = train(training.task, model, team, resume=resume, on_step=on_step, on_checkpoint=report)
+            fitted = training.run(team, on_step)
         except StorageError:
             raise
-        except (InputError, JobError) as error:  # would only happen again, so it is reported, not retried
-            report(Fitted({}, {"finished": True}), error=str(error))
-        else:
-            resumed = resume.report["steps"] if resume else 0
-            report(Fitted(fitted.tensors, {**fitted.report, "resumed_from": resumed, "finished": True}))
-
-
-def _read(checkpoint: Checkpoint) -> Fitted:
-    with checkpoint.as_directory() as folder:
-        return Fitted(*read_tensors(Path(folder, _STATE)))
+        except (InputError, JobError) as error:
+            if team.rank > 0:  # only the first worker's return value reaches the driver
+                print(f"worker {team.rank}: {error}")
+            return str(error)
+    if team.rank == 0:
+        write_tensors(training.folder / _FITTED, fitted.tensors, fitted.report)
+    return None
 
 
 @contextmanager
@@ -167,7 +139,7 @@ def _interruptible() -> Iterator[None]:
 
 
 @contextmanager
-def _watching(file: Place, on_step: Callable[[int], None]) -> Iterator[None]:
+def _watching(file: Place, on_step: OnStep) -> Iterator[None]:
     """Train's callbacks run in another process, so the step reaches the driver's progress bar through a file."""
 
     def watch() -> None:

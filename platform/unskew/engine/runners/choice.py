@@ -1,0 +1,97 @@
+"""Which runner a job gets."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from unskew.compute import Fitted
+from unskew.engine.backlog import Backlog
+from unskew.engine.resources import Node, Resources
+from unskew.engine.runners.base import OnRows, OnStep, Runner, RunnerName, Search
+from unskew.engine.runners.local import LocalRunner, this_machine
+from unskew.engine.runners.ray.cluster import Cluster, is_running, joined
+from unskew.engine.runners.ray.runner import RayRunner
+from unskew.engine.training import Training
+
+START_SECONDS = 25
+"""To start Ray and its first workers."""
+LONG_SECONDS = 300
+"""Ray's workers use two cores about a tenth better than one process does, which repays the start after this long."""
+CORE_SPEED, GPU_SPEED, DECODE_SECONDS = 40e9, 20e12, 0.002
+"""Usual speeds: operations a second, and the time that one core takes to read and resize an image."""
+CORES_PER_PROCESS = 8
+"""One process gains little from more."""
+
+
+def runner_for(resources: Resources, cluster: Cluster, training_operations: Callable[[], float]) -> Runner:
+    """`training_operations` estimates all of the job's training. It is called only if some has to be done."""
+    local, ray = LocalRunner(resources.gpus_per_encoder), RayRunner(cluster, resources)
+    if resources.runner == "local":
+        return local
+    if needs_ray(resources):
+        return ray
+    return AutoRunner(local, ray, training_operations, keeps_to_cpus=resources.gpus_per_encoder == 0)
+
+
+def needs_ray(resources: Resources) -> bool:
+    """Whether the job runs on Ray however little work it has."""
+    if resources.runner == "auto":
+        return joined() or is_running() or resources.asks_for_several is not None
+    return resources.runner == "ray"
+
+
+def repays_ray(machine: Node, operations: float, images: int = 0) -> bool:
+    """Whether one process would take long over this work. The larger the machine, the sooner Ray pays."""
+    speed = GPU_SPEED if machine.gpus else CORE_SPEED * min(machine.cpus, CORES_PER_PROCESS)
+    seconds = operations / speed + images * DECODE_SECONDS
+    processes = max(1, machine.gpus, machine.cpus / CORES_PER_PROCESS)
+    return seconds > max(START_SECONDS, LONG_SECONDS / processes)
+
+
+@dataclass
+class AutoRunner:
+    """Works in this process until it meets a step that repays starting Ray, and on Ray from then on.
+
+    It decides step by step, because only then is it known what the cache lacks.
+    """
+
+    current: Runner
+    ray: Runner
+    training_operations: Callable[[], float]
+    keeps_to_cpus: bool = False
+    """Whether encoding may use no GPU."""
+
+    @property
+    def name(self) -> RunnerName:
+        return self.current.name
+
+    def require_room(self, fits: int) -> None:
+        self.current.require_room(fits)
+
+    def encode(self, backlogs: Sequence[Backlog], on_rows: OnRows) -> None:
+        machine = Node(this_machine().cpus, 0) if self.keeps_to_cpus else this_machine()
+        operations = sum(backlog.operations for backlog in backlogs)
+        images = sum(len(backlog.items) for backlog in backlogs if backlog.unit == "images")
+        if repays_ray(machine, operations, images):
+            self._move_to_ray()
+        self.current.encode(backlogs, on_rows)
+
+    def train(self, training: Training, on_step: OnStep) -> Fitted:
+        if self._trains_for_long():
+            self._move_to_ray()
+        return self.current.train(training, on_step)
+
+    def search(self, search: Search) -> None:
+        if search.trains and self._trains_for_long():
+            self._move_to_ray()
+        self.current.search(search)
+
+    def close(self) -> None:
+        self.current.close()
+
+    def _trains_for_long(self) -> bool:
+        return repays_ray(this_machine(), self.training_operations())
+
+    def _move_to_ray(self) -> None:
+        if self.current is not self.ray:
+            self.current.close()
+            self.current = self.ray

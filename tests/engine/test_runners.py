@@ -1,0 +1,194 @@
+"""Which runner a job gets, and the local one. tests/on_ray holds it to the same results as Ray's."""
+
+import json
+import os
+import shutil
+
+import pytest
+import torch
+
+import unskew
+from helpers import benchmarks, cli, data_of, model_of, prompt_array, python
+from unskew.compute import Needs
+from unskew.data.catalog import Catalog
+from unskew.engine.compute import Engine
+from unskew.engine.resources import Node, Resources
+from unskew.engine.runners import choice
+from unskew.engine.runners.local import LocalRunner
+from unskew.engine.runners.ray.cluster import Cluster
+from unskew.errors import StorageError
+from unskew.jobs.trial import TrialWork
+
+IMAGE = 35e9
+
+
+class AskedForRay(BaseException):
+    pass
+
+
+@pytest.fixture
+def runner_of(home, monkeypatch):
+    """The runner that a job takes. One that asks for Ray is stopped there."""
+
+    def refuse(_):
+        raise AskedForRay
+
+    def run(job):
+        try:
+            return unskew.run(job).document["provenance"]["runner"]
+        except AskedForRay:
+            return "ray"
+
+    monkeypatch.setattr(Cluster, "start", refuse)
+    return run
+
+
+@pytest.fixture
+def audit(biased, people):
+    return {"kind": "audit", "models": [biased], "benchmarks": benchmarks(people)}
+
+
+@pytest.fixture
+def sweep(biased, people):
+    leace = {"name": "leace", "data": str(people), "attributes": ["gender"]}
+    return {"kind": "sweep", "model": biased, "methods": [leace], "benchmarks": benchmarks(people), "trials": 2}
+
+
+@pytest.mark.parametrize(
+    ("resources", "expected"),
+    [
+        ({}, "local"),
+        ({"encoders": 1, "gpus_per_encoder": 0, "concurrent_trials": 1}, "local"),
+        ({"runner": "ray"}, "ray"),
+        ({"encoders": 2}, "ray"),
+        ({"gpus_per_encoder": 0.5}, "ray"),
+        ({"gpus_per_encoder": 2}, "ray"),
+        ({"train_workers": 2}, "ray"),
+        ({"concurrent_trials": 2}, "ray"),
+    ],
+)
+def test_several_workers_take_ray(runner_of, audit, resources, expected):
+    assert runner_of(audit | {"resources": resources}) == expected
+
+
+def test_a_named_cluster_takes_ray_unless_the_job_says_local(runner_of, audit, monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:9")
+    assert runner_of(audit) == "ray"
+    assert runner_of(audit | {"resources": {"runner": "local"}}) == "local"
+
+
+def test_the_flag_goes_before_the_job_file_and_the_environment(audit, home, tmp_path, monkeypatch):
+    (file := tmp_path / "job.yaml").write_text(json.dumps(audit | {"resources": {"runner": "ray"}}))
+    monkeypatch.setenv("RAY_ADDRESS", "http://127.0.0.1:9")
+    assert json.loads(cli("run", file, "--runner", "Local", "--json").stdout)["provenance"]["runner"] == "local"
+    both = cli("run", file, "--runner", "local", "--address", "127.0.0.1:9")
+    assert (both.returncode, "give one" in both.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("machine", "images", "expected"),
+    [
+        (Node(2, 0), 60, False),
+        (Node(2, 0), 1000, True),
+        (Node(64, 0), 60, False),
+        (Node(64, 0), 500, True),
+        (Node(16, 1), 1000, False),
+        (Node(16, 1), 100_000, True),
+        (Node(96, 8), 10_000, True),
+    ],
+)
+def test_ray_pays_sooner_on_a_larger_machine(machine, images, expected):
+    assert choice.repays_ray(machine, images * IMAGE, images) == expected
+
+
+def test_only_work_that_the_cache_lacks_counts_as_long(runner_of, audit, sweep, people, monkeypatch):
+    trained = sweep | {"methods": [prompt_array(people, steps=2, utility_floor=0)]}
+    debias = {key: value for key, value in trained.items() if key != "trials"} | {"kind": "debias"}
+    assert [runner_of(job) for job in (sweep, debias)] == ["local"] * 2
+
+    monkeypatch.setattr(choice, "repays_ray", lambda machine, operations, images=0: operations > 0)
+    longer = debias | {"methods": [prompt_array(people, steps=3)]}
+    every_split = audit | {"benchmarks": [{"name": "zeroshot", "data": str(people), "templates": ["the {}"]}]}
+    assert [runner_of(job) for job in (audit, sweep | {"trials": 3}, debias)] == ["local"] * 3
+    assert [runner_of(job) for job in (every_split, longer, trained)] == ["ray"] * 3
+
+
+SMALL_JOBS = """
+import json, sys, unskew
+for job in json.loads(sys.argv[1]):
+    document = unskew.run(job).document
+    print(document["provenance"]["runner"], document["work"]["images_encoded"], document["work"]["texts_encoded"])
+assert "ray" not in sys.modules
+"""
+
+
+def test_new_prompts_and_closed_form_jobs_do_not_even_import_ray(sweep, audit, people, home, tmp_path):
+    unskew.run(sweep | {"seed": 1})
+    (prompts := tmp_path / "new.txt").write_text("".join(f"{'very ' * n}kind\n" for n in range(20)))
+    ranking = benchmarks(people)[0] | {"prompts": str(prompts)}
+    debias = {key: value for key, value in sweep.items() if key != "trials"} | {"kind": "debias"}
+    printed = python(SMALL_JOBS, json.dumps([audit | {"benchmarks": [ranking]}, debias, sweep]))
+    assert printed.splitlines() == ["local 0 20", "local 0 0", "local 0 0"]
+
+
+def test_a_local_encoder_holds_one_small_block_at_a_time(biased, people, home):
+    files = Catalog(home).images(data_of(people), "all", wants=[], limit=None, max_rejected=0).files
+    (backlog,) = Engine(home).backlogs([(model_of(biased, home), Needs(files))]).values()
+    sizes, names = [], set()
+
+    def on_rows(rows, encoder):
+        sizes.append(len(rows))
+        names.add(encoder)
+
+    LocalRunner(gpus_per_encoder=0).encode([backlog], on_rows)
+    assert (sum(sizes), max(sizes), names) == (260, 16, {f"local/{os.getpid()}/cpu"})
+
+
+def test_the_caller_keeps_its_own_number_of_threads(biased, home):
+    before = torch.get_num_threads()
+    Engine(home, runner=LocalRunner(threads=before + 1)).compute(model_of(biased, home)).embed_texts(["a cat"])
+    assert torch.get_num_threads() == before
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_a_gpu_that_is_asked_for_and_absent_is_refused(audit, home):
+    with pytest.raises(unskew.InputError, match="asks for a GPU, and torch finds none"):
+        unskew.run(audit | {"resources": {"gpus_per_encoder": 1}})
+
+
+@pytest.mark.parametrize("key", ["encoders", "gpus_per_encoder", "train_workers", "concurrent_trials"])
+def test_the_local_runner_is_refused_several_workers(key):
+    with pytest.raises(ValueError, match=f"one worker, and `{key}` asks for more"):
+        Resources(runner="local", **{key: 2})
+
+
+def test_a_bad_image_is_counted_and_too_many_fail_the_job(audit, people, home, tmp_path):
+    copy = shutil.copytree(people.parent, tmp_path / "people") / people.name
+    broken = copy.parent / "pictures" / "140.png"
+    broken.write_bytes(broken.read_bytes()[:200])
+    document = unskew.run(audit | {"benchmarks": benchmarks(copy)}).document
+
+    assert (document["work"]["images_encoded"], document["work"]["texts_encoded"]) == (119, 16)
+    coverage = document["coverage"][0]
+    counts = [(group["group"], group["scored"], group["rejected"]) for group in coverage["groups"]]
+    assert counts == [("Female", 60, 0), ("Male", 59, 1)]
+    assert coverage["rejections"][0]["id"] == "pictures/140.png"
+    assert "truncated" in coverage["rejections"][0]["reason"].lower()
+    with pytest.raises(unskew.JobError, match="1 of 120 pictures cannot be used"):
+        unskew.run(audit | {"benchmarks": [benchmarks(copy)[0] | {"max_rejected": 0}]})
+
+
+def test_an_outage_stops_a_search_and_any_other_error_fails_one_trial(sweep, home, monkeypatch):
+    errors, run_trial = [ZeroDivisionError("by zero"), StorageError("the store is down")], TrialWork.__call__
+
+    def faulty(*arguments):
+        if errors:
+            raise errors.pop(0)
+        return run_trial(*arguments)
+
+    monkeypatch.setattr(TrialWork, "__call__", faulty)
+    with pytest.raises(StorageError, match="the store is down"):
+        unskew.run(sweep)
+    trials = unskew.run(sweep).document["trials"]
+    assert [trial["state"] for trial in trials] == ["failed", "done"]
+    assert trials[0]["error"] == "it failed: ZeroDivisionError: by zero"

@@ -1,0 +1,163 @@
+"""Jobs on one real Ray, which has been told of two GPUs that need not exist."""
+
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import psutil
+import pyarrow.parquet as pq
+import pytest
+import transformers
+from safetensors.torch import load_file, save_file
+
+import unskew
+from captioned import assert_same_change, fine_tuning, write_pairs
+from generative import write_generative
+from helpers import assert_same_figures, benchmarks, data_of, interrupted_at, prompt_array, wait_for
+from processes import addresses_of, assert_loopback, titled
+from unskew.data.catalog import Catalog
+from unskew.engine.runners.ray.private import private_ray
+from unskew.models.folder import read_folder
+from unskew.models.patches import read_patch
+from world import write_run, write_visogender
+
+LOCAL = {"resources": {"runner": "local"}}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def shared_ray():
+    with private_ray(cpus=2, gpus=2):
+        yield
+
+
+@pytest.fixture
+def laptop(tmp_path, empty_mlflow):
+    """Another home, so that the local runner finds nothing cached."""
+    (tmp_path / "laptop").mkdir()
+    shutil.copy(empty_mlflow, tmp_path / "laptop")
+    return tmp_path / "laptop"
+
+
+def after_step(home, step, disturb):
+    """Disturbs a job from another thread, once its training on Ray is past this step."""
+
+    def wait_and_disturb():
+        wait_for(lambda: any(int(file.read_text()) > step for file in home.cache.glob("training/*/step.txt")))
+        return disturb()
+
+    pool = ThreadPoolExecutor(1)
+    waiting = pool.submit(wait_and_disturb)
+    pool.shutdown(wait=False)
+    return waiting
+
+
+def test_the_two_runners_give_the_same_figures_and_weights(biased, people, home, laptop):
+    """The contract between them: one sweep that encodes, trains and searches, and in which one trial fails."""
+    fixed = {"steps": 20, "prompt_length": 2, "adversary_weight": 1, "contrastive_weight": 0.01}
+    trained = prompt_array(people, **fixed, learning_rate={"choices": [0.005, 1e30]})
+    closed = {"name": "leace", "data": str(people), "attributes": ["gender"]}
+    job = {"kind": "sweep", "model": biased, "methods": [trained, closed], "benchmarks": benchmarks(people)}
+    job |= {"trials": 4, "choose": []}
+    on_ray, local = unskew.run(job), unskew.run(job | LOCAL, home=laptop)
+
+    assert [result.document["provenance"]["runner"] for result in (on_ray, local)] == ["ray", "local"]
+    assert on_ray.document["work"] == local.document["work"]
+    assert sorted(trial["state"] for trial in local.document["trials"]) == ["done"] * 3 + ["failed"]
+    for trial, expected in zip(on_ray.document["trials"], local.document["trials"], strict=True):
+        assert all(trial[key] == expected[key] for key in ("method", "settings", "state", "error"))
+        if trial["state"] == "done":
+            assert_same_figures(trial["figures"], expected["figures"], 1e-5)
+            patch, other = (read_patch(own.folder / f"trials/{trial['number']}.safetensors") for own in (on_ray, local))
+            assert_same_change(patch, other, 1e-5)
+    assert on_ray.document["chosen"] == local.document["chosen"]
+    assert_same_figures(on_ray.document["figures"], local.document["figures"], 1e-5)
+
+
+def test_two_gpus_share_a_fleet_and_outlast_a_bad_image_and_a_bad_checkpoint(biased, people, home, laptop, tmp_path):
+    copy = shutil.copytree(people.parent, tmp_path / "people") / people.name
+    (copy.parent / "pictures" / "140.png").write_bytes(b"no image")
+    run = write_run(tmp_path / "run", biased, range(0, 900, 100))
+    weights = load_file(file := run / "checkpoint-400" / "model.safetensors")
+    row = transformers.AutoTokenizer.from_pretrained(biased)("lazy").input_ids[0]
+    weights["text_model.embeddings.token_embedding.weight"][row] = np.nan  # it loads, and fails on one word
+    save_file(weights, file)
+    job = {"kind": "audit", "models": [str(run)], "benchmarks": benchmarks(copy)}
+    document, local = unskew.run(job).document, unskew.run(job | LOCAL, home=laptop).document
+
+    assert sorted(name.split("/")[-1] for name in document["provenance"]["encoders"]) == ["gpu:0", "gpu:1"]
+    assert sum(pq.read_metadata(shard).num_rows for shard in home.cache.glob("embeddings/*/*.parquet")) == 120 + 8 * 16
+    for each in (document, local):
+        assert (each["work"]["images_encoded"], each["work"]["texts_encoded"]) == (119, 8 * 16)
+        assert [rejection["id"] for rejection in each["coverage"][0]["rejections"]] == ["pictures/140.png"]
+        assert [(row["model"], "NaN" in row["error"]) for row in each["failures"]] == [("run/checkpoint-400", True)]
+    towers = [{model[f"{tower}_tower"] for model in document["models"].values()} for tower in ("image", "text")]
+    assert list(map(len, towers)) == [1, 8]
+    assert_same_figures(document["figures"], local["figures"], 1e-5)
+
+
+def test_an_actors_own_error_reaches_the_user(biased, people, home, tmp_path):
+    copy = shutil.copytree(people.parent, tmp_path / "people") / people.name
+    Catalog(home).rows(data_of(copy), divided=False, only_confirm=True)
+    before = (file := copy.parent / "pictures/140.png").stat()
+    file.write_bytes(file.read_bytes()[::-1])
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    job = {"kind": "audit", "models": [biased], "benchmarks": benchmarks(copy), "resources": {"encoders": 1}}
+    with pytest.raises(unskew.JobError, match=r"140\.png has changed since it was listed"):
+        unskew.run(job)
+
+
+def test_a_generative_model_gets_both_gpus_in_one_actor(home, tmp_path):
+    rows = write_visogender(home.data / "visogender")
+    job = {"kind": "audit", "models": [write_generative(tmp_path / "model", "paligemma")]}
+    job |= {"benchmarks": [{"name": "visogender"}], "resources": {"gpus_per_encoder": 2}}
+    ((actor, count),) = unskew.run(job).document["provenance"]["encoders"].items()
+    assert (sorted(actor.split("/")[-1].split(",")), count) == (["gpu:0", "gpu:1"], len(rows))
+
+
+def test_a_fit_begun_locally_goes_on_sharded_over_two_workers_though_one_is_killed(models, people, home, laptop):
+    """With no real GPUs, FSDP shards over two CPU processes."""
+    pairs = write_pairs(people)
+    own = {"pairs": "all", "batch_size": 7, "resolution_weight": 1, "learning_rate": 1e-4}
+    method = fine_tuning("cda", pairs, epochs=4, max_steps=40, check_every=5, **own)
+    job = {"kind": "debias", "model": models["clip"], "methods": [method]}
+    job["benchmarks"] = [{"name": "pronouns", "data": str(pairs)}]
+    with interrupted_at(22):
+        unskew.run(job | LOCAL)
+
+    def kill_a_worker():
+        (file,) = home.cache.glob("training/*/step.txt")
+        first_step, workers = int(file.read_text()), titled(psutil.Process(), "RayTrainWorker")
+        addresses = addresses_of(workers)
+        wait_for(lambda: int(file.read_text()) > 25, pause=0.01)
+        workers[-1].kill()
+        return first_step, len(workers), addresses
+
+    killer = after_step(home, 0, kill_a_worker)
+    result = unskew.run(job | {"resources": {"train_workers": 2, "encoders": 1, "fsdp": True}})
+    first_step, count, addresses = killer.result()
+
+    assert (first_step > 20, count) == (True, 2)
+    assert_loopback(addresses)
+    alone = unskew.run(job | LOCAL, home=laptop)
+    (patch,), (expected,) = (read_folder(each.folder / "models" / "cda").patches for each in (result, alone))
+    assert 25 <= patch.origin["fit"]["resumed_from"] < 40
+    assert max(np.abs(change).max() for change in patch.tensors.values()) > 1e-3
+    assert_same_change(patch, expected, 1e-4)
+
+
+def test_a_trial_that_is_killed_while_it_trains_frees_its_workers_and_runs_again(biased, people, home, laptop):
+    method = prompt_array(people, steps=60, check_every=5, prompt_length=2)
+    job = {"kind": "sweep", "model": biased, "methods": [method], "benchmarks": benchmarks(people), "trials": 1}
+    job["choose"] = [{"figure": "zeroshot/accuracy", "min_gain": 0.5}]  # so that nothing is measured on confirm
+    unskew.run(job | LOCAL, home=laptop)
+    shutil.copytree(laptop / "cache/v1/embeddings", home.cache / "embeddings")
+
+    def kill_the_trial():
+        (trial,) = titled(psutil.Process(), "ray::ImplicitFunc")
+        trial.kill()
+
+    killer = after_step(home, 10, kill_the_trial)
+    (trial,) = unskew.run(job | {"resources": {"train_workers": 2}}).document["trials"]
+    killer.result()
+    assert (trial["state"], trial["fit"]["resumed_from"] >= 5) == ("done", True)
