@@ -13,9 +13,10 @@ LEAST_OPERATIONS = 1e8
 
 
 def quickest_kernels(device: torch.device) -> AbstractContextManager[Any]:
-    """For inference. MKL is slow on AMD's processors, most of all on the newest. On others oneDNN gains nothing."""
+    """For inference. MKL is slow on those of AMD's processors that have AVX-512. On others oneDNN gains nothing."""
     amd = "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
-    return OneDnn() if device.type == "cpu" and amd and torch.backends.mkldnn.is_available() else nullcontext()  # type: ignore[no-untyped-call]
+    gains = amd and torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+    return OneDnn() if device.type == "cpu" and gains else nullcontext()
 
 
 class OneDnn(TorchFunctionMode):
