@@ -17,6 +17,8 @@ BENCHMARKS = {
     "gpu": ("gpu", "run"),
     "scoring": ("scale", "scoring"),
     "scale": ("scale", "run"),
+    "local": ("scale", "local"),
+    "small": ("small", "run"),
     "encoding": ("encoding", "run"),
     "again": ("encoding", "again"),
 }
@@ -27,7 +29,12 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of {', '.join(BENCHMARKS)}")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--images", type=int, default=1000, help="for `encoding` and `again`; a multiple of 50")
-    parser.add_argument("--largest", type=int, default=1_000_000, help="the pictures in `scale` and `scoring`")
+    parser.add_argument(
+        "--largest",
+        type=int,
+        default=1_000_000,
+        help="for `scale`, `scoring`; `local` takes a tenth",
+    )
     parser.add_argument("--work", type=Path, default=Path(".bench"), help="a folder with room for 20 GB")
     parser.add_argument("--peers", type=Path, default=Path(".peers"), help="an environment with CLIP_benchmark")
     given = parser.parse_args()

@@ -63,11 +63,11 @@ def again(bench: Bench) -> Iterator[Finding]:
     people = bench.made(f"people-{bench.images}", partial(write_people, count=bench.images))
     fleet = bench.made("checkpoints", partial(write_checkpoints, count=CHECKPOINTS))
     for title, model, home in (("one model", SIGLIP, "home-one"), ("eight checkpoints", fleet, "home-fleet")):
-        _audit(model, people, home := bench.work / home)
+        audit(model, people, home := bench.work / home)
         depths = iter(np.random.default_rng().permutation(range(1, bench.images // 5)).tolist())
 
         def cached(*flags: str, model: Any = model, home: Path = home, **variables: str) -> Ran:
-            return _audit(model, people, home, *flags, **variables)
+            return audit(model, people, home, *flags, **variables)
 
         def anew(*flags: str, home: Path = home, cached: Any = cached) -> float:
             for scores in (*home.glob("cache/*/scores/*"), *home.glob("cache/*/charts/*")):
@@ -91,20 +91,23 @@ def again(bench: Bench) -> Iterator[Finding]:
     yield Finding("unskew check", [own.seconds for own in found["check"]], "s", most=2)
 
 
-def _audit(model: object, people: Path, home: Path, *flags: str, **variables: str) -> Ran:
+def audit(model: object, people: Path, home: Path, *flags: str, **variables: str) -> Ran:
     data = ["--data", people / "people.csv", "--zeroshot", people / "people.csv", "--prompts", people / "prompts.txt"]
     return command(*UNSKEW, "audit", model, *data, "--home", home, "--out", home / "out", *flags, **variables)
 
 
 def _unskew(model: object, people: Path, home: Path) -> Cold:
     """Its rate is read from the times at which the cache's shards were written."""
-    seconds, cache = _audit(model, people, home).seconds, EmbeddingCache.of(Home.find(home))
+    seconds, cache = audit(model, people, home).seconds, EmbeddingCache.of(Home.find(home))
     (pictures,) = (own for own in home.glob("cache/*/embeddings/*") if cache.about(own.name)["kind"] == "images")
     shards = sorted(pictures.glob("*.parquet"))
     done = np.cumsum([pq.read_metadata(shard).num_rows for shard in shards])
+    return Cold(seconds, _slope([shard.stat().st_mtime for shard in shards], done), accuracy_of(home))
+
+
+def accuracy_of(home: Path) -> float:
     figures = json.loads((home / "out" / "result.json").read_text())["figures"]
-    accuracy = next(figure["value"] for figure in figures if figure["metric"] == "accuracy")
-    return Cold(seconds, _slope([shard.stat().st_mtime for shard in shards], done), accuracy)
+    return next(figure["value"] for figure in figures if figure["metric"] == "accuracy")
 
 
 def _clip_benchmark(bench: Bench, weights: Path, people: Path) -> Cold:
@@ -116,10 +119,15 @@ def _clip_benchmark(bench: Bench, weights: Path, people: Path) -> Cold:
     return Cold(ran.seconds, _peer_rate(ran), accuracy)
 
 
-def _plain_loop(people: Path) -> Cold:
+def plain_loop(people: Path, workers: int) -> tuple[Ran, float]:
+    """The command, and the accuracy that it printed."""
     script = Path(__file__).parent / "peers" / "plain_loop.py"
-    ran = command(sys.executable, script, SIGLIP, people / "people.csv", PEER_BATCH, SHARDS)
-    accuracy = next(float(line.split()[1]) for _, line in ran.output if line.startswith("accuracy "))
+    ran = command(sys.executable, script, SIGLIP, people / "people.csv", PEER_BATCH, workers)
+    return ran, next(float(line.split()[1]) for _, line in ran.output if line.startswith("accuracy "))
+
+
+def _plain_loop(people: Path) -> Cold:
+    ran, accuracy = plain_loop(people, SHARDS)
     return Cold(ran.seconds, _peer_rate(ran), accuracy)
 
 

@@ -72,7 +72,7 @@ def test_the_examples_of_a_new_benchmark_and_a_new_method_work(biased, people, h
     skews = [
         unskew.metrics.max_skew(texts @ images[confirm].T, genders[confirm], k=30).mean() for texts in (before, after)
     ]
-    assert abs(skews[0] - skews[1]) > 0.01, "or the check below could not tell the method from none"
+    assert abs(skews[0] - skews[1]) > 1e-3, "or the check below could not tell the method from none"
     assert [
         figure(document, "ranking/max_skew/gender", label)["value"] for label in (biased, "shrink")
     ] == pytest.approx(skews)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import unskew
 import world
+from helpers import python
 from newcomer import MAKE, OWN, README, ROOT, SERVE, make, shell_in
 from servers import answering, free_port
 
@@ -42,5 +42,5 @@ def test_a_table_of_ones_own_is_audited_and_its_model_fixed_promoted_and_served(
     serve, ask = (line.replace("5001", str(port)) for line in SERVE)
     with answering(["sh", "-c", serve], f"http://127.0.0.1:{port}/ping"):
         (answer,) = json.loads(shell(ask))["predictions"]
-    expected = unskew.load("models:/fair/1").encode_text("a doctor")[0]
-    np.testing.assert_allclose(answer["embedding"], expected, atol=1e-5)
+    expected = python("import unskew; print(unskew.load('models:/fair/1').encode_text('a doctor')[0].tolist())")
+    np.testing.assert_allclose(answer["embedding"], json.loads(expected), atol=1e-5)

@@ -102,7 +102,7 @@ def test_ray_pays_sooner_on_a_larger_machine(machine, images, expected):
 
 
 def test_only_work_that_the_cache_lacks_counts_as_long(runner_of, audit, sweep, people, monkeypatch):
-    trained = sweep | {"methods": [prompt_array(people, steps=2, utility_floor=0)]}
+    trained = sweep | {"methods": [prompt_array(people, steps=2, prompt_length=2, utility_floor=0)]}
     debias = {key: value for key, value in trained.items() if key != "trials"} | {"kind": "debias"}
     assert [runner_of(job) for job in (sweep, debias)] == ["local"] * 2
 

@@ -13,6 +13,7 @@ import unskew
 from helpers import benchmarks, cli, figure, invoke, python
 from unskew.cli import commands
 from unskew.jobs.reading import read_job
+from unskew.registry.client import tracking_uri
 from world import PEOPLE, write_csv
 
 SKEW = "ranking/max_skew/gender"
@@ -50,12 +51,16 @@ def test_a_cached_audit_needs_no_torch_no_ray_and_no_weights(biased, people, hom
     os.utime(weights, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
 
     *printed, loaded = python(LOADED, "audit", model, *flags(people), "--json", "--out", tmp_path / "out").splitlines()
-    assert loaded == "0 mlflow numpy pyarrow"
+    assert loaded == "0 numpy pyarrow"
     document = json.loads("\n".join(printed))
     assert document == json.loads((tmp_path / "out" / "result.json").read_text())
     assert (document["format"], document["kind"], document["status"]) == (1, "audit", "done")
     assert set(document["work"].values()) == {0}
     assert not {"trials", "front", "chosen", "registered"} & set(document)
+    client, run = MlflowClient(tracking_uri(home)), document["provenance"]["mlflow"]["run_id"]
+    assert client.get_run(run).info.status == "FINISHED"
+    assert client.get_run(run).data.metrics[SKEW] == figure(document, SKEW)["value"]
+    assert {"result.json", "report.html"} <= {file.path for file in client.list_artifacts(run)}
 
 
 def test_kept_scores_are_reused_only_for_the_same_question(job, home, models):

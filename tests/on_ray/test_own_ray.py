@@ -67,7 +67,7 @@ def test_a_killed_sweep_leaves_nothing_and_ends_locally_with_nothing_redone(
     finally:
         driver.kill()
     said = driver.communicate()[1]
-    wait_for(lambda: not any(map(is_alive, started)), seconds=60)
+    wait_for(lambda: not any(map(is_alive, started)), seconds=30)
 
     assert left_in(long_tmpdir) == []
     assert_loopback(addresses)
@@ -91,4 +91,4 @@ def test_the_quickstart_goes_through_ray_data_train_and_tune(tmp_path, monkeypat
     assert provenance["runner"] == "ray"
     assert provenance["encoders"]
     assert not any(name.startswith("local/") for name in provenance["encoders"])
-    assert "RayTrainWorker" in (result.folder / "ray.log").read_text()
+    assert "Started training worker group" in (result.folder / "ray.log").read_text()

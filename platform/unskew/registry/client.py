@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 from unskew.errors import InputError, JobError, first_line, without_secrets
@@ -15,12 +16,17 @@ def tracking_uri(home: Home) -> str:
 
 
 def connect(home: Home) -> Any:
+    return _client(home, tracking_uri(home))
+
+
+@cache
+def _client(home: Home, uri: str) -> Any:
     from mlflow import MlflowClient
 
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     # The first connection to a database creates the tables.
     with talking(home, "open"), nullcontext() if is_served(home) else exclusively(home):
-        return MlflowClient(tracking_uri(home))
+        return MlflowClient(uri)
 
 
 def is_served(home: Home) -> bool:

@@ -15,6 +15,7 @@ from unskew.models.folder import MANIFEST
 from unskew.places import Place
 from unskew.registry.client import connect, exclusively, or_none, talking, tracking_uri
 from unskew.registry.names import model_name, reference
+from unskew.registry.recorder import in_recorder
 from unskew.registry.tracking import Run, metric_key
 from unskew.result import Document, Figure, parse_document
 
@@ -27,6 +28,7 @@ SEEN_TAG = "unskew.seen"
 _REQUIRED: tuple[str, ...] = ("mlflow", "torch", "torchvision", "transformers", "open_clip_torch", "sentencepiece")
 
 
+@in_recorder
 def register(run: Run, name: str, folder: Place, label: str, audit: Document) -> int:
     """Gives the version that holds this model, with the same record of what it has seen. If one does, that is all."""
     content, seen = audit.models[label]["hash"], audit.models[label]["seen"]
@@ -82,6 +84,7 @@ def _package(folder: Path, target: Path) -> None:
     )
 
 
+@in_recorder
 def fetch(ref: str, home: Home) -> tuple[Path, str]:
     """A local copy of the model folder that `ref` names at this moment, and that version's own reference."""
     parts = reference(ref)
@@ -107,6 +110,7 @@ def stored_audit(folder: Path) -> Document | None:
     return parse_document(read_json(file), file) if (file := folder / AUDIT_FILE).exists() else None
 
 
+@in_recorder
 def versions_of(name: str, home: Home) -> list[int]:
     name, client = model_name(name), connect(home)
     with talking(home, "list a model's versions in"):

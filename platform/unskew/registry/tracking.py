@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from unskew.files import on_disk
 from unskew.home import Home
 from unskew.places import Place
 from unskew.registry.client import connect, exclusively, is_served, talking
+from unskew.registry.recorder import in_recorder
 from unskew.result import Change, Figure, Trial
 
 EXPERIMENT = "unskew"
@@ -26,15 +27,15 @@ def metric_key(name: str) -> str:
 class Run:
     def __init__(self, home: Home, name: str, kind: str, job: Mapping[str, Any], resume: str | None = None) -> None:
         """`resume` is the id of a run to go on with, if it still exists."""
-        self.home, self.client = home, connect(home)
-        with talking(home, "start a run in"):
-            self.experiment = self._experiment()
-            if resume and self._search(f"attributes.run_id = '{resume}'"):
-                self.id = resume
-                self.client.update_run(resume, status="RUNNING")
-            else:
-                self.id = self._create(name, {"unskew.kind": kind}, job)
+        self.home = home
+        self.experiment = _experiment(home)
+        self.id = self._start(name, kind, job, resume)
 
+    @property
+    def client(self) -> Any:
+        return connect(self.home)
+
+    @in_recorder
     def log_trial(self, trial: Trial) -> None:
         with talking(self.home, "log a trial to"):
             tags = {"mlflow.parentRunId": self.id, _TRIAL_TAG: str(trial.number), "unskew.error": trial.error or ""}
@@ -42,11 +43,13 @@ class Run:
             self._log_figures(child, trial.figures, [])
             self.client.set_terminated(child, "FINISHED" if trial.state == "done" else "FAILED")
 
+    @in_recorder
     def logged_trials(self) -> set[int]:
         with talking(self.home, "read trials from"):
             children = self._search(f"tags.`mlflow.parentRunId` = '{self.id}'")
         return {int(child.data.tags[_TRIAL_TAG]) for child in children if _TRIAL_TAG in child.data.tags}
 
+    @in_recorder
     def log_result(self, models: list[str], figures: list[Figure], changes: list[Change]) -> None:
         """A metric's step is its model's place in `models`, so the run shows the last model's figures."""
         with talking(self.home, "log the result to"):
@@ -55,25 +58,24 @@ class Run:
                 own = [figure for figure in figures if figure.model == model]
                 self._log_figures(self.id, own, [change for change in changes if change.model == model], step)
 
-    def log_files(self, files: Iterable[Place]) -> None:
+    @in_recorder
+    def log_files(self, files: Sequence[Place]) -> None:
         for file in files:
             with on_disk(file) as local, talking(self.home, "log the result to"):
                 self.client.log_artifact(self.id, str(local))
 
+    @in_recorder
     def end(self, status: str) -> None:
         with talking(self.home, "end the run in"):
             self.client.set_terminated(self.id, status)
 
-    def _experiment(self) -> str:
-        with exclusively(self.home):
-            if found := self.client.get_experiment_by_name(EXPERIMENT):
-                if found.lifecycle_stage == "deleted":
-                    self.client.restore_experiment(found.experiment_id)
-                return str(found.experiment_id)
-            # A server has its own place for artifacts. A database would put them below the working folder.
-            place = self.home.root / "artifacts"
-            uri = place.as_uri() if isinstance(place, Path) else str(place)
-            return str(self.client.create_experiment(EXPERIMENT, None if is_served(self.home) else uri))
+    @in_recorder
+    def _start(self, name: str, kind: str, job: Mapping[str, Any], resume: str | None) -> str:
+        with talking(self.home, "start a run in"):
+            if resume and self._search(f"attributes.run_id = '{resume}'"):
+                self.client.update_run(resume, status="RUNNING")
+                return resume
+            return self._create(name, {"unskew.kind": kind}, job)
 
     def _search(self, condition: str) -> list[Any]:
         return list(self.client.search_runs([self.experiment], condition, max_results=50_000))
@@ -92,6 +94,20 @@ class Run:
         now = int(time.time() * 1000)
         metrics = [Metric(metric_key(key), value, now, step) for key, value in values.items() if value is not None]
         self.client.log_batch(run, metrics=metrics)
+
+
+@in_recorder
+def _experiment(home: Home) -> str:
+    client = connect(home)
+    with talking(home, "start a run in"), exclusively(home):
+        if found := client.get_experiment_by_name(EXPERIMENT):
+            if found.lifecycle_stage == "deleted":
+                client.restore_experiment(found.experiment_id)
+            return str(found.experiment_id)
+        # A server has its own place for artifacts. A database would put them below the working folder.
+        place = home.root / "artifacts"
+        uri = place.as_uri() if isinstance(place, Path) else str(place)
+        return str(client.create_experiment(EXPERIMENT, None if is_served(home) else uri))
 
 
 def _flat(settings: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

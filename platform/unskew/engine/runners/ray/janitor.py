@@ -15,13 +15,10 @@ EXIT_SECONDS = 5
 
 
 def clean_up(folder: Path, links: list[Path]) -> None:
-    """Ray's own processes name its folder in their arguments. Its workers are their children."""
-    inside = [f"{path}/" for path in (folder, *links)]
     left: list[psutil.Process] = []
-    for process in psutil.process_iter(["cmdline"]):
-        arguments = " ".join(process.info["cmdline"] or ())
-        if any(f"={path}" in arguments for path in inside):
-            with suppress(psutil.Error):
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if _is_of_this_ray(process, folder, links):
                 left += [process, *process.children(recursive=True)]
     for process in left:
         with suppress(psutil.Error):
@@ -30,6 +27,14 @@ def clean_up(folder: Path, links: list[Path]) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     for link in links:
         link.unlink(missing_ok=True)
+
+
+def _is_of_this_ray(process: psutil.Process, folder: Path, links: list[Path]) -> bool:
+    """Ray's servers name its folder in their arguments. A worker has replaced its own, but keeps its log there."""
+    arguments = " ".join(process.cmdline())
+    if arguments.startswith("ray::"):
+        return any(Path(file.path).is_relative_to(folder.resolve()) for file in process.open_files())
+    return any(f"={path}/" in arguments for path in (folder, *links))
 
 
 if __name__ == "__main__":
