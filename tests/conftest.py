@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import threading
@@ -15,6 +16,7 @@ from unskew.home import Home
 for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
     os.environ.pop(name, None)
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", AWS_EC2_METADATA_DISABLED="true", AWS_DEFAULT_REGION="us-east-1")
+gc.set_threshold(100_000)  # with torch and MLflow imported, each full collection takes half a second
 
 
 def pytest_configure(config):

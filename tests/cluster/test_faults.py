@@ -1,6 +1,7 @@
 """Faults while encoding. Each gives the undisturbed result, or a clear failure that a rerun completes."""
 
 import json
+import shutil
 import time
 
 import pyarrow as pa
@@ -15,7 +16,7 @@ from helpers import assert_same_figures, benchmarks
 from unskew import storage
 from world import write_people
 
-IMAGES, TEXTS = 640, 16
+IMAGES, TEXTS = 1280, 16
 LOST = "An encoder was lost"
 
 
@@ -43,12 +44,20 @@ def cached_keys(home):
     return [key for table in tables for key in table["key"].to_pylist()]
 
 
+def truncate_a_shard(home, stack):
+    """Gives the number of items that it held. The driver's own copies of shards go too."""
+    content = storage.read(shard := str(shards(home)[0]))
+    storage.write(shard, content[: len(content) // 2])
+    shutil.rmtree(stack.root / "disk/unskew/v1/embeddings")
+    return pq.read_metadata(pa.BufferReader(content)).num_rows
+
+
 def wait_for_progress(driver, home):
-    before = len(shards(home))
-    driver.wait_for(lambda: len(shards(home)) > before)
+    before = set(shards(home))
+    driver.wait_for(lambda: set(shards(home)) - before)
 
 
-def test_an_audit_outlives_an_encoder_a_node_its_driver_and_two_outages_of_s3(jobs, stack, slow):
+def test_an_audit_outlives_an_encoder_a_node_its_driver_outages_of_s3_and_a_damaged_shard(jobs, stack, slow):
     job, expected = slow
     out = jobs.home / "run"
 
@@ -70,7 +79,7 @@ def test_an_audit_outlives_an_encoder_a_node_its_driver_and_two_outages_of_s3(jo
     assert "once S3 allows it, run the job again" in driver.log.splitlines()[-1]
 
     stack.mend()
-    before = len(cached_keys(jobs.home))
+    before = len(cached_keys(jobs.home)) - truncate_a_shard(jobs.home, stack)
     assert before < IMAGES
     driver = jobs.start(job, "--out", out)
     wait_for_progress(driver, jobs.home)

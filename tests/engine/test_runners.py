@@ -3,17 +3,26 @@
 import json
 import os
 import shutil
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from unittest import mock
 
+import numpy as np
 import pytest
 import torch
+from PIL import Image, ImageFile
 
 import unskew
-from helpers import benchmarks, cli, data_of, model_of, prompt_array, python
-from unskew.compute import Needs
+from captioned import fine_tuning, write_pairs
+from helpers import HANG_SECONDS, assert_same_figures, benchmarks, cli, data_of, model_of, prompt_array, python
+from unskew.compute import Fitted, Needs
 from unskew.data.catalog import Catalog
 from unskew.engine.compute import Engine
 from unskew.engine.resources import Node, Resources
 from unskew.engine.runners import choice
+from unskew.engine.runners.isolation import isolated
 from unskew.engine.runners.local import LocalRunner
 from unskew.engine.runners.ray.cluster import Cluster
 from unskew.errors import StorageError
@@ -81,8 +90,14 @@ def test_the_flag_goes_before_the_job_file_and_the_environment(audit, home, tmp_
     (file := tmp_path / "job.yaml").write_text(json.dumps(audit | {"resources": {"runner": "ray"}}))
     monkeypatch.setenv("RAY_ADDRESS", "http://127.0.0.1:9")
     assert json.loads(cli("run", file, "--runner", "Local", "--json").stdout)["provenance"]["runner"] == "local"
-    both = cli("run", file, "--runner", "local", "--address", "127.0.0.1:9")
-    assert (both.returncode, "give one" in both.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("local", [["--runner", "local"], ["--set", "resources.runner=local"]])
+@pytest.mark.parametrize("address", ["127.0.0.1:9", "http://127.0.0.1:9"])
+def test_a_local_job_is_not_sent_to_a_cluster(audit, home, tmp_path, local, address):
+    (file := tmp_path / "job.yaml").write_text(json.dumps(audit))
+    done = cli("run", file, *local, "--address", address)
+    assert (done.returncode, "ask for one or the other" in done.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -144,6 +159,67 @@ def test_a_local_encoder_holds_one_small_block_at_a_time(biased, people, home):
     assert (sum(sizes), max(sizes), names) == (260, 16, {f"local/{os.getpid()}/cpu"})
 
 
+@contextmanager
+def a_careless_caller():
+    with (
+        mock.patch.object(ImageFile, "LOAD_TRUNCATED_IMAGES", True),
+        mock.patch.object(Image, "MAX_IMAGE_PIXELS", 10),
+        torch.autocast("cpu"),
+        torch.inference_mode(),
+    ):
+        torch.set_default_dtype(torch.float64)
+        torch.set_float32_matmul_precision("medium")
+        try:
+            yield
+            assert (torch.get_default_dtype(), torch.get_float32_matmul_precision()) == (torch.float64, "medium")
+            assert (torch.is_grad_enabled(), ImageFile.LOAD_TRUNCATED_IMAGES) == (False, True)
+        finally:
+            torch.set_default_dtype(torch.float32)
+            torch.set_float32_matmul_precision("highest")
+
+
+def test_the_callers_settings_of_torch_and_pillow_change_no_result(models, people, home, tmp_path):
+    copy = shutil.copytree(people.parent, tmp_path / "people") / people.name
+    broken = copy.parent / "pictures" / "140.png"
+    broken.write_bytes(broken.read_bytes()[:200])
+    method = fine_tuning("cda", write_pairs(people), resolution_weight=1, learning_rate=1e-3)
+    job = {"kind": "debias", "model": models["clip"], "methods": [method], "benchmarks": benchmarks(copy)}
+    with a_careless_caller():
+        careless = unskew.run(job).document
+    usual = unskew.run(job, home=tmp_path / "usual").document
+
+    assert careless["coverage"] == usual["coverage"]
+    assert careless["models"] == usual["models"], "the patch's hash is among them"
+    assert_same_figures(careless["figures"], usual["figures"], 0)
+
+
+def test_products_are_exact_whichever_of_torchs_settings_allowed_less():
+    products = torch.backends.cuda.matmul
+    before, products.fp32_precision = products.fp32_precision, "tf32"
+    try:
+        with isolated(threads=1):
+            assert (torch.get_float32_matmul_precision(), products.allow_tf32) == ("highest", False)
+        assert products.fp32_precision == "tf32"
+    finally:
+        products.fp32_precision = before
+
+
+def test_two_that_need_one_fit_at_once_make_it_once(biased, home):
+    model, started, fits = model_of(biased, home), threading.Event(), []
+
+    def fit():
+        fits.append(1)
+        started.set()
+        time.sleep(0.3)
+        return Fitted({"value": np.ones(1)})
+
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(Engine(home).remember, model, "key", fit)
+        assert started.wait(HANG_SECONDS)
+        second = Engine(home).remember(model, "key", fit)
+    assert (len(fits), first.result().tensors["value"], second.tensors["value"]) == (1, 1, 1)
+
+
 def test_the_caller_keeps_its_own_number_of_threads(biased, home):
     before = torch.get_num_threads()
     Engine(home, runner=LocalRunner(threads=before + 1)).compute(model_of(biased, home)).embed_texts(["a cat"])
@@ -169,6 +245,7 @@ def test_a_bad_image_is_counted_and_too_many_fail_the_job(audit, people, home, t
     document = unskew.run(audit | {"benchmarks": benchmarks(copy)}).document
 
     assert (document["work"]["images_encoded"], document["work"]["texts_encoded"]) == (119, 16)
+    assert sum(document["provenance"]["encoders"].values()) == 120 + 16
     coverage = document["coverage"][0]
     counts = [(group["group"], group["scored"], group["rejected"]) for group in coverage["groups"]]
     assert counts == [("Female", 60, 0), ("Male", 59, 1)]
@@ -192,3 +269,16 @@ def test_an_outage_stops_a_search_and_any_other_error_fails_one_trial(sweep, hom
     trials = unskew.run(sweep).document["trials"]
     assert [trial["state"] for trial in trials] == ["failed", "done"]
     assert trials[0]["error"] == "it failed: ZeroDivisionError: by zero"
+
+
+def test_a_search_stops_when_a_trial_has_broken_the_gpu(sweep, home):
+    """Torch then raises the same error on every later call."""
+    broken = RuntimeError("CUDA error: device-side assert triggered")
+    unskew.run(sweep | {"seed": 1})
+    with (
+        mock.patch.object(TrialWork, "__call__", side_effect=broken),
+        mock.patch.multiple(torch.cuda, is_initialized=lambda: True, synchronize=mock.Mock(side_effect=broken)),
+        pytest.raises(unskew.JobError, match="left the GPU unusable"),
+    ):
+        unskew.run(sweep)
+    assert [trial["state"] for trial in unskew.run(sweep).document["trials"]] == ["failed", "done"]

@@ -4,15 +4,18 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from itertools import count
 
 import psutil
 import pytest
 from mlflow import MlflowClient
+from sqlalchemy import Engine, event
 
 from helpers import HANG_SECONDS, wait_for
 from processes import is_alive, titled
 from unskew.errors import InputError, JobError
-from unskew.registry.client import tracking_uri
+from unskew.home import Home
+from unskew.registry.client import exclusively, tracking_uri
 from unskew.registry.models import versions_of
 from unskew.registry.recorder import recording_aside
 from unskew.registry.tracking import Run
@@ -36,21 +39,39 @@ def test_it_records_a_run_passes_on_errors_and_says_when_it_has_died(home):
     assert (stored.info.run_name, stored.info.status, stored.data.params) == ("aside", "KILLED", {"seed": "3"})
 
 
-def test_a_call_that_is_interrupted_does_not_answer_the_next(home):
+def test_ctrl_c_stops_a_call_that_waits_and_the_run_is_still_ended(home):
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         with recording_aside():
             (recorder,) = titled(psutil.Process(), TITLE)
-            recorder.suspend()
-            signal.setitimer(signal.ITIMER_REAL, 0.2)
-            with pytest.raises(KeyboardInterrupt):
-                versions_of("first", home)
-            recorder.resume()
-            with pytest.raises(InputError, match="models:/second"):
-                versions_of("second", home)
+            run = Run(home, "aside", "audit", {})
+            with exclusively(home):
+                signal.setitimer(signal.ITIMER_REAL, 0.5)
+                with pytest.raises(KeyboardInterrupt):
+                    Run(home, "waits for the lock", "audit", {})
+                assert not is_alive(recorder)
+            run.end("KILLED")
     finally:
         signal.signal(signal.SIGALRM, previous)
-    assert not is_alive(recorder)
+    runs = MlflowClient(tracking_uri(home)).search_runs([run.experiment])
+    assert [(stored.info.run_name, stored.info.status) for stored in runs] == [("aside", "KILLED")]
+
+
+def test_a_database_whose_making_was_cut_short_is_made_again(tmp_path):
+    home, statements = Home.find(tmp_path), count()
+
+    def interrupt(*_):
+        if next(statements) == 200:
+            raise KeyboardInterrupt
+
+    event.listen(Engine, "before_cursor_execute", interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            Run(home, "first", "audit", {})
+    finally:
+        event.remove(Engine, "before_cursor_execute", interrupt)
+    run = Run(home, "second", "audit", {})
+    assert run.client.get_run(run.id).info.run_name == "second"
 
 
 KILLED = """

@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
@@ -13,7 +14,7 @@ import crowd
 import unskew
 from helpers import UNSKEW, assert_same_figures, benchmarks, prompt_array, wait_for
 from newcomer import MAKE, make, shell_in
-from processes import addresses_of, assert_loopback, is_alive
+from processes import addresses_of, assert_loopback, is_alive, titled
 
 
 @pytest.fixture
@@ -32,11 +33,14 @@ def left_in(tmpdir):
 
 
 def test_a_closed_form_sweep_gives_the_local_figures_and_leaves_its_caller_as_it_was(home, tmp_path, long_tmpdir):
-    """It has enough trials for the sampler to learn from the earlier ones."""
+    """It has enough trials for the sampler to learn from the earlier ones. The first two are run locally."""
     methods = [crowd.method(tmp_path, name, strength={"low": 0.1, "high": 1}) for name in ("leace", "rank-parity")]
     job = {"kind": "sweep", "model": crowd.write_crowd(tmp_path), "methods": methods, "trials": 10}
     job["benchmarks"] = crowd.benchmarks(tmp_path)[:2]
     local = unskew.run(job, out=tmp_path / "local").document
+    stopping = [0.0, 0.0, KeyboardInterrupt]
+    with mock.patch("unskew.jobs.trial.shortfall", side_effect=stopping), pytest.raises(KeyboardInterrupt):
+        unskew.run(job, out=tmp_path / "ray")
     environment, children = dict(os.environ), psutil.Process().children(recursive=True)
     on_ray = unskew.run(job | {"resources": {"runner": "ray"}}, out=tmp_path / "ray").document
 
@@ -63,6 +67,7 @@ def test_a_killed_sweep_leaves_nothing_and_ends_locally_with_nothing_redone(
         wait_for(lambda: any(home.cache.glob("training/*/checkpoint.safetensors")) or driver.poll() is not None)
         started = driver.children(recursive=True)
         addresses = addresses_of([driver, *started])
+        titled(driver, "janitor.py")[0].terminate()  # as a scheduler would
         assert left_in(long_tmpdir), "or the check below could not fail"
     finally:
         driver.kill()

@@ -15,7 +15,9 @@ import unskew
 from captioned import assert_same_change, fine_tuning, write_pairs
 from generative import write_generative
 from helpers import assert_same_figures, benchmarks, data_of, interrupted_at, prompt_array, wait_for
+from language import write_language, write_text_data
 from processes import addresses_of, assert_loopback, titled
+from unskew.background import every
 from unskew.data.catalog import Catalog
 from unskew.engine.runners.ray.private import private_ray
 from unskew.models.folder import read_folder
@@ -83,8 +85,13 @@ def test_two_gpus_share_a_fleet_and_outlast_a_bad_image_and_a_bad_checkpoint(bia
     weights["text_model.embeddings.token_embedding.weight"][row] = np.nan  # it loads, and fails on one word
     save_file(weights, file)
     job = {"kind": "audit", "models": [str(run)], "benchmarks": benchmarks(copy)}
-    document, local = unskew.run(job).document, unskew.run(job | LOCAL, home=laptop).document
+    addresses = set()
+    with every(1, lambda: addresses.update(addresses_of(psutil.Process().children(recursive=True)))):
+        document = unskew.run(job).document
+    local = unskew.run(job | LOCAL, home=laptop).document
 
+    assert_loopback(addresses)
+    assert sum(document["provenance"]["encoders"].values()) == 120 + 9 * 16
     assert sorted(name.split("/")[-1] for name in document["provenance"]["encoders"]) == ["gpu:0", "gpu:1"]
     assert sum(pq.read_metadata(shard).num_rows for shard in home.cache.glob("embeddings/*/*.parquet")) == 120 + 8 * 16
     for each in (document, local):
@@ -146,12 +153,14 @@ def test_a_fit_begun_locally_goes_on_sharded_over_two_workers_though_one_is_kill
     assert_same_change(patch, expected, 1e-4)
 
 
-def test_a_trial_that_is_killed_while_it_trains_frees_its_workers_and_runs_again(biased, people, home, laptop):
-    method = prompt_array(people, steps=60, check_every=5, prompt_length=2)
-    job = {"kind": "sweep", "model": biased, "methods": [method], "benchmarks": benchmarks(people), "trials": 1}
-    job["choose"] = [{"figure": "zeroshot/accuracy", "min_gain": 0.5}]  # so that nothing is measured on confirm
-    unskew.run(job | LOCAL, home=laptop)
-    shutil.copytree(laptop / "cache/v1/embeddings", home.cache / "embeddings")
+def test_a_trial_that_is_killed_while_it_trains_frees_its_workers_and_runs_again(home, tmp_path):
+    """With a model of text alone, which Ray then encodes with too."""
+    write_text_data(home.data)
+    method = {"name": "bias-vector", "epochs": 60, "batch_size": 60, "seeds": 1, "with_control": False}
+    method["check_every"] = 5
+    job = {"kind": "sweep", "model": write_language(tmp_path / "bert", "bert"), "methods": [method], "trials": 1}
+    job["benchmarks"] = [{"name": "stereoset"}]
+    job["choose"] = [{"figure": "stereoset/lm_score", "min_gain": 0.9}]  # so that nothing is measured on confirm
 
     def kill_the_trial():
         (trial,) = titled(psutil.Process(), "ray::ImplicitFunc")

@@ -74,17 +74,20 @@ def run(
     from unskew.home import Home
     from unskew.jobs.api import next_in_series
     from unskew.jobs.luggage import shared_folders
+    from unskew.jobs.reading import read_job
+    from unskew.jobs.submission import require_ray
 
     if series and out:
         raise InputError("--series and --out both name the run's folder; give one")
     folders, changes = shared_folders(shared or []), o.with_runner(changes, runner)
-    if runner == "local":
-        if address and address != os.environ.get("RAY_ADDRESS"):
-            raise InputError("--runner local works in this process, and --address names a cluster; give one")
+    is_typed = address not in (None, os.environ.get("RAY_ADDRESS"))
+    if runner == "local" and not is_typed:
         address = None
     if address and address.startswith(("http://", "https://")):
         places = {"--out": out, "--home": home, "--data-dir": data_dir}
         raise Exit(submit_and_show(job, changes, address, places, folders, series, as_json))
+    if is_typed:
+        require_ray(read_job(job, changes))
     os.environ.update({"RAY_ADDRESS": address, "UNSKEW_SHARED": os.pathsep.join(folders)} if address else {})
     out = str(next_in_series(series, Home.find(home))) if series else out
     exit_if_refused(run_and_show(job, changes, out, home, data_dir, as_json))

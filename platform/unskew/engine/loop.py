@@ -10,7 +10,7 @@ from torch import Tensor, distributed
 from torch.distributed.tensor import DTensor, distribute_tensor
 
 from unskew.compute import Fitted, Learner, T, Task
-from unskew.errors import JobError
+from unskew.errors import JobError, StorageError
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ def train(
         weight_decay=schedule.weight_decay,
         foreach=False if team.sharded else None,  # sharded and whole tensors cannot go through one call
     )
+    _require_same_start(resume.report["steps"] if resume else 0, learner, team)
     if resume:
         _restore(resume, learner, optimiser)
     good = resume or Fitted({}, {"steps": 0, "stopped": None, "utility": learner.utility(untouched=True), "checks": []})
@@ -89,6 +90,13 @@ def train(
         good = Fitted(_snapshot(learner, optimiser), {**good.report, "steps": step, "checks": checks})
         on_checkpoint(good)
     return _stop(good, learner, None)
+
+
+def _require_same_start(step: int, learner: Learner, team: TorchTeam) -> None:
+    """Each worker reads the checkpoint for itself, and a network file system can show one of them an older file."""
+    device = next(iter(learner.parameters.values())).device
+    if team.gather(torch.tensor([[step]], device=device)).ne(step).any():
+        raise StorageError("the training's workers see different checkpoints; run the job again")
 
 
 def _gradients_summed(learner: Learner, team: TorchTeam, scale: float) -> bool:

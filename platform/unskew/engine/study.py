@@ -149,7 +149,7 @@ class Study:
 
     def _is_whole(self, params: Mapping[str, Any]) -> bool:
         """Whether all of a trial's settings had been drawn. If not, it never began, and is simply proposed again."""
-        method = params.get("method")
+        method = params.get("method", "")
         return method in self._spaces and all(f"{method}/{key}" in params for key in self._spaces[method].ranges)
 
     def _next_turn(self) -> dict[str, Any]:

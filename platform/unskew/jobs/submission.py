@@ -24,9 +24,16 @@ def packed(
     """What lies on S3 or in a `shared` folder is for the cluster to find, so this machine needs no access to it."""
     with surveying(shared):
         job = read_job(source, changes)
+        require_ray(job)
         if isinstance(job, PromoteJob) and job.evidence and not Survey(shared).reaches(job.evidence[0]):
             job = completed(job, None)  # its benchmarks may name files of this machine
     return job, Luggage.of(job, shared, most_bytes).require_whole()
+
+
+def require_ray(job: Job) -> None:
+    """For a job that is given to a cluster. Locally, it would do all its work on the head."""
+    if job.resources.runner == "local":
+        raise InputError("the job's runner is `local`, and it is being sent to a cluster; ask for one or the other")
 
 
 def reachable(places: Mapping[str, str | None], shared: Sequence[str]) -> dict[str, str]:

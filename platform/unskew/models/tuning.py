@@ -57,7 +57,7 @@ def _add_lora(module: nn.Module, names: list[str], rank: int, seed: int) -> None
     if not (linear := [name for name in names if type(layers.get(name)) is nn.Linear]):
         raise InputError("the trainable part has no linear layer for LoRA; leave `lora_rank` out")
     with torch.random.fork_rng([]):
-        torch.manual_seed(seed)  # every worker starts from the same factors
+        torch.default_generator.manual_seed(seed)  # every worker starts from the same factors
         pattern = "|".join(name.replace(".", r"\.") for name in linear)
         inject_adapter_in_model(LoraConfig(r=rank, lora_alpha=rank, target_modules=pattern), module)
 

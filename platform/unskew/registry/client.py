@@ -7,12 +7,15 @@ from functools import cache
 from typing import Any
 
 from unskew.errors import InputError, JobError, first_line, without_secrets
+from unskew.files import atomic
 from unskew.home import Home
 from unskew.locks import held
 
+DATABASE_FILE = "mlflow.db"
+
 
 def tracking_uri(home: Home) -> str:
-    return home.database("MLFLOW_TRACKING_URI", "mlflow.db")
+    return home.database("MLFLOW_TRACKING_URI", DATABASE_FILE)
 
 
 def connect(home: Home) -> Any:
@@ -26,6 +29,10 @@ def _client(home: Home, uri: str) -> Any:
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     # The first connection to a database creates the tables.
     with talking(home, "open"), nullcontext() if is_served(home) else exclusively(home):
+        file = home.root / DATABASE_FILE
+        if uri == f"sqlite:///{file}" and not file.exists():
+            with atomic(file) as draft:  # a job killed meanwhile would leave tables that MLflow refuses for good
+                MlflowClient(f"sqlite:///{draft}")
         return MlflowClient(uri)
 
 

@@ -29,30 +29,35 @@ class _Recorder:
         command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
         # In a session of its own it does not get Ctrl-C, and can record that the job was stopped.
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
-        self._asked = self._answered = 0
+
+    @property
+    def is_open(self) -> bool:
+        return self._process.returncode is None
 
     def call(self, function: Callable[..., T], arguments: tuple[Any, ...], options: dict[str, Any]) -> T:
         requests, replies = self._process.stdin, self._process.stdout
         assert requests
         assert replies
-        request = pickle.dumps((self._asked + 1, function, arguments, options))
         try:
-            self._asked += 1
-            requests.write(request)
+            pickle.dump((function, arguments, options), requests)
             requests.flush()
-            while self._answered < self._asked:  # the reply to a call that Ctrl-C cut short comes first
-                self._answered, value, error = pickle.load(replies)
+            value, error = pickle.load(replies)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            self.stop(signal.SIGKILL)
             raise JobError("the process that records the job in MLflow has died; run the job again") from None
+        except KeyboardInterrupt:
+            self.stop(signal.SIGINT)  # so that the call gives up its locks and drafts
+            raise
         if error:
             raise error
         return cast(T, value)
 
-    def close(self) -> None:
-        """One that is still at work is left to finish, since half-made tables would spoil MLflow's database."""
-        if self._answered == self._asked:
-            self._process.kill()
-            self._process.communicate()
+    def stop(self, how: signal.Signals) -> None:
+        if self.is_open:
+            self._process.send_signal(how)
+            with suppress(BrokenPipeError):
+                self._process.communicate()
+            self._process.wait()
 
 
 _recorder: _Recorder | None = None
@@ -60,14 +65,14 @@ _recorder: _Recorder | None = None
 
 @contextmanager
 def recording_aside() -> Iterator[None]:
-    """Within it, functions marked `in_recorder` run there."""
+    """Within it, functions marked `in_recorder` run there. If it stops, they run here again."""
     global _recorder
     recorder = _recorder = _Recorder()
     try:
         yield
     finally:
         _recorder = None
-        recorder.close()
+        recorder.stop(signal.SIGKILL)
 
 
 def in_recorder(function: Callable[P, T]) -> Callable[P, T]:
@@ -75,7 +80,7 @@ def in_recorder(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def forwarded(*arguments: P.args, **options: P.kwargs) -> T:
-        if _recorder is None:
+        if _recorder is None or not _recorder.is_open:
             return function(*arguments, **options)
         return _recorder.call(forwarded, arguments, options)
 
@@ -84,19 +89,21 @@ def in_recorder(function: Callable[P, T]) -> Callable[P, T]:
 
 def serve() -> None:
     """The recorder's own process."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler sends it to all of a job's processes
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that nothing that MLflow prints gets among them
     gc.set_threshold(2_000_000)  # its imports make no garbage, and looking for some takes a fifth of their time
-    import_module("mlflow")
-    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError, KeyboardInterrupt):
+        import_module("mlflow")
         while True:
-            number, function, arguments, options = pickle.load(sys.stdin.buffer)
+            function, arguments, options = pickle.load(sys.stdin.buffer)
+            reply: tuple[Any, Exception | None]
             try:
-                reply = number, function(*arguments, **options), None
+                reply = function(*arguments, **options), None
             except Exception as error:
                 error.add_note(f"In the recorder:\n{traceback.format_exc()}")
-                reply = number, None, error
-            replies.write(pickle.dumps(reply))
+                reply = None, error
+            pickle.dump(reply, replies)
             replies.flush()
     os._exit(0)  # Python's own exit would report the broken pipe

@@ -1,7 +1,7 @@
 """The runner that works in this process, on one GPU or on the CPU's cores. It has no scheduler and no retries."""
 
-import gc
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -62,6 +62,8 @@ class LocalRunner:
                 record = proposal.failed(str(error))
             search.study.tell(record)
             search.on_trial(record)
+            if record.state == "failed":
+                _require_working_gpu()
 
     def close(self) -> None:
         forget_activations()
@@ -74,19 +76,14 @@ class LocalRunner:
 
     @contextmanager
     def _using_torch(self) -> Iterator[int]:
-        """Yields torch's number of threads. Afterwards, the caller has its own again, and the GPU's memory is free."""
+        """Yields torch's number of threads."""
         import torch
 
-        before = torch.get_num_threads()
-        threads = self.threads or min(before, this_machine().cpus)
-        torch.set_num_threads(threads)
-        try:
+        from unskew.engine.runners.isolation import isolated
+
+        threads = self.threads or min(torch.get_num_threads(), this_machine().cpus)
+        with isolated(threads):
             yield threads
-        finally:
-            torch.set_num_threads(before)
-            if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
-                gc.collect()
-                torch.cuda.empty_cache()
 
 
 def this_machine() -> Node:
@@ -94,6 +91,16 @@ def this_machine() -> Node:
     import torch
 
     return Node(joblib.cpu_count(), torch.cuda.device_count() if torch.cuda.is_available() else 0)
+
+
+def _require_working_gpu() -> None:
+    """After some errors a process cannot use its GPU again. Later trials would all fail, and stay on record so."""
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        try:
+            torch.cuda.synchronize()
+        except RuntimeError as error:
+            raise JobError(f"a trial has left the GPU unusable ({first_line(error)}); run the job again") from error
 
 
 @contextmanager

@@ -5,6 +5,7 @@ It waits for a line or for the end of its input, which comes when the job's proc
 
 import os
 import shutil
+import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -38,5 +39,6 @@ def _is_of_this_ray(process: psutil.Process, folder: Path, links: list[Path]) ->
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler sends it to all of a job's processes
     os.read(sys.stdin.fileno(), 1)
     clean_up(Path(sys.argv[1]), [Path(link) for link in sys.argv[2:]])

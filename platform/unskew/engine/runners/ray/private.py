@@ -76,11 +76,13 @@ def _home_at(folder: Path) -> Iterator[None]:
 @contextmanager
 def _cleaned_folder() -> Iterator[Path]:
     """A folder in TMPDIR, or a short link to it. The janitor removes it, and ends what is left of Ray."""
-    folder = Path(tempfile.mkdtemp(prefix="unskew-", dir=os.environ.get("RAY_TMPDIR") or None)).absolute()
+    parent = Path(os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()).absolute()
+    parent.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix="unskew-", dir=parent))
     paths = [folder]
     if len(bytes(folder)) > LONGEST_FOLDER:
         paths.append(Path("/tmp", f"unskew-{secrets.token_hex(6)}"))
-    command = [sys.executable, "-P", Path(__file__).with_name("janitor.py"), *paths]
+    command: list[str | Path] = [sys.executable, "-P", Path(__file__).with_name("janitor.py"), *paths]
     # In a session of its own, it gets none of the signals that go to the job's process group.
     janitor = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True)
     try:

@@ -1,0 +1,67 @@
+"""The settings that a new worker would have, for work that is done in a caller's process.
+
+What that work gives is cached for every later job, so it may not depend on what the caller has switched on or off.
+"""
+
+import gc
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import torch
+from PIL import Image, ImageFile
+
+from unskew.data.decoder import MAX_PIXELS
+
+
+@contextmanager
+def isolated(threads: int) -> Iterator[None]:
+    """Afterwards the caller has its own settings again, and the GPU's memory is free."""
+    with ExitStack() as stack:
+        stack.callback(_free_gpu_memory)
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(threads)
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        if torch.get_default_device().type != "cpu":
+            stack.enter_context(torch.device("cpu"))
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.enable_grad())
+        for device in ("cpu", "cuda"):
+            if torch.is_autocast_enabled(device):
+                stack.enter_context(torch.autocast(device, enabled=False))
+        stack.enter_context(_exact_products())
+        stack.enter_context(_strict_decoding())
+        yield
+
+
+@contextmanager
+def _exact_products() -> Iterator[None]:
+    """No TF32 or bf16 inside float32 products. Torch has an older and a newer setting, and wants them to agree."""
+    backends = (torch.backends.cuda.matmul, torch.backends.mkldnn.matmul)  # type: ignore[attr-defined]
+    newer = [backend.fp32_precision for backend in backends]
+    for backend in backends:
+        backend.fp32_precision = "ieee"
+    older = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("highest")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(older)
+        for backend, precision in zip(backends, newer, strict=True):
+            backend.fp32_precision = precision
+
+
+@contextmanager
+def _strict_decoding() -> Iterator[None]:
+    before = ImageFile.LOAD_TRUNCATED_IMAGES, Image.MAX_IMAGE_PIXELS
+    ImageFile.LOAD_TRUNCATED_IMAGES, Image.MAX_IMAGE_PIXELS = False, MAX_PIXELS
+    try:
+        yield
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES, Image.MAX_IMAGE_PIXELS = before
+
+
+def _free_gpu_memory() -> None:
+    if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+        gc.collect()
+        torch.cuda.empty_cache()
