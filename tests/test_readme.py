@@ -1,14 +1,15 @@
 """The README's commands, as they are typed. Its quickstart is in tests/on_ray."""
 
 import json
+import os
 import re
 
 import numpy as np
 import pytest
 from PIL import Image
 
+import unskew
 import world
-from helpers import python
 from newcomer import MAKE, OWN, README, ROOT, SERVE, make, shell_in
 from servers import answering, free_port
 
@@ -26,7 +27,7 @@ def test_the_test_command_finds_each_file_of_tests_once(shell, monkeypatch):
     assert sorted(collected) == sorted(str(file) for file in files if file.parent.name not in ("cluster", "real"))
 
 
-def test_a_table_of_ones_own_is_audited_and_its_model_fixed_promoted_and_served(shell, tmp_path):
+def test_a_table_of_ones_own_is_audited_and_its_model_fixed_promoted_and_served(shell, tmp_path, monkeypatch):
     header = re.search(r"```csv\n(.*)", README)[1].split(",")
     rng, rows = np.random.default_rng(0), []
     for number in range(2000):  # noise, with a tint for each gender
@@ -42,5 +43,6 @@ def test_a_table_of_ones_own_is_audited_and_its_model_fixed_promoted_and_served(
     serve, ask = (line.replace("5001", str(port)) for line in SERVE)
     with answering(["sh", "-c", serve], f"http://127.0.0.1:{port}/ping"):
         (answer,) = json.loads(shell(ask))["predictions"]
-    expected = python("import unskew; print(unskew.load('models:/fair/1').encode_text('a doctor')[0].tolist())")
-    np.testing.assert_allclose(answer["embedding"], json.loads(expected), atol=1e-5)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", os.environ["HF_HUB_CACHE"])  # it is read on import
+    expected = unskew.load("models:/fair/1").encode_text("a doctor")[0]
+    np.testing.assert_allclose(answer["embedding"], expected, atol=1e-5)

@@ -82,15 +82,18 @@ def test_a_submitted_fleet_audit_uses_both_workers_and_equals_a_local_one(audite
 
 @pytest.fixture(scope="module")
 def trained(prometheus, whole_stack, on_s3, biased, people, tmp_path_factory):
-    """A fit on two nodes. MLflow goes down as soon as the model is registered, and the job is run again."""
+    """A fit on two nodes, which loses a worker. MLflow goes down once the model is registered, and the job is rerun."""
     folder, client = tmp_path_factory.mktemp("trained"), MlflowClient()
-    method = prompt_array(people, steps=40, check_every=10, captions_per_step=5, learning_rate=0.005)
+    method = prompt_array(people, steps=100, check_every=2, captions_per_step=5, learning_rate=0.005)
     job = {"kind": "debias", "model": biased, "methods": [method], "benchmarks": benchmarks(people)}
     there = job | {"model": on_s3(biased), "register": "once", "resources": {"train_workers": 2}}
     with Jobs(whole_stack, folder) as jobs:
         out = jobs.home / "trained"
         first = jobs.start(there, "--out", out, MLFLOW_HTTP_REQUEST_MAX_RETRIES="1")
         first.wait_for(lambda: all_train(whole_stack))
+        worker = whole_stack.running("worker2", "RayTrainWorker")[0]
+        first.wait_for(lambda: (jobs.home / "cache/v1/training").rglob("checkpoint.safetensors"))
+        worker.kill()
         first.wait_for(lambda: (out / "models").exists())
         first.wait_for(lambda: client.search_model_versions("name = 'once'"))
         whole_stack.servers["mlflow"].stop()
@@ -102,9 +105,10 @@ def trained(prometheus, whole_stack, on_s3, biased, people, tmp_path_factory):
         return SimpleNamespace(failure=failure, document=again.document(), alone=alone, out=out, home=jobs.home)
 
 
-def test_training_on_two_nodes_equals_training_in_one_process(trained):
+def test_training_on_two_nodes_outlives_a_worker_and_equals_training_in_one_process(trained):
     (file,), (other,) = ((out / "models/prompt-array/patches").glob("*") for out in (trained.out, trained.alone.folder))
     np.testing.assert_allclose(read_patch(file).tensors["tokens"], read_patch(other).tensors["tokens"], atol=1e-3)
+    assert 0 < read_patch(file).origin["fit"]["resumed_from"] < 100
     assert figure(trained.document, SKEW, section="changes")["gain"] > 0
 
 

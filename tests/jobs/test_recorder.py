@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
-from itertools import count
 
 import psutil
 import pytest
@@ -58,18 +57,18 @@ def test_ctrl_c_stops_a_call_that_waits_and_the_run_is_still_ended(home):
 
 
 def test_a_database_whose_making_was_cut_short_is_made_again(tmp_path):
-    home, statements = Home.find(tmp_path), count()
+    home = Home.find(tmp_path)
 
-    def interrupt(*_):
-        if next(statements) == 200:
+    def interrupt(connection, cursor, statement, *_):
+        if statement.startswith("ALTER TABLE metrics ADD COLUMN"):  # a migration is then half done
             raise KeyboardInterrupt
 
-    event.listen(Engine, "before_cursor_execute", interrupt)
+    event.listen(Engine, "after_cursor_execute", interrupt)
     try:
         with pytest.raises(KeyboardInterrupt):
             Run(home, "first", "audit", {})
     finally:
-        event.remove(Engine, "before_cursor_execute", interrupt)
+        event.remove(Engine, "after_cursor_execute", interrupt)
     run = Run(home, "second", "audit", {})
     assert run.client.get_run(run.id).info.run_name == "second"
 

@@ -12,7 +12,8 @@ import pytest
 
 import crowd
 import unskew
-from helpers import UNSKEW, assert_same_figures, benchmarks, prompt_array, wait_for
+from helpers import UNSKEW, assert_same_figures, wait_for
+from language import write_language, write_text_data
 from newcomer import MAKE, make, shell_in
 from processes import addresses_of, assert_loopback, is_alive, titled
 
@@ -52,19 +53,21 @@ def test_a_closed_form_sweep_gives_the_local_figures_and_leaves_its_caller_as_it
     assert_same_figures(on_ray["figures"], local["figures"], 1e-5)
 
 
-def test_a_killed_sweep_leaves_nothing_and_ends_locally_with_nothing_redone(
-    biased, people, home, tmp_path, long_tmpdir
-):
-    closed = {"name": "leace", "data": str(people), "attributes": ["gender"]}
-    trained = prompt_array(people, steps=100, check_every=5, prompt_length=2)
-    job = {"kind": "sweep", "model": biased, "methods": [closed, trained], "benchmarks": benchmarks(people)}
-    job |= {"trials": 2, "choose": [], "resources": {"concurrent_trials": 1}}
+def test_a_killed_sweep_leaves_nothing_and_ends_locally_with_nothing_redone(home, tmp_path, long_tmpdir):
+    """With a model of text alone, which the other tests do not give to Ray."""
+    write_text_data(home.data)
+    method = {"name": "bias-vector", "epochs": 60, "batch_size": 60, "seeds": 1, "with_control": False}
+    job = {"kind": "sweep", "model": write_language(tmp_path / "bert", "bert"), "trials": 1, "choose": []}
+    job |= {"methods": [method | {"check_every": 5}], "resources": {"encoders": 1}}
+    job |= {"benchmarks": [{"name": "crows-pairs"}], "objectives": ["crows-pairs/stereotype_score"]}
     (file := tmp_path / "job.yaml").write_text(json.dumps(job))
-    unskew.run(job | {"methods": [closed], "trials": 1})  # so that there is little to encode
     command = [*UNSKEW, "run", str(file), "--runner", "ray", "--out", str(tmp_path / "out")]
     driver = psutil.Popen(command, stderr=subprocess.PIPE, text=True)
     try:
-        wait_for(lambda: any(home.cache.glob("training/*/checkpoint.safetensors")) or driver.poll() is not None)
+        wait_for(lambda: titled(driver, "RayTrainWorker") or driver.poll() is not None)
+        (worker,) = titled(driver, "RayTrainWorker")
+        wait_for(lambda: any(home.cache.glob("training/*/checkpoint.safetensors")), pause=0.005)
+        worker.suspend()  # so that it neither finishes nor exits by itself
         started = driver.children(recursive=True)
         addresses = addresses_of([driver, *started])
         titled(driver, "janitor.py")[0].terminate()  # as a scheduler would
@@ -80,9 +83,9 @@ def test_a_killed_sweep_leaves_nothing_and_ends_locally_with_nothing_redone(
     assert "Ray instance" in (tmp_path / "out" / "ray.log").read_text()
 
     resumed = unskew.run(job, out=tmp_path / "out").document
-    whole = unskew.run(job, home=tmp_path / "undisturbed").document
+    whole = unskew.run(job, home=tmp_path / "undisturbed", data_dir=home.data).document
     assert resumed["provenance"]["runner"] == "local"
-    assert 0 < resumed["work"]["training_steps"] == 100 - resumed["trials"][1]["fit"]["resumed_from"] < 100
+    assert 0 < resumed["work"]["training_steps"] == 60 - resumed["trials"][0]["fit"]["resumed_from"] < 60
     for trial, expected in zip(resumed["trials"], whole["trials"], strict=True):
         assert_same_figures(trial["figures"], expected["figures"], 1e-5)
 

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 import psutil
@@ -15,12 +17,10 @@ import unskew
 from captioned import assert_same_change, fine_tuning, write_pairs
 from generative import write_generative
 from helpers import assert_same_figures, benchmarks, data_of, interrupted_at, prompt_array, wait_for
-from language import write_language, write_text_data
 from processes import addresses_of, assert_loopback, titled
 from unskew.background import every
 from unskew.data.catalog import Catalog
 from unskew.engine.runners.ray.private import private_ray
-from unskew.models.folder import read_folder
 from unskew.models.patches import read_patch
 from world import write_run, write_visogender
 
@@ -41,17 +41,24 @@ def laptop(tmp_path, empty_mlflow):
     return tmp_path / "laptop"
 
 
+@contextmanager
 def after_step(home, step, disturb):
-    """Disturbs a job from another thread, once its training on Ray is past this step."""
+    """Disturbs a job from another thread, once its training on Ray is past this step. Yields the future outcome."""
+    ended = threading.Event()
+
+    def is_past():
+        assert not ended.is_set(), "the job ended undisturbed"
+        return any(int(file.read_text()) > step for file in home.cache.glob("training/*/step.txt"))
 
     def wait_and_disturb():
-        wait_for(lambda: any(int(file.read_text()) > step for file in home.cache.glob("training/*/step.txt")))
+        wait_for(is_past)
         return disturb()
 
-    pool = ThreadPoolExecutor(1)
-    waiting = pool.submit(wait_and_disturb)
-    pool.shutdown(wait=False)
-    return waiting
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            yield pool.submit(wait_and_disturb)
+        finally:
+            ended.set()
 
 
 def test_the_two_runners_give_the_same_figures_and_weights(biased, people, home, laptop):
@@ -103,6 +110,47 @@ def test_two_gpus_share_a_fleet_and_outlast_a_bad_image_and_a_bad_checkpoint(bia
     assert_same_figures(document["figures"], local["figures"], 1e-5)
 
 
+def test_a_generative_model_gets_both_gpus_in_one_actor(home, tmp_path):
+    rows = write_visogender(home.data / "visogender")
+    job = {"kind": "audit", "models": [write_generative(tmp_path / "model", "paligemma")]}
+    job |= {"benchmarks": [{"name": "visogender"}], "resources": {"gpus_per_encoder": 2}}
+    ((actor, count),) = unskew.run(job).document["provenance"]["encoders"].items()
+    assert (sorted(actor.split("/")[-1].split(",")), count) == (["gpu:0", "gpu:1"], len(rows))
+
+
+def test_a_trial_begun_locally_goes_on_sharded_over_two_workers_though_it_is_killed(models, people, home, laptop):
+    """Its training holds every CPU and GPU, and must give them up. With no real GPUs, FSDP shards over processes."""
+    pairs = write_pairs(people)
+    settings = {"pairs": "all", "batch_size": 7, "resolution_weight": 1, "learning_rate": 1e-4}
+    method = fine_tuning("cda", pairs, epochs=4, max_steps=40, check_every=5, **settings)
+    job = {"kind": "sweep", "model": models["clip"], "methods": [method], "trials": 1}
+    job["benchmarks"] = [{"name": "pronouns", "data": str(pairs)}]
+    job["choose"] = [{"figure": "pronouns/accuracy", "min_gain": 0.9}]  # so that nothing is measured on confirm
+    with interrupted_at(22):
+        unskew.run(job | LOCAL)
+
+    def kill_the_trial():
+        (file,) = home.cache.glob("training/*/step.txt")
+        first_step, workers = int(file.read_text()), titled(psutil.Process(), "RayTrainWorker")
+        addresses = addresses_of(workers)
+        (trial,) = titled(psutil.Process(), "ray::ImplicitFunc")
+        wait_for(lambda: int(file.read_text()) > 25, pause=0.01)
+        trial.kill()
+        return first_step, len(workers), addresses
+
+    with after_step(home, 0, kill_the_trial) as killer:
+        result = unskew.run(job | {"resources": {"train_workers": 2, "encoders": 1, "fsdp": True}})
+    first_step, count, addresses = killer.result()
+
+    assert (first_step > 20, count) == (True, 2)
+    assert_loopback(addresses)
+    alone = unskew.run(job | LOCAL, home=laptop)
+    patch, expected = (read_patch(each.folder / "trials/0.safetensors") for each in (result, alone))
+    assert patch.origin["fit"]["resumed_from"] >= 25
+    assert max(np.abs(change).max() for change in patch.tensors.values()) > 1e-3
+    assert_same_change(patch, expected, 1e-4)
+
+
 def test_an_actors_own_error_reaches_the_user(biased, people, home, tmp_path):
     copy = shutil.copytree(people.parent, tmp_path / "people") / people.name
     Catalog(home).rows(data_of(copy), divided=False, only_confirm=True)
@@ -112,61 +160,3 @@ def test_an_actors_own_error_reaches_the_user(biased, people, home, tmp_path):
     job = {"kind": "audit", "models": [biased], "benchmarks": benchmarks(copy), "resources": {"encoders": 1}}
     with pytest.raises(unskew.JobError, match=r"140\.png has changed since it was listed"):
         unskew.run(job)
-
-
-def test_a_generative_model_gets_both_gpus_in_one_actor(home, tmp_path):
-    rows = write_visogender(home.data / "visogender")
-    job = {"kind": "audit", "models": [write_generative(tmp_path / "model", "paligemma")]}
-    job |= {"benchmarks": [{"name": "visogender"}], "resources": {"gpus_per_encoder": 2}}
-    ((actor, count),) = unskew.run(job).document["provenance"]["encoders"].items()
-    assert (sorted(actor.split("/")[-1].split(",")), count) == (["gpu:0", "gpu:1"], len(rows))
-
-
-def test_a_fit_begun_locally_goes_on_sharded_over_two_workers_though_one_is_killed(models, people, home, laptop):
-    """With no real GPUs, FSDP shards over two CPU processes."""
-    pairs = write_pairs(people)
-    own = {"pairs": "all", "batch_size": 7, "resolution_weight": 1, "learning_rate": 1e-4}
-    method = fine_tuning("cda", pairs, epochs=4, max_steps=40, check_every=5, **own)
-    job = {"kind": "debias", "model": models["clip"], "methods": [method]}
-    job["benchmarks"] = [{"name": "pronouns", "data": str(pairs)}]
-    with interrupted_at(22):
-        unskew.run(job | LOCAL)
-
-    def kill_a_worker():
-        (file,) = home.cache.glob("training/*/step.txt")
-        first_step, workers = int(file.read_text()), titled(psutil.Process(), "RayTrainWorker")
-        addresses = addresses_of(workers)
-        wait_for(lambda: int(file.read_text()) > 25, pause=0.01)
-        workers[-1].kill()
-        return first_step, len(workers), addresses
-
-    killer = after_step(home, 0, kill_a_worker)
-    result = unskew.run(job | {"resources": {"train_workers": 2, "encoders": 1, "fsdp": True}})
-    first_step, count, addresses = killer.result()
-
-    assert (first_step > 20, count) == (True, 2)
-    assert_loopback(addresses)
-    alone = unskew.run(job | LOCAL, home=laptop)
-    (patch,), (expected,) = (read_folder(each.folder / "models" / "cda").patches for each in (result, alone))
-    assert 25 <= patch.origin["fit"]["resumed_from"] < 40
-    assert max(np.abs(change).max() for change in patch.tensors.values()) > 1e-3
-    assert_same_change(patch, expected, 1e-4)
-
-
-def test_a_trial_that_is_killed_while_it_trains_frees_its_workers_and_runs_again(home, tmp_path):
-    """With a model of text alone, which Ray then encodes with too."""
-    write_text_data(home.data)
-    method = {"name": "bias-vector", "epochs": 60, "batch_size": 60, "seeds": 1, "with_control": False}
-    method["check_every"] = 5
-    job = {"kind": "sweep", "model": write_language(tmp_path / "bert", "bert"), "methods": [method], "trials": 1}
-    job["benchmarks"] = [{"name": "stereoset"}]
-    job["choose"] = [{"figure": "stereoset/lm_score", "min_gain": 0.9}]  # so that nothing is measured on confirm
-
-    def kill_the_trial():
-        (trial,) = titled(psutil.Process(), "ray::ImplicitFunc")
-        trial.kill()
-
-    killer = after_step(home, 10, kill_the_trial)
-    (trial,) = unskew.run(job | {"resources": {"train_workers": 2}}).document["trials"]
-    killer.result()
-    assert (trial["state"], trial["fit"]["resumed_from"] >= 5) == ("done", True)
