@@ -29,6 +29,11 @@ def pytest_configure(config):
             os.environ.pop(name, None)
 
 
+def pytest_collection_modifyitems(items):
+    """The README's tests are long. If they came last, one core would stand idle meanwhile."""
+    items.sort(key=lambda item: item.path.name != "test_readme.py")
+
+
 @pytest.fixture(scope="session")
 def empty_mlflow(tmp_path_factory):
     """Creating MLflow's tables takes seconds, so most homes start from a copy of them."""

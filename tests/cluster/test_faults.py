@@ -57,17 +57,24 @@ def wait_for_progress(driver, home):
     driver.wait_for(lambda: set(shards(home)) - before)
 
 
-def test_an_audit_outlives_an_encoder_a_node_its_driver_outages_of_s3_and_a_damaged_shard(jobs, stack, slow):
+def a_busy_encoder(stack):
+    """Its node and its process. An encoder imports a tokenizer only once it has been given work."""
+    for node in ("worker1", "worker2"):
+        for process in stack.running(node, "MapWorker"):
+            if any("tokenizers" in mapped.path for mapped in process.memory_maps()):
+                return node, process
+    return None
+
+
+def test_an_audit_outlives_an_encoder_its_driver_two_outages_a_damaged_shard_and_a_node(jobs, stack, slow):
     job, expected = slow
     out = jobs.home / "run"
 
     driver = jobs.start(job, "--out", out)
     wait_for_progress(driver, jobs.home)
-    driver.wait_for(lambda: stack.running("worker1", "MapWorker"))[0].kill()
-    driver.wait_for(lambda: driver.log.count(LOST) == 1)
-    wait_for_progress(driver, jobs.home)
-    stack.servers["worker2"].stop()
-    driver.wait_for(lambda: driver.log.count(LOST) == 2)
+    _, encoder = driver.wait_for(lambda: a_busy_encoder(stack))
+    encoder.kill()
+    driver.wait_for(lambda: LOST in driver.log)
     wait_for_progress(driver, jobs.home)
     kill(driver.process)
     assert not (out / "result.json").exists()
@@ -83,13 +90,17 @@ def test_an_audit_outlives_an_encoder_a_node_its_driver_outages_of_s3_and_a_dama
     assert before < IMAGES
     driver = jobs.start(job, "--out", out)
     wait_for_progress(driver, jobs.home)
+    node, encoder = driver.wait_for(lambda: a_busy_encoder(stack))
+    encoder.suspend()  # so that the job cannot finish before it loses this node
     for process in (paused := stack.servers["s3"].processes()):
         process.suspend()
     time.sleep(2 * HASTY["unskew.storage.REQUEST_SECONDS"])
     for process in paused:
         process.resume()
+    stack.servers[node].stop()
     document = driver.document()
 
+    assert LOST in driver.log
     assert_same_figures(document["figures"], expected, 1e-3)
     assert [(part["scored"], part["rejected"]) for part in document["coverage"]] == [(IMAGES, 0)] * 2
     keys = cached_keys(jobs.home)

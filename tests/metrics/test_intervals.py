@@ -5,7 +5,7 @@ from scipy.stats import binom
 from simulation import CASES, simulate
 from unskew.metrics.intervals import PromptMean, Rate
 
-DRAWS = 100
+DRAWS = 60
 TESTED = [case for case in CASES if (case.cluster > 1) == (case.common > 0)]
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -95,9 +96,14 @@ def _strips(figures: Sequence[tuple[str, str | None, Figure]], colours: dict[str
 
 
 def _render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(LEFT_OUT=LEFT_OUT, **values)
+
+
+@cache
+def _templates() -> Environment:
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     pages.filters.update(
         level=cells.level, gain=cells.gain, number=cells.number, settings=settings_line, word_shares=cells.word_shares
     )
-    return pages.get_template(template).render(LEFT_OUT=LEFT_OUT, **values)
+    return pages
