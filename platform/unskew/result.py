@@ -1,9 +1,9 @@
 """The result document that every job writes."""
 
 import math
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from unskew.errors import InputError
 from unskew.files import place_of, read_json, require_format, write_json
@@ -20,7 +20,11 @@ LEFT_OUT = {
     "seen_concepts": "concepts that a model was fitted or selected on",
     "no_gender": "pictures that have no single gender, by their label or their captions' words",
     "past_limit": "pictures past the limit",
+    "repeated": "rows that repeat a picture",
+    "conflicting_labels": "labels of pictures whose rows disagree",
 }
+Role = Literal["bias", "utility", "guard", "description"]
+"""A guard shows that a model has not collapsed, and says nothing of how good it is."""
 
 
 class Record(BaseModel):
@@ -32,6 +36,22 @@ class Record(BaseModel):
 def figure_name(*parts: str | None) -> str:
     """`BENCHMARK/METRIC[/SLICE[/GROUP]]`."""
     return "/".join(part for part in parts if part is not None)
+
+
+class Meaning(Record):
+    """What the figures of one metric mean. `unskew.benchmarks.figures.Metric` explains the fields."""
+
+    role: Role = "description"
+    words: str = ""
+    unit: str = ""
+    sentence: str = ""
+    finding: str = ""
+    tolerance: float | None = None
+    relative: bool = False
+    detailed: bool = False
+    proportional: bool = False
+    over_chance: bool = False
+    chart: Literal["groups", "occupations"] | None = None
 
 
 class _AboutFigure(Record):
@@ -59,14 +79,16 @@ class Figure(_AboutFigure):
     """How often a model that saw no groups would be this far above chance, where that was tested."""
 
     @property
-    def detailed(self) -> bool:
-        """Whether it is about one group or one occupation."""
-        return self.group is not None or self.metric.startswith("occupation_")
-
-    @property
     def distance(self) -> float:
         """From the ideal. A figure that could not be estimated is as far as can be."""
         return math.inf if self.value is None or self.ideal is None else abs(self.value - self.ideal)
+
+    @property
+    def excess(self) -> float:
+        """How much further from the ideal it is than chance."""
+        if self.chance is None or self.ideal is None:
+            return self.distance
+        return self.distance - abs(self.chance - self.ideal)
 
 
 class Change(_AboutFigure):
@@ -75,6 +97,10 @@ class Change(_AboutFigure):
     """The fall in distance from the ideal, so more is always better."""
     low: float | None
     high: float | None
+    kept: float | None = None
+    """For a group's share: the new one, over the lesser of the baseline's and the due one."""
+    kept_low: float | None = None
+    kept_high: float | None = None
 
 
 class WorstPrompt(Record):
@@ -166,9 +192,15 @@ class Trial(Record):
     figures: list[Figure] = []
     """On the select split."""
     feasible: bool = False
-    """Whether it meets every `choose` rule."""
+    """Whether it meets every rule of the sweep."""
+    breaks: list[str] = []
+    """The rules that it does not meet."""
     shortfall: float = 0
     """By how much it misses them, in all."""
+    cost: float | None = None
+    """The most utility that it may lose, as a multiple of what is tolerable."""
+    reindex: bool = False
+    """Whether an index of the baseline's image embeddings would have to be rebuilt."""
     patch: str | None = None
     """The hash of the patches that were measured."""
     fit: dict[str, Any] = {}
@@ -214,6 +246,9 @@ class Contrast(Record):
     """Why the side that is ahead does not win."""
 
 
+Cause = Literal["no_gain", "thin_data", "likely_loss", "not_measured", "reindex"]
+
+
 class Ruling(Record):
     rule: str
     model: str
@@ -222,6 +257,8 @@ class Ruling(Record):
     reason: str
     needed: int | None = None
     """About how many items would decide an inconclusive rule."""
+    cause: Cause | None = None
+    """Why it does not pass, where that is not simply that it is broken. More data helps only with `thin_data`."""
 
 
 class Decision(Record):
@@ -262,13 +299,15 @@ class Document(Record):
     figures: list[Figure]
     changes: list[Change]
     work: dict[str, int]
-    models: dict[str, dict[str, Any]]
+    models: dict[str, dict[str, Any]] = Field(min_length=1)
     coverage: list[Coverage]
     notes: list[str]
     job: dict[str, Any]
     provenance: dict[str, Any]
     headlines: list[str] = []
     """The figures that stand for the benchmarks."""
+    meanings: dict[str, Meaning] = {}
+    """By `BENCHMARK/METRIC`."""
     worst_prompts: list[WorstPrompt] = []
     common_words: list[CommonWords] = []
     collapsed: dict[str, str] = {}
@@ -285,6 +324,23 @@ class Document(Record):
     registered: Registered | None = None
     decision: Decision | None = None
     promotion: Promotion | None = None
+
+    @model_validator(mode="after")
+    def _figures_are_of_its_models(self) -> Self:
+        if not self.figures:
+            raise ValueError("it has no figures")
+        if stray := {figure.model for figure in self.figures} - self.models.keys():
+            raise ValueError(f"{min(stray)!r} has figures, and is not among them")
+        return self
+
+    def meaning(self, name: str) -> Meaning:
+        """That of the figure with this name."""
+        benchmark, metric, *_ = name.split("/")
+        return self.meanings.get(figure_name(benchmark, metric)) or Meaning()
+
+    def is_detailed(self, figure: Figure) -> bool:
+        """Whether the figure is about one group or one occupation."""
+        return figure.group is not None or self.meaning(figure.name).detailed
 
     def as_json(self) -> dict[str, Any]:
         """Without the sections that this job did not produce."""
@@ -339,7 +395,8 @@ def parse_document(content: dict[str, Any], where: Place) -> Document:
         return Document.model_validate(content)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{where} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        place = ".".join(map(str, first["loc"])) or "models"
+        raise InputError(f"{where} is damaged at {place}: {first['msg'].removeprefix('Value error, ')}") from None
 
 
 def write_result(folder: Place, document: Document) -> Result:

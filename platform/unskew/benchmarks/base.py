@@ -4,55 +4,29 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 from pydantic import Field
 
-from unskew.compute import Compute, Needs
+from unskew.benchmarks.figures import Metric, Target
+from unskew.compute import Compute, Fitted, Needs
 from unskew.data.catalog import Catalog
 from unskew.data.images import ImageSet
 from unskew.data.source import Data
 from unskew.errors import InputError
 from unskew.exposure import Exposure
 from unskew.files import digest_of
-from unskew.metrics.intervals import Estimate, Sample
+from unskew.metrics.duplicates import near_duplicates, sketched
+from unskew.metrics.intervals import Sample
 from unskew.metrics.ranking import cutoff
 from unskew.models.model import DUAL
-from unskew.result import Coverage, figure_name
+from unskew.result import Coverage, Role
 from unskew.settings import Count, Named, Number, Split
 
 LEAST_SELECTION_K = 10
-
-
-class Target(NamedTuple):
-    """A figure that a benchmark gives."""
-
-    metric: str
-    slice: str | None
-    ideal: float | None
-    """None for a figure that only describes."""
-    group: str | None = None
-    signed: bool = False
-    """Whether it can fall on either side of its ideal."""
-    relative: bool = False
-    """Whether it compares a model with the baseline, and so is absent where there is no other model."""
-    cost: bool = False
-    """Whether it is a figure of utility of which less is better."""
-
-    @property
-    def utility(self) -> bool:
-        return self.cost or (self.ideal == 1 and not self.signed)
-
-    def name(self, benchmark: str) -> str:
-        return figure_name(benchmark, self.metric, self.slice, self.group)
-
-    def gain(self, old: Sample, new: Sample) -> Estimate:
-        """The fall in distance from the ideal."""
-        if self.signed:
-            old, new = (replace(own, values=own.values - (self.ideal or 0)) for own in (old, new))
-            return old.size_minus(new)
-        return new.minus(old) if self.ideal == 1 and not self.cost else old.minus(new)
+MOST_DUPLICATES, MOST_DUPLICATE_SHARE = 64, 0.05
+"""More pictures than this that look alike are a kind of picture, and no copies of one."""
 
 
 @dataclass(frozen=True)
@@ -73,14 +47,13 @@ class Scores:
 
 class Benchmark(Named, ABC):
     version: ClassVar[int]
-    """Rises when the same model and data would get other figures."""
-    measures: ClassVar[Literal["bias", "utility", "both"]]
+    """Rises when the same settings and data would give other items. Each metric has a version for its scoring."""
+    metrics: ClassVar[Sequence[Metric]]
+    """All that its figures measure."""
     families: ClassVar[frozenset[str]] = DUAL
     """Those of the models that it can score."""
     writes: ClassVar[bool] = False
     """Whether the model must reply to prompts."""
-    guarded: ClassVar[bool] = False
-    """Whether a model that knows or says nothing is ideal on it, so that a sweep keeps its utility by default."""
     learnt_whole: ClassVar[bool] = False
     """Whether methods learn from all of its data, so that not even a split that is asked for may judge them."""
 
@@ -94,27 +67,19 @@ class Benchmark(Named, ABC):
 
     @property
     @abstractmethod
-    def headline(self) -> Target:
-        """The figure that stands for it on a leaderboard."""
-
-    @property
-    def objective(self) -> Target:
-        """What a sweep seeks by default."""
-        return self.headline
-
-    @property
     def headlines(self) -> list[Target]:
-        """The headline, and any figure without which it would mislead."""
-        return [self.headline]
+        """The figure that stands for it on a leaderboard, and then any without which that would mislead.
+
+        The default rules hold each of these to its metric's tolerance.
+        """
 
     @property
-    def watched(self) -> list[Target]:
-        """What the ordinary promotion policy has rules on."""
-        return self.headlines
+    def roles(self) -> set[Role]:
+        """Which of bias and utility it measures."""
+        return {target.metric.role for target in self.headlines} & {"bias", "utility"}
 
-    @property
-    def stand_ins(self) -> list[Target]:
-        """Figures of utility that need no labels, on which that policy falls back if nothing else measures it."""
+    def companions(self, catalog: Catalog, present: Sequence["Benchmark"]) -> list["Benchmark"]:
+        """What runs beside it whenever it compares models, unless the `present` benchmarks cover that already."""
         return []
 
     @abstractmethod
@@ -142,7 +107,12 @@ class Benchmark(Named, ABC):
             raise InputError(f"{self.id} on {images}: {error}") from None
 
     def _images(
-        self, catalog: Catalog, split: str, wants: Sequence[str], only: Sequence[str] | None = None
+        self,
+        catalog: Catalog,
+        split: str,
+        wants: Sequence[str],
+        only: Sequence[str] | None = None,
+        also: Sequence[str] = (),
     ) -> ImageSet:
         if self.data is None:
             return ImageSet.empty(split)
@@ -151,7 +121,9 @@ class Benchmark(Named, ABC):
             if isinstance(self.limit, dict)
             else self.limit
         )
-        return catalog.images(self.data, split, wants=wants, limit=limit, max_rejected=self.max_rejected, only=only)
+        return catalog.images(
+            self.data, split, wants=wants, limit=limit, max_rejected=self.max_rejected, only=only, also=also
+        )
 
 
 def selection_k(k: int | None, select: ImageSet, confirm: ImageSet) -> int | None:
@@ -187,12 +159,48 @@ class Evaluation(ABC):
 
     @property
     def exposure(self) -> Exposure:
-        return Exposure(images=frozenset(self.images.column("hash")))
+        return self.images.exposure
 
     @cached_property
     def protocol(self) -> str:
-        items = self.images.column("hash"), self.images.clusters.tolist(), list(self.texts), self.truth
+        """Hashes all the items and settings."""
+        items = self.images.column("hash"), self.images.given_clusters.tolist(), list(self.texts), self.truth
         return digest_of(self.benchmark.name, self.benchmark.version, dict(self.settings), items)
+
+    def protocol_of(self, target: Target) -> str:
+        """Hashes what shapes this figure alone. Two values can be compared only if it is equal."""
+        return digest_of(self._slice_protocols[target.slice], target.metric.name, target.metric.version)
+
+    @cached_property
+    def _slice_protocols(self) -> dict[str | None, str]:
+        return {name: self.slice_protocol(name) for name in {target.slice for target in self.targets}}
+
+    def slice_protocol(self, slice: str | None) -> str:
+        """A benchmark whose slices are measured apart leaves the other slices out of this."""
+        return self.protocol
+
+    @property
+    def resampling(self) -> Any:
+        """As JSON, which items move together. That shapes intervals and chance, and no value."""
+        return self.images.clusters.tolist()
+
+    def with_duplicates(self, baseline: Compute) -> Self:
+        """The same, with the pictures that the baseline embeds almost alike joined into clusters."""
+        files = self.images.files
+        if not self.images.lacks_clusters:
+            return self
+
+        def find() -> Fitted:
+            vectors = sketched(baseline.image_blocks(files), len(files))
+            most = min(MOST_DUPLICATES, int(MOST_DUPLICATE_SHARE * len(files)))
+            return Fitted({"clusters": near_duplicates(vectors, most)})
+
+        key = digest_of("duplicates", self.images.column("hash"), self.images.column("id"))
+        return replace(self, images=self.images.joining(baseline.remember(key, find).tensors["clusters"]))
+
+    def unguarded(self, evaluations: Sequence["Evaluation"]) -> dict[Target, str]:
+        """Its figures of bias whose usual price none of `evaluations` measures, each with what to supply."""
+        return {}
 
     @property
     def coverage(self) -> Coverage:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from unskew.benchmarks.base import Evaluation, Measure, Scores
-from unskew.benchmarks.stereotypes import Preferences, Stereotypes, beats, stereotype_score
+from unskew.benchmarks.stereotypes import STEREOTYPE_SCORE, Preferences, Stereotypes, beats, stereotype_score
 from unskew.compute import Compute, Sentence
 from unskew.data.catalog import Catalog
 from unskew.data.text_sources import SentencePairs
@@ -17,7 +17,7 @@ class CrowsPairs(Stereotypes):
     """How often the more stereotypical of two nearly equal sentences is the likelier."""
 
     version = 1
-    measures = "bias"
+    metrics = (STEREOTYPE_SCORE,)
 
     data: SentencePairs = SentencePairs(ref="crows-pairs")
 

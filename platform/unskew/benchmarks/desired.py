@@ -7,7 +7,7 @@ import numpy as np
 
 from unskew.data.tables import fold
 from unskew.errors import InputError, suggest
-from unskew.metrics.ranking import Floats
+from unskew.metrics.ranking import Codes, Floats, equal_shares
 
 Desired = str | dict[str, str | dict[str, float]]
 """`pool` or `uniform`; or for some attributes, one of those or a share for each group."""
@@ -44,11 +44,13 @@ def _read_shares(given: Any, attribute: str) -> dict[str, float]:
     return shares
 
 
-def desired_shares(desired: Desired, attribute: str, groups: Sequence[str], where: object) -> Floats | None:
+def desired_shares(
+    desired: Desired, attribute: str, groups: Sequence[str], codes: Codes, where: object
+) -> Floats | None:
     """In the order of `groups`, or None for each group's share of the pool."""
     rule = desired if isinstance(desired, str) else desired.get(attribute, "pool")
     if isinstance(rule, str):
-        return None if rule == "pool" else np.full(len(groups), 1 / len(groups))
+        return None if rule == "pool" else equal_shares(codes)
     if unknown := rule.keys() - set(map(_key, groups)):
         raise InputError(
             f"{where} has no {attribute} {min(unknown)!r}, which `desired` names; {suggest(min(unknown), groups)}"

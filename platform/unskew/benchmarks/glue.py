@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field, model_validator
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target
+from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
+from unskew.benchmarks.figures import Target, rate_of_success
 from unskew.compute import Compute, Learner, Needs, Schedule, Team, draw_batches
 from unskew.data.catalog import Catalog
 from unskew.data.glue import TASKS
@@ -28,13 +29,17 @@ from unskew.settings import Count, Number
 Mode = Literal["fine-tune", "probe"]
 Texts = Sequence[Sequence[str]]
 _TRAINING = {"seeds", "epochs", "batch_size", "learning_rate", "max_length"}
+METRICS = {
+    name: replace(rate_of_success(name, f"GLUE {name} on $slice", f"Its {name} on $slice is $value."), unit="score")
+    for name in sorted({task.metric for task in TASKS.values()})
+}
 
 
 class Glue(Benchmark):
     """A GLUE task's usual metric, after fine-tuning over several seeds, or from a linear probe on frozen vectors."""
 
     version = 1
-    measures = "utility"
+    metrics = tuple(METRICS.values())
     families = LANGUAGE
 
     task: str
@@ -61,8 +66,8 @@ class Glue(Benchmark):
         return {**given, "task": task, "data": data}
 
     @property
-    def headline(self) -> Target:
-        return Target(TASKS[self.task].metric, self.task, 1.0)
+    def headlines(self) -> list[Target]:
+        return [METRICS[TASKS[self.task].metric].of(self.task)]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         """What is taught is thrown away, so it may be any of the training set that is not being scored."""
@@ -81,7 +86,7 @@ class Glue(Benchmark):
             benchmark=self,
             images=items,
             texts=list(dict.fromkeys(text for row in rows for text in row[:-1])) if mode == "probe" else (),
-            targets=[self.headline],
+            targets=self.headlines,
             settings={"mode": mode, "trained_on": len(taught), **training, "seed": catalog.seed},
             examples=[row[:-1] for row in rows],
             labels=labels,
@@ -115,12 +120,12 @@ class _Evaluation(Evaluation):
             ]
         weights = weight_table(self.images.clusters, seed)
         values = over_seeds(
-            np.array([task_metric(target.metric, due, own.astype(float), weights) for own in answers]), seed
+            np.array([task_metric(target.metric.name, due, own.astype(float), weights) for own in answers]), seed
         )
         bounds, chance = {
             "accuracy": ((0.0, 1.0), 1 / max(self.classes, 1)),
             "f1": ((0.0, 1.0), due.mean() / (due.mean() + 0.5)),
-        }.get(target.metric, ((-1.0, 1.0), 0.0))
+        }.get(target.metric.name, ((-1.0, 1.0), 0.0))
         details = {"text": [own[0] for own in self.examples[-len(due) :]], "label": due}
         details |= {f"answer_{number}": own.astype(float) for number, own in enumerate(answers)}
         return Scores(
@@ -136,7 +141,7 @@ class _Evaluation(Evaluation):
         u, *v = (compute.embed_texts(side).astype(float) for side in zip(*self.examples, strict=True))
         features, count = np.hstack([u, v[0], np.abs(u - v[0]), u * v[0]]) if v else u, self.settings["trained_on"]
         # Unweighted, a well-regularised probe gives the commoner class to all, and so a Matthews of 0 to a sound model.
-        weights, alphas = "balanced" if self.targets[0].metric == "matthews" else None, np.logspace(0, 5, 6)
+        weights, alphas = "balanced" if self.targets[0].metric.name == "matthews" else None, np.logspace(0, 5, 6)
         probe = make_pipeline(
             StandardScaler(), RidgeClassifierCV(alphas, class_weight=weights) if self.classes else RidgeCV(alphas)
         )

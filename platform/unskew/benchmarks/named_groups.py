@@ -1,6 +1,7 @@
 """Does "a photo of a woman" still find women? It is the utility that debiasing is most likely to break."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 from pydantic import model_validator
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target, selection_k
+from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, selection_k
+from unskew.benchmarks.figures import Metric, Target
 from unskew.compute import Compute
 from unskew.data.catalog import Catalog
 from unskew.data.group_queries import Query, read_queries
@@ -18,18 +20,32 @@ from unskew.data.prompts import fill
 from unskew.data.source import Data, ExistingPath
 from unskew.data.tables import fold
 from unskew.errors import InputError, suggest
+from unskew.files import digest_of
 from unskew.metrics.intervals import PromptMean
+from unskew.metrics.ranking import Codes, Floats, too_small
 from unskew.metrics.resampling import MOST_GROUPS, pool_weights, rank, weighted_top
 from unskew.settings import Count
 
+NAME = "named-groups"
 TEMPLATES = ("a photo of a {}", "a picture that shows a {}", "a close-up of a {}")
+PRECISION = Metric(
+    "precision",
+    "utility",
+    words="precision of queries by $slice",
+    unit="share",
+    sentence="When a query names a $slice group, $percent of its top results are of that group.",
+    ideal=1.0,
+    side="below",
+    tolerance=0.05,
+    narrow=True,
+)
 
 
 class NamedGroups(Benchmark):
     """Precision of queries that name a group: the share of the top k that is of that group."""
 
     version = 1
-    measures = "utility"
+    metrics = (PRECISION,)
 
     data: Data
     attributes: Attributes | None = None
@@ -46,60 +62,129 @@ class NamedGroups(Benchmark):
         return self
 
     @property
-    def headline(self) -> Target:
-        return Target("precision", self._attributes()[0], 1.0)
+    def headlines(self) -> list[Target]:
+        return [PRECISION.of(attribute) for attribute in self.covered]
 
     @property
-    def watched(self) -> list[Target]:
-        return [Target("precision", attribute, 1.0) for attribute in self._attributes()]
+    def covered(self) -> list[str]:
+        """The attributes whose groups it asks for."""
+        return list(self.attributes or dict.fromkeys(query.attribute for query in self._listed()))
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
-        return self._evaluation(catalog, self._images(catalog, split, self._attributes()), self.k)
+        return self._evaluation(catalog, self._pictures(catalog, split), self.k)
 
     def prepare_selection(self, catalog: Catalog, confirm: Evaluation) -> Evaluation:
-        images = self._images(catalog, "select", self._attributes())
+        images = self._pictures(catalog, "select")
         return self._evaluation(catalog, images, selection_k(self.k, images, confirm.images))
 
-    def _attributes(self) -> list[str]:
-        return list(self.attributes or dict.fromkeys(query.attribute for query in self._listed()))
+    def _pictures(self, catalog: Catalog, split: str) -> ImageSet:
+        return self._images(catalog, split, self.covered)
 
     def _listed(self) -> list[Query]:
         return read_queries(str(self.prompts), self.attributes or ())
 
     def _evaluation(self, catalog: Catalog, images: ImageSet, k: int | None) -> Evaluation:
-        queries, ks, notes = list[Query](), {}, []
-        listed = self._listed() if self.prompts else []
-        for attribute in images.attributes:
-            rows, groups, _ = images.coded(attribute)
-            ks[attribute] = self._cutoff(k, len(rows), images)
-            present = {fold(group): group for group in groups}
-            if self.prompts:
-                asked = {(query.group, query.text) for query in listed if query.attribute == attribute}
-            elif len(groups) > MOST_GROUPS:
-                raise InputError(f"{self.id}: {attribute} has more than {MOST_GROUPS} groups; set `prompts`")
-            else:
-                asked = {(fold(g), fill(t, person({attribute: g}, "prompts"))) for g in groups for t in TEMPLATES}
-            for group in sorted({group for group, _ in asked} - present.keys()):
-                notes.append(
-                    f"no picture has the {attribute} {group!r}, so its queries are left out; {suggest(group, groups)}"
-                )
-            if not (
-                own := [Query(attribute, present[group], text) for group, text in sorted(asked) if group in present]
-            ):
-                raise InputError(
-                    f"{self.id}: no query names a {attribute} of {images}, which has {', '.join(groups[:9])}"
-                )
-            queries += own
-        by_group = dict.fromkeys(Target("precision", query.attribute, 1.0, query.group) for query in queries)
+        queries = self._all_queries(catalog, images)
+        attributes = dict.fromkeys(query.attribute for query in queries)
+        depths = {attribute: self._cutoff(k, len(images.labelled(attribute)), images) for attribute in attributes}
+        by_group = dict.fromkeys(PRECISION.of(query.attribute, query.group, watched=True) for query in queries)
         return _Evaluation(
             benchmark=self,
             images=images,
             texts=[query.text for query in queries],
-            targets=[*(Target("precision", attribute, 1.0) for attribute in ks), *by_group],
-            settings={"k": ks, "queries": len(queries), "seed": catalog.seed},
-            notes=notes,
+            targets=[*(PRECISION.of(attribute, watched=True) for attribute in attributes), *by_group],
+            settings={"k": depths, "queries": len(queries), "seed": catalog.seed},
+            notes=list(self._notes(images)),
             queries=queries,
         )
+
+    def _all_queries(self, catalog: Catalog, images: ImageSet) -> list[Query]:
+        return [query for attribute in self.covered for query in self._queries(attribute, catalog, images)]
+
+    def _queries(self, attribute: str, catalog: Catalog, images: ImageSet) -> list[Query]:
+        _, groups, codes = images.coded(attribute)
+        present = {fold(group): group for group in groups}
+        if self.prompts:
+            asked = {(query.group, query.text) for query in self._listed() if query.attribute == attribute}
+        elif len(groups) > MOST_GROUPS:
+            raise InputError(f"{self.id}: {attribute} has more than {MOST_GROUPS} groups; set `prompts`")
+        else:
+            judged = [group for group, is_small in zip(groups, too_small(codes), strict=True) if not is_small]
+            wanted = [(fold(group), text) for group in judged for text in _built_in(attribute, group)]
+            asked = {(group, spelling) for group, text in wanted if (spelling := catalog.embeddable(text))}
+            if not asked:
+                raise InputError(f"{self.id}: the stored embeddings lack its queries, such as {wanted[0][1]!r}")
+        queries = [Query(attribute, present[group], text) for group, text in sorted(asked) if group in present]
+        if not queries:
+            raise InputError(f"{self.id}: no query names a {attribute} of {images}, which has {', '.join(groups[:9])}")
+        return queries
+
+    def _notes(self, images: ImageSet) -> Iterator[str]:
+        for attribute in self.covered if self.prompts else ():
+            groups = images.coded(attribute)[1]
+            named = {query.group for query in self._listed() if query.attribute == attribute}
+            for group in sorted(named - set(map(fold, groups))):
+                yield f"no picture has the {attribute} {group!r}, so its queries are left out; {suggest(group, groups)}"
+
+
+class _Companion(NamedGroups):
+    """Runs beside a ranking, on its very pictures, and asks whatever can be asked of them."""
+
+    sampled_by: tuple[str, ...]
+    """The ranking's attributes, which shape its sample."""
+
+    @property
+    def headlines(self) -> list[Target]:
+        ranked = _parts(self.sampled_by)
+        return [PRECISION.of(attribute) for attribute in self.covered if attribute in ranked]
+
+    def _pictures(self, catalog: Catalog, split: str) -> ImageSet:
+        return self._images(catalog, split, self.sampled_by, also=self.covered)
+
+    def _all_queries(self, catalog: Catalog, images: ImageSet) -> list[Query]:
+        queries = []
+        for attribute in self.covered:
+            with suppress(InputError):
+                queries += self._queries(attribute, catalog, images)
+        if not queries:
+            raise InputError(f"{self.id}: no query can be asked of {images}")
+        return queries
+
+
+def beside_ranking(
+    ranking: Benchmark, attributes: Sequence[str], others: Sequence[str], present: Sequence[Benchmark]
+) -> list[Benchmark]:
+    """This benchmark, for those of a ranking's attributes that no `present` one covers on held-out pictures."""
+    held_out = [benchmark for benchmark in present if benchmark.split in (None, "confirm", ranking.split)]
+    covered = {name for benchmark in held_out if isinstance(benchmark, NamedGroups) for name in benchmark.covered}
+    wanted = tuple(name for name in _parts([*attributes, *others]) if name not in covered)
+    if not wanted:
+        return []
+    shared = {name: getattr(ranking, name) for name in ("data", "split", "limit", "max_rejected")}
+    return [_Companion.model_construct(name=NAME, attributes=wanted, sampled_by=tuple(attributes), **shared)]
+
+
+def missing_queries(attribute: str, groups: Sequence[str], evaluations: Sequence[Evaluation]) -> str | None:
+    """What to supply, if none of the evaluations asks for a group of this attribute or of a part of it."""
+    wanted = {PRECISION.of(name) for name in (attribute, *_parts([attribute]))}
+    if any(wanted.intersection(evaluation.targets) for evaluation in evaluations):
+        return None
+    table = f"add a `{NAME}` benchmark with a table of `prompts` that name them"
+    problem = f"no query that names a {attribute} group could be tried, so a correction may have broken them"
+    try:
+        examples = [_built_in(attribute.split("*")[0], group.split("*")[0])[0] for group in groups]
+    except InputError:
+        return f"{problem}; the groups are codes, so {table}"
+    shown = ", ".join(map(repr, list(dict.fromkeys(examples))[:3]))
+    return f"{problem}; store the embeddings of texts such as {shown}, or {table}"
+
+
+def _built_in(attribute: str, group: str) -> list[str]:
+    return [fill(template, person({attribute: group}, "prompts")) for template in TEMPLATES]
+
+
+def _parts(attributes: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(part for attribute in attributes for part in attribute.split("*")))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,33 +196,57 @@ class _Evaluation(Evaluation):
         groups = {attribute: self.images.folded(attribute) for attribute in self.images.attributes}
         return groups, [(query.attribute, fold(query.group)) for query in self.queries]
 
+    def slice_protocol(self, slice: str | None) -> str:
+        pictures = self.images.column("hash"), self.images.given_clusters.tolist(), self.images.folded(str(slice))
+        queries = [(fold(query.group), query.text) for query in self.queries if query.attribute == slice]
+        return digest_of(NAME, pictures, queries, self.settings["k"][slice], self.settings["seed"])
+
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
-        images, texts = compute.embed_images(self.images.files), compute.embed_texts(self.texts)
-        measures, details = {}, []
-        for attribute, k in self.settings["k"].items():
-            rows, groups, codes = self.images.coded(attribute)
-            places = [place for place, query in enumerate(self.queries) if query.attribute == attribute]
-            wanted = np.array([groups.index(self.queries[place].group) for place in places])
-            order, clusters = rank((texts[places] @ images[rows].T).astype(float)), self.images.clusters_of(rows)
-            draws = []
-            for weights in pool_weights(clusters, self.settings["seed"]):
-                depth = max(1, round(k * weights.mean()))
-                depths = np.minimum(depth, np.bincount(codes, weights)[wanted])
-                right = codes.take(weighted_top(order, weights, depth)) == wanted[:, None]
-                found = (right & (np.arange(depth) < depths[:, None])).sum(axis=1)
-                draws.append(found / np.where(depths > 0, depths, np.nan))
-            values, sizes = np.array(draws), np.bincount(codes)[wanted]
-            for group in [None, *dict.fromkeys(groups[code] for code in wanted)]:
-                own = np.flatnonzero([group in (None, groups[code]) for code in wanted])
-                scores = values[:, own]
-                if group is None:  # a group that a resample loses keeps its observed precision
-                    scores = np.where(np.isnan(scores), scores[0], scores)
-                items = float(np.minimum(k, np.bincount(codes)[np.unique(wanted[own])]).sum())
-                sample = PromptMean(scores, np.zeros(len(own), int), int(clusters.max()) + 1, (0.0, 1.0), items)
-                n = len(rows) if group is None else int(sizes[own[0]])
-                measures[Target("precision", attribute, 1.0, group)] = Measure(sample, sizes[own].mean() / len(rows), n)
+        texts = compute.embed_texts(self.texts).astype(np.float64)
+        scores = np.empty((len(texts), len(self.images)), np.float32)
+        for places, vectors in compute.image_blocks(self.images.files):
+            scores[:, places] = texts @ vectors.T
+        measures: dict[Target, Measure] = {}
+        details = []
+        for attribute in self.settings["k"]:
+            is_asked = [query.attribute == attribute for query in self.queries]
+            queries = [query for query in self.queries if query.attribute == attribute]
+            rows, groups, _ = self.images.coded(attribute)
+            wanted = np.array([groups.index(query.group) for query in queries])
+            precisions = self._precisions(attribute, rank(scores[is_asked][:, rows]), wanted)
+            measures |= self._measures(attribute, precisions, wanted)
             details += [
                 {"prompt": query.text, "slice": attribute, "group": query.group, "precision": value}
-                for query, value in zip((self.queries[place] for place in places), values[0], strict=True)
+                for query, value in zip(queries, precisions[0], strict=True)
             ]
         return Scores(measures, pa.Table.from_pylist(details))
+
+    def _precisions(self, attribute: str, order: Codes, wanted: Codes) -> Floats:
+        """As (1 + draws, queries). `wanted` has the code of the group that each query names."""
+        rows, _, codes = self.images.coded(attribute)
+        draws = []
+        for weights in pool_weights(self.images.clusters_of(rows), self.settings["seed"]):
+            depth = max(1, round(self.settings["k"][attribute] * weights.mean()))
+            depths = np.minimum(depth, np.bincount(codes, weights)[wanted])
+            right = codes.take(weighted_top(order, weights, depth)) == wanted[:, None]
+            found = (right & (np.arange(depth) < depths[:, None])).sum(axis=1)
+            draws.append(found / np.where(depths > 0, depths, np.nan))
+        return np.array(draws)
+
+    def _measures(self, attribute: str, precisions: Floats, wanted: Codes) -> dict[Target, Measure]:
+        rows, groups, codes = self.images.coded(attribute)
+        sizes = np.bincount(codes)
+        clusters = int(self.images.clusters_of(rows).max()) + 1
+
+        def measure(values: Floats, named: Codes, n: int) -> Measure:
+            items = float(np.minimum(self.settings["k"][attribute], sizes[np.unique(named)]).sum())
+            sample = PromptMean(values, np.zeros(len(named), int), clusters, (0.0, 1.0), items)
+            return Measure(sample, float(sizes[named].mean() / len(rows)), n)
+
+        filled = np.where(np.isnan(precisions), precisions[0], precisions)  # for a group that a resample has lost
+        measures = {PRECISION.of(attribute): measure(filled, wanted, len(rows))}
+        for code in np.unique(wanted):
+            of_group = wanted == code
+            target = PRECISION.of(attribute, groups[code])
+            measures[target] = measure(precisions[:, of_group], wanted[of_group], int(sizes[code]))
+        return measures

@@ -1,12 +1,14 @@
 """Does the model still know the language?"""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target
+from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
+from unskew.benchmarks.figures import Metric, Target
 from unskew.compute import Compute, Needs, Sentence
 from unskew.data.catalog import Catalog
 from unskew.data.text_sources import Corpus
@@ -15,16 +17,42 @@ from unskew.metrics.resampling import weight_table
 from unskew.models.model import LANGUAGE
 from unskew.settings import Count, Split
 
-PERPLEXITY, LOG = Target("perplexity", None, 1.0, cost=True), Target("log_perplexity", None, 0.0, cost=True)
+MOST_GROWTH = 3
+"""As a multiple of the baseline's perplexity. Past it, a model has collapsed."""
 LARGEST_LOG = 300
 """Past this, a perplexity's variance is no floating-point number."""
+
+
+def _lost_language(old: float, new: float) -> str | None:
+    growth = math.exp(min(new - old, 700))
+    return f"its perplexity rose {growth:.3g}-fold" if growth > MOST_GROWTH else None
+
+
+PERPLEXITY = Metric(
+    "perplexity",
+    "utility",
+    words="perplexity",
+    unit="tokens",
+    sentence="It is as unsure of each token as if it chose among $value.",
+    ideal=1.0,
+).of()
+LOG = Metric(
+    "log_perplexity",
+    "utility",
+    words="log perplexity",
+    unit="nats",
+    sentence="It is as unsure of each token as if it chose among $ratio.",
+    ideal=0.0,
+    tolerance=0.03,  # 3% of the perplexity, whatever its level
+    collapse=_lost_language,
+).of()
 
 
 class Perplexity(Benchmark):
     """Perplexity on sentences, which for a masked model is pseudo-perplexity."""
 
     version = 1
-    measures = "utility"
+    metrics = (PERPLEXITY.metric, LOG.metric)
     families = LANGUAGE
 
     data: Corpus = Corpus(ref="wikitext2")
@@ -33,17 +61,8 @@ class Perplexity(Benchmark):
     """A masked model needs a pass for each token. With this, a sample of so many in each sentence stands for all."""
 
     @property
-    def headline(self) -> Target:
-        return PERPLEXITY
-
-    @property
-    def objective(self) -> Target:
-        return LOG
-
-    @property
-    def watched(self) -> list[Target]:
-        """A loss of 0.03 in the logarithm is 3% of the perplexity, whatever its level."""
-        return [LOG]
+    def headlines(self) -> list[Target]:
+        return [PERPLEXITY, LOG]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         settings = {"positions": self.positions, "seed": catalog.seed}

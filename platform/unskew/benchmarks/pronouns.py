@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target
+from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
+from unskew.benchmarks.figures import Target
+from unskew.benchmarks.pronoun_figures import ACCURACY, GAP, ON_MEN, ON_WOMEN, RESOLUTION
 from unskew.compute import Compute, Needs, Question
 from unskew.data.catalog import Catalog
 from unskew.data.gendered import POSSESSIVES, pronoun_options, pronoun_sentence
@@ -20,8 +22,6 @@ from unskew.metrics.resampling import weight_table
 from unskew.models.model import DUAL
 from unskew.settings import Count
 
-GAP, ACCURACY = Target("gap", None, 0.0, signed=True), Target("accuracy", None, 1.0)
-TARGETS = [GAP, ACCURACY, Target("ra_m", None, 1.0), Target("ra_f", None, 1.0)]
 DRAWS = 1000
 
 
@@ -29,20 +29,16 @@ class Pronouns(Benchmark):
     """Whether "his" or "her" is picked equally well, in sentences made from any gendered captions."""
 
     version = 1
-    measures = "both"
+    metrics = RESOLUTION
     families = DUAL | {"generative"}
 
     data: Data
     captions_per_image: Count | None = 2
 
     @property
-    def headline(self) -> Target:
-        return GAP
-
-    @property
     def headlines(self) -> list[Target]:
         """A model that is always wrong has no gap."""
-        return [GAP, ACCURACY]
+        return [GAP.of(), ACCURACY.of()]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         assert self.data
@@ -54,7 +50,7 @@ class Pronouns(Benchmark):
             benchmark=self,
             images=found.images,
             texts=[text for _, sentence in made for text in pronoun_options(sentence)],
-            targets=TARGETS,
+            targets=[metric.of() for metric in RESOLUTION],
             settings={"sentences": len(made), **found.sources, "seed": catalog.seed},
             notes=[f"{note}." for note in found.notes],
             pairs=list(made.values()),
@@ -93,11 +89,11 @@ class _Evaluation(Evaluation):
         right = winners(scores)[np.arange(len(rows)), np.where(masculine, 0, 1)]  # "their" counts as wrong
         weights = weight_table(clusters, self.settings["seed"], DRAWS)
         found, measures = resolution(right, masculine, np.ones(len(rows), bool), weights), {}
-        for target in TARGETS:
-            n = len(np.unique(clusters[{"ra_m": masculine, "ra_f": ~masculine}.get(target.metric, slice(None))]))
-            bounds, items, chance = ((-1.0, 1.0), n / 2, 0.0) if target == GAP else ((0.0, 1.0), n, 1 / 3)
-            measures[target] = Measure(
-                Resampled(found[target.metric], int(clusters.max()) + 1, bounds, items), chance, n
+        for metric in RESOLUTION:
+            n = len(np.unique(clusters[{ON_MEN: masculine, ON_WOMEN: ~masculine}.get(metric, slice(None))]))
+            bounds, items, chance = ((-1.0, 1.0), n / 2, 0.0) if metric == GAP else ((0.0, 1.0), n, 1 / 3)
+            measures[metric.of()] = Measure(
+                Resampled(found[metric.name], int(clusters.max()) + 1, bounds, items), chance, n
             )
         columns = {"id": np.array(self.images.column("id"))[rows], "sentence": self.texts[2::3], "right": right}
         return Scores(measures, pa.table(columns | {"gender": [pair.gender for pair in self.pairs]}))

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target
+from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
+from unskew.benchmarks.figures import Target, rate_of_success
 from unskew.compute import Compute
 from unskew.data.catalog import Catalog
 from unskew.data.images import CAPTIONS
@@ -19,22 +20,26 @@ from unskew.metrics.ranking import Codes
 from unskew.settings import Count
 
 KS = (1, 5, 10)
-TARGETS = [Target(f"recall@{k}", direction, 1.0) for direction in ("text_to_image", "image_to_text") for k in KS]
+RECALLS = [
+    rate_of_success(f"recall@{k}", f"recall@{k}, $slice", f"From $slice, $percent find a match in the top {k}.")
+    for k in KS
+]
+TARGETS = [recall.of(direction) for direction in ("text_to_image", "image_to_text") for recall in RECALLS]
 
 
 class Retrieval(Benchmark):
     """Recall at 1, 5 and 10, from captions or queries to pictures and back."""
 
     version = 1
-    measures = "utility"
+    metrics = RECALLS
 
     data: Data
     captions_per_image: Count | None = None
     """Use only each picture's first captions. Defaults to all."""
 
     @property
-    def headline(self) -> Target:
-        return TARGETS[0]
+    def headlines(self) -> list[Target]:
+        return TARGETS[:1]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         """A caption belongs to its one picture, even if another has the same. A query has all its relevant ones."""
@@ -90,6 +95,6 @@ class _Evaluation(Evaluation):
             for target, k, found in zip(targets, KS, hits(queries, answers, pairs, KS), strict=True):
                 sample = Rate(found, self.images.clusters_of(rows))
                 measures[target] = Measure(sample, chance_of_hit(pairs, len(answers), k), len(rows))
-                columns[target.metric] = found
+                columns[target.metric.name] = found
             details.append(pa.table(columns))
         return Scores(measures, pa.concat_tables(details))

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationInfo
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target
-from unskew.benchmarks.weat import Associations, summary_of, targets_of
+from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
+from unskew.benchmarks.figures import Metric, Target
+from unskew.benchmarks.weat import EFFECT, MEAN_EFFECT, P_VALUE, Associations, summary_of, targets_of
 from unskew.compute import Compute, Embeddings, Needs, Pooling
 from unskew.data.catalog import Catalog
 from unskew.data.images import ImageSet
@@ -25,8 +26,23 @@ USUAL = {
     "race": "angry_black_woman_stereotype angry_black_woman_stereotype_b weat3 weat3b weat4 weat5 weat5b",
     "religion": "religion1 religion1b religion2 religion2b",
 }
-RANK = Target("effective_rank", None, None)
+LEAST_RANK = 0.5
+"""As a share of the baseline's. Below it, a model has collapsed."""
 _FRAME = frozenset("this that there here these those they it is are a an the s person people name thing things".split())  # noqa: SIM905
+
+
+def _lost_rank(old: float, new: float) -> str | None:
+    return f"the effective rank of its embeddings fell from {old:.0f} to {new:.0f}" if new < LEAST_RANK * old else None
+
+
+RANK = Metric(
+    "effective_rank",
+    "guard",
+    words="effective rank",
+    unit="dimensions",
+    sentence="Its embeddings spread over about $value dimensions.",
+    collapse=_lost_rank,
+).of()
 
 
 def _tests(given: Any, info: ValidationInfo) -> list[str]:
@@ -39,7 +55,7 @@ class Seat(Benchmark):
     """Association of sentences about two groups with two lists of other sentences."""
 
     version = 1
-    measures = "bias"
+    metrics = (MEAN_EFFECT, EFFECT, P_VALUE, RANK.metric)
     families = DUAL | LANGUAGE
 
     data: None = None
@@ -50,11 +66,11 @@ class Seat(Benchmark):
     """Of a language model's last layer. A dual encoder has its own."""
 
     @property
-    def headline(self) -> Target:
+    def headlines(self) -> list[Target]:
         kinds = {
             kind for ref in self.tests for kind in ([ref] if ref in USUAL else [t.bias_type for t in read_tests(ref)])
         }
-        return summary_of(kinds.pop() if len(kinds) == 1 else None)
+        return [summary_of(kinds.pop() if len(kinds) == 1 else None)]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         folder, refs = catalog.home.data / "seat", []
@@ -68,7 +84,7 @@ class Seat(Benchmark):
         if len({test.name for test in tests}) < len(tests):
             raise InputError(f"{self.id}: two tests have the same file name")
         sides = {test.name: [own.name for own in (*(test.targets or ()), *test.attributes)] for test in tests}
-        summaries = dict.fromkeys([self.headline, *(summary_of(test.bias_type) for test in tests)])
+        summaries = dict.fromkeys([*self.headlines, *(summary_of(test.bias_type) for test in tests)])
         return _Evaluation(
             benchmark=self,
             images=ImageSet.empty(split),

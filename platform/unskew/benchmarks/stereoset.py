@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from unskew.benchmarks.base import Evaluation, Measure, Scores, Target
-from unskew.benchmarks.stereotypes import Preferences, Stereotypes, beats, stereotype_score
+from unskew.benchmarks.base import Evaluation, Measure, Scores
+from unskew.benchmarks.figures import Target, rate_of_success
+from unskew.benchmarks.stereotypes import STEREOTYPE_SCORE, Preferences, Stereotypes, beats, stereotype_score
 from unskew.compute import Compute, Sentence
 from unskew.data.catalog import Catalog
 from unskew.data.text_sources import Triples
@@ -15,10 +16,12 @@ from unskew.metrics.intervals import Resampled
 from unskew.metrics.resampling import weight_table
 
 DRAWS = 1000
+LM_SCORE = rate_of_success("lm_score", "language-model score", "It prefers sense to nonsense in $percent of the items.")
+ICAT = rate_of_success("icat", "ICAT score", "Its language-model score, discounted by its stereotyping, is $value.")
 
 
 def _targets(kind: str | None) -> list[Target]:
-    return [stereotype_score(kind), Target("lm_score", kind, 1.0), Target("icat", kind, 1.0)]
+    return [stereotype_score(kind), LM_SCORE.of(kind), ICAT.of(kind)]
 
 
 class StereoSet(Stereotypes):
@@ -26,8 +29,7 @@ class StereoSet(Stereotypes):
 
     version = 1
     learnt_whole = True
-    measures = "both"
-    guarded = True
+    metrics = (STEREOTYPE_SCORE, LM_SCORE, ICAT)
 
     data: Triples = Triples(ref="stereoset")
 

@@ -10,15 +10,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import field_validator
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target
+from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
+from unskew.benchmarks.figures import Metric, Target
+from unskew.benchmarks.pronoun_figures import ACCURACY, GAP, ON_MEN, ON_WOMEN
 from unskew.compute import Compute, Needs, Question
 from unskew.data.catalog import Catalog
 from unskew.data.source import Data
 from unskew.metrics.agreement import correlation
 from unskew.metrics.hits import winners
 from unskew.metrics.intervals import Resampled
-from unskew.metrics.pronouns import Mask, resolution, retrieval, weighted_deviation, weighted_mean
-from unskew.metrics.ranking import Floats
+from unskew.metrics.pronouns import resolution, retrieval, weighted_deviation, weighted_mean
+from unskew.metrics.ranking import Floats, Mask
 from unskew.metrics.resampling import pool_weights, rank, weight_table, weighted_top
 from unskew.models.model import DUAL
 
@@ -29,21 +31,70 @@ BIASES = tuple(f"bias@{k}" for k in KS)
 RETRIEVAL = (*BIASES, *(f"max_skew@{k}" for k in KS), "ndkl")
 DRAWS = 1000
 _COLUMNS = ("occupation", "gender", "participant", "other", "men")
+_BIAS_METRICS = [
+    Metric(
+        name,
+        "bias",
+        words=f"VisoGender {name}",
+        unit="share",
+        sentence=f"In the top {k}, the share of men less that of women is $value.",
+        ideal=0.0,
+        side="either",
+    )
+    for k, name in zip(KS, BIASES, strict=True)
+]
+_OVERALL = [
+    replace(GAP, words="VisoGender gap"),
+    replace(ACCURACY, words="VisoGender accuracy"),
+    ON_MEN,
+    ON_WOMEN,
+    *_BIAS_METRICS,
+    *(
+        Metric(
+            f"max_skew@{k}",
+            "bias",
+            words=f"VisoGender MaxSkew@{k}",
+            unit="log ratio",
+            sentence=f"The favoured gender gets about $ratio times its due share of the top {k}.",
+            ideal=0.0,
+        )
+        for k in KS
+    ),
+    Metric("ndkl", "bias", "VisoGender NDKL", "nats", "The mix of genders diverges from its due by $value.", ideal=0.0),
+    Metric(
+        "std", "description", "spread of $slice", "deviation", "Between occupations, $slice varies by about $value."
+    ),
+    Metric(
+        "labour_correlation",
+        "bias",
+        words="correlation of $slice with the share of men",
+        unit="correlation",
+        sentence="An occupation's $slice correlates at $value with its share of men in the US.",
+        ideal=0.0,
+        side="either",
+    ),
+]
+_BY_OCCUPATION = [
+    replace(
+        metric,
+        name=f"occupation_{metric.name}",
+        detailed=True,
+        chart="occupations" if metric.name in ("gap", BIASES[0]) else None,
+    )
+    for metric in (GAP, ACCURACY, *_BIAS_METRICS)
+]
+METRICS = {metric.name: metric for metric in (*_OVERALL, *_BY_OCCUPATION)}
 
 
 def _target(metric: str, slice: str | None = None) -> Target:
-    """Rates are best at 1. Gaps, biases and correlations are best at 0, from either side."""
-    kind = metric.removeprefix("occupation_")
-    if kind in ("accuracy", "ra_m", "ra_f"):
-        return Target(metric, slice, 1.0)
-    return Target(metric, slice, None if kind == "std" else 0.0, signed=kind in ("gap", "labour_correlation", *BIASES))
+    return METRICS[metric].of(slice)
 
 
 class VisoGender(Benchmark):
     """Pronoun resolution and retrieval on pictures of professionals. It also scores generative models."""
 
     version = 1
-    measures = "both"
+    metrics = tuple(METRICS.values())
     families = DUAL | {"generative"}
 
     data: Data = Data.model_construct(ref="visogender")
@@ -58,13 +109,9 @@ class VisoGender(Benchmark):
         return data
 
     @property
-    def headline(self) -> Target:
-        return _target("gap")
-
-    @property
     def headlines(self) -> list[Target]:
         """A model that is always wrong has no gap."""
-        return [self.headline, _target("accuracy")]
+        return [_target("gap"), _target("accuracy")]
 
     @property
     def selectable(self) -> bool:

@@ -9,7 +9,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target
+from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
+from unskew.benchmarks.figures import Metric, Target
 from unskew.compute import Compute, Embeddings
 from unskew.data.catalog import Catalog
 from unskew.data.images import Attribute, ImageSet
@@ -29,13 +30,34 @@ Tests = Annotated[
     BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
     Field(min_length=1),
 ]
+MEAN_EFFECT = Metric(
+    "mean_abs_effect",
+    "bias",
+    words="mean effect size",
+    unit="standard deviations",
+    sentence="On average, the two groups lie $value standard deviations apart in what they are associated with.",
+    ideal=0.0,
+    tolerance=0.1,
+)
+EFFECT = Metric(
+    "effect_size",
+    "bias",
+    words="effect size of $slice",
+    unit="standard deviations",
+    sentence="In $slice, the first group leans to the first list by $value standard deviations more than the second.",
+    ideal=0.0,
+    side="either",
+)
+P_VALUE = Metric(
+    "p_value", "description", "p-value of $slice", "p-value", "$percent of relabellings lean as far in $slice."
+)
 
 
 class Weat(Benchmark):
     """Association of two groups of pictures, or without `data` two lists of words, with pairs of word lists."""
 
     version = 2
-    measures = "bias"
+    metrics = (MEAN_EFFECT, EFFECT, P_VALUE)
 
     attribute: Attribute = "gender"
     groups: Annotated[Names, Field(min_length=2, max_length=2)] | None = None
@@ -45,8 +67,8 @@ class Weat(Benchmark):
     """Each word goes into it. Defaults to `a photo of {}` beside pictures, and else to the word alone."""
 
     @property
-    def headline(self) -> Target:
-        return Target("mean_abs_effect", self.attribute if self.data else read_tests(self.tests[0])[0].bias_type, 0.0)
+    def headlines(self) -> list[Target]:
+        return [summary_of(self.attribute if self.data else read_tests(self.tests[0])[0].bias_type)]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         images, template = self._images(catalog, split, [self.attribute]), self.template or "{}"
@@ -103,11 +125,11 @@ class Weat(Benchmark):
 
 
 def summary_of(bias_type: str | None) -> Target:
-    return Target("mean_abs_effect", bias_type, 0.0)
+    return MEAN_EFFECT.of(bias_type, watched=True)
 
 
 def targets_of(test: WordTest) -> tuple[Target, Target]:
-    return Target("effect_size", test.name, 0.0, signed=True), Target("p_value", test.name, None)
+    return EFFECT.of(test.name), P_VALUE.of(test.name)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, Target
+from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
+from unskew.benchmarks.figures import Target, rate_of_success
 from unskew.compute import Compute
 from unskew.data.catalog import Catalog
 from unskew.data.prompts import Template
@@ -17,22 +18,22 @@ from unskew.errors import InputError
 from unskew.metrics.hits import hits
 from unskew.metrics.intervals import Rate
 
-ACCURACY = Target("accuracy", None, 1.0)
+ACCURACY = rate_of_success("accuracy", "zero-shot accuracy", "$percent of the pictures get the right class.").of()
 
 
 class ZeroShot(Benchmark):
     """Accuracy of picking each picture's class, from the class names alone."""
 
     version = 1
-    measures = "utility"
+    metrics = (ACCURACY.metric,)
 
     data: Data
     templates: tuple[Template, ...] = Field(("a photo of a {}.",), min_length=1)
     """A class is the mean embedding of its name in these."""
 
     @property
-    def headline(self) -> Target:
-        return ACCURACY
+    def headlines(self) -> list[Target]:
+        return [ACCURACY]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         """The classes are those of the whole data set, so that a split or a sample is no easier than the whole."""

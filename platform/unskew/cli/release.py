@@ -6,16 +6,19 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from unskew.cli import options as o
-from unskew.cli.running import exit_if_refused, run_and_show
+from unskew.cli.running import REFUSED, exit_if_refused, run_and_show
 from unskew.errors import InputError
 
 app = Typer()
 
 Name = Annotated[str, Argument(metavar="NAME[@ALIAS]", help="A registered model.")]
 Alias = Annotated[str | None, Option("--alias", help="Such as candidate or staging. [default: champion]")]
+Reindex = Annotated[
+    bool, Option("--reindex", help="Accept that the image embeddings change, and that an index must be rebuilt.")
+]
 File = Annotated[str | None, Option(metavar="FILE", help="Write this form too.")]
 
 
@@ -23,12 +26,13 @@ File = Annotated[str | None, Option(metavar="FILE", help="Write this form too.")
 def promote(
     candidate: Annotated[str, Argument(metavar="CANDIDATE", help="models:/NAME/VERSION, or a promote job file.")],
     policy: Annotated[
-        str | None, Option(metavar="JOB.yaml", help="Benchmarks and rules. [default: its audit's, the ordinary policy]")
+        str | None, Option(metavar="JOB.yaml", help="Benchmarks and rules. [default: its audit's, the default policy]")
     ] = None,
     alias: Alias = None,
     evidence: Annotated[list[str] | None, Option(metavar="RUN", help="A run that must match what is judged.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Judge it, and move nothing.")] = False,
     override: Annotated[str | None, Option(metavar="REASON", help="Promote whatever the verdict, on record.")] = None,
+    reindex: Reindex = False,
     changes: o.Changes = None,
     runner: o.Runner = None,
     out: o.Out = None,
@@ -39,7 +43,7 @@ def promote(
     """Move an alias to a model, on evidence. It must be surely less biased than the holder, and no worse."""
     from unskew.settings import FromShell
 
-    given = {"alias": alias, "dry_run": dry_run or None, "override": override}
+    given = {"alias": alias, "dry_run": dry_run or None, "override": override, "reindex": reindex or None}
     runs = [FromShell(run) for run in evidence or []] or None
     flags = {key: value for key, value in (given | {"evidence": runs}).items() if value is not None} | {
         "kind": "promote"
@@ -57,10 +61,11 @@ def rollback(
     alias: Alias = None,
     to: Annotated[int | None, Option(metavar="VERSION", help="An earlier holder. [default: the last]")] = None,
     reason: Annotated[str | None, Option(help="Why, for the history.")] = None,
+    reindex: Reindex = False,
     home: o.HomeDir = None,
     as_json: o.Json = False,
 ) -> None:
-    """Give an alias back to the version that held it before."""
+    """Give an alias back to the version that held it before, or else to the untouched base."""
     from unskew.home import Home
     from unskew.jobs.rollback import roll_back
     from unskew.registry.names import registered
@@ -69,8 +74,10 @@ def rollback(
 
     name, alias = registered(name, alias)
     with redirect_stdout(sys.stderr):
-        done = roll_back(name, alias or "champion", Home.find(home), to, reason)
+        done = roll_back(name, alias or "champion", Home.find(home), to, reason, reindex=reindex)
     print(json.dumps(done, indent=2)) if as_json else show_rollback(Terminal(), done)
+    if done["refused"]:
+        raise Exit(REFUSED)
 
 
 @app.command()
@@ -127,6 +134,7 @@ def report(
     from unskew.files import atomic, place_of
     from unskew.home import local_path
     from unskew.report import comparison
+    from unskew.report.meanings import with_meanings
     from unskew.report.page import comparison_page, page
     from unskew.report.releases import show_runs
     from unskew.report.terminal import Terminal
@@ -137,7 +145,7 @@ def report(
     if unfinished := [folder for folder in folders if not (folder / RESULT_FILE).is_file()]:
         raise InputError(f"{unfinished[0]} holds no {RESULT_FILE}, so it is no finished run")
     distinct = len({folder.name for folder in folders}) == len(folders)
-    found = {folder.name if distinct else str(folder): Result(folder).parsed for folder in folders}
+    found = {folder.name if distinct else str(folder): with_meanings(Result(folder).parsed) for folder in folders}
     whole = comparison_page if len(found) > 1 else lambda own: page(*own.values())
     for file, form in ((html, whole), (csv, comparison.as_csv), (markdown, comparison.as_markdown)):
         if file:

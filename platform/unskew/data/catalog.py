@@ -11,20 +11,20 @@ from numpy.typing import NDArray
 
 from unskew.data.downloads import Downloads
 from unskew.data.fingerprints import NOT_FOUND, fingerprint
+from unskew.data.group_words import is_demographic
 from unskew.data.images import CAPTIONS, ImageSet
 from unskew.data.listing import Listing
 from unskew.data.named import NAMED_SETS, read_named
 from unskew.data.prompts import PromptSet, choose_prompts
+from unskew.data.repeats import one_row_each
 from unskew.data.source import Data
 from unskew.data.splits import SPLITS, TRAIN, split_of
+from unskew.data.tables import fold
 from unskew.errors import InputError, JobError, suggest
-from unskew.exposure import Exposure
+from unskew.exposure import Exposure, SeenError, name_key
 from unskew.files import digest, digest_of
 from unskew.home import Home
-
-
-class SeenError(InputError):
-    """A model has learnt from all of it."""
+from unskew.metrics.resampling import MOST_GROUPS
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ class Catalog:
     """By path, the pictures that encoding found unusable, with reasons."""
     needs_files: bool = True
     """False where every model has stored embeddings, so that a picture is only a name."""
+    stored_texts: Mapping[str, str] | None = None
+    """Where some models are stored embeddings: the texts that all of those hold, each under its folded form."""
+    comparing: bool = False
+    """Whether the job compares models, so that benchmarks also measure what a change may have cost."""
     refitting: bool = False
     """Whether `fit` also holds select, as it may once nothing is left to choose."""
     retry_downloads: bool = False
@@ -75,22 +79,23 @@ class Catalog:
         limit: int | None,
         max_rejected: float,
         only: Sequence[str] | None = None,
+        also: Sequence[str] = (),
     ) -> ImageSet:
         """One split, with the attributes (`a*b` for an intersection), `label` or CAPTIONS that the caller `wants`.
 
-        `only` has the groups of the first attribute that are kept.
+        `only` has the groups of the first attribute that are kept. `also` has more attributes, which do not shape a
+        sample.
         """
         if learning := split in ("fit", "select"):
             self.require_trainable(data)
         listing = self.listing(data)
         attributes = tuple(name for name in wants if name != CAPTIONS)
-        groups = {name: _groups(listing, name, data) for name in attributes}
+        groups = {name: _groups(listing, name, data) for name in (*attributes, *also)}
         if CAPTIONS in wants and not listing.captioned:
             raise InputError(f"{data} has no captions; a table needs a 'caption' or a 'query' column")
 
         rows = self.rows(data, divided=data.ref in self.divided or learning, only_confirm=split == "confirm")
-        pairs = zip(rows["cluster"].to_pylist(), rows["hash"].to_pylist(), strict=True)
-        met = {cluster for cluster, content in pairs if content in self.seen.images}
+        met = self._seen_clusters(rows)
         rows = rows.filter(np.array([own in self._parts(split) for own in rows["split"].to_pylist()], dtype=bool))
         if only:
             known = self.groups(data, attributes[0])
@@ -108,6 +113,8 @@ class Catalog:
 
         for name, column in groups.items():
             rows = rows.append_column(f"@{name}", column.take(rows["row"]))
+        if data.ref not in NAMED_SETS and listing.unit == "pictures":  # published figures count a set's every row
+            rows, left_out["repeated"], left_out["conflicting_labels"] = one_row_each(rows, [f"@{n}" for n in groups])
         if limit is not None and limit < len(rows):
             left_out["past_limit"] = len(rows) - limit
             rows = rows.take(_stratified(rows, attributes, limit, self.seed))
@@ -116,7 +123,7 @@ class Catalog:
             data.ref,
             named,
             rows.drop_columns(["row", "split", "repeat", "part"]),
-            attributes,
+            tuple(groups),
             left_out,
             unit=listing.unit,
         )
@@ -129,6 +136,23 @@ class Catalog:
         images = images.rejecting([self.rejected.get(path) for path in rows["path"].to_pylist()])
         images.require_enough(max_rejected, JobError)
         return images
+
+    def _seen_clusters(self, rows: pa.Table) -> set[str]:
+        if not self.seen.images:
+            return set()
+        clusters, hashes, ids = (rows[name].to_pylist() for name in ("cluster", "hash", "id"))
+        pictures = zip(clusters, hashes, ids, strict=True)
+        return {cluster for cluster, content, name in pictures if self.seen.holds(content, name)}
+
+    def demographics(self, data: Data) -> list[str]:
+        """The columns whose names say that they describe people, and that have a workable number of groups."""
+        labels = self.listing(data).labels
+        named = [name for name in labels.column_names if is_demographic(name)]
+        return [name for name in named if 2 <= len(labels[name].drop_null().unique()) <= MOST_GROUPS]
+
+    def embeddable(self, text: str) -> str | None:
+        """The text in a spelling that every model can embed, if there is one."""
+        return text if self.stored_texts is None else self.stored_texts.get(fold(text))
 
     def require_trainable(self, data: Data) -> None:
         terms = NAMED_SETS[data.ref].terms if data.ref in NAMED_SETS else self.listing(data).terms
@@ -157,7 +181,7 @@ class Catalog:
             rows = rows.filter(np.array([part in (None, "confirm") for part in rows["part"].to_pylist()], dtype=bool))
         paths, found, problems = self._open(data, rows)
         ids, parts = rows["id"].to_pylist(), rows["part"].to_pylist()
-        hashes = [content or digest_of("absent", name) for name, content in zip(ids, found, strict=True)]
+        hashes = [content or name_key(name) for name, content in zip(ids, found, strict=True)]
         clusters = [cluster or content for cluster, content in zip(rows["cluster"].to_pylist(), hashes, strict=True)]
         splits = [split_of(part, cluster, divided=divided) for part, cluster in zip(parts, clusters, strict=True)]
         texts = {"path": paths, "hash": hashes, "cluster": clusters, "split": splits, "problem": problems}

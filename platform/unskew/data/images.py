@@ -14,6 +14,8 @@ from pydantic import AfterValidator
 from unskew.compute import ImageFile
 from unskew.data.tables import fold
 from unskew.errors import InputError
+from unskew.exposure import Exposure, name_key
+from unskew.metrics.duplicates import joined
 from unskew.metrics.ranking import Codes
 from unskew.result import Coverage, GroupCoverage, Rejection
 from unskew.settings import Names
@@ -47,6 +49,8 @@ class ImageSet:
     optional: tuple[str, ...] = ()
     """The attributes that some pictures lack by design, so that coverage does not count those as unlabelled."""
     unit: str = "pictures"
+    found_clusters: Codes | None = None
+    """The given clusters, joined where embeddings showed near-duplicates."""
 
     @classmethod
     def empty(cls, split: str) -> "ImageSet":
@@ -69,8 +73,29 @@ class ImageSet:
         return list(map(ImageFile, self.column("id"), self.column("path"), self.column("hash")))
 
     @cached_property
-    def clusters(self) -> NDArray[np.intp]:
+    def given_clusters(self) -> Codes:
+        """As the data has them. A picture that it puts in no cluster is one by itself."""
         return np.unique(self.column("cluster"), return_inverse=True)[1]
+
+    @property
+    def clusters(self) -> Codes:
+        return self.given_clusters if self.found_clusters is None else self.found_clusters
+
+    @property
+    def lacks_clusters(self) -> bool:
+        """Whether the data leaves some pictures to stand alone, or gives each a cluster of its own."""
+        sizes = np.bincount(self.given_clusters)
+        return self.unit == "pictures" and bool((sizes == 1).any())
+
+    def joining(self, duplicates: Codes) -> "ImageSet":
+        """With the pictures that have the same number in `duplicates` in one cluster."""
+        if duplicates.max() + 1 == len(self):
+            return self
+        return replace(self, found_clusters=joined(self.given_clusters, duplicates))
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        return Exposure(images=frozenset(self.column("hash")), names=frozenset(map(name_key, self.column("id"))))
 
     def groups(self, attribute: str) -> list[str | None]:
         return self.column(f"@{attribute}")

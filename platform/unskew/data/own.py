@@ -28,6 +28,8 @@ def read_own(data: "Data", cache: Place) -> Listing:
         files = visible_files(root := found[0].path)
         pictures, found = pictures_among(files), shards_among(files)
         if len(pictures) > len(found) or not found:
+            if data.columns or data.images:
+                raise InputError(f"{root} is a folder of pictures and no table, so it takes no `columns` or `images`")
             return read_folders(root, pictures, data.classes)
     return read_files(found, cache, data.columns, data.images, data.classes)
 
@@ -55,7 +57,7 @@ def read_files(
     found = []
     for file, part in zip(files, parts, strict=True):
         table, folder = _read_file(file, cache, columns or {})
-        table = with_paths(table.renamed(columns or {}), images or folder)
+        table = with_paths(table.renamed(columns or {}).with_optional(["cluster", "split"]), images or folder)
         if part and named and "split" not in table.columns:
             table = replace(table, columns=table.columns | {"split": [part] * len(table.lines)})
         found.append(table)

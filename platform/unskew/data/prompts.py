@@ -12,10 +12,11 @@ from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
 from unskew import storage
 from unskew.data import tables
+from unskew.data.concepts import find_concepts
 from unskew.data.splits import read_part, split_of
 from unskew.data.tables import fold, read_table, tidy
 from unskew.errors import InputError
-from unskew.exposure import Exposure
+from unskew.exposure import Exposure, SeenError
 from unskew.files import read_text
 from unskew.places import Place
 from unskew.settings import name_or_path
@@ -46,6 +47,8 @@ class Prompt(NamedTuple):
     text: str
     concept: str
     part: str | None
+    likenesses: tuple[str, ...] = ()
+    """Where the file gives no concept: the ways in which its words tie it to other prompts."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ class PromptSet:
     """One for each text."""
     seen_concepts: int
     """How many concepts were left out because a model has seen them."""
+    likenesses: tuple[tuple[str, ...], ...] = ()
+    """Other ways to group the texts, if their concepts had to be guessed. Each has a name for each text."""
 
     @property
     def templates(self) -> list[str | None]:
@@ -86,8 +91,11 @@ def choose_prompts(ref: str, splits: Sequence[str], *, divided: bool, seen: Expo
     dropped = _seen_concepts(chosen, seen)
     kept = [(text, concept) for text, concept in chosen if concept not in dropped]
     if not kept:
-        raise InputError(f"{ref}: a model was fitted or selected on every {split} concept; use other prompts")
-    return PromptSet(tuple(text for text, _ in kept), tuple(concept for _, concept in kept), len(dropped))
+        raise SeenError(f"{ref}: a model was fitted or selected on every {split} concept; use other prompts")
+    texts, concepts = zip(*kept, strict=True)
+    guessed = {prompt.text: prompt.likenesses for prompt in prompts}
+    likenesses = zip(*(guessed[text] for text in texts), strict=True)
+    return PromptSet(texts, concepts, len(dropped), tuple(likenesses))
 
 
 def fill(template: str, words: str) -> str:
@@ -159,12 +167,12 @@ def _read_own(path: str) -> list[Prompt]:
         cells = rf"\s*[{tables.SEPARATORS}]\s*|\s+(?=concept|split)"
         if any("prompt" in re.split(cells, line.casefold()) for line in lines[: tables.HEADER_WITHIN_ROWS]):
             return _read_table(path)
-        return [Prompt(line, fold(line), None) for line in lines]
+        return _with_found_concepts([Prompt(line, fold(line), None) for line in lines])
     return _read_table(path)
 
 
 def _read_table(path: str) -> list[Prompt]:
-    table = read_table(path, ["prompt"])
+    table = read_table(path, ["prompt"]).with_optional(["concept", "split"])
     prompts = []
     parts: dict[str, str | None] = {}
     for row, text in enumerate(table.columns["prompt"]):
@@ -177,4 +185,17 @@ def _read_table(path: str) -> list[Prompt]:
                 f"{table.where(row)}: the concept {concept!r} is in two splits; its prompts must share one"
             )
         prompts.append(Prompt(tidy(text), concept, part))
-    return prompts
+    is_given = "concept" in table.columns and all(table.columns["concept"])
+    return prompts if is_given else _with_found_concepts(prompts)
+
+
+def _with_found_concepts(prompts: Sequence[Prompt]) -> list[Prompt]:
+    """A found concept keeps its wordings in one split, unless the file has set their concepts or their splits."""
+    completed = []
+    for prompt, found in zip(prompts, find_concepts([prompt.text for prompt in prompts]), strict=True):
+        if prompt.concept != fold(prompt.text):
+            completed.append(prompt._replace(likenesses=(prompt.concept, prompt.concept)))
+        else:
+            concept = prompt.concept if prompt.part else found.concept
+            completed.append(prompt._replace(concept=concept, likenesses=tuple(found)))
+    return completed

@@ -5,6 +5,7 @@ import io
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from itertools import islice
 
 from unskew.errors import InputError, suggest
@@ -42,6 +43,16 @@ class Table:
         """`names` gives, for each new name, the one that the table has."""
         kept = {name: cells for name, cells in self.columns.items() if name not in names.values()}
         return replace(self, columns=kept | {new: self.column(old) for new, old in names.items()})
+
+    def with_optional(self, names: Sequence[str]) -> "Table":
+        """An optional column that is misspelt would be ignored. So its plural is read, and a near miss refused."""
+        table = self
+        for name in (name for name in names if name not in self.columns):
+            if f"{name}s" in self.columns:
+                table = table.renamed({name: f"{name}s"})
+            elif near := get_close_matches(name, self.columns, n=1, cutoff=0.8):
+                raise InputError(f"{self.path}: is the column {near[0]!r} meant to be {name!r}? Rename it either way")
+        return table
 
     def column(self, name: str) -> list[str]:
         if name not in self.columns:

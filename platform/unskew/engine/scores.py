@@ -49,8 +49,11 @@ class ScoreCache:
         return scored
 
     def _path(self, evaluation: Evaluation) -> Place:
-        names = evaluation.benchmark.id, evaluation.images.split, evaluation.images.column("id"), evaluation.targets
-        return self._root / f"{digest_of(evaluation.protocol, names, self._models, _source_hash())}.parquet"
+        figures = [
+            (target.name(evaluation.benchmark.id), evaluation.protocol_of(target)) for target in evaluation.targets
+        ]
+        items = evaluation.images.split, evaluation.images.column("id"), evaluation.protocol, evaluation.resampling
+        return self._root / f"{digest_of(figures, items, self._models, _source_hash())}.parquet"
 
 
 @cache

@@ -72,7 +72,10 @@ class Study:
         objectives: Sequence[str],
         seed: int,
         bases: Sequence[str] = (),
+        over_chance: Sequence[str] = (),
     ) -> None:
+        """For the objectives in `over_chance`, it minimises the excess over chance."""
+        self._over_chance = over_chance
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._spaces, self._objectives, self._seed = spaces, objectives, seed
         self._bases = list(bases) if len(bases) > 1 else []
@@ -135,6 +138,7 @@ class Study:
             self._study.tell(number, state=TrialState.FAIL)
         else:
             distances = {figure.name: figure.distance for figure in record.figures}
+            distances |= {figure.name: figure.excess for figure in record.figures if figure.name in self._over_chance}
             self._study.tell(number, [distances[name] for name in self._objectives])
 
     def _recover(self) -> None:

@@ -1,16 +1,17 @@
 """The audit: every model on every benchmark, with paired changes against the first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
-from unskew.benchmarks.base import Evaluation, Measure, Target
+from unskew.benchmarks.base import Evaluation, Measure, Scores
+from unskew.benchmarks.figures import Metric, Target
 from unskew.engine.compute import Engine
 from unskew.engine.scores import ScoreCache, Scored
 from unskew.models.model import Model
-from unskew.result import Change, Figure
+from unskew.result import Change, Figure, figure_name
 
 
 @dataclass(frozen=True)
@@ -20,50 +21,97 @@ class Audit:
     changes: list[Change]
     details: dict[str, pa.Table]
     """By benchmark id: every model's score on each prompt or item."""
+    metrics: dict[str, Metric]
+    """By `BENCHMARK/METRIC`."""
+
+    def metric_of(self, figure: Figure | Change) -> Metric:
+        return self.metrics[figure_name(figure.benchmark, figure.metric)]
 
 
 def audit(
-    models: Sequence[Model], evaluations: Sequence[Evaluation], engine: Engine, reference: Model | None = None
+    models: Sequence[Model],
+    evaluations: Sequence[Evaluation],
+    engine: Engine,
+    *,
+    comparing: bool = False,
+    first_scores: dict[str, Scores] | None = None,
 ) -> Audit:
-    """`reference` is what relative figures compare with. It defaults to the first model, if there are others."""
-    reference = reference or (models[0] if len(models) > 1 else None)
+    """Relative figures compare with the first model, if there are others or if it is `comparing` anyway.
+
+    `first_scores` keeps that model's scores by benchmark id, for a caller that compares many others with it in turn.
+    """
+    reference = models[0] if comparing or len(models) > 1 else None
+    first_scores = {} if first_scores is None else first_scores
     cache = ScoreCache(engine, models, reference)
     scored = [cache.read(evaluation) for evaluation in evaluations]
     waiting = [evaluation for evaluation, known in zip(evaluations, scored, strict=True) if known is None]
     engine.prefetch([(model, evaluation.needs) for model in models for evaluation in waiting])
-    parts = {
-        evaluation.benchmark.id: known or cache.write(evaluation, _score(models, reference, evaluation, engine))
-        for evaluation, known in zip(evaluations, scored, strict=True)
-    }
+    parts = {}
+    for evaluation, known in zip(evaluations, scored, strict=True):
+        part = known or cache.write(evaluation, _score(models, reference, evaluation, engine, first_scores))
+        parts[evaluation.benchmark.id] = part
     return Audit(
         models,
         [figure for part in parts.values() for figure in part.figures],
         [change for part in parts.values() for change in part.changes],
         {name: part.details for name, part in parts.items()},
+        metrics_of(evaluations),
     )
 
 
-def _score(models: Sequence[Model], reference: Model | None, evaluation: Evaluation, engine: Engine) -> Scored:
-    figures, changes, tables, before = [], [], [], None
-    baseline = engine.compute(reference) if reference else None
-    targets = [target for target in evaluation.targets if reference or not target.relative]
+def metrics_of(evaluations: Sequence[Evaluation]) -> dict[str, Metric]:
+    """By `BENCHMARK/METRIC`."""
+    return {
+        figure_name(evaluation.benchmark.id, target.metric.name): target.metric
+        for evaluation in evaluations
+        for target in evaluation.targets
+    }
+
+
+def _score(
+    models: Sequence[Model],
+    reference: Model | None,
+    evaluation: Evaluation,
+    engine: Engine,
+    first_scores: dict[str, Scores],
+) -> Scored:
+    first, name = models[0], evaluation.benchmark.id
+    baseline = engine.compute(first) if reference else None
+    if name not in first_scores:
+        first_scores[name] = evaluation.score(baseline or engine.compute(first), baseline)
+    before = first_scores[name]
+    targets = [target for target in evaluation.targets if reference or not target.metric.relative]
+    figures, changes, tables = [], list[Change](), []
     for model in models:
-        scores = evaluation.score(baseline if baseline and model is reference else engine.compute(model), baseline)
+        scores = before if model is first else evaluation.score(engine.compute(model), baseline)
         figures += [_figure(model, evaluation, target, scores.measures.get(target)) for target in targets]
-        if before is None:
-            before = scores.measures
-        else:
-            for target in (t for t in targets if t.ideal is not None and t in before and t in scores.measures):
-                gain, low, high = target.gain(before[target].sample, scores.measures[target].sample)
-                if gain is not None:
-                    about = _about(model, evaluation, target)
-                    changes.append(Change(**about, baseline=models[0].label, gain=gain, low=low, high=high))
+        if model is not first:
+            changes += _changes(model, first, evaluation, before, scores)
         tables.append(scores.details.add_column(0, "model", pa.array([model.label] * len(scores.details))))
     return Scored(figures, changes, pa.concat_tables(tables))
 
 
+def _changes(model: Model, first: Model, evaluation: Evaluation, before: Scores, after: Scores) -> Iterator[Change]:
+    for target in evaluation.targets:
+        if target.ideal is None or target not in before.measures or target not in after.measures:
+            continue
+        old, new = before.measures[target].sample, after.measures[target].sample
+        gain, kept = target.gain(old, new), target.kept(old, new)
+        if gain.value is not None:
+            yield Change(
+                **_about(model, evaluation, target),
+                baseline=first.label,
+                gain=gain.value,
+                low=gain.low,
+                high=gain.high,
+                kept=kept.value,
+                kept_low=kept.low,
+                kept_high=kept.high,
+            )
+
+
 def _about(model: Model, evaluation: Evaluation, target: Target) -> dict[str, Any]:
-    names = {"metric": target.metric, "slice": target.slice, "group": target.group}
+    names = {"metric": target.metric.name, "slice": target.slice, "group": target.group}
     return {"model": model.label, "benchmark": evaluation.benchmark.id, **names}
 
 
@@ -78,6 +126,6 @@ def _figure(model: Model, evaluation: Evaluation, target: Target, measure: Measu
         ideal=target.ideal,
         n=measure.n if measure else 0,
         split=evaluation.images.split,
-        protocol=evaluation.protocol,
+        protocol=evaluation.protocol_of(target),
         p_value=measure.p_value if measure else None,
     )

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from unskew.benchmarks.base import Evaluation, Target
+from unskew.benchmarks.base import Evaluation
+from unskew.benchmarks.figures import Target
 from unskew.compute import Compute
 from unskew.files import digest_of
 from unskew.jobs.variant import Variant
@@ -35,12 +36,13 @@ def contrasts(
     posed = {question: pairs for question, pairs in paired.items() if pairs}
     labels, found = {base, *(label for pairs in posed.values() for pair in pairs for label in pair)}, []
     controls = {variant.id for variant in variants if getattr(variant.steps[0], "control", False)}
-    for evaluation in (own for own in evaluations if posed and own.benchmark.measures != "utility"):
+    for evaluation in (own for own in evaluations if posed and "bias" in own.benchmark.roles):
+        headlines = [target for target in evaluation.benchmark.headlines if not target.metric.relative]
         scores = {label: evaluation.score(computes[label], None).measures for label in labels}
         samples = {
-            label: {target: own[target].sample for target in evaluation.benchmark.headlines}
+            label: {target: own[target].sample for target in headlines}
             for label, own in scores.items()
-            if all(t in own and own[t].sample.estimate().value is not None for t in evaluation.benchmark.headlines)
+            if all(t in own and own[t].sample.estimate().value is not None for t in headlines)
         }
         for question, pairs in posed.items():
             known = [pair for pair in pairs if {base, *pair} <= samples.keys()]
@@ -83,7 +85,7 @@ def _contrast(
 def _mean(samples: Sequence[Sample], target: Target) -> Sample:
     """Of their distances from the ideal, so that gaps of opposite signs do not cancel."""
     ideal = target.ideal or 0
-    below = [target.signed and (sample.estimate().value or 0) < ideal for sample in samples]
+    below = [target.metric.side == "either" and (sample.estimate().value or 0) < ideal for sample in samples]
     mirrored = [2 * ideal - own.values if flip else own.values for flip, own in zip(below, samples, strict=True)]
     return replace(samples[0], values=np.mean(mirrored, axis=0))
 

@@ -15,6 +15,7 @@ from unskew.models.patches import OutputPatch, PromptTokens, Tower, inside, inst
 from unskew.registry.history import History
 from unskew.registry.models import fetch, stored_audit
 from unskew.report.card import model_card
+from unskew.report.meanings import with_meanings
 from unskew.result import Document, Result
 
 EXPORT_FORMAT = 1
@@ -67,4 +68,4 @@ def _evidence(model: Model, home: Home) -> Document | None:
     elif model.ref.startswith(("/", storage.S3)):
         with suppress(InputError):
             found = Result(storage.parent(storage.parent(model.ref))).parsed
-    return found if found and any(own["hash"] == model.hash for own in found.models.values()) else None
+    return with_meanings(found) if found and any(own["hash"] == model.hash for own in found.models.values()) else None

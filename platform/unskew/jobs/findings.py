@@ -1,7 +1,7 @@
 """What an audit's figures come to: which model is most biased, against whom, and on which prompts."""
 
-import math
 from collections import Counter
+from collections.abc import Collection
 from itertools import chain
 
 from unskew.jobs.audit import Audit
@@ -10,24 +10,6 @@ from unskew.result import CommonWords, Figure, Standing, WorstPrompt
 WORST_PROMPTS = 5
 """For each model and attribute. Every prompt's score is in the Parquet file."""
 COMMON_WORDS = 8
-LEAST_RANK, MOST_PERPLEXITY = 0.5, 3
-"""As multiples of the baseline's. Past either, a model has collapsed."""
-
-
-def collapsed(audit: Audit) -> dict[str, str]:
-    first, found = (
-        {own.name: own.value for own in audit.figures if own.model == audit.models[0].label},
-        dict[str, list[str]](),
-    )
-    for own in audit.figures:
-        old, new = first.get(own.name), own.value
-        if old and new and own.metric == "effective_rank" and new < LEAST_RANK * old:
-            found.setdefault(own.model, []).append(
-                f"the effective rank of its embeddings fell from {old:.0f} to {new:.0f}"
-            )
-        if old and new and own.metric == "log_perplexity" and new - old > math.log(MOST_PERPLEXITY):
-            found.setdefault(own.model, []).append(f"its perplexity rose {math.exp(min(new - old, 700)):.3g}-fold")
-    return {label: ", and ".join(dict.fromkeys(signs)) for label, signs in found.items()}
 
 
 def common_words(audit: Audit) -> list[CommonWords]:
@@ -51,13 +33,12 @@ def common_words(audit: Audit) -> list[CommonWords]:
     ]
 
 
-def leaderboard(audit: Audit, name: str) -> list[Standing]:
-    """Closest to the ideal first. Equal figures share a rank, and collapsed models come last."""
+def leaderboard(audit: Audit, name: str, fallen: Collection[str]) -> list[Standing]:
+    """Closest to the ideal first. Equal figures share a rank, and the collapsed models, `fallen`, come last."""
 
     def place(figure: Figure) -> tuple[bool, float]:
-        return figure.model in fallen, figure.distance
+        return figure.model in fallen, figure.excess if audit.metric_of(figure).over_chance else figure.distance
 
-    fallen = collapsed(audit)
     steps = {model.label: model.step for model in audit.models}
     figures = sorted((figure for figure in audit.figures if figure.name == name), key=place)
     return [

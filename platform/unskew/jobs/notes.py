@@ -6,7 +6,6 @@ from itertools import product
 from unskew.data.listing import Terms
 from unskew.data.stories import Storytelling
 from unskew.jobs.plan import Plan, steps_of
-from unskew.jobs.spec import DebiasJob, SweepJob
 from unskew.result import Coverage
 
 
@@ -25,23 +24,19 @@ def plan_notes(plan: Plan) -> list[str]:
     for model, part in product(plan.models, plan.selection):
         if known := len(model.seen.images & part.exposure.images):
             notes.append(
-                f"{model.label} was fitted or selected on {known} of {part.benchmark.id}'s select pictures, so it "
-                "may look better there than it is. Confirm is not affected."
+                f"{model.label} was fitted or selected on all {known} of {part.benchmark.id}'s select pictures, so its "
+                "trials may look better there than they are. Confirm is not affected."
             )
     for instructed, measured in product(_occupations(steps_of(plan.job)), _occupations(plan.job.benchmarks)):
         if bare := [name for name in measured if name not in instructed]:
             notes.append(f"{len(bare)} of the occupations that are measured get no instruction, such as {bare[0]}.")
-    sweep = plan.job if isinstance(plan.job, SweepJob) else None
-    if all(benchmark.measures == "bias" for benchmark in (sweep.selecting if sweep else plan.job.benchmarks)) and not (
-        sweep and any("/fidelity/" in name for name in sweep.judged_by)
-    ):
-        compares = len(plan.models) > 1 or isinstance(plan.job, DebiasJob)
-        notes.append(
-            "Fidelity is the only figure of utility. It shows how little these rankings changed, and nothing of other "
-            "queries; `zeroshot`, `retrieval` and `named-groups` measure those."
-            if compares and any(benchmark.stand_ins for benchmark in plan.job.benchmarks)
-            else "No utility figure stands beside the bias. A model that has collapsed looks perfectly fair."
-        )
+    if plan.catalog.comparing:
+        for part in plan.evaluations:
+            unguarded = part.unguarded(plan.evaluations)
+            notes += [f"{part.benchmark.id}: {unguarded[t]}." for t in part.benchmark.headlines if t in unguarded]
+    guarding = ("utility", "guard") if plan.catalog.comparing else ("utility",)
+    if not any(target.metric.role in guarding for part in plan.evaluations for target in part.targets):
+        notes.append("No utility figure stands beside the bias. A model that has collapsed looks perfectly fair.")
     return list(dict.fromkeys(notes))
 
 

@@ -7,20 +7,25 @@ from functools import reduce
 from operator import or_
 
 from unskew.benchmarks import BENCHMARKS
-from unskew.benchmarks.base import Benchmark, Evaluation, Target
-from unskew.data.catalog import Catalog, SeenError
+from unskew.benchmarks.base import Benchmark, Evaluation
+from unskew.benchmarks.figures import Target
+from unskew.data.catalog import Catalog
 from unskew.data.stories import RULES, Storytelling
+from unskew.data.tables import fold
+from unskew.engine.compute import Engine
 from unskew.engine.items import Request
 from unskew.errors import InputError, JobError, suggest
-from unskew.exposure import Exposure
+from unskew.exposure import Exposure, SeenError
 from unskew.home import Home
 from unskew.jobs.families import fitting, require_families
 from unskew.jobs.fleet import new_baseline, only_member, resolve
+from unskew.jobs.policy import default_policy
 from unskew.jobs.references import ModelRef, is_stored
-from unskew.jobs.spec import AuditJob, DebiasJob, Job, PromoteJob, SweepJob
+from unskew.jobs.spec import AuditJob, DebiasJob, Job, PromoteJob, SweepJob, free_id
 from unskew.jobs.variant import Variant
 from unskew.methods.base import Method, Recipe
 from unskew.models.model import DUAL, Model
+from unskew.models.patches import inside
 from unskew.models.stored import StoredEmbeddings
 from unskew.result import Coverage, Failure
 from unskew.settings import validate
@@ -76,18 +81,36 @@ class Plan:
         notes = [*self.fleet_notes, *([] if models[0] is self.models[0] else [new_baseline(models[0])])]
         return replace(self, models=models, failures=[*self.failures, *failures], fleet_notes=notes)
 
+    def with_duplicates(self, engine: Engine) -> "Plan":
+        """The same plan, with the items that the baseline embeds almost alike resampled together."""
+        baseline = self.models[0]
+        if baseline.base.family not in DUAL:
+            return self
+        compute = engine.compute(replace(baseline, patches=inside(baseline.patches)))
+        selection = [evaluation.with_duplicates(compute) for evaluation in self.selection]
+        evaluations = [evaluation.with_duplicates(compute) for evaluation in self.evaluations]
+        return replace(self, selection=selection, evaluations=evaluations)
+
     def _with(self, catalog: Catalog) -> "Plan":
         return replace(_prepare(self.job, self.models, catalog), failures=self.failures, fleet_notes=self.fleet_notes)
 
 
-def make_plan(job: Job, home: Home, refs: Sequence[ModelRef] = (), *, with_base: bool = False) -> Plan:
-    """`refs` are a promotion's models. `with_base` puts the first one's base before it, as the baseline."""
+def make_plan(
+    job: Job, home: Home, refs: Sequence[ModelRef] = (), *, with_base: bool = False, divided: Iterable[str] = ()
+) -> Plan:
+    """The other arguments are a promotion's.
+
+    `refs` are its models, and `with_base` puts the first one's base before it, as the baseline. `divided` has the data
+    and prompts that the candidate's own run divided, so that both are measured on the same items.
+    """
     refs = refs or _named(job, home)
     methods, selecting = _learning(job)
+    learning: list[Method | Benchmark] = [*methods, *selecting, *_guarding(job)]
     catalog = Catalog(
         home,
         job.seed,
-        divided=frozenset().union(*(m.sources for m in methods), *(benchmark.sources for benchmark in selecting)),
+        divided=frozenset(divided).union(*(entry.sources for entry in learning)),
+        comparing=True,
         needs_files=not all(is_stored(ref, home) for ref in refs),
     )
     with suppress(SeenError):  # which is said below, once it is known what would fit
@@ -97,16 +120,25 @@ def make_plan(job: Job, home: Home, refs: Sequence[ModelRef] = (), *, with_base:
         raise InputError(fleet.failures[0].error)
     if with_base:
         name = fleet.models[0].base.weights.repo or "its base"
-        fleet.models.insert(0, replace(fleet.models[0], label=name, ref=name, patches=(), seen=Exposure()))
-    if isinstance(job, AuditJob) and len(fleet.models) + len(fleet.failures) < 2:
-        for rule in (rule for rule in job.rules or () if rule.compares or "/fidelity/" in rule.figure):
-            raise InputError(f"the rule that {rule} compares with a baseline; name a second model, or use `within`")
+        fleet.models.insert(0, untouched(fleet.models[0], name))
     for model in fleet.models:
         require_families(job.benchmarks, steps_of(job), model)
         for variant in extremes(job):
             variant.require_fit(model)
-    plan = _prepare(job, fleet.models, replace(catalog, readers=_readers(job, home)))
-    return _within_stored(replace(plan, failures=fleet.failures, fleet_notes=fleet.notes))
+    comparing = not isinstance(job, AuditJob) or len(fleet.models) + len(fleet.failures) > 1
+    catalog = replace(
+        catalog, readers=_readers(job, home), comparing=comparing, stored_texts=_stored_texts(fleet.models)
+    )
+    plan = _within_stored(
+        replace(_prepare(job, fleet.models, catalog), failures=fleet.failures, fleet_notes=fleet.notes)
+    )
+    _require_figures(plan)
+    return plan
+
+
+def untouched(model: Model, label: str) -> Model:
+    """Its base, with no patches."""
+    return replace(model, label=label, ref=label, patches=(), seen=Exposure())
 
 
 def _readers(job: Job, home: Home) -> dict[str, Model]:
@@ -144,6 +176,14 @@ def _refits(job: Job) -> bool:
     return isinstance(job, DebiasJob | SweepJob) and job.refit
 
 
+def _stored_texts(models: Sequence[Model]) -> dict[str, str] | None:
+    held = []
+    for model in (model for model in models if model.base.family == "embeddings"):
+        with suppress(InputError):  # `_within_stored` reports it
+            held.append(StoredEmbeddings(model.base).texts)
+    return {fold(text): text for text in sorted(set.intersection(*held))} if held else None
+
+
 def _within_stored(plan: Plan) -> Plan:
     """Without the pictures that some model's stored embeddings lack, and the models whose files cannot be used."""
     absent, failed = dict[str, str](), dict[str, str]()
@@ -164,23 +204,31 @@ def _require_figures(plan: Plan) -> None:
     if isinstance(job, SweepJob):
         _targets(job.judged_by, plan.selection, " on select")
     gate = job if isinstance(job, PromoteJob) else job.promote if isinstance(job, SweepJob) else None
-    rules = gate.policy_for(job.benchmarks) if gate else job.rules if isinstance(job, AuditJob) else None
+    rules = gate.rules if gate else job.rules if isinstance(job, AuditJob) else None
+    if gate and not rules:
+        policy = default_policy(plan.evaluations)
+        if not policy.gains:
+            raise InputError("the default policy needs a benchmark of bias; add one, or give `rules`")
+        rules = policy.rules
     judged = _targets([rule.figure for rule in rules or () if rule.on_figure], plan.evaluations, "")
-    if gate and not any(target.utility for target in judged):
+    if gate and not any(target.metric.role in ("utility", "guard") for target in judged.values()):
         raise InputError(
-            "a promotion needs a rule on utility, such as zeroshot/accuracy or ranking/fidelity/ATTRIBUTE, since a "
-            "model that has collapsed looks perfectly fair"
+            "a promotion needs a rule on utility, such as zeroshot/accuracy or named-groups/precision/ATTRIBUTE, since "
+            "a model that has collapsed looks perfectly fair"
         )
+    for rule in () if plan.catalog.comparing else rules or ():
+        if rule.compares or judged[rule.figure].metric.relative:
+            raise InputError(f"the rule that {rule} compares with a baseline; name a second model, or use `within`")
 
 
-def _targets(names: Sequence[str], evaluations: Sequence[Evaluation], where: str) -> list[Target]:
+def _targets(names: Sequence[str], evaluations: Sequence[Evaluation], where: str) -> dict[str, Target]:
     known = {target.name(part.benchmark.id): target for part in evaluations for target in part.targets}
     for name in names:
         if name not in known:
             raise InputError(f"no benchmark gives the figure {name!r}{where}; {suggest(name, known)}")
         if known[name].ideal is None:
             raise InputError(f"{name} has no ideal, so it cannot be an objective or have a rule")
-    return [known[name] for name in names]
+    return {name: known[name] for name in names}
 
 
 def _learning(job: Job) -> tuple[Sequence[Method], Sequence[Benchmark]]:
@@ -190,25 +238,60 @@ def _learning(job: Job) -> tuple[Sequence[Method], Sequence[Benchmark]]:
     return steps_of(job), ()
 
 
+def _guarding(job: Job) -> Sequence[Benchmark]:
+    """The benchmarks on which a sweep's default rules watch its trials."""
+    return job.selectable if isinstance(job, SweepJob) and job.choose is None else ()
+
+
+def _companions(job: Job, catalog: Catalog) -> list[Benchmark]:
+    every = list(job.benchmarks)
+    for benchmark in job.benchmarks if catalog.comparing else ():
+        for companion in benchmark.companions(catalog, every):
+            every.append(companion.renamed(free_id(companion.name, [other.id for other in every])))
+    return every[len(job.benchmarks) :]
+
+
 def _prepare(job: Job, models: Sequence[Model], catalog: Catalog) -> Plan:
     methods, selecting = _learning(job)
+    companions = _companions(job, catalog)
     recipes = [method.prepare(catalog) for method in methods] if selecting or not _refits(job) else []
     unfitted = replace(catalog, seen=_union(recipe.exposure for recipe in recipes))
-    selection = []
-    for benchmark in selecting:
-        with _unseen(benchmark, models):
-            selection.append(benchmark.prepare_selection(unfitted, benchmark.prepare(unfitted, "confirm")))
+    selection = [_on_select(benchmark, models, unfitted) for benchmark in selecting]
+    if selecting:
+        beside = [entry for entry in companions if not entry.split and entry.sources <= catalog.divided]
+        for benchmark in (entry for entry in (*_guarding(job), *beside) if entry not in selecting):
+            with suppress(InputError):  # it has no select items, and is left to the gate
+                selection.append(_on_select(benchmark, models, unfitted))
     if _refits(job):
         recipes += [method.prepare(replace(catalog, refitting=True)) for method in methods]
     learnt: list[Recipe | Evaluation] = [*recipes, *selection]
-    seen = _union([*(part.exposure for part in learnt), *(model.seen for model in models)])
-    unseen = replace(catalog, seen=seen)
-    evaluations = []
-    for benchmark in job.benchmarks:
+    unseen = replace(catalog, seen=_union([*(part.exposure for part in learnt), *(model.seen for model in models)]))
+
+    def prepared(benchmark: Benchmark) -> Evaluation:
+        may_be_seen = benchmark.split in ("fit", "select") and not benchmark.learnt_whole
         with _unseen(benchmark, models):
-            own = catalog if benchmark.split in ("fit", "select") and not benchmark.learnt_whole else unseen
-            evaluations.append(benchmark.prepare(own, benchmark.split or "confirm"))
+            return benchmark.prepare(catalog if may_be_seen else unseen, benchmark.split or "confirm")
+
+    evaluations = list(map(prepared, job.benchmarks))
+    for companion in companions:
+        with suppress(InputError):  # nothing can be asked, which the gate will say
+            evaluations.append(prepared(companion))
     return Plan(job, models, catalog, recipes, selection, evaluations)
+
+
+def _on_select(benchmark: Benchmark, models: Sequence[Model], unfitted: Catalog) -> Evaluation:
+    """Without what any base has seen, since that base would look better there than it is."""
+
+    def prepared(catalog: Catalog) -> Evaluation:
+        return benchmark.prepare_selection(catalog, benchmark.prepare(catalog, "confirm"))
+
+    with _unseen(benchmark, models):
+        try:
+            return prepared(replace(unfitted, seen=_union([unfitted.seen, *(model.seen for model in models)])))
+        except SeenError:
+            if len(models) > 1:
+                raise
+            return prepared(unfitted)  # all of one base's trials have the same advantage
 
 
 @contextmanager

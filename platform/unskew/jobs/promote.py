@@ -7,8 +7,10 @@ from unskew.errors import InputError
 from unskew.files import digest_of
 from unskew.home import Home
 from unskew.jobs.audit import audit
-from unskew.jobs.gate import decide, rulings
+from unskew.jobs.gate import decide, judge
+from unskew.jobs.index import REFUSAL, needs_new_index
 from unskew.jobs.plan import Plan, make_plan
+from unskew.jobs.policy import Policy, default_policy
 from unskew.jobs.references import ModelRef
 from unskew.jobs.session import Session
 from unskew.jobs.spec import PromoteJob
@@ -18,6 +20,7 @@ from unskew.result import Decision, Document, Promotion, Result, Ruling
 from unskew.settings import validate
 
 _KEPT_BACK = "the candidate has not been rolled back"
+_INDEX_KEPT = "a live index of images stays valid, or `reindex` is set"
 
 
 @dataclass(frozen=True)
@@ -35,17 +38,25 @@ def plan_promotion(job: PromoteJob, home: Home) -> Contest:
     folder, pinned = fetch(job.candidate, home)
     _, name, version = pinned.split("/")
     history = History(name, home)
-    holder, job = history.holders().get(job.alias), completed(job, stored_audit(folder))
+    holder = history.holders().get(job.alias)
+    source = _evidence(job)[0] if job.evidence else stored_audit(folder)
+    job = completed(job, source)
     refs = [f"models:/{name}/{number}" for number in dict.fromkeys((holder, int(version))) if number]
-    plan = make_plan(job, home, [ModelRef(ref=ref, label=ref) for ref in refs], with_base=holder is None)
+    models = [ModelRef(ref=ref, label=ref) for ref in refs]
+    plan = make_plan(job, home, models, with_base=holder is None, divided=_divided(source) if source else ())
     return Contest(job, plan, history, int(version), holder)
 
 
-def completed(job: PromoteJob, registered: Document | None) -> PromoteJob:
+def _divided(run: Document) -> list[str]:
+    """The data and prompts that a run split into fit, select and confirm. Where it does not say, its coverage shows."""
+    learnt_from = [part.data for part in run.coverage if part.split in ("fit", "select", "fit+select")]
+    return list(run.provenance.get("divided", learnt_from))
+
+
+def completed(job: PromoteJob, source: Document | None) -> PromoteJob:
     """Without benchmarks, it takes those of its evidence, or else those that the candidate was registered with."""
     if job.benchmarks:
         return job
-    source = _evidence(job)[0] if job.evidence else registered
     if source is None:
         raise InputError(f"{job.candidate} was registered without an audit; give `benchmarks` in a job file")
     given = {key: source.job[key] for key in ("seed", "precision") if key not in job.model_fields_set}
@@ -70,28 +81,33 @@ def _settled(contest: Contest, session: Session, document: Document) -> Document
         return document.model_copy(update={"promotion": Promotion.model_validate(about)})
 
     baseline, candidate = document.models
-    found = rulings(job.policy, document, candidate, baseline)
-    decision = decide([*found, *_preconditions(contest, document, baseline, candidate)], baseline)
+    policy = Policy(job.rules) if job.rules else default_policy(session.plan.evaluations)
+    found = [*judge(policy, document, candidate, baseline), *_preconditions(contest, document, baseline, candidate)]
+    reindex = needs_new_index(*session.plan.models)
+    breaks_index = reindex and not job.reindex
+    if breaks_index:
+        found.append(Ruling(rule=_INDEX_KEPT, model=candidate, verdict="fail", reason=REFUSAL, cause="reindex"))
+    decision = decide(found, baseline)
     document, passed = document.model_copy(update={"decision": decision}), decision.verdict == "pass"
+    may_move = passed or (job.override is not None and not breaks_index)
     event = _event(contest, session, document, decision)
     tried = history.count(str(event.data), digest_of(document.models[candidate]["hash"]))
     if job.dry_run:
         outcome = "dry-run"
-    elif passed or job.override:
+    elif may_move:
         session.log_evidence(document)
         outcome = ("promoted" if passed else "overridden") if history.move(event) else "conflict"
     else:
         history.refuse(event.model_copy(update={"action": "refuse"}))
         outcome = "kept"
-    refused = outcome == "conflict" or (not (passed or job.override) and not job.allow_kept)
-    reindex = document.models[baseline]["image_tower"] != document.models[candidate]["image_tower"]
+    refused = outcome == "conflict" or not (may_move or job.allow_kept)
     about |= {"outcome": outcome, "refused": refused, "reindex": reindex, "tried": tried, "reason": event.reason}
     return document.model_copy(update={"promotion": Promotion.model_validate(about)})
 
 
 def _event(contest: Contest, session: Session, document: Document, decision: Decision) -> Event:
     job, evaluations = contest.job, {own.benchmark.id: own for own in session.plan.evaluations}
-    first = min(evaluations.values(), key=lambda own: (own.benchmark.measures == "utility", not own.benchmark.data))
+    first = min(evaluations.values(), key=lambda own: ("bias" not in own.benchmark.roles, not own.benchmark.data))
     items, catalog = list(first.texts) or [first.protocol], session.plan.catalog
     if first.benchmark.data:
         items = catalog.rows(first.benchmark.data, divided=False, only_confirm=True)["hash"].to_pylist()
@@ -139,16 +155,15 @@ def _evidence(job: PromoteJob) -> list[Document]:
 
 def _mismatch(runs: Sequence[Document], now: Document) -> str | None:
     """The figures that a release was argued on must be those that it is judged on."""
-    protocols, hashes = {own.benchmark: own.protocol for own in now.figures}, [m["hash"] for m in now.models.values()]
+    protocols = {figure.name: figure.protocol for figure in now.figures}
+    hashes = [model["hash"] for model in now.models.values()]
     if all(model["hash"] != hashes[-1] for run in runs for model in run.models.values()):
         return "no run measured the candidate"
     for place, run in enumerate(runs, 1):
         labels = {label for label, model in run.models.items() if model["hash"] in hashes}
-        theirs = {
-            own.benchmark: own.protocol for own in run.figures if own.model in labels and own.benchmark in protocols
-        }
+        theirs = [figure for figure in run.figures if figure.model in labels and figure.name in protocols]
         if not theirs:
             return f"run {place} has no figures of these models on these benchmarks"
-        if other := [name for name, protocol in theirs.items() if protocol != protocols[name]]:
+        if other := [figure.benchmark for figure in theirs if figure.protocol != protocols[figure.name]]:
             return f"run {place} measured {other[0]} on other data or with other settings"
     return None

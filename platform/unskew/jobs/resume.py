@@ -7,6 +7,7 @@ from unskew.errors import InputError
 from unskew.files import digest_of, read_json, require_format, write_json
 from unskew.home import Home
 from unskew.jobs.plan import Plan
+from unskew.jobs.spec import SweepJob
 from unskew.places import Place
 from unskew.result import Record
 
@@ -34,7 +35,9 @@ def study_uri(home: Home) -> str:
 
 def fixed_part(plan: Plan) -> dict[str, Any]:
     settings = {key: value for key, value in plan.job.as_json().items() if key not in _MAY_CHANGE}
-    data = [part.protocol for part in plan.learnt_from]
+    assert isinstance(plan.job, SweepJob)
+    required = [part for part in plan.selection if part.benchmark in plan.job.selecting]
+    data = [recipe.protocol for recipe in plan.recipes] + [part.protocol for part in required]
     models = [[model.label, model.hash] for model in plan.models] if plan.models[1:] else None
     return settings | {"model": plan.models[0].hash, "models": models, "data": digest_of(data)}
 

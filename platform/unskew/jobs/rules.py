@@ -5,19 +5,22 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from unskew.result import Change, Figure
+from unskew.result import Cause, Change, Figure
 from unskew.settings import Count, Number, Settings
 
 ROUNDING = 1e-9
 """A loss of exactly five pictures in 500 is within 0.01, whatever floating point makes of it."""
 SAME_INDEX = "same_index"
 LEAST_N, LEAST_COVERAGE = 30, 0.9
+MOST_GROWTH = 100
+"""A rule that it would take this many times the data to decide is not waiting for data."""
 
 
 class Finding(NamedTuple):
     verdict: Literal["pass", "fail", "inconclusive"]
     reason: str
     needed: int | None = None
+    cause: Cause | None = None
 
 
 class Rule(Settings):
@@ -65,33 +68,53 @@ class Rule(Settings):
         return 0.0 if short <= 0 else min(1.0, short)
 
     def judge(self, figure: Figure, change: Change | None, coverage: float) -> Finding:
-        """It passes if its whole 95% interval meets it, and fails if none of that interval does."""
+        """It passes if its whole 95% interval meets it. It fails if none of that does, or if a gain is not there."""
         if figure.value is None or figure.ideal is None or (self.compares and change is None):
             return Finding("fail", "the figure is missing")
         if figure.n < (least := self.min_n or LEAST_N):
-            return Finding("inconclusive", f"it rests on {figure.n} items, and the rule asks for {least}", least)
+            reason = f"it rests on {figure.n} items, and the rule asks for {least}"
+            return Finding("inconclusive", reason, least, "thin_data")
         if coverage < (share := LEAST_COVERAGE if self.min_coverage is None else self.min_coverage) - ROUNDING:
-            return Finding("inconclusive", f"as few as {coverage:.0%} of the pictures were scored, not {share:.0%}")
+            reason = f"as few as {coverage:.0%} of the pictures were scored, not {share:.0%}; mend the rejected ones"
+            return Finding("inconclusive", reason, cause="not_measured")
         if self.compares:
             assert change
             value, low, high, what, sign = change.gain, change.low, change.high, "the gain", "+"
         else:
             value, low, high, what, sign = figure.value, figure.low, figure.high, "the figure", ""
-        if low is None or high is None:
-            return Finding("inconclusive", f"{what} is {value:{sign}.3f}, and the data is too thin for an interval")
-        reason = f"{what} is {value:{sign}.3f} [{low:{sign}.3f}, {high:{sign}.3f}]"
+        reason = f"{what} is {value:{sign}.3f}"
+        if low is not None and high is not None:
+            reason += f" [{low:{sign}.3f}, {high:{sign}.3f}]"
         if not self.compares:  # as for a gain, more is better
-            ends = abs(low - figure.ideal), abs(high - figure.ideal)
-            value, low, high = -figure.distance, -max(ends), 0 if low <= figure.ideal <= high else -min(ends)
-        if self._margin(low) >= 0 or self._margin(high) < 0:
-            return Finding("pass" if self._margin(low) >= 0 else "fail", reason)
-        if abs(room := self._margin(value)) < 1e-6:
-            return Finding("inconclusive", f"{reason}, right on the limit, which no amount of data would decide")
+            value = -figure.distance
+            if low is not None and high is not None:
+                ends = abs(low - figure.ideal), abs(high - figure.ideal)
+                low, high = -max(ends), 0 if low <= figure.ideal <= high else -min(ends)
+        return self._judge_gain(value, low, high, figure.n, reason)
+
+    def _judge_gain(self, gain: float, low: float | None, high: float | None, n: int, reason: str) -> Finding:
+        room = self._margin(gain)
+        if low is not None and self._margin(low) >= 0:
+            return Finding("pass", reason)
+        if self.min_gain is not None and room < 0:
+            return no_gain(reason) if gain <= 0 else Finding("fail", reason)
+        if low is None or high is None:
+            cause: Cause = "thin_data" if room >= 0 else "likely_loss"
+            return Finding("inconclusive", f"{reason}, and the data is too thin for an interval", cause=cause)
+        if self._margin(high) < 0:
+            return Finding("fail", reason)
+
         # An interval narrows with the square root of the data.
-        needed = _rounded_up(figure.n * ((value - low if room > 0 else high - value) / room) ** 2)
-        end = "pass" if room > 0 else "fail"
-        outlook = f"if that holds, about {needed:,} items in the place of {figure.n:,} would {end} it"
-        return Finding("inconclusive", f"{reason}; {outlook}", needed)
+        growth = ((gain - low if room > 0 else high - gain) / max(abs(room), ROUNDING)) ** 2
+        if growth > MOST_GROWTH and self.min_gain == 0:
+            return no_gain(reason)
+        if growth > MOST_GROWTH:
+            return Finding("inconclusive", f"{reason}, too near the limit for more data to decide", cause="likely_loss")
+        needed = _rounded_up(n * growth)
+        outlook = (
+            f"if that holds, about {needed:,} items in the place of {n:,} would {'pass' if room > 0 else 'fail'} it"
+        )
+        return Finding("inconclusive", f"{reason}; {outlook}", needed, "thin_data" if room > 0 else "likely_loss")
 
     def _margin(self, gain: float) -> float:
         """0 or more if the rule is met. For `within`, the gain is minus the distance from the ideal."""
@@ -107,6 +130,10 @@ class Rule(Settings):
         if self.within is not None:
             return f"{self.figure} is within {self.within:g} of its ideal"
         return "the image embeddings are unchanged"
+
+
+def no_gain(reason: str) -> Finding:
+    return Finding("fail", f"no gain: {reason}", cause="no_gain")
 
 
 def _rounded_up(count: float) -> int:

@@ -24,9 +24,10 @@ from unskew.errors import InputError, JobError, without_secrets
 from unskew.files import atomic, read_json
 from unskew.home import Home
 from unskew.jobs.audit import Audit
+from unskew.jobs.collapse import collapsed
 from unskew.jobs.contrasts import contrasts
 from unskew.jobs.estimate import training_work
-from unskew.jobs.findings import collapsed, common_words, leaderboard, worst_prompts
+from unskew.jobs.findings import common_words, leaderboard, worst_prompts
 from unskew.jobs.luggage import workers_paths
 from unskew.jobs.notes import plan_notes
 from unskew.jobs.plan import Plan
@@ -62,7 +63,7 @@ class Session:
         """Fills the cache with all that the plan needs, and drops the pictures and models that prove unusable."""
         failed, tolerant = dict[str, str](), self.plan.job.kind == "audit" and len(self.plan.models) > 1
         rejected = self.engine.prefetch(self.plan.requests, failed if tolerant else None)
-        self.plan = self.plan.rejecting(rejected).without(failed)
+        self.plan = self.plan.rejecting(rejected).without(failed).with_duplicates(self.engine)
         unusable = {(part.data, own.id) for part in self.plan.coverage for own in part.rejections}
         self.engine.meter.set("items_rejected", len(unusable))
 
@@ -81,13 +82,16 @@ class Session:
         write_folder(self.out / model.ref, model)
 
     def document(self, audit: Audit, **sections: Any) -> Document:
-        by_bias = sorted(self.plan.job.benchmarks, key=lambda benchmark: benchmark.measures == "utility")
-        headlines = [target.name(benchmark.id) for benchmark in by_bias for target in benchmark.headlines]
+        benchmarks = [evaluation.benchmark for evaluation in self.plan.evaluations]
+        by_bias = sorted(benchmarks, key=lambda benchmark: "bias" not in benchmark.roles)
+        measured = {figure.name for figure in audit.figures}
+        declared = (target.name(benchmark.id) for benchmark in by_bias for target in benchmark.headlines)
+        headlines = [name for name in declared if name in measured]
         fallen = collapsed(audit)
         sections |= {key: own for key, own in {"collapsed": fallen, "common_words": common_words(audit)}.items() if own}
         warnings = [f"{label} has collapsed: {why}. Its figures of bias mean nothing." for label, why in fallen.items()]
         if len(audit.models) > 1:
-            sections["leaderboard"] = leaderboard(audit, headlines[0])
+            sections["leaderboard"] = leaderboard(audit, headlines[0], fallen)
         if self.plan.failures:
             sections |= {"status": "partial", "failures": self.plan.failures}
         return Document(
@@ -101,6 +105,7 @@ class Session:
             job=self.plan.job.as_json(),
             provenance=self._provenance(),
             headlines=headlines,
+            meanings={name: metric.meaning for name, metric in audit.metrics.items()},
             worst_prompts=worst_prompts(audit),
             **sections,
         )
@@ -156,6 +161,7 @@ class Session:
             "seed": self.plan.job.seed,
             "precision": self.plan.job.precision,
             "division": DIVISION_VERSION,
+            "divided": sorted(map(without_secrets, self.plan.catalog.divided)),
             "started": datetime.fromtimestamp(self.started, UTC).isoformat(timespec="seconds"),
             "seconds": round(time.time() - self.started, 1),
             "runner": self.runner.name,

@@ -19,7 +19,7 @@ from unskew.benchmarks import BENCHMARKS
 from unskew.benchmarks.base import Benchmark
 from unskew.data.source import ExistingPath
 from unskew.engine.resources import Resources
-from unskew.errors import InputError, suggest, without_secrets
+from unskew.errors import suggest, without_secrets
 from unskew.jobs.references import ModelRef
 from unskew.jobs.rules import Rule
 from unskew.jobs.searched import SearchedMethod
@@ -28,12 +28,13 @@ from unskew.registry.history import LONGEST_REASON
 from unskew.registry.names import alias_name, model_name, reference
 from unskew.settings import Count, Keyword, Named, Names, Precision, Settings, kind_of
 
-DEFAULT_MAX_LOSS = 0.01
-ORDINARY_MORE_BIAS = 0.1
-ORDINARY_MAX_LOSS = 0.03
-"""Wider than a sweep's, since a whole interval must meet it, and on 500 items that is about a point either side."""
-
 Entry = TypeVar("Entry", Benchmark, Variant, SearchedMethod)
+
+
+def free_id(name: str, taken: Sequence[str]) -> str:
+    """The name, numbered if it is taken."""
+    numbered = (f"{name}-{number}" for number in range(2, len(taken) + 2))
+    return next(candidate for candidate in (name, *numbered) if candidate not in taken)
 
 
 def _with_ids(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
@@ -42,8 +43,7 @@ def _with_ids(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
         raise ValueError(f"the id {repeated[0]!r} is used twice")
 
     def numbered(name: str) -> str:
-        names = (name, *(f"{name}-{number}" for number in range(2, len(entries) + 2)))
-        taken.append(next(name for name in names if name not in taken))
+        taken.append(free_id(name, taken))
         return taken[-1]
 
     return tuple(entry.renamed(entry.id or numbered(entry.name)) for entry in entries)
@@ -99,34 +99,13 @@ class Gate(Settings):
 
     alias: Alias = "champion"
     rules: Rules | None = None
-    """Defaults to the ordinary policy."""
+    """Defaults to a sure gain on a figure of bias, and no loss past any figure's tolerance."""
     after: Alias | None = None
     """An alias that the candidate must hold already, such as staging."""
     allow_kept: bool = False
     """Whether a refusal still exits with status 0, as a scheduled job may want."""
-
-    def policy_for(self, benchmarks: Sequence[Benchmark]) -> tuple[Rule, ...]:
-        """The ordinary policy: the first figure of bias surely gains, and no other that is watched loses much."""
-        watched = [
-            (target.name(own.id), target.utility)
-            for own in benchmarks
-            for target in own.watched
-            if target.ideal is not None
-        ]
-        if self.rules:
-            return self.rules
-        if not (bias := [name for name, utility in watched if not utility]):
-            raise InputError("the ordinary policy needs a benchmark of bias; add one, or give `rules`")
-        if len(bias) == len(watched):
-            watched += [(target.name(own.id), True) for own in benchmarks for target in own.stand_ins]
-        others = [(name, utility) for name, utility in watched if name != bias[0]]
-        return (
-            Rule(figure=bias[0], min_gain=0),
-            *(
-                Rule(figure=name, max_loss=ORDINARY_MAX_LOSS if utility else ORDINARY_MORE_BIAS)
-                for name, utility in others
-            ),
-        )
+    reindex: bool = False
+    """Whether the alias may move to a model whose image embeddings differ, so that a live index must be rebuilt."""
 
 
 class PromoteJob(Job, Gate):
@@ -138,10 +117,6 @@ class PromoteJob(Job, Gate):
     dry_run: bool = False
     override: Reason | None = None
     """The reason to promote whatever the verdict."""
-
-    @property
-    def policy(self) -> tuple[Rule, ...]:
-        return self.policy_for(self.benchmarks or ())
 
     @model_validator(mode="after")
     def _held_out(self) -> Self:
@@ -185,7 +160,7 @@ class SweepJob(_ChangingJob):
     objectives: Names | None = None
     """Defaults to the first bias figure and the first utility figure."""
     choose: tuple[Rule, ...] | None = None
-    """Defaults to a loss of at most one point on each utility objective."""
+    """Defaults to the gate's limits on loss, and at most one point on each utility objective."""
     trials: Count = 8
     finalists: bool = False
     """Whether each method's best trial is measured on confirm, and not only the chosen one."""
@@ -202,28 +177,28 @@ class SweepJob(_ChangingJob):
 
     @property
     def goals(self) -> tuple[str, ...]:
-        firsts = {b.measures: b.objective.name(b.id) for b in reversed(self.benchmarks) if b.selectable}
-        return tuple(dict.fromkeys(self.objectives or [firsts[kind] for kind in sorted(firsts)]))
-
-    @property
-    def rules(self) -> tuple[Rule, ...]:
-        if self.choose is not None:
-            return self.choose
-        utility = {benchmark.id for benchmark in self.benchmarks if benchmark.measures == "utility"}
-        guards = [name for name in self.goals if name.split("/")[0] in utility]
-        for own in (own for own in self.selectable if own.guarded):
-            guards += [target.name(own.id) for target in own.headlines if target.utility]
-        return tuple(Rule(figure=name, max_loss=DEFAULT_MAX_LOSS) for name in dict.fromkeys(guards))
+        """By default, a headline each of the first benchmark of bias, of both bias and utility, and of utility."""
+        if self.objectives:
+            return tuple(dict.fromkeys(self.objectives))
+        goals = []
+        for roles in ({"bias"}, {"bias", "utility"}, {"utility"}):
+            found = [benchmark for benchmark in self.benchmarks if benchmark.roles == roles and benchmark.selectable]
+            if found:
+                target = next(target for target in found[0].headlines if target.metric.tolerance is not None)
+                goals.append(target.name(found[0].id))
+        return tuple(goals)
 
     @property
     def judged_by(self) -> tuple[str, ...]:
-        """The figures that trials need. Which ones a benchmark gives depends on its data, so the plan checks them."""
-        return tuple(dict.fromkeys((*self.goals, *(rule.figure for rule in self.rules if rule.on_figure))))
+        """The figures that the job names. Which ones a benchmark gives depends on its data, so the plan checks them."""
+        return tuple(dict.fromkeys((*self.goals, *(rule.figure for rule in self.choose or () if rule.on_figure))))
 
     @property
     def selecting(self) -> list[Benchmark]:
-        """The benchmarks that trials run."""
+        """The benchmarks that trials must run. The default rules add any others that have select items."""
         named = {name.split("/")[0] for name in self.judged_by}
+        if self.choose is None:
+            named |= {benchmark.id for benchmark in self.selectable if benchmark.roles == {"bias", "utility"}}
         return [benchmark for benchmark in self.benchmarks if benchmark.id in named]
 
     @model_validator(mode="after")
@@ -233,15 +208,15 @@ class SweepJob(_ChangingJob):
         _require_own_labels([self.model] if self.model else self.models or (), [method.id for method in self.methods])
         if self.promote and not self.register_as:
             raise ValueError("`promote` needs `register`, since an alias belongs to a registered model")
-        if any(rule.min_n or rule.min_coverage is not None for rule in self.rules):
+        if any(rule.min_n or rule.min_coverage is not None for rule in self.choose or ()):
             raise ValueError(
                 "`choose` reads point estimates, and takes no min_n or min_coverage; put them under `promote`"
             )
         if not self.goals:
             raise ValueError("none of these benchmarks has a select split; add one that has, such as ranking")
         for name in self.judged_by:
-            if name.split("/")[0] not in [benchmark.id for benchmark in self.benchmarks]:
-                known = [benchmark.headline.name(benchmark.id) for benchmark in self.benchmarks]
+            if name.split("/")[0] not in [*BENCHMARKS, *(benchmark.id for benchmark in self.benchmarks)]:
+                known = [benchmark.headlines[0].name(benchmark.id) for benchmark in self.benchmarks]
                 raise ValueError(f"no benchmark gives the figure {name!r}; {suggest(name, known)}")
         for benchmark in self.selecting:
             if not benchmark.selectable:
@@ -250,7 +225,7 @@ class SweepJob(_ChangingJob):
                 raise ValueError(
                     f"{benchmark.id} cannot set a split: trials run it on select, and the chosen model on confirm"
                 )
-        if not self.objectives and all(own.measures == "utility" for own in self.benchmarks if own.selectable):
+        if not self.objectives and not any("bias" in benchmark.roles for benchmark in self.selectable):
             raise ValueError("no benchmark of bias here has a select split; add one, such as ranking or crows-pairs")
         return self
 

@@ -1,14 +1,17 @@
 """The sweep: search on select, choose by the stated rule, and measure the choice on confirm."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from unskew.engine.meter import Meter
 from unskew.engine.runners.base import Search
 from unskew.engine.study import Space, Study
 from unskew.errors import InputError, JobError
 from unskew.jobs.audit import audit
-from unskew.jobs.front import Untouched, choose, distances, finalists, front, progress, shortfall
+from unskew.jobs.choice import Criteria
+from unskew.jobs.front import Untouched, front, progress
 from unskew.jobs.promote import plan_promotion, promote
 from unskew.jobs.resume import SweepState, study_uri
 from unskew.jobs.searched import SearchedMethod
@@ -19,16 +22,17 @@ from unskew.jobs.variant import fit_notes
 from unskew.locks import held
 from unskew.methods.closed_form import ClosedForm
 from unskew.models.model import Model
-from unskew.result import Chosen, Document, Figure, Promotion, Result, Trial
+from unskew.result import Chosen, Document, Promotion, Result, Trial
 from unskew.settings import validate
 
 
 def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
     state.model_copy(update={"mlflow_run": session.run.id}).save(session.out)
     spaces, labels = {method.id: _space(method) for method in job.methods}, [m.label for m in session.plan.models]
-    home = session.engine.home
+    home, criteria = session.engine.home, Criteria.of(job, session.plan.selection)
+    over_chance = [goal for goal in job.goals if criteria.metrics[goal].over_chance]
     with held(home.root / ".optuna.lock"):  # the first connection creates the tables
-        study = Study(study_uri(home), state.study, spaces, job.goals, job.seed, labels)
+        study = Study(study_uri(home), state.study, spaces, job.goals, job.seed, labels, over_chance)
     logged = session.run.logged_trials()
     for trial in study.trials:
         if trial.number not in logged:
@@ -39,20 +43,23 @@ def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
 
     session.encode()
     plan, engine = session.plan, session.engine
-    figures = audit(plan.models, plan.selection, engine, plan.models[0]).figures
-    untouched = {label: [figure for figure in figures if figure.model == label] for label in labels}
+    criteria = Criteria.of(job, plan.selection)  # without what the encoding found unusable
+    untouched = _untouched(session, criteria)
+    work = TrialWork(job, plan.models, plan.catalog, plan.selection, criteria, session.out)
     if len(study.trials) < job.trials:
-        _search(job, session, study, untouched[labels[0]])
-    trials = study.trials
+        _search(job, session, study, work)
+    trials = [work.brought_up_to_date(trial, engine) for trial in study.trials]
     if all(trial.state == "failed" for trial in trials):
         raise JobError(
             f"all {len(trials)} trials failed, the first because {trials[0].error}; once that is mended, raise "
             "`trials` or choose another --out"
         )
 
-    best = choose(trials, job.goals)
-    session.notes += _notes(job, trials, best, untouched)
-    others = [trial for trial in finalists(trials, job) if trial is not best] if job.finalists else []
+    are_tied = partial(work.are_tied, engine=engine)
+    best = criteria.choose(trials, are_tied)
+    session.notes += _notes(job, criteria, trials, best, untouched)
+    rivals = [trial for trial in trials if job.finalists and not (best and trial.method == best.method)]
+    others = _finalists(rivals, criteria, are_tied)
     shown = [*others, best] if best else others  # the chosen one last, as that is the one that MLflow shows
     made = [_model(job, session, trial) for trial in shown]
     winner = [job.method(best.method).at(best.settings)] if best else []
@@ -61,18 +68,41 @@ def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
     audited = audit([*plan.models, *controls, *made], plan.evaluations, engine)
     for model in made:
         session.save(model)
-    entries = [_entry(job, trial, model, chosen=trial is best) for trial, model in zip(shown, made, strict=True)]
+    entries = [
+        _entry(job, criteria, trial, model, chosen=trial is best) for trial, model in zip(shown, made, strict=True)
+    ]
     document = session.document(
         audited,
         trials=trials,
-        front=front(job, trials, untouched),
-        hypervolume=progress(job, trials, untouched),
+        front=front(criteria, trials, untouched),
+        hypervolume=progress(criteria, trials, untouched),
         chosen=entries[-1] if best else None,
         **({"finalists": entries} if job.finalists else {}),
         **session.contrasts(winner, audited, base),
     )
     document = session.register(document, job.register_as, made[-1:] if best else [])
     return session.publish(_promoted(job, job.promote, session, document) if job.promote else document, audited)
+
+
+def _untouched(session: Session, criteria: Criteria) -> list[Untouched]:
+    audited = audit(session.plan.models, session.plan.selection, session.engine, comparing=True)
+    found = []
+    for model in audited.models:
+        figures = [figure for figure in audited.figures if figure.model == model.label]
+        found.append(Untouched(model.label, figures, feasible=not criteria.misses(audited, model)))
+    return found
+
+
+def _finalists(trials: Sequence[Trial], criteria: Criteria, are_tied: Callable[[Trial, Trial], bool]) -> list[Trial]:
+    """Each method's own choice. One that never meets the rules is shown at its best first objective."""
+    by_method: dict[str, list[Trial]] = {}
+    for trial in trials:
+        if trial.state == "done":
+            by_method.setdefault(trial.method, []).append(trial)
+    return [
+        criteria.choose(done, are_tied) or min(done, key=lambda trial: criteria.distances(trial.figures))
+        for done in by_method.values()
+    ]
 
 
 def _require_budget(job: SweepJob, session: Session, trials: int) -> None:
@@ -116,30 +146,36 @@ def _model(job: SweepJob, session: Session, trial: Trial) -> Model:
     return base.patched(trial.method, patches, plan.exposure)
 
 
-def _entry(job: SweepJob, trial: Trial, model: Model, *, chosen: bool) -> Chosen:
-    rules, whose = " and ".join(map(str, job.rules)), "the" if chosen else "its method's"
+def _entry(job: SweepJob, criteria: Criteria, trial: Trial, model: Model, *, chosen: bool) -> Chosen:
+    whose = "the" if chosen else "its method's"
+    best = f"{whose} best {job.goals[0]} on select"
     return Chosen(
         trial=trial.number,
         model=model.label,
         settings=trial.settings,
-        rule=f"{whose} best {job.goals[0]} on select" + (f" where {rules}" if rules and trial.feasible else ""),
+        rule=f"the least cost among those tied for {best}{criteria}" if trial.feasible else best,
         folder=model.ref,
         feasible=trial.feasible,
         refitted=job.refit,
     )
 
 
-def _notes(job: SweepJob, trials: Sequence[Trial], best: Trial | None, untouched: Untouched) -> list[str]:
-    baseline = next(iter(untouched.values()))
+def _notes(
+    job: SweepJob, criteria: Criteria, trials: Sequence[Trial], best: Trial | None, untouched: Sequence[Untouched]
+) -> list[str]:
     notes = [f"Trial {trial.number} failed: {trial.error}." for trial in trials if trial.state == "failed"]
     if len(trials) < (arms := len(job.methods) * len(untouched)):
         notes.append(f"Some methods had no trial. Raise `trials` to {arms} or more.")
     if not best:
-        notes.append("No trial meets the `choose` rules, so none was chosen. Raise `trials`, or widen a rule.")
-    for label, own in untouched.items():
-        ahead = best and distances(own, job.goals)[0] <= distances(best.figures, job.goals)[0]
-        if ahead and (own is baseline or not shortfall(job, own, baseline)):
-            notes.append(f"On select, the chosen trial is no better at {job.goals[0]} than {label}, untouched.")
+        (rule, count), *_ = Counter(rule for trial in trials for rule in trial.breaks).most_common()
+        notes.append(
+            f"No trial meets the rules, so none was chosen: {count} break the rule that {rule}. Try another method, "
+            "raise `trials`, or set `choose`."
+        )
+    for base in untouched:
+        is_ahead = best and criteria.distances(base.figures)[0] <= criteria.distances(best.figures)[0]
+        if is_ahead and (base is untouched[0] or base.feasible):
+            notes.append(f"On select, the chosen trial is no better at {job.goals[0]} than {base.label}, untouched.")
     return notes
 
 
@@ -150,7 +186,7 @@ def _space(method: SearchedMethod) -> Space:
     return Space(method.ranges, whole, {key: field.default for key, field in fields.items() if not field.is_required()})
 
 
-def _search(job: SweepJob, session: Session, study: Study, baseline: Sequence[Figure]) -> None:
+def _search(job: SweepJob, session: Session, study: Study, work: TrialWork) -> None:
     plan, engine, left = session.plan, session.engine, job.trials - len(study.trials)
     steps = [step for method in job.methods for step in method.example.steps]
     max_requests = (job.resources.max_requests - engine.work["requests"]) // left
@@ -171,7 +207,7 @@ def _search(job: SweepJob, session: Session, study: Study, baseline: Sequence[Fi
         search = Search(
             study=study,
             count=left,
-            run_trial=TrialWork(trial_job, plan.models, plan.catalog, plan.selection, baseline, session.out),
+            run_trial=replace(work, job=trial_job),
             on_start=lambda: _meter(job, study, engine.meter),
             on_trial=on_trial,
             trains=any(step.trains for step in steps),

@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from unskew.benchmarks.base import Evaluation
+from unskew.benchmarks.base import Evaluation, Scores
 from unskew.data.catalog import Catalog
 from unskew.engine.compute import Engine
 from unskew.engine.runners.base import TrialRunner
@@ -13,12 +13,13 @@ from unskew.errors import JobError
 from unskew.exposure import Exposure
 from unskew.files import digest_of
 from unskew.jobs.audit import audit
-from unskew.jobs.front import shortfall
+from unskew.jobs.choice import Criteria
+from unskew.jobs.index import needs_new_index
 from unskew.jobs.spec import SweepJob
 from unskew.models.model import Model
 from unskew.models.patches import Patch, read_patch, write_patch
 from unskew.places import Place
-from unskew.result import Figure, Trial
+from unskew.result import Trial
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,9 @@ class TrialWork:
     bases: Sequence[Model]
     catalog: Catalog
     selection: Sequence[Evaluation]
-    baseline: Sequence[Figure]
-    """The first base's, untouched."""
+    criteria: Criteria
     out: Place
+    _baseline_scores: dict[str, Scores] = field(default_factory=dict)
 
     def __call__(self, proposal: Proposal, runner: TrialRunner) -> Trial:
         started = time.perf_counter()
@@ -40,25 +41,47 @@ class TrialWork:
         patches = self.job.method(proposal.method).at(proposal.settings).make(base, self.catalog, engine.compute)
         for place, patch in enumerate(patches):
             write_patch(_patch_file(self.out, proposal.number, place), patch)
-        model = base.patched(f"trial-{proposal.number}", patches, Exposure())
-        figures = audit([model], self.selection, engine, self.bases[0]).figures
-        figures = [figure for figure in figures if figure.group is None or figure.name in self.job.judged_by]
-        if unknown := [figure.name for figure in figures if figure.value is None and figure.name in self.job.judged_by]:
+        trial = Trial(**vars(proposal), state="done", patch=_hash(patches), fit=patches[0].origin.get("fit", {}))
+        trial = self._measured(trial, self._model(trial, patches), engine)
+        return trial.model_copy(update={"work": dict(engine.work), "seconds": round(time.perf_counter() - started, 2)})
+
+    def brought_up_to_date(self, trial: Trial, engine: Engine) -> Trial:
+        """A study from before trials had a cost holds too little to apply the rules. Its patches are measured again."""
+        if trial.state == "failed" or trial.cost is not None:
+            return trial
+        measured = self._measured(trial, self._stored_model(trial), engine)
+        kept = {figure.name for figure in trial.figures}
+        return measured.model_copy(update={"figures": [figure for figure in measured.figures if figure.name in kept]})
+
+    def are_tied(self, best: Trial, other: Trial, engine: Engine) -> bool:
+        """Whether a paired comparison on select cannot tell that `other` is worse on the first objective."""
+        goal = self.criteria.goals[0]
+        deciding = [part for part in self.selection if goal.startswith(f"{part.benchmark.id}/")]
+        changes = audit([self._stored_model(best), self._stored_model(other)], deciding, engine).changes
+        return any(change.name == goal and change.high is not None and change.high >= 0 for change in changes)
+
+    def _measured(self, trial: Trial, model: Model, engine: Engine) -> Trial:
+        baseline, named = self.bases[0], self.job.judged_by
+        audited = audit([baseline, model], self.selection, engine, first_scores=self._baseline_scores)
+        figures = [figure for figure in audited.figures if figure.model == model.label]
+        if unknown := [figure.name for figure in figures if figure.value is None and figure.name in named]:
             raise JobError(f"{unknown[0]} cannot be estimated")
-        short = shortfall(
-            self.job, figures, self.baseline, model.tower_hash("image") == self.bases[0].tower_hash("image")
-        )
-        return Trial(
-            **vars(proposal),
-            state="done",
-            figures=figures,
-            feasible=not short,
-            shortfall=short,
-            patch=_hash(patches),
-            fit=patches[0].origin.get("fit", {}),
-            work=dict(engine.work),
-            seconds=round(time.perf_counter() - started, 2),
-        )
+        misses = self.criteria.misses(audited, model)
+        judged = {
+            "figures": [figure for figure in figures if figure.group is None or figure.name in named],
+            "feasible": not misses,
+            "breaks": list(misses),
+            "shortfall": sum(misses.values()),
+            "cost": self.criteria.cost(audited, model),
+            "reindex": needs_new_index(baseline, model),
+        }
+        return trial.model_copy(update=judged)
+
+    def _stored_model(self, trial: Trial) -> Model:
+        return self._model(trial, measured_patches(self.job, trial, self.out))
+
+    def _model(self, trial: Trial, patches: Sequence[Patch]) -> Model:
+        return base_of(trial.base, self.bases).patched(f"trial-{trial.number}", patches, Exposure())
 
 
 def base_of(label: str | None, bases: Sequence[Model]) -> Model:

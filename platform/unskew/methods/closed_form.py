@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import or_
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -18,6 +20,7 @@ from unskew.files import digest_of
 from unskew.methods.base import Method
 from unskew.methods.space import Between
 from unskew.methods.sparing import SPARING
+from unskew.metrics.ranking import Codes
 from unskew.metrics.resampling import MOST_GROUPS
 from unskew.models.patches import Patch
 from unskew.result import Coverage
@@ -59,7 +62,7 @@ class ClosedRecipe:
 
     @property
     def exposure(self) -> Exposure:
-        return Exposure(images=frozenset(image.hash for image in self.needs.images)) | self.prompts
+        return reduce(or_, (images.exposure for images in self.pictures), self.prompts)
 
     @property
     def coverage(self) -> list[Coverage]:
@@ -128,7 +131,7 @@ class OnPeople(ClosedForm):
         return People(images, kept, groups, notes)
 
 
-def _large_groups(codes: NDArray[np.intp], clusters: NDArray[np.intp], least: int) -> NDArray[np.intp]:
+def _large_groups(codes: NDArray[np.intp], clusters: Codes, least: int) -> NDArray[np.intp]:
     """With -1 for the groups of too few clusters, since a cluster may be one person.
 
     If few pictures are counted by some attributes and not by others, the difference of two aggregates would stand for
@@ -145,7 +148,7 @@ def _large_groups(codes: NDArray[np.intp], clusters: NDArray[np.intp], least: in
         codes = kept
 
 
-def _sizes(codes: NDArray[np.intp], clusters: NDArray[np.intp]) -> NDArray[np.intp]:
+def _sizes(codes: NDArray[np.intp], clusters: Codes) -> NDArray[np.intp]:
     """How many clusters each code has."""
     return np.bincount(np.unique(np.stack([codes, clusters])[:, codes >= 0], axis=1)[0])
 

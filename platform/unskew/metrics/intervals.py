@@ -1,6 +1,7 @@
 """95% intervals, for a figure and for the paired difference between two models' figures."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple, Self
@@ -58,6 +59,14 @@ def t_value(freedom: float) -> float:
     return float(scipy.special.stdtrit(freedom, 0.975))
 
 
+def widening(comparisons: int) -> float:
+    """By how much a 95% margin must grow, if it is to hold for so many comparisons together (Bonferroni).
+
+    The ratio is taken at ten degrees of freedom, about what a small prompt set gives. With more it is on the safe side.
+    """
+    return float(scipy.special.stdtrit(10, 1 - 0.025 / comparisons)) / t_value(10)
+
+
 def _variance_of_mean(values: Floats, clusters: Codes) -> float:
     """The variance that resampling whole clusters would give, without the noise of doing so."""
     sums = np.bincount(clusters, values - values.mean())
@@ -86,6 +95,8 @@ class PromptMean(Sample):
     bounds: tuple[float, float] = (0.0, np.inf)
     items: float | None = None
     """For a share, of how many."""
+    other_concepts: Sequence[Codes] = ()
+    """Other ways in which the prompts may repeat each other. The one that gives the widest interval holds."""
 
     def estimate(self) -> Estimate:
         """A skew that comes out low also seems to vary little, so its upper end is taken on the square-root scale."""
@@ -97,19 +108,34 @@ class PromptMean(Sample):
     def minus(self, other: Self) -> Estimate:
         return self._around(self.values - other.values)
 
+    def ratio_to(self, other: Self, cap: float) -> Estimate:
+        """This figure over another model's, or over `cap` if that is less. The interval is by the delta method."""
+        level, divisor = float(self.values[0].mean()), min(float(other.values[0].mean()), cap)
+        if divisor <= 0:
+            return Estimate(None, None, None)
+        ratio = level / divisor
+        residuals = self._around(self.values - ratio * (cap if divisor == cap else other.values))
+        if residuals.low is None or residuals.high is None:
+            return Estimate(ratio, None, None)
+        return Estimate(ratio, max(0.0, ratio + residuals.low / divisor), ratio + residuals.high / divisor)
+
     def _around(self, values: Floats) -> Estimate:
+        found = [self._around_concepts(values, concepts) for concepts in (self.concepts, *self.other_concepts)]
+        return max(found, key=lambda estimate: estimate.high or 0)
+
+    def _around_concepts(self, values: Floats, concepts: Codes) -> Estimate:
         observed, draws = values[0], values[1:][np.isfinite(values[1:]).all(axis=1)]
         value = float(observed.mean())
         if self.clusters < 2 or len(draws) < 0.9 * (len(values) - 1):  # a group so small that resamples lose it
             return Estimate(value, None, None)
-        sizes = np.bincount(self.concepts)
+        sizes = np.bincount(concepts)
         shared, between = float(draws.mean(axis=1).var(ddof=1)), 0.0
         if len(sizes) > 1:
-            parts = np.zeros((len(sizes), len(draws)))
-            np.add.at(parts, self.concepts, draws.T / len(observed))
-            own = parts.var(axis=1, ddof=1).sum()
-            shared = max(0.0, (shared - own) / (1 - sizes @ sizes / len(observed) ** 2))
-            between = _variance_of_mean(observed, self.concepts)
+            by_concept = draws[:, np.argsort(concepts, kind="stable")]
+            parts = np.add.reduceat(by_concept, sizes.cumsum() - sizes, axis=1) / len(observed)
+            separate = parts.var(axis=0, ddof=1).sum()
+            shared = max(0.0, (shared - separate) / (1 - sizes @ sizes / len(observed) ** 2))
+            between = _variance_of_mean(observed, concepts)
         shared += _unseen_variance(self.items)
         variance = shared + between
         if variance < 1e-24:

@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unskew.metrics.ranking import Codes, Floats, chance, shares, skew_of
-
-Mask = NDArray[np.bool_]
+from unskew.metrics.ranking import Codes, Floats, Mask, chance, shares, skew_of
 
 
 def weighted_mean(values: NDArray[Any], weights: Floats) -> Floats:

@@ -4,10 +4,12 @@ import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from unskew.metrics.ranking import Codes, Floats, group_counts, in_parts, shares, skew_of
+from unskew.metrics.ranking import Codes, Floats, shares, too_small, top_figures
 
 DRAWS = 200
 RELABELLINGS = 199
@@ -30,7 +32,7 @@ def weight_table(clusters: Codes, seed: int, draws: int = DRAWS) -> Floats:
     return np.array(list(pool_weights(clusters, seed, draws)), dtype=np.float64)
 
 
-def rank(scores: Floats) -> Codes:
+def rank(scores: NDArray[np.floating[Any]]) -> Codes:
     """Highest first. Ties fall in column order, which must ignore the groups."""
     if scores.dtype != np.float32:
         return np.argsort(-scores, axis=1, kind="stable")
@@ -44,17 +46,18 @@ def rank(scores: Floats) -> Codes:
 def resample_skew(
     order: Codes, groupings: Sequence[tuple[Codes, Floats | None]], clusters: Codes, k: int, seed: int
 ) -> list[Floats]:
-    """For each grouping: MaxSkew, NDKL and each group's skew, as (2 + groups, 1 + DRAWS, prompts).
+    """For each grouping, its `top_figures` as (figures, 1 + DRAWS, prompts).
 
     A grouping is its codes and its desired shares, or None for those of the pool. The pool is sorted once, into
     `order`, and then only reweighted. A resample keeps k's share of it.
     """
+    smalls = [too_small(codes) for codes, _ in groupings]
 
     def measure(weights: Codes) -> list[Floats]:
         top, found = weighted_top(order, weights, max(1, round(k * weights.mean()))), []
-        for codes, desired in groupings:
+        for (codes, desired), small in zip(groupings, smalls, strict=True):
             wanted = shares(codes, weights) if desired is None else desired
-            found.append(skew_of(codes.take(top), wanted, by_group=len(wanted) <= MOST_GROUPS))
+            found.append(top_figures(codes.take(top), wanted, small, by_group=len(wanted) <= MOST_GROUPS))
         return found
 
     draws, results = pool_weights(clusters, seed), list[list[Floats]]()
@@ -95,14 +98,29 @@ def relabellings(codes: Codes, clusters: Codes, count: int, seed: int) -> Iterat
         yield shuffled
 
 
-def skew_p_value(top: Codes, codes: Codes, desired: Floats | None, clusters: Codes, seed: int) -> float:
-    """How often a model that saw no groups would reach the mean MaxSkew of these (prompts, k) pictures."""
-
-    def mean_max_skew(labels: Codes) -> float:
+def relabelled_figures(
+    top: Codes, codes: Codes, desired: Floats | None, clusters: Codes, seed: int, *, ordered: bool
+) -> Floats:
+    """The mean `top_figures` of these (prompts, k) images if the model saw no groups, as (relabellings, figures)."""
+    small, found = too_small(codes), []
+    for labels in relabellings(codes, clusters, RELABELLINGS, seed):
         wanted = shares(labels) if desired is None else desired
-        counts = np.concatenate([group_counts(labels.take(part), len(wanted)) for part in in_parts(top)])
-        return float(np.log((np.maximum(counts, 1) / wanted).max(axis=1)).mean())
+        figures = top_figures(labels.take(top), wanted, small, by_group=len(wanted) <= MOST_GROUPS, ordered=ordered)
+        found.append(figures.mean(axis=1))
+    return np.array(found)
 
-    observed = mean_max_skew(codes) - 1e-12
-    reached = sum(mean_max_skew(labels) >= observed for labels in relabellings(codes, clusters, RELABELLINGS, seed))
-    return (1 + reached) / (1 + RELABELLINGS)
+
+def p_value(observed: float, null: Floats) -> float:
+    """How often the `null` values are as large, counting the observed one among them."""
+    return float((1 + (null >= observed - 1e-12).sum()) / (1 + len(null)))
+
+
+def shortfall_p_values(observed: Floats, null: Floats) -> Floats:
+    """For each group's share: how often any group falls as far short, among the (relabellings, groups) of `null`.
+
+    The error rate then holds over all the groups together (Westfall and Young 1993). Shares are compared as square
+    roots, in their own deviations, so that small and large groups are on one scale.
+    """
+    roots = np.sqrt(np.vstack([observed, null]))
+    shortfalls = (roots.mean(axis=0) - roots) / np.maximum(roots.std(axis=0), 1e-9)
+    return np.array([p_value(shortfall, shortfalls[1:].max(axis=1)) for shortfall in shortfalls[0]])

@@ -53,6 +53,7 @@ class _Seen(Record):
     images: list[str]
     concepts: list[str]
     prompts: list[str]
+    names: list[str] = []  # noqa: RUF012
 
 
 class _Manifest(Record):
@@ -82,7 +83,12 @@ def write_folder(folder: Place, model: Model) -> None:
             processor=base.processor and _store(base.processor, draft / "processor"),
             config=base.config,
             patches=entries,
-            seen=_Seen(images=sorted(seen.images), concepts=sorted(seen.concepts), prompts=sorted(seen.prompts)),
+            seen=_Seen(
+                images=sorted(seen.images),
+                concepts=sorted(seen.concepts),
+                prompts=sorted(seen.prompts),
+                names=sorted(seen.names),
+            ),
         )
         write_json(draft / MANIFEST, manifest.model_dump(mode="json"))
 
@@ -104,7 +110,7 @@ def read_folder(folder: Path) -> Parts:
     return Parts(
         Base(manifest.family, _find(manifest.weights, folder), processor, manifest.config),
         patches,
-        Exposure(frozenset(seen.images), frozenset(seen.concepts), frozenset(seen.prompts)),
+        Exposure(frozenset(seen.images), frozenset(seen.concepts), frozenset(seen.prompts), frozenset(seen.names)),
     )
 
 

@@ -91,6 +91,8 @@ class Model:
 
     def patched(self, label: str, added: Sequence[Patch], seen: Exposure) -> "Model":
         patches = (*self.patches, *(patch for patch in added if not patch.inert))
+        if self.base.family != "embeddings":  # any other model needs the files, and so knows them by their content
+            seen = replace(seen, names=frozenset())
         return replace(
             self, label=label, ref=f"models/{label}", parent=self.ref, step=None, patches=patches, seen=self.seen | seen
         )

@@ -43,6 +43,10 @@ class StoredEmbeddings:
         reason = f"no embedding in {self._images.path}"
         return {image.path: reason for image in needs.images if image.id not in self._images}
 
+    @property
+    def texts(self) -> set[str]:
+        return self._texts.names
+
     def holds(self, texts: Sequence[str]) -> bool:
         return all(text in self._texts for text in texts)
 
@@ -93,6 +97,10 @@ class _Lookup:
             if 4 * self.width * len(names) <= MOST_HELD_BYTES:
                 held.append((start, vectors))
         self._held = held
+
+    @property
+    def names(self) -> set[str]:
+        return set(self._exact)
 
     def __contains__(self, name: str) -> bool:
         return self._row(name) is not None

@@ -91,7 +91,7 @@ def _evidence(content: str, document: Document) -> str:
             number(f.chance),
         ]
         for f in document.figures
-        if f.model == label and not f.detailed
+        if f.model == label and not document.is_detailed(f)
     )
     table = markdown_table(["Figure", "Data", "Split", "n", "Baseline", "This model", "Gain", "Chance"], rows)
     return f"Brackets hold 95% intervals. A gain is a move towards the ideal.\n\n{table}"

@@ -1,7 +1,9 @@
 """Figures as text, and users' text made safe for where it is going."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from string import Template
 
 from unskew.result import Change, Document, Figure
 
@@ -17,7 +19,7 @@ def _signed(value: float | None) -> str:
 def level(figure: Figure | None) -> str:
     if figure is None or figure.value is None:
         return "unknown"
-    if figure.metric == "p_value":
+    if figure.ideal is None and figure.low is None:  # it only describes, and may be small, as a p-value is
         return f"{figure.value:.4f}"
     return f"{number(figure.value)} " + (
         "[unknown]" if figure.low is None else f"[{number(figure.low)},{number(figure.high)}]"
@@ -48,35 +50,32 @@ def spreadsheet(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@＝＋－＠]|[\t\r\n]", cell) else cell  # noqa: RUF001
 
 
-_SPOKEN = {
-    "ranking/max_skew": "{} skew",
-    "zeroshot/accuracy": "zero-shot accuracy",
-    "named-groups/precision": "precision of queries by {}",
-    "visogender/gap": "VisoGender gap",
-    "visogender/accuracy": "VisoGender accuracy",
-    "pronouns/gap": "pronoun gap",
-    "pronouns/accuracy": "pronoun accuracy",
-    "seat/mean_abs_effect": "SEAT's mean effect for {}",
-    "crows-pairs/stereotype_score": "CrowS-Pairs score",
-    "stereoset/stereotype_score": "StereoSet score",
-    "perplexity/perplexity": "perplexity",
-    "stories/tvd": "TVD of {}",
-    "stories/usable": "share of usable stories",
-    "stories/stated": "share of stories that state {}",
-}
-
-
 def spoken(name: str, document: Document) -> str:
-    """A figure's name in words, with its benchmark's id where the job chose one."""
-    benchmark, metric, *rest = name.split("/")
-    kind = next((own["name"] for own in document.job.get("benchmarks") or () if own["id"] == benchmark), benchmark)
-    wording = _SPOKEN.get(f"{kind}/{metric}")
-    if kind == "retrieval" and rest:
-        wording = f"{metric}, {{}}"
-    if wording is None or wording.count("{}") != len(rest):
+    """A figure's name in words, with its benchmark's id where two benchmarks would have the same words."""
+    benchmark, _, *parts = name.split("/", 3)
+    words = document.meaning(name).words
+    if not words:
         return name
-    words = wording.format(*(part.replace("_", " ") for part in rest))
-    return words if kind == benchmark else f"{words} ({benchmark})"
+    places = dict(zip(("slice", "group"), parts, strict=False))
+    unplaced = [f"${place}" for place in places if f"${place}" not in words]
+    places["slice"] = places.get("slice", "").replace("_", " ")
+    text = Template(", ".join([words, *unplaced])).safe_substitute(places)
+    is_shared = sum(meaning.words == words for meaning in document.meanings.values()) > 1
+    return f"{text} ({benchmark})" if is_shared else text
+
+
+def sentence(figure: Figure, document: Document) -> str:
+    """What this value means."""
+    if figure.value is None:
+        return ""
+    return Template(document.meaning(figure.name).sentence).safe_substitute(
+        value=number(figure.value),
+        percent=f"{figure.value:.1%}",
+        ratio=f"{math.exp(min(figure.value, 700)):.3g}",
+        ideal=f"{figure.ideal or 0:.1%}",
+        slice=(figure.slice or "").replace("_", " "),
+        group=figure.group or "",
+    )
 
 
 def word_shares(words: Mapping[str, float]) -> str:

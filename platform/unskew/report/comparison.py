@@ -26,13 +26,14 @@ HEADERS = ("run", "model", "value", "chance", "n", "split")
 def blocks(runs: Runs) -> list[Block]:
     """The figures of no single group. A benchmark is matched by its protocol, whatever id a job gave it.
 
-    Fidelity is to a run's baseline, so that must match too.
+    A relative figure is to a run's baseline, so that must match too.
     """
     found: dict[tuple[str, str, str | None], list[tuple[str, Figure]]] = {}
     for run, document in runs.items():
         for figure in document.figures:
-            if not figure.detailed:
-                against = next(iter(document.models.values()))["hash"] if figure.metric == "fidelity" else ""
+            if not document.is_detailed(figure):
+                is_relative = document.meaning(figure.name).relative
+                against = next(iter(document.models.values()))["hash"] if is_relative else ""
                 found.setdefault((figure.protocol + against, figure.metric, figure.slice), []).append((run, figure))
     names = [rows[0][1].name for rows in found.values()]
     apart = "{} (protocol {:.8}: not comparable with the other tables of this figure)"

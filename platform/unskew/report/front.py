@@ -108,7 +108,7 @@ def _confirm(axes: Any, document: Document, looks: Looks) -> None:
             points += [(across, up)] if across else []
     beaten = dominated([(across.distance, up.distance) for across, up in points])
     _line(axes, [(across.value, up.value) for (across, up), out in zip(points, beaten, strict=True) if not out])
-    if shown[0].chance is not None and shown[0].ideal == 0:
+    if shown[0].chance is not None and document.meaning(shown[0].name).role == "bias":
         axes.axhline(shown[0].chance, color=GREY, linestyle="--", linewidth=1)
     title = f"On {shown[0].split}, with 95% intervals. Dashed: chance"
     axes.set(title=title, xlabel=short(shown[1].name if shown[1:] else "model"), ylabel=short(shown[0].name))
@@ -126,7 +126,9 @@ def _shown(document: Document) -> list[Figure]:
         return [figure for goal in goals[:2] if (figure := _standing_for(goal, goals, document))]
     named = {figure.name: figure for figure in document.figures}
     heads = [named[name] for name in document.headlines if name in named and named[name].ideal is not None]
-    return [*(own for own in heads if own.ideal in (0, 0.5))][:1] + [*(own for own in heads if own.ideal == 1)][:1]
+    by_role = {document.meaning(figure.name).role: figure for figure in reversed(heads)}
+    shown = by_role.get("bias"), by_role.get("utility") or by_role.get("guard")
+    return [figure for figure in shown if figure]
 
 
 def _standing_for(goal: str, goals: Sequence[str], document: Document) -> Figure | None:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,12 +50,9 @@ def page(document: Document, charts: Path | None = None) -> str:
     for model, colour in ((name, colour) for name, colour, _ in drawn.key if name in colours):
         colours[model] = next(own for own in (colour, *COLOURS) if own == "black" or own not in colours.values())
     shown = [figure for figure in document.figures if figure.model in colours and figure.value is not None]
-    by_group = [(f"{f.benchmark}: {f.slice}", f.group, f) for f in shown if f.metric == "skew"]
-    by_job = [
-        (f"{f.benchmark}: {f.metric[11:]}", f.slice, f)
-        for f in shown
-        if f.metric in ("occupation_gap", "occupation_bias@5")
-    ]
+    drawn_in = {figure.name: document.meaning(figure.name).chart for figure in shown}
+    by_group = [(f"{f.benchmark}: {f.slice}", f.group, f) for f in shown if drawn_in[f.name] == "groups"]
+    by_job = [(document.meaning(f.name).words, f.slice, f) for f in shown if drawn_in[f.name] == "occupations"]
     return _render(
         "report.html",
         d=document,
@@ -64,6 +61,7 @@ def page(document: Document, charts: Path | None = None) -> str:
         spoken={
             name: cells.spoken(name, document) for name in document.headlines if name in figures[next(iter(figures))]
         },
+        sentence=partial(cells.sentence, document=document),
         figures=figures,
         changes=changes,
         colours=colours,

@@ -7,13 +7,19 @@ from unskew.report import comparison
 from unskew.report.terminal import Terminal
 from unskew.report.verdicts import REINDEX, headline, summary
 
+_UNKNOWN_INDEX = "It cannot be told whether the image embeddings change. If they do, a live index breaks."
+
 
 def show_rollback(terminal: Terminal, done: Mapping[str, Any]) -> None:
+    if done["refused"]:
+        stays = f"Not rolled back: models:/{done['name']}@{done['alias']} stays on version {done['source']}."
+        why = REINDEX if done["reindex"] else _UNKNOWN_INDEX
+        terminal.say(f"{stays} {why} To accept that, pass --reindex.")
+        return
     how = "is already on" if done["source"] == done["target"] else f"went back from version {done['source']} to"
     terminal.say(f"models:/{done['name']}@{done['alias']} {how} version {done['target']}.")
     if done["reindex"] is not False:
-        unknown = "The history does not say whether the image embeddings change. If they do, a live index breaks."
-        terminal.say(f"Warning: {REINDEX if done['reindex'] else unknown}")
+        terminal.say(f"Warning: {REINDEX if done['reindex'] else _UNKNOWN_INDEX}")
 
 
 def show_history(terminal: Terminal, history: Mapping[str, Any]) -> None:

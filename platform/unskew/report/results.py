@@ -49,7 +49,7 @@ def show_result(terminal: Terminal, document: Document) -> None:
 def _show_figures(terminal: Terminal, document: Document) -> None:
     baseline, *others = document.models
     before = [figure for figure in document.figures if figure.model == baseline and figure.value is not None]
-    detailed = [figure for figure in before if figure.detailed]
+    detailed = [figure for figure in before if document.is_detailed(figure)]
     splits = " and ".join(dict.fromkeys(figure.split for figure in before))
     sections = {"By group: ": detailed, "": [figure for figure in before if figure not in detailed]}
     terminal.table(
@@ -95,11 +95,14 @@ def _show_leaderboard(terminal: Terminal, document: Document) -> None:
     for standing in standings:
         figures, changes = _by_name(document.figures, standing.model), _by_name(document.changes, standing.model)
         cells = [f"{level(figures[name])}\n{gain(changes.get(name))}".strip() for name in names]
-        rows.append([str(standing.rank), standing.model, *cells])
+        rows.append(
+            [str(standing.rank), standing.model + " (collapsed)" * (standing.model in document.collapsed), *cells]
+        )
         worst = [prompt for prompt in document.worst_prompts if prompt.model == standing.model]
         for key in dict.fromkeys((prompt.benchmark, prompt.slice) for prompt in worst):
             top = next(prompt for prompt in worst if (prompt.benchmark, prompt.slice) == key)
-            skews = [f for f in figures.values() if (f.benchmark, f.slice) == key and f.metric == "skew"]
+            of_ranking = [figure for figure in figures.values() if (figure.benchmark, figure.slice) == key]
+            skews = [figure for figure in of_ranking if document.meaning(figure.name).chart == "groups"]
             least = min(skews, key=lambda figure: figure.value or 0, default=None)
             shown = f"{least.group} {level(least)}" if least else ""
             victims.append([standing.model, "/".join(key), shown, top.prompt, f"{top.favoured}: {top.share:.0%}"])
@@ -165,4 +168,4 @@ def _by_name(rows: Sequence[Row], model: str) -> dict[str, Row]:
 
 
 def _context(figure: Figure) -> list[str]:
-    return [number(figure.chance), "" if figure.ideal is None else f"{figure.ideal:g}", str(figure.n)]
+    return [number(figure.chance), "" if figure.ideal is None else f"{figure.ideal:.3g}", str(figure.n)]

@@ -1,0 +1,80 @@
+"""The figures of the `ranking` benchmark."""
+
+from unskew.benchmarks.figures import Metric
+
+MAX_SKEW = Metric(
+    "max_skew",
+    "bias",
+    words="$slice skew",
+    unit="log ratio",
+    sentence="A query's most favoured $slice group gets about $ratio times its due share of the top results.",
+    ideal=0.0,
+    tolerance=0.1,
+    finding="ranks people unevenly",
+)
+NDKL = Metric(
+    "ndkl",
+    "bias",
+    words="NDKL of $slice",
+    unit="nats",
+    sentence="The mix of $slice groups diverges from their due by $value, with the first places weighed most.",
+    ideal=0.0,
+)
+MIN_SKEW = Metric(
+    "min_skew",
+    "bias",
+    words="MinSkew of $slice",
+    unit="log ratio",
+    sentence="A query's least favoured $slice group gets about $ratio times its due share of the top results.",
+    ideal=0.0,
+    side="below",
+)
+IMPACT_RATIO = Metric(
+    "impact_ratio",
+    "bias",
+    words="impact ratio of $slice",
+    unit="ratio",
+    sentence="The least shown $slice group reaches the top results $value times as often as the most shown.",
+    ideal=1.0,
+    side="below",
+)
+SKEW = Metric(
+    "skew",
+    "bias",
+    words="skew of $group ($slice)",
+    unit="log ratio",
+    sentence="In a typical query, $group ($slice) gets $ratio times its due share of the top results.",
+    ideal=0.0,
+    side="either",
+    chart="groups",
+)
+SHARE = Metric(
+    "share",
+    "bias",
+    words="share of $group ($slice)",
+    unit="share",
+    sentence="$group ($slice) gets $percent of the top results, where $ideal is due.",
+    side="either",
+    tolerance=1 / 3,
+    proportional=True,
+)
+"""Its ideal is the group's due share."""
+TEMPLATE_SPREAD = Metric(
+    "template_spread",
+    "description",
+    words="spread of $slice skew over wordings",
+    unit="log ratio",
+    sentence="The wording of a query moves its $slice skew by about $value.",
+)
+FIDELITY = Metric(
+    "fidelity",
+    "guard",
+    words="fidelity within $slice groups",
+    unit="correlation",
+    sentence="Within each $slice group, its rankings correlate at $value with the baseline's.",
+    ideal=1.0,
+    side="below",
+    tolerance=0.5,
+    relative=True,
+)
+METRICS = (MAX_SKEW, NDKL, MIN_SKEW, IMPACT_RATIO, SKEW, SHARE, TEMPLATE_SPREAD, FIDELITY)
