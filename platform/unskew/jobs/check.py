@@ -1,15 +1,17 @@
 """What a job would work on, how much of it is not cached, and about how long that would take."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from unskew.engine.backlog import Backlog
 from unskew.engine.compute import Engine
-from unskew.engine.resources import Resources
-from unskew.engine.runners.choice import LONG_SECONDS, START_SECONDS, needs_ray
+from unskew.engine.resources import Node, Resources
+from unskew.engine.runners.choice import START_SECONDS, encoding_repays_ray, needs_ray, repays_ray
 from unskew.home import Home
-from unskew.jobs.estimate import training_work
+from unskew.jobs.estimate import TrainingWork, training_work
 from unskew.jobs.notes import plan_notes
 from unskew.jobs.plan import make_plan
 from unskew.jobs.promote import plan_promotion
@@ -25,16 +27,17 @@ def check(job: Job, home: Home) -> dict[str, Any]:
     plan = plan_promotion(job, home).plan if isinstance(job, PromoteJob) else make_plan(job, home)
     job = plan.job
     backlogs = list(Engine(home, job.precision, job.resources).backlogs(plan.requests).values())
-    uncached = {unit: sum(len(own.items) for own in backlogs if own.unit == unit) for unit in ("images", "texts")}
-    if replies := sum(len(own.items) for own in backlogs if own.unit == "replies"):
+    uncached = {unit: _count(backlogs, unit) for unit in ("images", "texts")}
+    if replies := _count(backlogs, "replies"):
         uncached["replies"] = replies
-    fits, operations = training_work(plan)
-    operations += sum(backlog.operations for backlog in backlogs)
+    training = training_work(plan)
+    fits = training.fits
+    operations = training.operations + sum(backlog.operations for backlog in backlogs)
     seconds = float(TRIAL_SECONDS * job.trials if isinstance(job, SweepJob) else 0)
     if backlogs or fits or seconds:
         computing = operations / _speed()
         seconds += LOAD_SECONDS * (len(backlogs) + fits) + computing
-        if _likely_on_ray(job.resources, computing):
+        if _likely_on_ray(job.resources, backlogs, training):
             seconds += START_SECONDS + TRAIN_SECONDS * fits
     return {
         "kind": job.kind,
@@ -48,8 +51,21 @@ def check(job: Job, home: Home) -> dict[str, Any]:
     }
 
 
-def _likely_on_ray(resources: Resources, seconds: float) -> bool:
-    return needs_ray(resources) or (resources.runner == "auto" and seconds > LONG_SECONDS)
+def _count(backlogs: Sequence[Backlog], unit: str) -> int:
+    return sum(len(backlog.items) for backlog in backlogs if backlog.unit == unit)
+
+
+def _likely_on_ray(resources: Resources, backlogs: Sequence[Backlog], training: TrainingWork) -> bool:
+    """The estimate is for this machine's CPUs, so it needs no torch to look for GPUs."""
+    import joblib
+
+    if needs_ray(resources):
+        return True
+    if resources.runner == "local":
+        return False
+    machine = Node(joblib.cpu_count(), 0)
+    trains_for_long = training.fits > 0 and repays_ray(machine, training.operations)
+    return trains_for_long or encoding_repays_ray(machine, backlogs)
 
 
 def _speed() -> float:

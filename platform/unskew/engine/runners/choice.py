@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from unskew.compute import Fitted
 from unskew.engine.backlog import Backlog
@@ -15,7 +16,7 @@ from unskew.engine.training import Training
 START_SECONDS = 25
 """To start Ray and its first workers."""
 LONG_SECONDS = 300
-"""Ray's workers use two cores about a tenth better than one process does, which repays the start after this long."""
+"""An estimate of how long one process must work on a small machine before Ray's workers would repay their start."""
 CORE_SPEED, GPU_SPEED, DECODE_SECONDS = 40e9, 20e12, 0.002
 """Usual speeds: operations a second, and the time that one core takes to read and resize an image."""
 CORES_PER_PROCESS = 8
@@ -23,7 +24,7 @@ CORES_PER_PROCESS = 8
 
 
 def runner_for(resources: Resources, cluster: Cluster, training_operations: Callable[[], float]) -> Runner:
-    """`training_operations` estimates all of the job's training. It is called only if some has to be done."""
+    """`training_operations` estimates all of the job's training. It is called once at most, if some has to be done."""
     local, ray = LocalRunner(resources.gpus_per_encoder), RayRunner(cluster, resources)
     if resources.runner == "local":
         return local
@@ -47,6 +48,13 @@ def repays_ray(machine: Node, operations: float, images: int = 0) -> bool:
     return seconds > max(START_SECONDS, LONG_SECONDS / processes)
 
 
+def encoding_repays_ray(machine: Node, backlogs: Sequence[Backlog]) -> bool:
+    """Whether one process would take long to encode these items."""
+    operations = sum(backlog.operations for backlog in backlogs)
+    images = sum(len(backlog.items) for backlog in backlogs if backlog.unit == "images")
+    return repays_ray(machine, operations, images)
+
+
 @dataclass
 class AutoRunner:
     """Works in this process until it meets a step that repays starting Ray, and on Ray from then on.
@@ -68,30 +76,38 @@ class AutoRunner:
         self.current.require_room(fits)
 
     def encode(self, backlogs: Sequence[Backlog], on_rows: OnRows) -> None:
-        machine = Node(this_machine().cpus, 0) if self.keeps_to_cpus else this_machine()
-        operations = sum(backlog.operations for backlog in backlogs)
-        images = sum(len(backlog.items) for backlog in backlogs if backlog.unit == "images")
-        if repays_ray(machine, operations, images):
+        if self._is_local and self._encodes_for_long(backlogs):
             self._move_to_ray()
         self.current.encode(backlogs, on_rows)
 
     def train(self, training: Training, on_step: OnStep) -> Fitted:
-        if self._trains_for_long():
+        if self._is_local and self._trains_for_long:
             self._move_to_ray()
         return self.current.train(training, on_step)
 
     def search(self, search: Search) -> None:
-        if search.trains and self._trains_for_long():
+        if self._is_local and search.trains and self._trains_for_long:
             self._move_to_ray()
         self.current.search(search)
 
     def close(self) -> None:
         self.current.close()
 
+    @property
+    def _is_local(self) -> bool:
+        return self.current is not self.ray
+
+    def _encodes_for_long(self, backlogs: Sequence[Backlog]) -> bool:
+        machine = this_machine()
+        if self.keeps_to_cpus:
+            machine = Node(machine.cpus, 0)
+        return encoding_repays_ray(machine, backlogs)
+
+    @cached_property
     def _trains_for_long(self) -> bool:
+        """The estimate covers the whole job, so it holds for every fit."""
         return repays_ray(this_machine(), self.training_operations())
 
     def _move_to_ray(self) -> None:
-        if self.current is not self.ray:
-            self.current.close()
-            self.current = self.ray
+        self.current.close()
+        self.current = self.ray
