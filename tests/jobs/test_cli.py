@@ -161,6 +161,13 @@ def test_check_sizes_a_job_without_running_it(job, home, tmp_path):
     assert not home.runs.exists()
 
 
+def test_check_imports_no_torch_and_no_ray(job, home, tmp_path):
+    (file := tmp_path / "job.yaml").write_text(json.dumps(job))
+    unskew.run(job)
+    printed = python(LOADED, "check", file, "--set", "benchmarks.1.split=all")
+    assert printed.splitlines()[-1] == "0 numpy pyarrow"
+
+
 def test_list_names_what_exists():
     listed = json.loads(invoke("list", "--json").stdout)
     assert set(listed["benchmarks"]) == {
@@ -190,10 +197,10 @@ def test_flags_make_a_valid_job(kind, people, monkeypatch):
     invoke(kind, "org/model", *flags(people), "--attribute", "gender,age", "--register", "fair", "--set", "seed=3")
     method = jobs[0].as_json()["methods"][0]
     assert (jobs[0].kind, jobs[0].register_as, jobs[0].seed) == (kind, "fair", 3)
-    assert (method["attributes"], method["data"], method["captions"]) == (["gender", "age"], str(people), str(people))
+    assert (method["name"], method["attributes"], method["data"]) == ("rank-parity", ["gender", "age"], str(people))
 
     invoke(kind, "org/model", *flags(people), "--method", "rank-parity,cda", "--captions", "portraits")
-    assert [(own["name"], own["data"]) for own in jobs[1].as_json()["methods"]] == [
+    assert [(method["name"], method["data"]) for method in jobs[1].as_json()["methods"]] == [
         ("rank-parity", str(people)),
         ("cda", "portraits"),
     ]

@@ -12,7 +12,7 @@ from typer import Argument, Exit, Option, Typer
 
 from unskew.cli import operations, release
 from unskew.cli import options as o
-from unskew.cli.running import exit_if_refused, run_and_show, submit_and_show
+from unskew.cli.running import exit_if_refused, run_and_show, run_job_and_show, submit_and_show
 from unskew.errors import InputError
 from unskew.version import VERSION
 
@@ -51,7 +51,7 @@ def quickstart(
 
     result = run_and_show(QUICKSTART, o.with_runner(changes, runner), out, home, None, as_json)
     if not as_json:
-        verdict = f"The ordinary policy's verdict. {headline(result.parsed)}"
+        verdict = f"The default policy's verdict. {headline(result.parsed)}"
         Terminal().say(f"{_next_steps(result.document, home)}\n\n{verdict}\nReport: {result.folder / REPORT_FILE}")
 
 
@@ -65,12 +65,14 @@ def run(
     data_dir: o.DataDir = None,
     as_json: o.Json = False,
     address: Annotated[
-        str | None, Option(envvar="RAY_ADDRESS", help="A cluster: HOST:PORT to join, or http://HOST:8265 to submit to.")
+        str | None,
+        Option(help="A cluster: HOST:PORT to join, or http://HOST:8265 to submit to. [default: RAY_ADDRESS]"),
     ] = None,
     shared: Annotated[list[str] | None, Option(metavar="DIR", help="A folder that every node mounts.")] = None,
     series: Annotated[str | None, Option(metavar="NAME", help="Run in a new folder of HOME/runs/NAME.")] = None,
 ) -> None:
     """Run a job file of any kind, here or on a cluster."""
+    from unskew.engine.runners.ray.cluster import joined
     from unskew.home import Home
     from unskew.jobs.api import next_in_series
     from unskew.jobs.luggage import shared_folders
@@ -79,27 +81,33 @@ def run(
 
     if series and out:
         raise InputError("--series and --out both name the run's folder; give one")
-    folders, changes = shared_folders(shared or []), o.with_runner(changes, runner)
-    is_typed = address not in (None, os.environ.get("RAY_ADDRESS"))
-    if runner == "local" and not is_typed:
-        address = None
+    folders = shared_folders(shared or [])
+    changes = o.with_runner(changes, runner)
+    is_typed = bool(address)
+    if not is_typed and runner != "local":
+        address = os.environ.get("RAY_ADDRESS")
     if address and address.startswith(("http://", "https://")):
         places = {"--out": out, "--home": home, "--data-dir": data_dir}
         raise Exit(submit_and_show(job, changes, address, places, folders, series, as_json))
+    with redirect_stdout(sys.stderr):
+        settings = read_job(job, changes)
     if is_typed:
-        require_ray(read_job(job, changes))
-    os.environ.update({"RAY_ADDRESS": address, "UNSKEW_SHARED": os.pathsep.join(folders)} if address else {})
+        require_ray(settings)
+    if address:
+        os.environ.update(RAY_ADDRESS=address, UNSKEW_SHARED=os.pathsep.join(folders))
+    if shared and (not joined() or settings.resources.runner == "local"):
+        raise InputError("--shared is for a job on a cluster, and this one runs here; give --address, or leave it out")
     out = str(next_in_series(series, Home.find(home))) if series else out
-    exit_if_refused(run_and_show(job, changes, out, home, data_dir, as_json))
+    exit_if_refused(run_job_and_show(settings, out, home, data_dir, as_json))
 
 
 @app.command()
 def audit(
     models: Annotated[list[str], Argument(metavar="MODEL...", help="Also globs and runs. The first is the baseline.")],
-    data: o.Data = "portraits",
+    data: o.Data = None,
     columns: o.Columns = None,
     attributes: o.Attributes = None,
-    prompts: o.Prompts = "traits",
+    prompts: o.Prompts = None,
     k: o.K = None,
     zeroshot: o.ZeroShot = None,
     retrieval: o.Retrieval = None,
@@ -113,10 +121,21 @@ def audit(
     as_json: o.Json = False,
 ) -> None:
     """Measure bias and utility, and compare models with the first."""
-    benchmarks = o.named(names, limit) or o.benchmarks(
-        data, columns, attributes, prompts, k, zeroshot, retrieval, limit
+    from unskew.cli.flags import Flags, job_from
+
+    flags = Flags(
+        benchmarks=names,
+        data=data,
+        columns=columns,
+        attributes=attributes,
+        prompts=prompts,
+        k=k,
+        zeroshot=zeroshot,
+        retrieval=retrieval,
+        limit=limit,
+        changes=changes or [],
     )
-    job = {"kind": "audit", "models": models, "benchmarks": benchmarks}
+    job = job_from("audit", flags) | {"models": models}
     exit_if_refused(run_and_show(job, o.with_runner(changes, runner), out, home, data_dir, as_json))
 
 
@@ -127,10 +146,10 @@ def _changing_command(kind: str, about: str) -> None:
     def command(
         model: o.Model,
         methods: o.Methods = None,
-        data: o.Data = "portraits",
+        data: o.Data = None,
         columns: o.Columns = None,
         attributes: o.Attributes = None,
-        prompts: o.Prompts = "traits",
+        prompts: o.Prompts = None,
         captions: o.Captions = None,
         k: o.K = None,
         zeroshot: o.ZeroShot = None,
@@ -146,17 +165,28 @@ def _changing_command(kind: str, about: str) -> None:
         data_dir: o.DataDir = None,
         as_json: o.Json = False,
     ) -> None:
-        benchmarks = o.named(names, limit) or o.benchmarks(
-            data, columns, attributes, prompts, k, zeroshot, retrieval, limit
+        from unskew.cli.flags import Flags, job_from
+
+        if trials is not None and kind != "sweep":
+            raise InputError("--trials is for `unskew sweep`; `unskew debias` fits each method once")
+        flags = Flags(
+            benchmarks=names,
+            data=data,
+            columns=columns,
+            attributes=attributes,
+            prompts=prompts,
+            k=k,
+            zeroshot=zeroshot,
+            retrieval=retrieval,
+            limit=limit,
+            changes=changes or [],
+            methods=methods,
+            captions=captions,
         )
-        job = {
-            "kind": kind,
-            "model": model,
-            "methods": o.methods(methods, benchmarks, captions),
-            "benchmarks": benchmarks,
-        }
-        extras = {"register": register} | ({} if trials is None else {"trials": trials})
-        exit_if_refused(run_and_show(job | extras, o.with_runner(changes, runner), out, home, data_dir, as_json))
+        job = job_from(kind, flags) | {"model": model, "register": register}
+        if trials is not None:
+            job["trials"] = trials
+        exit_if_refused(run_and_show(job, o.with_runner(changes, runner), out, home, data_dir, as_json))
 
 
 _changing_command("debias", "Fit a method, and audit the model before and after.")

@@ -12,6 +12,7 @@ from typer import Exit
 from unskew.errors import JobError
 
 if TYPE_CHECKING:
+    from unskew.jobs.spec import Job
     from unskew.result import Result
 
 REFUSED = 3
@@ -27,16 +28,24 @@ def run_and_show(
     given: Mapping[str, Any] | None = None,
 ) -> "Result":
     """`given` has keys that flags set, over those of the job."""
+    from unskew.jobs.reading import read_job
+
+    with redirect_stdout(sys.stderr):
+        job = read_job(source, changes or [], given)
+    return run_job_and_show(job, out, home, data_dir, as_json)
+
+
+def run_job_and_show(job: "Job", out: str | None, home: str | None, data_dir: str | None, as_json: bool) -> "Result":
+    """Runs a job that has been read, and prints its result. It raises JobError if some of its models failed."""
     from unskew.home import Home
     from unskew.jobs.api import run_job
-    from unskew.jobs.reading import read_job
     from unskew.report.page import REPORT_FILE
     from unskew.report.results import show_result
     from unskew.report.terminal import Terminal
     from unskew.result import RESULT_FILE
 
     with redirect_stdout(sys.stderr):  # standard output is for the result alone
-        result = run_job(read_job(source, changes or [], given), Home.find(home, data_dir), out)
+        result = run_job(job, Home.find(home, data_dir), out)
     if as_json:
         print(json.dumps(result.document, indent=2))
     else:
