@@ -26,6 +26,7 @@ from unskew.engine.runners.isolation import isolated
 from unskew.engine.runners.local import LocalRunner
 from unskew.engine.runners.ray.cluster import Cluster
 from unskew.errors import StorageError
+from unskew.jobs import check, reading
 from unskew.jobs.trial import TrialWork
 
 IMAGE = 35e9
@@ -126,6 +127,67 @@ def test_only_work_that_the_cache_lacks_counts_as_long(runner_of, audit, sweep, 
     every_split = audit | {"benchmarks": [{"name": "zeroshot", "data": str(people), "templates": ["the {}"]}]}
     assert [runner_of(job) for job in (audit, sweep | {"trials": 3}, debias)] == ["local"] * 3
     assert [runner_of(job) for job in (every_split, longer, trained)] == ["ray"] * 3
+
+
+def test_an_address_that_is_typed_counts_though_the_environment_has_it_too(audit, home, tmp_path, monkeypatch):
+    (file := tmp_path / "job.yaml").write_text(json.dumps(audit))
+    monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:9")
+    done = cli("run", file, "--runner", "local", "--address", "127.0.0.1:9")
+    assert (done.returncode, "ask for one or the other" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("address", "flags"),
+    [("", []), ("127.0.0.1:9", ["--runner", "local"]), ("127.0.0.1:9", ["--set", "resources.runner=local"])],
+)
+def test_a_shared_folder_is_refused_without_a_cluster(audit, home, tmp_path, monkeypatch, address, flags):
+    (file := tmp_path / "job.yaml").write_text(json.dumps(audit))
+    monkeypatch.setenv("RAY_ADDRESS", address)
+    monkeypatch.setenv("UNSKEW_SHARED", "")
+    done = cli("run", file, "--shared", tmp_path, *flags)
+    assert (done.returncode, done.stderr.startswith("error: --shared is for")) == (2, True)
+
+
+def test_a_job_for_a_cluster_is_read_once(runner_of, audit, tmp_path, monkeypatch):
+    (file := tmp_path / "job.yaml").write_text(json.dumps(audit))
+    monkeypatch.setenv("RAY_ADDRESS", "")
+    monkeypatch.setenv("UNSKEW_SHARED", "")
+    with mock.patch.object(reading, "read_text", wraps=reading.read_text) as reads, pytest.raises(AskedForRay):
+        cli("run", file, "--address", "127.0.0.1:9", "--shared", tmp_path)
+    assert reads.call_count == 1
+    assert os.environ["UNSKEW_SHARED"] == str(tmp_path)
+
+
+def test_check_expects_ray_where_auto_would_take_it(runner_of, audit, home, monkeypatch):
+    def seconds(runner):
+        return check.check(reading.read_job(audit | {"resources": {"runner": runner}}), home)["seconds"]
+
+    assert seconds("auto") < choice.START_SECONDS
+    monkeypatch.setattr(choice, "DECODE_SECONDS", 10)
+    assert runner_of(audit) == "ray"
+    assert seconds("local") < choice.START_SECONDS <= seconds("auto")
+
+
+def test_training_is_estimated_once_for_all_fits():
+    local, ray = mock.Mock(), mock.Mock()
+    estimate = mock.Mock(return_value=1.0)
+    runner = choice.AutoRunner(local, ray, estimate)
+    for _ in range(3):
+        runner.train(None, None)
+    assert (estimate.call_count, local.train.call_count, ray.train.call_count) == (1, 3, 0)
+
+
+def test_nothing_is_estimated_after_the_move_to_ray():
+    local, ray = mock.Mock(), mock.Mock()
+    estimate = mock.Mock(return_value=1.0)
+    runner = choice.AutoRunner(local, ray, estimate)
+    runner.encode([mock.Mock(operations=1e20, unit="texts")], None)
+    with mock.patch.object(choice, "this_machine", wraps=choice.this_machine) as machine:
+        runner.encode([], None)
+        runner.train(None, None)
+        runner.search(mock.Mock(trains=True))
+    assert (estimate.call_count, machine.call_count, local.close.call_count) == (0, 0, 1)
+    assert [call[0] for call in ray.method_calls] == ["encode", "encode", "train", "search"]
 
 
 SMALL_JOBS = """
