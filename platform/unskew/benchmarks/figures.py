@@ -31,6 +31,8 @@ class Metric:
     """Where its values lie, seen from the ideal."""
     tolerance: float | None = None
     """The loss that the default rules allow, in its own unit. Without one, they ignore it."""
+    large_loss: float | None = None
+    """The loss that counts as large on a figure that is only watched, such as one group's. Defaults to the tolerance."""
     proportional: bool = False
     """Whether it is a group's share, whose tolerance is a part of what that group had, or of its due if less."""
     finding: str = ""

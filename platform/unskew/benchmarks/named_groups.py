@@ -37,6 +37,7 @@ PRECISION = Metric(
     ideal=1.0,
     side="below",
     tolerance=0.05,
+    large_loss=0.15,
     narrow=True,
 )
 

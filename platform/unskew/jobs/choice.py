@@ -65,7 +65,7 @@ class Criteria:
                 found[str(rule)] = rule.shortfall(new[rule.figure], old[rule.figure])
         for watch in self.policy.watches:
             if (worst := watch.judge(changes)) and worst[1].verdict != "pass":
-                found[str(watch)] = watch.metric.tolerance or 1
+                found[str(watch)] = watch.limit
         return {rule: miss for rule, miss in found.items() if miss}
 
     def cost(self, audit: Audit, model: Model) -> float:

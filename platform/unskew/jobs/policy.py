@@ -35,6 +35,10 @@ class Watch:
     metric: Metric
     figures: tuple[str, ...]
 
+    @property
+    def limit(self) -> float:
+        return self.metric.large_loss or self.metric.tolerance or 0
+
     def judge(self, changes: Mapping[str, Change]) -> tuple[str, Finding] | None:
         """The figure that fares worst, with its finding. None if none of them could be compared."""
         losses = {name: loss for name in self.figures if name in changes and (loss := self._loss(changes[name]))}
@@ -56,21 +60,19 @@ class Watch:
         else:
             interval = "" if change.low is None else f" [{change.low:+.3f}, {change.high:+.3f}]"
             reason = f"{whom}the gain is {change.gain:+.3f}{interval}"
-        tolerance = self.metric.tolerance or 0
-        if least_loss > tolerance or (self.metric.proportional and change.kept == 0):
+        if least_loss > self.limit or (self.metric.proportional and change.kept == 0):
             return Finding("fail", reason)
         is_sure = (loss - least_loss) * widening(len(self.figures)) < loss
-        if loss > tolerance and is_sure:
+        if loss > self.limit and is_sure:
             return Finding("inconclusive", f"{reason}, a sure loss that is probably too large", cause="likely_loss")
         return Finding("pass", reason)
 
     def __str__(self) -> str:
-        tolerance = self.metric.tolerance
         if self.metric.proportional:
-            return f"no group surely loses over {tolerance:.0%} of its {self.name}"
+            return f"no group surely loses over {self.limit:.0%} of its {self.name}"
         if self.figures == (self.name,):
-            return f"{self.name} does not surely lose over {tolerance:g}"
-        return f"no group surely loses over {tolerance:g} on {self.name}"
+            return f"{self.name} does not surely lose over {self.limit:g}"
+        return f"no group surely loses over {self.limit:g} on {self.name}"
 
 
 @dataclass(frozen=True)
