@@ -33,3 +33,24 @@ def without_secrets(text: str) -> str:
 def first_line(error: BaseException) -> str:
     """A library's error, cut to what fits in a one-line message."""
     return next((line.strip()[:300] for line in str(error).splitlines() if line.strip()), type(error).__name__)
+
+
+def cause_of(error: BaseException) -> str:
+    """Why a database call failed, in one line. SQLAlchemy, MLflow and Optuna each wrap the driver's own error."""
+    chain = [error]
+    while (earlier := chain[-1].__cause__ or chain[-1].__context__) and earlier not in chain:
+        chain.append(earlier)
+    for link in reversed(chain):  # the first failure, and not that of the rollback after it
+        if isinstance(original := getattr(link, "orig", None), BaseException):
+            return first_line(original)
+    # From an MLflow server only the text arrives, in which the driver's error follows its class in brackets.
+    quoted = re.search(r"\((?:sqlite3|psycopg2?|pymysql|MySQLdb|pyodbc)\.[\w.]+\) (.+)", str(error))
+    return quoted[1][:300] if quoted else first_line(error)
+
+
+def advice_if_full(cause: str) -> str:
+    """The end of a message whose `cause` may be a lack of room, and else nothing."""
+    if re.search(r"disk is full|no space left|quota exceeded|file too large", cause, re.IGNORECASE):
+        return "; free some space, and run the job again"
+    # SQLite says only this when a write goes over a quota or a limit on file sizes.
+    return "; see that the disk has room and that no quota is spent" if "disk I/O error" in cause else ""
