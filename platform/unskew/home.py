@@ -1,11 +1,16 @@
 """Where unskew keeps things."""
 
 import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from unskew.errors import InputError
+from unskew.errors import InputError, StorageError, cause_of
 from unskew.files import expand_home, place_of
+from unskew.moving import former_roots, relocated, settle, sqlite_uri
 from unskew.places import Place
 
 CACHE_FORMAT = 1
@@ -33,7 +38,31 @@ class Home:
         root = place_of(home or os.environ.get("UNSKEW_HOME") or "~/.unskew", "UNSKEW_HOME")
         if isinstance(root, Path) and root.is_file():
             raise InputError(f"UNSKEW_HOME must be a folder, and {root} is a file")
-        return cls(root, place_of(data_dir or os.environ.get("UNSKEW_DATA") or root / "data", "UNSKEW_DATA"))
+        found = cls(root, place_of(data_dir or os.environ.get("UNSKEW_DATA") or root / "data", "UNSKEW_DATA"))
+        with suppress(StorageError):  # a command that needs the databases reports it, and the others still work
+            found.settle()
+        return found
+
+    def settle(self) -> None:
+        """Makes the databases of a home that was moved or copied point into it."""
+        if isinstance(self.root, Path):
+            with self._reading_databases():
+                settle(self.root)
+
+    def relocated(self, stored: Any) -> Any:
+        """A stored JSON value, with its paths into the home's former folders leading into this one."""
+        if not isinstance(self.root, Path):
+            return stored
+        with self._reading_databases():
+            formers = former_roots(self.root)
+        return relocated(stored, formers, self.root)
+
+    @contextmanager
+    def _reading_databases(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise StorageError(f"cannot open MLflow's database in {self.root} ({cause_of(error)})") from None
 
     @property
     def cache(self) -> Place:
@@ -56,6 +85,8 @@ class Home:
 
     def database(self, variable: str, file: str) -> str:
         """The URI in an environment variable, or else that of an SQLite file in a local home."""
-        if not (uri := os.environ.get(variable)) and not isinstance(self.root, Path):
+        if uri := os.environ.get(variable):
+            return uri
+        if not isinstance(self.root, Path):
             raise InputError(f"the home {self.root} is on S3, which cannot hold {file}; set {variable}")
-        return uri or f"sqlite:///{self.root / file}"
+        return sqlite_uri(self.root / file)

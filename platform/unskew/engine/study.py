@@ -5,14 +5,15 @@ import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 import optuna
+from optuna.distributions import CategoricalDistribution
 from optuna.trial import TrialState
 
-from unskew.errors import InputError, JobError, first_line, without_secrets
+from unskew.errors import InputError, JobError, advice_if_full, cause_of, without_secrets
 from unskew.files import require_format
 from unskew.methods.space import Choices, Range
 from unskew.result import Trial
@@ -51,9 +52,9 @@ def _talking() -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # from Optuna, SQLAlchemy or the database's driver
-        cause = without_secrets(first_line(error.__cause__ or error))
-        advice = "install unskew's `cluster` extra" if isinstance(error, ImportError) else "see UNSKEW_OPTUNA_URI"
-        raise JobError(f"cannot use the study's database ({cause}); {advice}") from None
+        cause = without_secrets(cause_of(error.__cause__ or error))
+        advice = "; install unskew's `cluster` extra" if isinstance(error, ImportError) else advice_if_full(cause)
+        raise JobError(f"cannot use the study's database ({cause}){advice or '; see UNSKEW_OPTUNA_URI'}") from None
 
 
 class Study:
@@ -89,9 +90,14 @@ class Study:
         if "format" not in self._study.user_attrs:
             self._study.set_user_attr("format", STUDY_FORMAT)
         require_format(self._study.user_attrs["format"], STUDY_FORMAT, f"the study {name}")
+        self._renamed: dict[tuple[str, str], Any] = {}
+        self._keep_stored_choices()
         self._recover()
-        records = (trial.user_attrs.get("record") for trial in self._study.get_trials(deepcopy=False))
-        self._records = [Trial.model_validate(record) for record in records if record]
+        self._records = [
+            Trial.model_validate(record | self._as_named_now(trial.params, record["settings"]))
+            for trial in self._study.get_trials(deepcopy=False)
+            if (record := trial.user_attrs.get("record"))
+        ]
 
     @property
     def trials(self) -> list[Trial]:
@@ -111,7 +117,8 @@ class Study:
             seed=(self._seed + 7919 * number) % 2**32, n_startup_trials=RANDOM_TRIALS
         )
         trial = self._open[number] = self._study.ask()
-        base = str(trial.suggest_categorical("base", self._bases)) if self._bases else None
+        if self._bases:
+            trial.suggest_categorical("base", self._bases)
         method = str(trial.suggest_categorical("method", list(self._spaces)))
         space, settings = self._spaces[method], dict[str, Any]()
         for key, span in space.ranges.items():
@@ -122,7 +129,7 @@ class Study:
                 settings[key] = trial.suggest_int(name, int(span.low), int(span.high), log=span.log)
             else:
                 settings[key] = trial.suggest_float(name, span.low, span.high, log=span.log)
-        return Proposal(number, method, settings, base)
+        return Proposal(number, method, **self._as_named_now(trial.params, settings))
 
     @_talking()
     def tell(self, record: Trial) -> None:
@@ -132,6 +139,40 @@ class Study:
         trial.set_user_attr("record", record.model_dump(mode="json"))
         self._records.append(record)
         self._finish(trial.number, record)
+
+    def _keep_stored_choices(self) -> None:
+        """Optuna lets no choice change, but one that is a path does when the home moves.
+
+        The study goes on with the names that it has stored. Each stands for the choice that is now in its place.
+        """
+        stored = {
+            name: list(map(str, distribution.choices))
+            for trial in self._study.get_trials(deepcopy=False)
+            for name, distribution in trial.distributions.items()
+            if isinstance(distribution, CategoricalDistribution)
+        }
+        if "base" in stored:
+            self._renamed |= {("base", old): new for old, new in zip(stored["base"], self._bases, strict=True)}
+            self._bases = stored["base"]
+        spaces = {}
+        for method, space in self._spaces.items():
+            ranges = dict(space.ranges)
+            for key, span in space.ranges.items():
+                name = f"{method}/{key}"
+                if isinstance(span, Choices) and name in stored:
+                    current = json.loads(json.dumps(span.choices))
+                    self._renamed |= {(name, old): new for old, new in zip(stored[name], current, strict=True)}
+                    ranges[key] = Choices(choices=tuple(map(json.loads, stored[name])))
+            spaces[method] = replace(space, ranges=ranges)
+        self._spaces = spaces
+
+    def _as_named_now(self, params: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The `base` and `settings` of the trial with these of Optuna's `params`."""
+        current = {name: self._renamed[name, value] for name, value in params.items() if (name, value) in self._renamed}
+        return {
+            "base": current.get("base", params.get("base")),
+            "settings": {key: current.get(f"{params['method']}/{key}", value) for key, value in settings.items()},
+        }
 
     def _finish(self, number: int, record: Trial) -> None:
         if record.state == "failed":

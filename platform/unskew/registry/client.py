@@ -4,18 +4,18 @@ import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-from unskew.errors import InputError, JobError, first_line, without_secrets
+from unskew.errors import InputError, JobError, advice_if_full, cause_of, without_secrets
 from unskew.files import atomic
 from unskew.home import Home
 from unskew.locks import held
-
-DATABASE_FILE = "mlflow.db"
+from unskew.moving import MLFLOW_FILE, sqlite_uri
 
 
 def tracking_uri(home: Home) -> str:
-    return home.database("MLFLOW_TRACKING_URI", DATABASE_FILE)
+    return home.database("MLFLOW_TRACKING_URI", MLFLOW_FILE)
 
 
 def connect(home: Home) -> Any:
@@ -27,12 +27,16 @@ def _client(home: Home, uri: str) -> Any:
     from mlflow import MlflowClient
 
     logging.getLogger("mlflow").setLevel(logging.ERROR)
+    logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)  # it prints a traceback of what it raises
+    file = home.root / MLFLOW_FILE
+    is_in_home = isinstance(file, Path) and uri == sqlite_uri(file)
+    if is_in_home:
+        home.settle()
     # The first connection to a database creates the tables.
     with talking(home, "open"), nullcontext() if is_served(home) else exclusively(home):
-        file = home.root / DATABASE_FILE
-        if uri == f"sqlite:///{file}" and not file.exists():
+        if is_in_home and not file.exists():
             with atomic(file) as draft:  # a job killed meanwhile would leave tables that MLflow refuses for good
-                MlflowClient(f"sqlite:///{draft}")
+                MlflowClient(sqlite_uri(draft))
         return MlflowClient(uri)
 
 
@@ -52,9 +56,9 @@ def talking(home: Home, doing: str) -> Iterator[None]:
     except (InputError, JobError):
         raise
     except Exception as error:  # from MLflow, its database driver, or its artifact store
-        raise JobError(
-            without_secrets(f"cannot {doing} MLflow at {tracking_uri(home)} ({first_line(error)})")
-        ) from None
+        cause = cause_of(error)
+        message = f"cannot {doing} MLflow at {tracking_uri(home)} ({cause}){advice_if_full(cause)}"
+        raise JobError(without_secrets(message)) from None
 
 
 def or_none(get: Any, *keys: str) -> Any:

@@ -110,6 +110,12 @@ def stored_audit(folder: Path) -> Document | None:
     return parse_document(read_json(file), file) if (file := folder / AUDIT_FILE).exists() else None
 
 
+def job_of(audit: Document, home: Home) -> dict[str, Any]:
+    """The audit's job. If the home has moved since then, the files that it named there are those in the home now."""
+    ran_here = audit.provenance.get("mlflow", {}).get("tracking_uri") == tracking_uri(home)
+    return dict(audit.job if ran_here else home.relocated(audit.job))
+
+
 @in_recorder
 def versions_of(name: str, home: Home) -> list[int]:
     name, client = model_name(name), connect(home)

@@ -9,12 +9,12 @@ from typing import Any
 
 from unskew.files import on_disk
 from unskew.home import Home
+from unskew.moving import ARTIFACTS, EXPERIMENT
 from unskew.places import Place
 from unskew.registry.client import connect, exclusively, is_served, talking
 from unskew.registry.recorder import in_recorder
 from unskew.result import Change, Figure, Trial
 
-EXPERIMENT = "unskew"
 _TRIAL_TAG = "unskew.trial"
 
 
@@ -60,9 +60,17 @@ class Run:
 
     @in_recorder
     def log_files(self, files: Sequence[Place]) -> None:
+        from mlflow.store.artifact.local_artifact_repo import LocalArtifactRepository
+
+        with talking(self.home, "log the result to"):
+            place = self.client.get_run(self.id).info.artifact_uri
         for file in files:
             with on_disk(file) as local, talking(self.home, "log the result to"):
-                self.client.log_artifact(self.id, str(local))
+                # MLflow's client remembers a run's place by its id, which the run keeps in a copy of the home.
+                if place.startswith("file:"):
+                    LocalArtifactRepository(place).log_artifact(str(local))
+                else:
+                    self.client.log_artifact(self.id, str(local))
 
     @in_recorder
     def end(self, status: str) -> None:
@@ -72,10 +80,16 @@ class Run:
     @in_recorder
     def _start(self, name: str, kind: str, job: Mapping[str, Any], resume: str | None) -> str:
         with talking(self.home, "start a run in"):
-            if resume and self._search(f"attributes.run_id = '{resume}'"):
+            if resume and self._can_resume(resume):
                 self.client.update_run(resume, status="RUNNING")
                 return resume
             return self._create(name, {"unskew.kind": kind}, job)
+
+    def _can_resume(self, run: str) -> bool:
+        """A run whose files stayed in the folder that this home was copied from must not be written to."""
+        location = self.client.get_experiment(self.experiment).artifact_location
+        places = [found.info.artifact_uri for found in self._search(f"attributes.run_id = '{run}'")]
+        return any(place.startswith(location) or not place.startswith("file:") for place in places)
 
     def _search(self, condition: str) -> list[Any]:
         return list(self.client.search_runs([self.experiment], condition, max_results=50_000))
@@ -105,7 +119,7 @@ def _experiment(home: Home) -> str:
                 client.restore_experiment(found.experiment_id)
             return str(found.experiment_id)
         # A server has its own place for artifacts. A database would put them below the working folder.
-        place = home.root / "artifacts"
+        place = home.root / ARTIFACTS
         uri = place.as_uri() if isinstance(place, Path) else str(place)
         return str(client.create_experiment(EXPERIMENT, None if is_served(home) else uri))
 
