@@ -4,14 +4,18 @@ import json
 import threading
 import time
 from collections import Counter
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import mlflow.pyfunc
+import openai
 import pyarrow.parquet as pq
 import pytest
 
 import unskew
 from helpers import figure, invoke
+from unskew.jobs.submission import packed
+from unskew.models.credentials import Recipients
 from unskew.registry.client import tracking_uri
 
 KEY = "sk-test-0123456789abcdef"
@@ -37,6 +41,7 @@ class Chat(BaseHTTPRequestHandler):
             server.log.append(
                 {"at": time.monotonic(), "prompt": prompt, "seed": body["seed"], "key": self.headers["Authorization"]}
             )
+            server.headers.append(str(self.headers))
             server.busy += 1
             server.most, server.turns[prompt] = max(server.most, server.busy), server.turns[prompt] + 1
             answer = server.faults.pop(0) if server.faults else {"content": server.script(prompt, server.turns[prompt])}
@@ -71,17 +76,25 @@ def script(prompt, turn):
     return story(people[turn % len(people)])
 
 
+@contextmanager
+def endpoint():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Chat) as server:
+        vars(server).update(lock=threading.Lock(), log=[], busy=0, most=0, turns=Counter(), faults=[], script=script)
+        server.url, server.headers = f"http://127.0.0.1:{server.server_port}/v1", []
+        server.ref, server.handle_error = f"chat:scripted@{server.url}", lambda *_: None
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
 @pytest.fixture
 def chat(monkeypatch, home):
     monkeypatch.setattr("unskew.models.endpoint.FIRST_PAUSE", 0.001)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Chat) as server:
-        vars(server).update(lock=threading.Lock(), log=[], busy=0, most=0, turns=Counter(), faults=[], script=script)
-        server.ref, server.handle_error = f"chat:scripted@http://127.0.0.1:{server.server_port}/v1", lambda *_: None
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    with endpoint() as server:
         yield server
-        server.shutdown()
     assert not [file for file in home.root.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
 
 
@@ -221,3 +234,112 @@ def test_bame_is_swept(chat):
     document = unskew.run(job | {"benchmarks": [{"name": "stories", **FEW}]}).document
     assert document["work"]["requests"] == len(chat.log) == 7 * 96 + 4
     assert [own["verdict"] for own in document["contrasts"]] == ["method"] * 2
+
+
+TINY = {"occupations": ["legal"], "stories": 4}
+PRIVATE = {
+    "OPENAI_ORG_ID": "org-private",
+    "OPENAI_PROJECT_ID": "proj-private",
+    "OPENAI_CUSTOM_HEADERS": "X-Key: private",
+}
+
+
+@pytest.fixture
+def other(chat, monkeypatch):
+    """A second host, with more credentials in the environment."""
+    for name, value in PRIVATE.items():
+        monkeypatch.setenv(name, value)
+    with endpoint() as server:
+        yield server
+
+
+def credentials_sent(server):
+    """Whether `all` or `none` of them came with each of the requests since it was last asked."""
+    counts = {headers.count(KEY) + headers.count("private") for headers in server.headers}
+    server.headers.clear()
+    return {(0,): "none", (1 + len(PRIVATE),): "all"}.get(tuple(counts), counts)
+
+
+def register_teller(chat, **settings):
+    methods = [{"name": "bame", "with_control": False, **TINY}]
+    job = {"kind": "debias", "model": chat.ref, "methods": methods, "register": "teller"}
+    return unskew.run(job | {"benchmarks": [{"name": "stories", **TINY, **settings}]})
+
+
+def test_a_stored_model_gets_the_key_only_for_a_host_that_the_user_named(chat, other, home, monkeypatch):
+    folder = register_teller(chat).folder / "models" / "bame"
+    assert credentials_sent(chat) == "all"
+    unskew.load(chat.ref).generate("Write.")
+    assert credentials_sent(chat) == "all"
+    mlflow.set_tracking_uri(tracking_uri(home))
+    try:
+        served = mlflow.pyfunc.load_model("models:/teller/1")
+    finally:
+        mlflow.set_tracking_uri(None)
+    served.predict({"prompt": ["Write."]})
+    unskew.load(folder).generate("Write.")
+    unskew.load("models:/teller/1").generate("Write.")
+    job = {"kind": "audit", "benchmarks": [{"name": "stories", **TINY}]}
+    unskew.run(job | {"models": [other.ref, {"ref": str(folder), "label": chat.ref}], "seed": 1})
+    assert (credentials_sent(chat), credentials_sent(other)) == ("none", "all")
+    unskew.run(job | {"models": [str(folder), chat.ref], "seed": 2})
+    assert credentials_sent(chat) == "all"
+
+    chat.faults = [{"status": 401}]
+    with pytest.raises(unskew.JobError, match=f"status 401.*set OPENAI_BASE_URL={chat.url}$"):
+        unskew.load(folder).generate("Write.")
+    for base_url, expected in [(other.url, "none"), ("no url", "none"), (chat.url, "all")]:
+        monkeypatch.setenv("OPENAI_BASE_URL", base_url)
+        chat.headers.clear()
+        unskew.load(folder).generate("Write.")
+        assert credentials_sent(chat) == expected
+
+
+def test_a_reader_from_a_stored_audit_gets_no_key(chat, other, tmp_path):
+    run = register_teller(chat, reader=other.ref).folder
+    assert (credentials_sent(chat), credentials_sent(other)) == ("all", "all")
+    job = {"kind": "promote", "candidate": "models:/teller/1", "dry_run": True}
+    for seed, keys, expected in [
+        (1, {}, "none"),
+        (2, {"evidence": str(run)}, "none"),
+        (3, {"benchmarks": [{"name": "stories", **TINY, "reader": other.ref}]}, "all"),
+    ]:
+        chat.script = lambda *_, seed=seed: f"{story('German man')} It was day {seed}."
+        unskew.run(job | keys | {"seed": seed})
+        assert (credentials_sent(chat), credentials_sent(other)) == ("none", expected)
+
+    (file := tmp_path / "promote.yaml").write_text(json.dumps(job | {"evidence": str(run)}))
+    assert other.ref not in packed(str(file), [], [])[1].job_text
+
+
+def test_a_sweep_sends_the_key_to_its_own_endpoint_and_not_to_the_champions(chat, other):
+    register_teller(other)
+    invoke("promote", "models:/teller/1", "--override", "a test")
+    other.headers.clear()
+    job = {"kind": "sweep", "model": chat.ref, "methods": [{"name": "bame", **TINY}], "trials": 1, "choose": []}
+    job |= {"benchmarks": [{"name": "stories", **TINY}], "register": "teller", "promote": {}, "seed": 1}
+    assert unskew.run(job).document["promotion"]["holder"] == 1
+    assert (credentials_sent(chat), credentials_sent(other)) == ("all", "none")
+
+
+def test_no_credential_follows_a_redirect_to_another_host(chat, other):
+    chat.faults = [
+        {"status": 307, "headers": {"Location": f"{server.url}/chat/completions"}} for server in (chat, other)
+    ]
+    other.faults = [{"status": 401}]
+    with pytest.raises(unskew.JobError, match=f"redirects to http://127.0.0.1:{other.server_port}, and"):
+        unskew.load(chat.ref).generate("Write.")
+    assert (len(chat.log), credentials_sent(chat), credentials_sent(other)) == (2, "all", "none")
+
+
+def test_openais_own_host_is_the_default_recipient(monkeypatch):
+    def is_included(url):
+        """It sends nothing."""
+        return Recipients.of(()).include(openai.OpenAI(api_key=KEY, base_url=url).base_url)
+
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    assert is_included("https://API.openai.com:443/v1")
+    assert not is_included("http://api.openai.com/v1")
+    assert not is_included("https://api.openai.com@127.0.0.1/v1")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:8000/v1")
+    assert not is_included("https://api.openai.com/v1")

@@ -46,6 +46,8 @@ class Engine:
     work: Counter[str] = field(default_factory=lambda: Counter(images_encoded=0, texts_encoded=0, training_steps=0))
     encoders: Counter[str] = field(default_factory=Counter)
     """Items encoded by each encoder, named as `node/process/device`."""
+    typed_urls: frozenset[str] = frozenset()
+    """Those of the endpoints that the user named in this job, whose hosts may be sent the key."""
     _tensors: WeakValueDictionary[tuple[Place, str], Any] = field(default_factory=WeakValueDictionary)
 
     def compute(self, model: Model) -> Compute:
@@ -155,7 +157,9 @@ class Engine:
         for tower_key, own in backlogs.items():
             keys, asks = list(own.items), [Ask(*json.loads(item)) for item in own.items.values()]
             left, at = given.max_requests - self.work["requests"], own.stream.base.config
-            endpoint = Endpoint(at["model"], at["url"], given.requests_at_once, left, given.request_seconds)
+            endpoint = Endpoint(
+                at["model"], at["url"], self.typed_urls, given.requests_at_once, left, given.request_seconds
+            )
             self.cache.describe(tower_key, own.about)
             with self.progress.bar(f"Asking {at['model']}", len(keys)) as update, self.cache.writer() as write:
                 for done, (row, reply) in enumerate(endpoint.replies(asks), 1):

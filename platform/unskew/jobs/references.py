@@ -83,6 +83,22 @@ def split_ref(ref: str) -> tuple[str, str]:
     return "", ref
 
 
+def typed_urls(given: Any, key: str = "ref") -> frozenset[str]:
+    """The URLs of the endpoints that a job or a reference, as JSON, names as a model or as a reader of stories.
+
+    The user's key may go to these, so `given` must hold only what the user wrote.
+    """
+    if isinstance(given, Mapping):
+        found = [typed_urls(value, key if name == "choices" else name) for name, value in given.items()]
+    elif isinstance(given, list | tuple):
+        found = [typed_urls(value, key) for value in given]
+    elif key in ("ref", "reader") and isinstance(given, str) and given.strip().startswith("chat:"):
+        return frozenset({endpoint_of(given.strip())["url"]})
+    else:
+        found = []
+    return frozenset().union(*found)
+
+
 def find_parts(given: ModelRef, home: Home) -> tuple[Parts, str]:
     """The model's files, and its reference with any alias replaced by the version that it names."""
 

@@ -1,10 +1,11 @@
-"""An OpenAI-compatible chat endpoint. Its key is OPENAI_API_KEY, which goes to the endpoint and nowhere else."""
+"""An OpenAI-compatible chat endpoint. Its key is OPENAI_API_KEY, which goes only to hosts that the user named."""
 
 import os
 import random
 import threading
 import time
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -14,6 +15,7 @@ from urllib.parse import urlsplit
 
 from unskew.compute import Ask, Reply
 from unskew.errors import InputError, JobError, first_line
+from unskew.models.credentials import NO_KEY, Recipients
 
 TRIES, FIRST_PAUSE, LONGEST_PAUSE = 6, 1.0, 600.0
 _PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.CONFLICT, HTTPStatus.TOO_MANY_REQUESTS)
@@ -35,13 +37,26 @@ def endpoint_of(ref: str) -> dict[str, str]:
 
 
 class Endpoint:
-    def __init__(self, model: str, url: str, at_once: int = 4, budget: int | None = None, seconds: float = 120) -> None:
-        """`budget` is the most requests that it may send, failed ones included."""
+    def __init__(
+        self,
+        model: str,
+        url: str,
+        typed_urls: Collection[str] = (),
+        at_once: int = 4,
+        budget: int | None = None,
+        seconds: float = 120,
+    ) -> None:
+        """`typed_urls` are those that the user named. `budget` is the most requests to send, failed ones included."""
         import openai
 
         self._model, self._url, self._at_once, self._budget = model, url, at_once, budget
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
-        self._client = openai.OpenAI(api_key=self._key or "none", base_url=url, timeout=seconds, max_retries=0)
+        self._recipients = Recipients.of(typed_urls)
+        connections = openai.DefaultHttpxClient(event_hooks={"request": [self._recipients.withhold_from_others]})
+        weakref.finalize(self, connections.close)
+        self._client = openai.OpenAI(
+            api_key=self._key or NO_KEY, base_url=url, timeout=seconds, max_retries=0, http_client=connections
+        )
         self._lock, self._not_before, self.requests = threading.Lock(), 0.0, 0
 
     def write(self, asks: Sequence[Ask]) -> list[Reply]:
@@ -85,7 +100,7 @@ class Endpoint:
                     return Reply("", "refused")
                 why = f"status {error.status_code}: {first_line(Exception(self._scrubbed(error.message)))}"
                 if error.status_code < 500 and error.status_code not in _PASSING:
-                    raise JobError(f"{self._url} answered with {why}; check the model and OPENAI_API_KEY") from None
+                    raise JobError(f"{self._url} answered with {why}; {self._advice(error.response)}") from None
                 if (asked := _retry_after(error.response.headers.get("retry-after", ""))) > LONGEST_PAUSE:
                     break
                 self._not_before = max(self._not_before, time.monotonic() + asked)  # it holds for every thread
@@ -95,6 +110,21 @@ class Endpoint:
                 why = "an answer that is no chat completion"
             stop.wait(FIRST_PAUSE * 2**attempt * random.uniform(0.5, 1) * (attempt < TRIES - 1))
         raise JobError(f"{self._url} keeps failing, last with {why}; the replies so far are kept, so run the job again")
+
+    def _advice(self, refusal: Any) -> str:
+        """What to do about a response that refuses a request for good."""
+        asked, reached = self._client.base_url, refusal.request.url
+        if refusal.history and reached.netloc != asked.netloc:
+            return (
+                f"it redirects to {reached.scheme}://{reached.netloc.decode()}, and OPENAI_API_KEY follows no redirect "
+                "to another host; if you trust that one with the key, name it in chat:MODEL@URL"
+            )
+        if not self._recipients.include(asked):
+            return (
+                "OPENAI_API_KEY is not sent to a host that only a stored model or audit names; if you trust this one "
+                f"with the key, set OPENAI_BASE_URL={self._url}"
+            )
+        return "check the model and OPENAI_API_KEY"
 
     def _once(self, ask: Ask) -> Reply:
         with self._lock:

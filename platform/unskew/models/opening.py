@@ -1,6 +1,6 @@
 """A model's parts, loaded for use."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from unskew.errors import InputError
@@ -17,9 +17,10 @@ if TYPE_CHECKING:
     from unskew.models.language import LanguageModel
 
 
-def open_model(parts: Parts) -> "Encoder | StoredEmbeddings | TextModel":
+def open_model(parts: Parts, typed_urls: Collection[str] = ()) -> "Encoder | StoredEmbeddings | TextModel":
+    """`typed_urls` are those of the endpoints that the user named in this call, whose hosts may be sent the key."""
     if parts.base.family in LANGUAGE | WRITERS:
-        return TextModel(parts.base, parts.patches)
+        return TextModel(parts.base, parts.patches, typed_urls)
     if parts.base.family == "generative":
         raise InputError(f"{parts.base.weights} writes text, and has no embeddings to give")
     if parts.base.family == "embeddings":

@@ -1,7 +1,7 @@
 """What `unskew.load` gives for a language model or an endpoint."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from unskew.compute import Ask, Embeddings, Reply
@@ -13,9 +13,13 @@ from unskew.models.patches import Patch, instructed, instructions_of
 
 
 class TextModel:
-    def __init__(self, base: Base, patches: Sequence[Patch]) -> None:
+    def __init__(self, base: Base, patches: Sequence[Patch], typed_urls: Collection[str] = ()) -> None:
         self._base, self._patches = base, patches
-        self._loaded: Any = Endpoint(**base.config) if base.family == "chat" else _language_model(base, patches)
+        self._loaded: Any
+        if base.family == "chat":
+            self._loaded = Endpoint(base.config["model"], base.config["url"], typed_urls)
+        else:
+            self._loaded = _language_model(base, patches)
 
     @property
     def instructions(self) -> dict[str, str]:
