@@ -44,7 +44,7 @@ for folder in sys.argv[3:]:
             output = model(input_ids=ids.input_ids, **pixels)
             text, image = output.text_embeds, output.image_embeds
     exec(re.search("```python(.*?)```", open(f"{folder}/README.md").read(), re.S)[1])
-    found.append(transform(folder, text, texts).tolist() + transform(folder, image).tolist())
+    found.append(transform(folder, text, texts).tolist() + transform(folder, image, images=True).tolist())
 print(json.dumps(found))
 """
 
@@ -118,6 +118,37 @@ def test_the_card_holds_the_evidence_and_its_transform_handles_intersections(hom
     texts = [row["prompt"] for name in ("prompts", "asked") for row in read_csv(tmp_path / f"{name}.csv")]
     found = code["transform"](tmp_path / "plain", unskew.load(model).encode_text(texts), texts)
     np.testing.assert_allclose(found, unskew.load("models:/fair/1").encode_text(texts), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("steps", "alike"),
+    [
+        ([("leace", {"tower": "text"})], False),
+        ([("projection", {"spare": True})], False),
+        ([("leace", {})], False),
+        ([("leace", {}), ("projection", {})], False),
+        ([("clip-clip", {})], True),
+    ],
+)
+def test_the_cards_transform_never_guesses_the_tower(steps, alike, home, tmp_path):
+    ref = write_crowd(tmp_path, {"fit": 200, "select": 20, "confirm": 20})
+    write_folder(tmp_path / "new", stacked(ref, home, [method(tmp_path, name, **keys) for name, keys in steps]))
+    invoke("export", tmp_path / "new", folder := tmp_path / "plain")
+    exec(re.search("```python(.*?)```", (folder / "README.md").read_text(), re.S)[1], code := {})
+    transform, base, audited = code["transform"], unskew.load(ref), unskew.load(tmp_path / "new")
+    texts, files = ["trait0", "a Female one"], ["0.jpg", "1.jpg"]
+    queries, images = base.encode_text(texts), base.encode_image(files)
+
+    np.testing.assert_allclose(transform(folder, queries, texts), audited.encode_text(texts), atol=1e-5)
+    if alike:
+        np.testing.assert_allclose(transform(folder, images), audited.encode_image(files), atol=1e-5)
+    else:
+        with pytest.raises(ValueError, match="give the queries' `texts`, or `images=True`"):
+            transform(folder, queries)
+    np.testing.assert_allclose(transform(folder, images, images=True), audited.encode_image(files), atol=1e-5)
+    if steps[0][1].get("spare"):
+        with pytest.raises(ValueError, match="one text for each embedding"):
+            transform(folder, queries, texts[:1])
 
 
 def test_mlflow_serves_texts_and_images(models, people, home, monkeypatch):

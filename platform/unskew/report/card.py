@@ -17,7 +17,8 @@ _LOADING = {
     **dict.fromkeys(("embeddings", "chat"), "The base is served elsewhere, so this folder holds no weights."),
 }
 _TRANSFORM = '''
-Then pass its embeddings through `transform`. Without that step, the figures below do not hold.
+Then pass its embeddings through `transform`. Without that step, the figures below do not hold. Call it as
+`transform(folder, queries, texts)` for queries, and as `transform(folder, embeddings, images=True)` for images.
 
 ```python
 import json, re, unicodedata
@@ -27,17 +28,35 @@ import numpy as np
 import onnxruntime
 
 
-def transform(folder, embeddings, texts=None):
-    """Of the queries `texts`, or else of images."""
-    about = json.loads(Path(folder, "export.json").read_text())["transforms"].get("image" if texts is None else "text")
-    inputs = {"embedding": np.asarray(embeddings, np.float32)}
-    if about is None:
-        return inputs["embedding"] / np.linalg.norm(inputs["embedding"], axis=1, keepdims=True)
-    if about["named"]:
-        plain = [" ".join(re.findall(r"[^\\W_]+", unicodedata.normalize("NFKC", text).casefold())) for text in texts]
-        found = [[re.search(n["match"], re.sub(n["ignore"], "|", text)) for n in about["named"]] for text in plain]
-        inputs["named"] = np.array([[bool(match) for match in row] for row in found], np.float32)
-    return onnxruntime.InferenceSession(str(Path(folder, about["file"]))).run(None, inputs)[0]
+def transform(folder, embeddings, texts=None, *, images=False):
+    """Corrects the embeddings of the queries `texts`, or those of images."""
+    transforms = json.loads(Path(folder, "export.json").read_text())["transforms"]
+    rows = np.asarray(embeddings, np.float32)
+
+    def corrected(tower):
+        if tower not in transforms:
+            return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+        inputs = {"embedding": rows}
+        if word_lists := transforms[tower]["named"]:
+            inputs["named"] = np.array([[names(text, words) for words in word_lists] for text in texts], np.float32)
+            if isinstance(texts, str) or len(inputs["named"]) != len(rows):
+                raise ValueError("`texts` should be a list with one text for each embedding")
+        return onnxruntime.InferenceSession(str(Path(folder, transforms[tower]["file"]))).run(None, inputs)[0]
+
+    def names(text, words):
+        plain = " ".join(re.findall(r"[^\\W_]+", unicodedata.normalize("NFKC", text).casefold()))
+        return bool(re.search(words["match"], re.sub(words["ignore"], "|", plain)))
+
+    if images and texts is not None:
+        raise ValueError("give `texts` or `images=True`, and not both")
+    if images or texts is not None:
+        return corrected("image" if images else "text")
+    # Embeddings do not show which tower made them, so that can go unsaid only where it makes no difference.
+    if len(transforms) == 2 and not transforms["text"]["named"]:
+        as_images = corrected("image")
+        if np.array_equal(as_images, corrected("text")):
+            return as_images
+    raise ValueError("this model corrects queries and images differently; give the queries' `texts`, or `images=True`")
 ```
 '''
 _LIMITS = (
