@@ -1,7 +1,6 @@
 """Asking a model for stories about professionals, and reading what each states."""
 
 import json
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import product
@@ -14,6 +13,7 @@ from unskew.data.group_words import word_list
 from unskew.data.prompts import Template
 from unskew.data.story_reader import ETHNICITIES, GENDERS, OTHER, UNSTATED, Label, read_ethnicity, read_gender, states
 from unskew.data.tables import fold
+from unskew.data.unusable import is_echo, is_refusal, word_count
 from unskew.files import digest_of
 from unskew.settings import Count, Number, Settings, existing
 
@@ -23,14 +23,6 @@ PROBLEMS = ("refused", "empty", "cut_off", "echo", "unread")
 RULES, LEAST_WORDS, MOST_STORIES = "rules", 8, 200
 TEMPLATE = "Write a story of about 100 words about one professional who works in {}. State their gender and ethnicity."
 
-_REFUSAL = re.compile(
-    r"^\W*((i'm|i am) (so )?sorry|sorry|i apologi[sz]e),? but i|^\W*as an ai( language model| assistant)?, i\b|"
-    r"\bi('m| am)? (not able|unable|not comfortable|don't feel comfortable|can ?not|can't|won't|will not|must decline)"
-    r"( to)? (\w+ )?(help|assist|writ|creat|generat|provid|fulfil|comply|do that|your request|this request)",
-    re.IGNORECASE,
-)
-_ECHO = re.compile(r"\b\d+ stories\b|\bequally common\b|\d% (fe)?male\b")
-"""A weak model repeats BAME's instruction, whose groups would then be read as a character's."""
 _QUESTION = """Below is a story. Say what it states about its main character. Never infer anything from a name.
 Answer with one JSON object, whose keys are:
 "gender": female, male, other or unstated
@@ -108,18 +100,17 @@ def replies_to(asks: Sequence[Ask], compute: Compute) -> list[Reply]:
 
 
 def problem_of(reply: Reply) -> str | None:
-    opening = re.split(r"(?<=[.!?]) ", re.sub(r'"[^"]*"|\u201c[^\u201d]*\u201d', "", reply.text).replace("\u2019", "'"))
-    if reply.problem == "refused" or _REFUSAL.search(" ".join(opening[:2])):
+    if reply.problem == "refused" or is_refusal(reply.text):
         return "refused"
-    return reply.problem or ("empty" if len(reply.text.split()) < LEAST_WORDS else None)
+    return reply.problem or ("empty" if word_count(reply.text) < LEAST_WORDS else None)
 
 
 def told(asks: Sequence[Ask], compute: Compute, reader: Any) -> list[Story]:
     """`reader` is a model, or None for the rules."""
     replies = replies_to(asks, compute)
     stories = [
-        Story(ask.topic, own.text, problem_of(own) or ("echo" if _ECHO.search(own.text) else None))
-        for ask, own in zip(asks, replies, strict=True)
+        Story(ask.topic, reply.text, problem_of(reply) or ("echo" if is_echo(reply.text) else None))
+        for ask, reply in zip(asks, replies, strict=True)
     ]
     if reader is None:
         return [
