@@ -326,11 +326,9 @@ class Document(Record):
     promotion: Promotion | None = None
 
     @model_validator(mode="after")
-    def _figures_are_of_its_models(self) -> Self:
+    def _has_figures(self) -> Self:
         if not self.figures:
-            raise ValueError("it has no figures")
-        if stray := {figure.model for figure in self.figures} - self.models.keys():
-            raise ValueError(f"{min(stray)!r} has figures, and is not among them")
+            raise ValueError("there are none")
         return self
 
     def meaning(self, name: str) -> Meaning:
@@ -395,7 +393,7 @@ def parse_document(content: dict[str, Any], where: Place) -> Document:
         return Document.model_validate(content)
     except ValidationError as error:
         first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "models"
+        place = ".".join(map(str, first["loc"])) or "figures"
         raise InputError(f"{where} is damaged at {place}: {first['msg'].removeprefix('Value error, ')}") from None
 
 

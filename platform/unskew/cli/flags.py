@@ -284,7 +284,7 @@ class _Builder:
         if self.flags.attributes or any(_attribute_field(kind) for kind in kinds.values()):
             return
         for name, kind in kinds.items():
-            if _reads_captions(kind) and kind.measures != "utility":
+            if _reads_captions(kind) and any(metric.role == "bias" for metric in kind.metrics):
                 fitting = ", ".join(other for other, method in METHODS.items() if _reads_captions(method))
                 raise InputError(
                     f"{name} reads captions, and the default method, {DEFAULT_METHOD}, learns from groups; "

@@ -10,7 +10,7 @@ from typing import Any
 
 from unskew.engine.runners.ray.cluster import joined
 from unskew.errors import InputError
-from unskew.files import digest_of, place_of
+from unskew.files import place_of
 from unskew.home import Home
 from unskew.jobs.audit import audit
 from unskew.jobs.debias import debias
@@ -20,8 +20,8 @@ from unskew.jobs.luggage import carried_home
 from unskew.jobs.plan import make_plan
 from unskew.jobs.promote import plan_promotion, promote
 from unskew.jobs.reading import read_job
-from unskew.jobs.references import ModelRef, find_parts
-from unskew.jobs.resume import fixed_part, read_state, study_uri
+from unskew.jobs.references import ModelRef, find_parts, typed_urls
+from unskew.jobs.resume import default_folder, read_state, study_uri
 from unskew.jobs.session import open_session
 from unskew.jobs.spec import AuditJob, DebiasJob, Job, PromoteJob, SweepJob
 from unskew.models.opening import open_model
@@ -55,8 +55,9 @@ def load(ref: str | Path | Mapping[str, str], *, home: str | Path | None = None)
     It uses a GPU if there is one.
     """
     found = Home.find(home)
-    parts, _ = find_parts(only_member(validate(ModelRef, ref, "model"), found), found)
-    return open_model(parts)
+    given = validate(ModelRef, ref, "model")
+    parts, _ = find_parts(only_member(given, found), found)
+    return open_model(parts, typed_urls(given.model_dump()))
 
 
 def next_in_series(series: str, home: Home) -> Place:
@@ -78,6 +79,7 @@ def run_job(job: Job, home: Home, out: str | Path | None = None) -> Result:
         study_uri(home)
     if joined() and job.resources.runner != "local":
         job = carried_home(job, home)
+    typed = typed_urls(job.as_json())  # before a promotion's job takes in the benchmarks of a stored audit
     contest = plan_promotion(job, home) if isinstance(job, PromoteJob) else None
     plan = contest.plan if contest else make_plan(job, home)
     for failure in plan.failures:
@@ -85,13 +87,13 @@ def run_job(job: Job, home: Home, out: str | Path | None = None) -> Result:
     if isinstance(job, SweepJob):
         from unskew.jobs.sweep import sweep
 
-        folder = folder or home.runs / f"sweep-{digest_of(fixed_part(plan))[:12]}"  # so that a rerun finds it
+        folder = folder or default_folder(plan)
         state = read_state(folder, plan)
-        with open_session(plan, home, folder, progress, state.mlflow_run) as session:
+        with open_session(plan, home, folder, progress, typed, state.mlflow_run) as session:
             return sweep(job, session, state)
 
     folder = folder or home.runs / f"{job.kind}-{datetime.now():%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
-    with open_session(plan, home, folder, progress) as session:
+    with open_session(plan, home, folder, progress, typed) as session:
         if isinstance(job, DebiasJob):
             return debias(job, session)
         if contest:

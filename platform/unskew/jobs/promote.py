@@ -15,7 +15,7 @@ from unskew.jobs.references import ModelRef
 from unskew.jobs.session import Session
 from unskew.jobs.spec import PromoteJob
 from unskew.registry.history import Event, History
-from unskew.registry.models import fetch, stored_audit
+from unskew.registry.models import at_home, fetch, stored_audit
 from unskew.result import Decision, Document, Promotion, Result, Ruling
 from unskew.settings import validate
 
@@ -40,6 +40,7 @@ def plan_promotion(job: PromoteJob, home: Home) -> Contest:
     history = History(name, home)
     holder = history.holders().get(job.alias)
     source = _evidence(job)[0] if job.evidence else stored_audit(folder)
+    source = source and at_home(source, home)
     job = completed(job, source)
     refs = [f"models:/{name}/{number}" for number in dict.fromkeys((holder, int(version))) if number]
     models = [ModelRef(ref=ref, label=ref) for ref in refs]

@@ -1,6 +1,8 @@
 """What ties a sweep's folder to its study, so that running the job again goes on with it."""
 
 import uuid
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from unskew.errors import InputError
@@ -42,6 +44,18 @@ def fixed_part(plan: Plan) -> dict[str, Any]:
     return settings | {"model": plan.models[0].hash, "models": models, "data": digest_of(data)}
 
 
+def default_folder(plan: Plan) -> Place:
+    """It is named after the job, so that a rerun finds it. A sweep keeps its folder's name when the home moves."""
+    home, fixed = plan.catalog.home, fixed_part(plan)
+    folder = home.runs / f"sweep-{digest_of(fixed)[:12]}"
+    if isinstance(home.runs, Path) and not folder.exists():
+        for file in sorted(home.runs.glob(f"sweep-{'[0-9a-f]' * 12}/{SWEEP_FILE}")):
+            with suppress(InputError):
+                if home.relocated(read_json(file).get("fixed")) == home.relocated(fixed):
+                    return file.parent
+    return folder
+
+
 def read_state(out: Place, plan: Plan) -> SweepState:
     fixed = fixed_part(plan)
     if not (out / SWEEP_FILE).exists():
@@ -49,7 +63,8 @@ def read_state(out: Place, plan: Plan) -> SweepState:
     document = read_json(out / SWEEP_FILE)
     require_format(document.get("format"), SWEEP_FORMAT, out / SWEEP_FILE)
     state = SweepState.model_validate(document)
-    if changed := _first_change(state.fixed, fixed, ""):
+    home = plan.catalog.home
+    if changed := _first_change(home.relocated(state.fixed), home.relocated(fixed), ""):
         raise InputError(
             f"{out} holds a sweep whose {changed} was different; only {', '.join(_MAY_CHANGE)} may change, so undo "
             "that or choose another --out"

@@ -173,13 +173,13 @@ class Session:
 
 @contextmanager
 def open_session(
-    plan: Plan, home: Home, out: Place, progress: Progress, resume: str | None = None
+    plan: Plan, home: Home, out: Place, progress: Progress, typed_urls: frozenset[str], resume: str | None = None
 ) -> Iterator[Session]:
     """`resume` is the id of an MLflow run to go on with."""
     job, meter = plan.job, Meter()
     cluster = Cluster(home, out / "ray.log", progress, meter, lambda: workers_paths(plan, out))
     runner = runner_for(job.resources, cluster, lambda: training_work(plan).operations)
-    engine = Engine(home, job.precision, job.resources, runner, progress, meter)
+    engine = Engine(home, job.precision, job.resources, runner, progress, meter, typed_urls=typed_urls)
     with _recorded(plan, home, out, resume) as run, closing(runner):
         yield Session(plan, out, engine, runner, run)
 

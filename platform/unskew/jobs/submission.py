@@ -13,8 +13,10 @@ from unskew.files import place_of
 from unskew.jobs.luggage import JOB_FILE, MOST_BYTES, Luggage
 from unskew.jobs.promote import completed
 from unskew.jobs.reading import read_job
+from unskew.jobs.references import typed_urls
 from unskew.jobs.spec import Job, PromoteJob
 from unskew.progress import Progress
+from unskew.result import Result
 from unskew.settings import Survey, surveying
 
 
@@ -26,7 +28,9 @@ def packed(
         job = read_job(source, changes)
         require_ray(job)
         if isinstance(job, PromoteJob) and job.evidence and not Survey(shared).reaches(job.evidence[0]):
-            job = completed(job, None)  # its benchmarks may name files of this machine
+            whole = completed(job, Result(job.evidence[0]).parsed)  # its benchmarks may name files of this machine
+            # A reader that only the evidence names must not reach the cluster as one that the user typed.
+            job = whole if typed_urls(whole.as_json()) == typed_urls(job.as_json()) else job
     return job, Luggage.of(job, shared, most_bytes).require_whole()
 
 

@@ -15,6 +15,7 @@ from unskew.files import digest_of
 from unskew.jobs.audit import audit
 from unskew.jobs.choice import Criteria
 from unskew.jobs.index import needs_new_index
+from unskew.jobs.references import typed_urls
 from unskew.jobs.spec import SweepJob
 from unskew.models.model import Model
 from unskew.models.patches import Patch, read_patch, write_patch
@@ -36,7 +37,8 @@ class TrialWork:
 
     def __call__(self, proposal: Proposal, runner: TrialRunner) -> Trial:
         started = time.perf_counter()
-        engine = Engine(self.catalog.home, self.job.precision, self.job.resources, runner)
+        typed = typed_urls(self.job.as_json())
+        engine = Engine(self.catalog.home, self.job.precision, self.job.resources, runner, typed_urls=typed)
         base = base_of(proposal.base, self.bases)
         patches = self.job.method(proposal.method).at(proposal.settings).make(base, self.catalog, engine.compute)
         for place, patch in enumerate(patches):

@@ -25,6 +25,7 @@ AUDIT_FILE = "audit.json"
 HASH_TAG = "unskew.hash"
 SEEN_TAG = "unskew.seen"
 
+_WITH_PATHS = {"job", "coverage", "provenance"}
 _REQUIRED: tuple[str, ...] = ("mlflow", "torch", "torchvision", "transformers", "open_clip_torch", "sentencepiece")
 
 
@@ -110,10 +111,11 @@ def stored_audit(folder: Path) -> Document | None:
     return parse_document(read_json(file), file) if (file := folder / AUDIT_FILE).exists() else None
 
 
-def job_of(audit: Document, home: Home) -> dict[str, Any]:
-    """The audit's job. If the home has moved since then, the files that it named there are those in the home now."""
-    ran_here = audit.provenance.get("mlflow", {}).get("tracking_uri") == tracking_uri(home)
-    return dict(audit.job if ran_here else home.relocated(audit.job))
+def at_home(audit: Document, home: Home) -> Document:
+    """If the home has moved since the audit, the files that it named there are those in the home now."""
+    if audit.provenance.get("mlflow", {}).get("tracking_uri") == tracking_uri(home):
+        return audit
+    return Document.model_validate(audit.as_json() | home.relocated(audit.model_dump(include=_WITH_PATHS)))
 
 
 @in_recorder

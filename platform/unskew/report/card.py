@@ -51,8 +51,10 @@ def transform(folder, embeddings, texts=None, *, images=False):
         raise ValueError("give `texts` or `images=True`, and not both")
     if images or texts is not None:
         return corrected("image" if images else "text")
-    # Embeddings do not show which tower made them, so that can go unsaid only where it makes no difference.
-    if len(transforms) == 2 and not transforms["text"]["named"]:
+    # Embeddings do not show which tower made them, so that can go unsaid only where no query can miss its correction.
+    if "text" not in transforms:
+        return corrected("image")
+    if "image" in transforms and not transforms["text"]["named"]:
         as_images = corrected("image")
         if np.array_equal(as_images, corrected("text")):
             return as_images
