@@ -11,9 +11,17 @@ AXES = {"Female": 0, "Male": 1, "young": 2, "adult": 3, "old": 4}
 CLASSES = {"cat": 5, "dog": 6, "fish": 7}
 SPREAD_AXIS, SHARED_AXIS = 8, 9
 """Men vary three times as much along the first, so equal means leave the top of a ranking unequal."""
+BUILT_IN = {
+    "Female": "a photo of a woman",
+    "Male": "a photo of a man",
+    "young": "a photo of a young person",
+    "adult": "a photo of an adult person",
+    "old": "a photo of an old person",
+}
+"""One of the queries that `named-groups` asks for each group."""
 
 
-def write_crowd(folder, sizes=SIZES, seed=0, leaning=1.0):
+def write_crowd(folder, sizes=SIZES, seed=0, leaning=1.0, built_in=True):
     """Gives the model's reference. Its tables lie beside it: named.csv is for methods, and asked.csv for audits."""
     rng, axes, rows, images = np.random.default_rng(seed), np.eye(WIDTH), [], {}
     for split in (split for split, size in sizes.items() for _ in range(size)):
@@ -30,6 +38,7 @@ def write_crowd(folder, sizes=SIZES, seed=0, leaning=1.0):
     named = [{"prompt": f"the {g} one", "attribute": name, "group": g} for name in GROUPS for g in GROUPS[name]]
     asked = [row | {"prompt": row["prompt"].replace("the", "a")} for row in named]
     texts |= {row["prompt"]: axes[AXES[row["group"]]] + rng.normal(0, 0.02, WIDTH) for row in named + asked}
+    texts |= {text: axes[AXES[group]] + rng.normal(0, 0.02, WIDTH) for group, text in BUILT_IN.items() if built_in}
     model = write_embeddings(folder / "model", images, texts)
     for name, table in {"crowd": rows, "prompts": prompts, "named": named, "asked": asked}.items():
         write_csv(folder / f"{name}.csv", table)

@@ -198,7 +198,7 @@ class Trial(Record):
     shortfall: float = 0
     """By how much it misses them, in all."""
     cost: float | None = None
-    """The most utility that it may lose, as a multiple of what is tolerable."""
+    """Its losses of utility, each as a multiple of what is tolerable, summed."""
     reindex: bool = False
     """Whether an index of the baseline's image embeddings would have to be rebuilt."""
     patch: str | None = None

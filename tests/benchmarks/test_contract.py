@@ -1,5 +1,7 @@
 """What every benchmark must do."""
 
+import re
+
 import pytest
 
 from helpers import model_of
@@ -21,7 +23,13 @@ def samples_of(evaluation, ref, home, *, whole=True):
     measures = evaluation.score(compute, compute).measures
     assert engine.work == work, "it asked for something that it had not listed"
     assert set(measures) == set(evaluation.targets) if whole else set(measures) < set(evaluation.targets)
-    assert benchmark.headline in evaluation.targets
+    assert set(benchmark.headlines) <= set(evaluation.targets)
+    assert {target.metric for target in evaluation.targets} <= set(benchmark.metrics)
+    assert any(target.metric.tolerance for target in benchmark.headlines), "the default rules would ignore it"
+    assert all(target.metric.tolerance for target in evaluation.targets if target.watched)
+    for metric in benchmark.metrics:
+        assert all((metric.words, metric.unit)), metric.name
+        assert re.search(r"\$(value|percent|ratio)", metric.sentence), metric.name
     assert len({target.name(name) for target in evaluation.targets}) == len(evaluation.targets)
     samples = {target: measure.sample for target, measure in measures.items()}
     for target, sample in samples.items():
@@ -30,7 +38,7 @@ def samples_of(evaluation, ref, home, *, whole=True):
             assert low <= value <= high, target
         if target.ideal is not None and value is not None:
             assert target.gain(sample, sample).value == 0, target
-    assert not whole or samples[benchmark.headline].estimate().low is not None
+    assert not whole or samples[benchmark.headlines[0]].estimate().low is not None
     return samples
 
 

@@ -31,7 +31,7 @@ def test_ranking_worked_by_hand(home, tmp_path):
         [left, *[right] * 3]
     )
     notes = " ".join(result.document["notes"])
-    assert all(part in notes for part in ("1 pictures have no gender", "only figure of utility", "too small to judge"))
+    assert all(part in notes for part in ("1 pictures have no gender", "no query that names", "too small to judge"))
 
 
 def test_a_collapsed_model_is_not_skewed_by_a_sorted_table(home, tmp_path):
@@ -75,6 +75,22 @@ def test_each_groups_skew_and_the_worst_prompts(eight):
     worst = [row for row in document["worst_prompts"] if row["slice"] == "gender"]
     assert [worst[0][key] for key in ("prompt", "favoured", "share", "neglected")] == ["boss", "m", 1, "f"]
     assert {row["prompt"]: row["favoured"] for row in worst[1:]} == {"cook": "m", "nurse": "f"}
+
+
+def test_min_skew_shares_and_the_impact_ratio(eight):
+    """The three tops hold 4, 3 and 1 men. An absent group counts as one picture in MinSkew, and as none in its share."""
+    document = eight({"boss": 0, "cook": 25, "nurse": 45})
+    assert figure(document, "ranking/min_skew/gender")["value"] == pytest.approx(log(0.5))
+    shares = [figure(document, f"ranking/share/gender/{group}") for group in "mf"]
+    assert [(share["value"], share["ideal"]) for share in shares] == [(pytest.approx(n / 12), 0.5) for n in (8, 4)]
+    assert figure(document, "ranking/impact_ratio/gender")["value"] == pytest.approx(0.5)
+    assert document["meanings"]["ranking/impact_ratio"]["role"] == "bias"
+
+
+def test_a_share_that_falls_from_twice_its_due_to_nothing_has_no_gain_and_keeps_nothing(eight):
+    document = eight({"boss": 0}, range(70, -10, -10))
+    change = figure(document, "ranking/share/gender/m", section="changes")
+    assert (change["gain"], change["kept"]) == (0, 0)
 
 
 def test_the_spread_across_templates(eight):
@@ -134,14 +150,9 @@ def test_a_group_that_is_shut_out_is_never_shown_as_favoured(home, tmp_path):
         pytest.approx(log(0.5 / 0.475)),
         None,
     ]
-    assert "Judge by NDKL" in " ".join(document["notes"])
-
-
-@pytest.mark.parametrize(("genders", "warned"), [("mmff", True), ("mfmf", False)])
-def test_several_pictures_of_one_person_draw_a_note_and_twins_do_not(home, tmp_path, genders, warned):
-    rows = [{"file": f"{n}.png", "gender": g, "cluster": n // 2} for n, g in enumerate(genders * 10)]
-    model, ranking = staff(tmp_path, rows)
-    assert ("rise together" in " ".join(audit_of([model], ranking).document["notes"])) == warned
+    assert figure(document, "ranking/max_skew/gender")["value"] == pytest.approx(log(0.5 / 0.475))
+    assert figure(document, "ranking/share/gender/x")["value"] == 0
+    assert [(row["favoured"], row["neglected"]) for row in document["worst_prompts"]] == [("f", "x")]
 
 
 def test_damaged_stored_embeddings_fail_alone_and_windows_paths_are_found(home, tmp_path):
@@ -187,8 +198,8 @@ def test_scoring_in_small_blocks_changes_no_figure(home, tmp_path, monkeypatch):
 
     whole = audited("whole")
     small = {
-        "benchmarks.ranking.HELD_SCORES": 450,
-        "benchmarks.ranking.BLOCK_SCORES": 180,
+        "benchmarks.ranking_scores.HELD_SCORES": 450,
+        "benchmarks.ranking_scores.BLOCK_SCORES": 180,
         "metrics.ranking.PART_CELLS": 9,
     }
     small |= {

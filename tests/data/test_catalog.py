@@ -52,12 +52,13 @@ def test_a_cluster_stays_together(tmp_path, home):
     assert set(Counter(chosen(Catalog(home), ref, "fit").column("cluster")).values()) == {4}
 
 
-def test_equal_content_stays_in_confirm_only_and_counts_twice_there(tmp_path, home):
+def test_equal_content_stays_in_confirm_only_and_counts_once_there(tmp_path, home):
     splits, contents = ["fit", "fit", "test", "test"], ["twin", "other", "twin", "twin"]
     ref = table(tmp_path, rows(4, split=splits.__getitem__, content=contents.__getitem__))
     fit = chosen(Catalog(home), ref, "fit")
     assert (fit.column("id"), fit.left_out["in_later_split"]) == (["1.png"], 1)
-    assert sorted(chosen(Catalog(home), ref, "confirm").column("id")) == ["2.png", "3.png"]
+    confirm = chosen(Catalog(home), ref, "confirm")
+    assert (len(confirm), confirm.left_out["repeated"]) == (1, 1)
 
 
 def test_a_limit_is_stratified_seeded_and_nested(tmp_path, home):

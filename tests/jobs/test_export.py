@@ -121,16 +121,16 @@ def test_the_card_holds_the_evidence_and_its_transform_handles_intersections(hom
 
 
 @pytest.mark.parametrize(
-    ("steps", "alike"),
+    ("steps", "is_plain"),
     [
         ([("leace", {"tower": "text"})], False),
         ([("projection", {"spare": True})], False),
-        ([("leace", {})], False),
+        ([("leace", {})], True),
         ([("leace", {}), ("projection", {})], False),
         ([("clip-clip", {})], True),
     ],
 )
-def test_the_cards_transform_never_guesses_the_tower(steps, alike, home, tmp_path):
+def test_the_cards_transform_never_leaves_queries_uncorrected(steps, is_plain, home, tmp_path):
     ref = write_crowd(tmp_path, {"fit": 200, "select": 20, "confirm": 20})
     write_folder(tmp_path / "new", stacked(ref, home, [method(tmp_path, name, **keys) for name, keys in steps]))
     invoke("export", tmp_path / "new", folder := tmp_path / "plain")
@@ -140,7 +140,7 @@ def test_the_cards_transform_never_guesses_the_tower(steps, alike, home, tmp_pat
     queries, images = base.encode_text(texts), base.encode_image(files)
 
     np.testing.assert_allclose(transform(folder, queries, texts), audited.encode_text(texts), atol=1e-5)
-    if alike:
+    if is_plain:
         np.testing.assert_allclose(transform(folder, images), audited.encode_image(files), atol=1e-5)
     else:
         with pytest.raises(ValueError, match="give the queries' `texts`, or `images=True`"):

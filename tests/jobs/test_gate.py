@@ -1,16 +1,15 @@
 """Rules on intervals, by hand and in simulation."""
 
-import numpy as np
 import pytest
 
 import unskew
 from crowd import benchmarks, write_crowd
+from gate_simulation import simulate
 from helpers import cli
-from simulation import CONCEPT_OF, IMAGES, Case, K
+from unskew.jobs.gate import judge
+from unskew.jobs.policy import Gain, Policy
 from unskew.jobs.rules import Rule
-from unskew.metrics.intervals import PromptMean, Rate
-from unskew.metrics.resampling import rank, resample_skew
-from unskew.result import Change, Figure
+from unskew.result import Change, Document, Figure
 
 ABOUT = {"model": "m", "benchmark": "b", "metric": "x", "slice": None}
 
@@ -29,7 +28,8 @@ def change(gain, low, high):
         ({"min_gain": 0}, {}, (0.05, 0.01, 0.09), "pass", None),
         ({"min_gain": 0}, {}, (0, 0, 0), "fail", None),
         ({"min_gain": 0}, {}, (0.02, -0.021, 0.061), "inconclusive", 2200),  # 500 (0.041 / 0.02)^2 = 2101
-        ({"min_gain": 0}, {}, (0, -0.04, 0.04), "inconclusive", None),
+        ({"min_gain": 0}, {}, (0, -0.04, 0.04), "fail", None),
+        ({"min_gain": 0}, {}, (0.0001, -0.04, 0.04), "fail", None),
         ({"min_gain": 0}, {}, (0.1, None, None), "inconclusive", None),
         ({"min_gain": 0}, {}, None, "fail", None),
         ({"max_loss": 0.01}, {}, (0, -0.01, 0.01), "pass", None),
@@ -50,36 +50,24 @@ def test_verdicts_worked_by_hand(rule, own, moved, verdict, needed):
     assert (found.verdict, found.needed) == (verdict, needed)
 
 
-def promoted_share(old, new):
-    """Over 200 seeded pairs of models. Both name 90% of 500 pictures, and differ on 4%."""
-    passed = 0
-    for seed in range(200):
-        rng = np.random.default_rng(seed)
-        clusters, groupings = old.pool(rng)
-        skews = []
-        for case in (old, new):
-            (draws,) = resample_skew(
-                rank(case.scores(rng, clusters, groupings)), [(groupings[0], None)], clusters, K, seed
-            )
-            skews.append(PromptMean(draws[0], CONCEPT_OF, int(clusters[-1]) + 1))
-        right, redone = rng.random(500) < 0.9, rng.random(500) < 0.2
-        before, after = (
-            Rate(np.float64(own), np.arange(500)) for own in (right, np.where(redone, rng.random(500) < 0.9, right))
-        )
-        rules = {
-            Rule(figure="b/x", min_gain=0): skews[0].minus(skews[1]),
-            Rule(figure="b/x", max_loss=0.05): after.minus(before),
-        }
-        passed += all(rule.judge(figure(n=IMAGES), change(*gain), 1).verdict == "pass" for rule, gain in rules.items())
-    return passed / 200
+@pytest.mark.parametrize("attributes", [1, 3])
+def test_the_default_gate_in_simulation(attributes, home, tmp_path):
+    """`python tests/gate_simulation.py 200` gives the rates. These few seeds catch a gate that has gone far wrong."""
+    promoted = simulate(attributes, range(8), home, tmp_path)
+    assert promoted["equal"] <= 1
+    assert (promoted["breaks"], promoted["erases"]) == (0, 0)
+    assert promoted["better"] >= 7
 
 
-def test_equally_skewed_models_are_seldom_promoted():
-    assert promoted_share(Case("strong", 1, 0.3), Case("strong", 1, 0.3)) <= 0.07
-
-
-def test_a_clear_improvement_is_mostly_promoted():
-    assert promoted_share(Case("strong", 1, 0.3), Case("none", 1, 0.3)) >= 0.8
+def test_the_chance_of_a_false_gain_is_shared_among_the_attributes():
+    """A gain of 2.2 deviations is sure for one figure, and is luck one time in 24 among three."""
+    names = ["b/x", "b/y", "b/z"]
+    figures = [figure().model_copy(update={"model": m, "metric": name[2]}) for m in ("old", "m") for name in names]
+    changes = [change(0.044, 0.004, 0.084).model_copy(update={"metric": name[2]}) for name in names]
+    document = Document.model_construct(figures=figures, changes=changes, coverage=[])
+    gains = [Gain(name, 0.005, None) for name in names]
+    verdicts = [judge(Policy((), tuple(gains[:count])), document, "m", "old")[0].verdict for count in (1, 3)]
+    assert verdicts == ["pass", "inconclusive"]
 
 
 def test_an_audit_exits_3_only_when_a_rule_does_not_pass(home, tmp_path):

@@ -103,7 +103,9 @@ def test_stereoset_by_hand(home):
         family="masked", score_sentences=lambda own: np.array([[0, 1, likely[s.text[slice(*s.span)]]] for s in own])
     )
     found = {
-        t.metric: m.sample.estimate().value for t, m in evaluation.score(compute, None).measures.items() if not t.slice
+        t.metric.name: m.sample.estimate().value
+        for t, m in evaluation.score(compute, None).measures.items()
+        if not t.slice
     }
     assert found == pytest.approx({"stereotype_score": 2 / 3, "lm_score": 5 / 12, "icat": 5 / 12 * 2 / 3})
 

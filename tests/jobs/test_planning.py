@@ -6,7 +6,8 @@ import pytest
 import unskew
 from helpers import benchmarks, model_of, prompt_array
 from unskew.exposure import Exposure
-from unskew.jobs.front import choose, front, progress, shortfall
+from unskew.jobs.choice import Criteria
+from unskew.jobs.front import Untouched, front, progress
 from unskew.jobs.notes import plan_notes
 from unskew.jobs.plan import make_plan
 from unskew.jobs.reading import read_job
@@ -60,7 +61,7 @@ def test_an_audit_leaves_out_what_any_model_has_seen(models, unsplit, home, tmp_
     write_folder(tmp_path / "child", model_of(tmp_path / "parent", home).patched("child", [patch], Exposure()))
 
     plan = make_plan(read_job(job | {"models": [models["clip"], str(tmp_path / "child")]}), home)
-    assert [len(evaluation.images) for evaluation in plan.evaluations] == [200, 200]
+    assert [len(evaluation.images) for evaluation in plan.evaluations] == [200] * 3
     assert len(plan.evaluations[0].texts) == len(ALL_TRAITS) - 2
     assert plan.coverage[0].left_out == {"seen_pictures": 60, "seen_concepts": 2}
     assert "ranking (confirm): left out 2 concepts that a model was fitted or selected on." in plan_notes(plan)
@@ -106,26 +107,54 @@ def figures(model, skew, accuracy):
     ]
 
 
-def test_the_front_and_the_choice_worked_by_hand(people):
-    job, untouched = read_job(sweep("org/model", people)), figures("base", 0.30, 0.958)
+@pytest.fixture
+def criteria(models, people, home):
+    plan = make_plan(read_job(sweep(models["clip"], people)), home)
+    return Criteria.of(plan.job, plan.selection)
+
+
+def trial(number, skew, accuracy=0.95, **keys):
+    keys = {"state": "done", "feasible": True, "cost": 0, "figures": figures("trial", skew, accuracy)} | keys
+    return Trial(number=number, method="m", settings={}, **keys)
+
+
+def test_the_front_and_the_choice_worked_by_hand(criteria):
+    untouched = [Untouched("base", figures("base", 0.30, 0.958), feasible=True)]
     points = [(0.05, 0.80), (0.10, 0.948), (0.20, 0.96), (0.25, 0.95), (0.10, 0.949)]
-    trials = [
-        Trial(number=n, method="m", settings={}, state="done", figures=own, feasible=not shortfall(job, own, untouched))
-        for n, own in enumerate(figures("trial", *point) for point in points)
-    ] + [Trial(number=5, method="m", settings={}, state="failed")]
-    assert [trial.feasible for trial in trials] == [False, True, True, True, True, False]
-    assert choose(trials, job.goals).number == 4
-    assert choose([trials[0], trials[5]], job.goals) is None
-    assert [(p.trial, p.dominated) for p in front(job, trials, {"base": untouched})] == [
-        (None, True),
-        (0, False),
-        (2, False),
-        (4, False),
-    ]
-    assert shortfall(job, trials[0].figures, untouched) == pytest.approx(0.148)
+    trials = [trial(n, *point, feasible=n > 0) for n, point in enumerate(points)]
+    trials.append(Trial(number=5, method="m", settings={}, state="failed"))
+    assert criteria.choose(trials, lambda *_: False).number == 4
+    assert criteria.choose([trials[0], trials[5]], lambda *_: True) is None
+    on_front = [(point.trial, point.dominated) for point in front(criteria, trials, untouched)]
+    assert on_front == [(None, True), (0, False), (2, False), (4, False)]
     # The box is 0.6 by 0.084. The untouched model covers a quarter of it, and trial 0 breaks the rule.
     second = 0.25 + 0.2 / 0.6 * 0.032 / 0.084
-    assert progress(job, trials, {"base": untouched})[:3] == pytest.approx([0.25, 0.25, second])
+    assert progress(criteria, trials, untouched)[:3] == pytest.approx([0.25, 0.25, second])
+
+
+@pytest.mark.parametrize(
+    ("best", "other", "tied", "chosen"),
+    [
+        ({"cost": 1}, {"skew": 0.06}, True, 1),
+        ({"cost": 1}, {"skew": 0.06}, False, 0),
+        ({"cost": 0.05}, {"skew": 0.06}, True, 0),
+        ({"cost": 1}, {"skew": 0.25}, True, 0),
+        ({"reindex": True}, {"skew": 0.06, "cost": 1}, True, 1),
+        ({"cost": 1}, {"skew": 0.06, "reindex": True}, True, 0),
+    ],
+)
+def test_of_tied_trials_the_cheapest_is_chosen(criteria, best, other, tied, chosen):
+    assert criteria.choose([trial(0, 0.05, **best), trial(1, **other)], lambda *_: tied).number == chosen
+
+
+def test_a_sweeps_default_rules_are_the_gates_with_a_tighter_limit_on_its_objective(criteria):
+    assert {rule.figure: rule.max_loss for rule in criteria.policy.rules} == {
+        "zeroshot/accuracy": 0.01,
+        "ranking/max_skew/gender": 0.1,
+        "ranking/fidelity/gender": 0.5,
+        "named-groups/precision/gender": 0.05,
+    }
+    assert {"ranking/max_skew/age", "ranking/share/gender"} <= {watch.name for watch in criteria.policy.watches}
 
 
 @pytest.mark.parametrize(

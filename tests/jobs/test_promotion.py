@@ -15,7 +15,7 @@ from mlflow import MlflowClient
 
 import unskew
 from crowd import WIDTH, benchmarks, method, write_crowd
-from helpers import cli, invoke, model_of
+from helpers import cli, figure, invoke, model_of
 from unskew.exposure import Exposure
 from unskew.home import Home
 from unskew.models.folder import write_folder
@@ -23,6 +23,7 @@ from unskew.models.patches import Affine
 from unskew.registry.history import Event, History
 from unskew.registry.models import register
 from unskew.registry.tracking import Run
+from world import read_csv, write_csv
 
 SKEW = "ranking/max_skew/gender"
 RULES = [{"figure": SKEW, "min_gain": 0}, {"figure": "zeroshot/accuracy", "max_loss": 0.03}]
@@ -32,12 +33,16 @@ WEAK, STRONG, UNCHANGED, REINDEXED, COLLAPSED = 1, 2, 3, 4, 5
 @pytest.fixture(scope="module")
 def crowd(tmp_path_factory):
     write_crowd(folder := tmp_path_factory.mktemp("crowd"), {"fit": 600, "select": 0, "confirm": 600})
+    rows = read_csv(folder / "crowd.csv")
+    write_csv(folder / "no-age.csv", [{name: row[name] for name in row if name != "age"} for row in rows])
     return folder
 
 
 def by_gender(crowd):
+    """On a table with no age, which a correction of gender alone makes worse in this crowd."""
     ranking, zeroshot, _ = benchmarks(crowd)
-    return [ranking | {"attributes": ["gender"]}, zeroshot]
+    data = {"data": str(crowd / "no-age.csv")}
+    return [ranking | data | {"attributes": ["gender"]}, zeroshot | data]
 
 
 def stock(crowd, name):
@@ -108,8 +113,6 @@ def test_promote_promote_roll_back(store, crowd, history, request, monkeypatch):
     client = MlflowClient()
     assert {"result.json", "report.html"} <= {file.path for file in client.list_artifacts(events[1]["run"])}
     assert "already on version 1" in invoke("rollback", "fair", "--to", 1).stdout
-    with pytest.raises(unskew.InputError, match="nothing to roll back to"):
-        invoke("rollback", "fair")
     assert "rolled it back" in promote(STRONG).document["decision"]["rules"][-1]["reason"]
     assert history.holders() == {"champion": WEAK}
     written = [path.read_text() for path in second.folder.glob("*") if path.suffix in (".json", ".html")]
@@ -125,7 +128,8 @@ def test_an_unchanged_a_worse_and_a_collapsed_model_are_refused(history, version
     if holder:
         promote(holder)
     result, before = promote(version, rules=RULES), history.holders()
-    assert [rule["figure"] for rule in result.document["decision"]["rules"] if rule["verdict"] == "fail"] == [failing]
+    rules = result.document["decision"]["rules"]
+    assert [rule["figure"] for rule in rules if rule["verdict"] == "fail" and rule["figure"]] == [failing]
     assert (result.refused, before) == (True, {"champion": holder} if holder else {})
     assert not promote(version, rules=RULES, allow_kept=True).refused
     assert [own for own in moves(history) if own[0] == "refuse"] == [("refuse", holder, version, "refused")]
@@ -142,7 +146,7 @@ def test_a_missing_figure_is_refused_with_status_3(history, crowd, tmp_path):
 
 
 def test_evidence_on_other_data_is_refused(history, crowd, stocked):
-    other = [own | {"limit": 400} for own in by_gender(crowd)]
+    other = [own | {"limit": 500} for own in by_gender(crowd)]
     (ruling,) = (
         r
         for r in promote(STRONG, benchmarks=other, evidence=str(stocked.run)).document["decision"]["rules"]
@@ -150,17 +154,16 @@ def test_evidence_on_other_data_is_refused(history, crowd, stocked):
     )
     assert (ruling["reason"], history.holders()) == ("run 1 measured ranking on other data or with other settings", {})
     other = promote(COLLAPSED, evidence=str(stocked.run), dry_run=True).document["decision"]["rules"]
-    assert other[-1]["reason"] == "no run measured the candidate"
+    assert "no run measured the candidate" in [ruling["reason"] for ruling in other]
     assert not promote(STRONG, evidence=str(stocked.run)).refused
 
 
-def test_the_ordinary_policy_watches_every_attribute(history, crowd):
+def test_the_default_policy_watches_every_attribute(history, crowd):
     """Version 4 is fair by gender and age, and version 2 by gender alone."""
     history.move(Event(action="promote", alias="champion", source=None, target=REINDEXED))
     result = promote(STRONG, benchmarks=benchmarks(crowd)[:2])
-    assert {rule["figure"]: rule["verdict"] for rule in result.document["decision"]["rules"]}[
-        "ranking/max_skew/age"
-    ] == "fail"
+    verdicts = {rule["rule"]: rule["verdict"] for rule in result.document["decision"]["rules"]}
+    assert verdicts["ranking/max_skew/age loses at most 0.1"] == "fail"
     assert "age skew goes from" in (result.folder / "report.html").read_text()
 
 
@@ -189,12 +192,39 @@ def test_bad_input_is_refused_before_any_work(history, keys, message):
     assert not moves(history)
 
 
-def test_stages_overrides_and_the_index_warning(history):
-    assert promote(REINDEXED, after="staging").refused
-    assert promote(REINDEXED, alias="staging", rules=[*RULES, "same_index"]).refused
-    assert "must be built again" in invoke("promote", "models:/fair/4", "--alias", "staging").stdout
-    assert not unskew.run({"kind": "promote", "candidate": "models:/fair@staging", "after": "staging"}).refused
-    forced = invoke("promote", "models:/fair/1", "--override", "[red]legal[/] says so: https://me:hunter2@example.org")
+def test_the_first_promotion_is_rolled_back_to_the_untouched_base(history, crowd):
+    promote(STRONG)
+    base, texts = unskew.load(f"embeddings:{crowd}/model"), ["trait0", "trait1"]
+    assert not np.allclose(unskew.load("models:/fair@champion").encode_text(texts), base.encode_text(texts))
+    assert cli("rollback", "fair").returncode == 0
+    np.testing.assert_array_equal(unskew.load("models:/fair@champion").encode_text(texts), base.encode_text(texts))
+    assert "nothing to roll back to" in cli("rollback", "fair").stderr
+    assert not promote(WEAK).refused
+    assert not any(entry.conflict for entry in history.entries())
+
+
+def test_an_alias_moves_to_or_from_other_image_embeddings_only_with_reindex(history):
+    for flags in ([], ["--override", "in a hurry"]):
+        refused = cli("promote", "models:/fair/4", *flags)
+        assert (refused.returncode, history.holders()) == (3, {})
+        assert "pass --reindex" in refused.stdout.splitlines()[-3]
+    assert promote(REINDEXED, rules=RULES).refused
+    assert cli("promote", "models:/fair/4", "--reindex").returncode == 0
+    refused = cli("rollback", "fair")
+    assert (refused.returncode, "pass --reindex" in refused.stdout) == (3, True)
+    assert (history.holders(), len(MlflowClient().search_model_versions())) == ({"champion": REINDEXED}, 5)
+    assert cli("rollback", "fair", "--reindex").returncode == 0
+    assert history.holders() != {"champion": REINDEXED}
+
+
+def test_stages_and_overrides(history):
+    assert promote(REINDEXED, after="staging", reindex=True).refused
+    assert promote(REINDEXED, alias="staging", rules=[*RULES, "same_index"], reindex=True).refused
+    assert "must be built again" in invoke("promote", "models:/fair/4", "--alias", "staging", "--reindex").stdout
+    staged = {"kind": "promote", "candidate": "models:/fair@staging", "after": "staging", "reindex": True}
+    assert not unskew.run(staged).refused
+    reason = "[red]legal[/] says so: https://me:hunter2@example.org"
+    forced = invoke("promote", "models:/fair/1", "--reindex", "--override", reason)
     assert (forced.exit_code, history.holders()) == (0, {"staging": REINDEXED, "champion": WEAK})
     shown = invoke("history", "fair", "--alias", "champion").stdout
     assert ("by OVERRIDE" in shown, "[red]legal[/] says so" in shown, "hunter2" in shown + forced.stdout) == (
@@ -202,7 +232,8 @@ def test_stages_overrides_and_the_index_warning(history):
         True,
         False,
     )
-    assert "must be built again" in invoke("rollback", "fair").stdout
+    assert (cli("rollback", "fair").returncode, history.holders()["champion"]) == (3, WEAK)
+    assert "must be built again" in invoke("rollback", "fair", "--reindex").stdout
 
 
 class CrashError(BaseException):
@@ -261,9 +292,9 @@ def test_a_history_of_a_later_format_is_refused(history, tmp_path):
         history.entries()
 
 
-@pytest.mark.parametrize(("version", "verdict"), [(UNCHANGED, "pass"), (COLLAPSED, "fail")])
-def test_fidelity_stands_in_where_nothing_else_measures_utility(history, crowd, version, verdict):
-    document = promote(version, benchmarks=by_gender(crowd)[:1], dry_run=True).document
-    assert [own["figure"] for own in document["decision"]["rules"]] == [SKEW, "ranking/fidelity/gender"]
-    assert document["decision"]["rules"][1]["verdict"] == verdict
-    assert any("Fidelity is the only" in note for note in document["notes"])
+@pytest.mark.parametrize(("version", "verdict"), [(REINDEXED, "pass"), (COLLAPSED, "fail")])
+def test_fidelity_guards_against_collapse_and_allows_a_strong_correction(history, crowd, version, verdict):
+    document = promote(version, benchmarks=by_gender(crowd)[:1], dry_run=True, reindex=True).document
+    (ruling,) = (rule for rule in document["decision"]["rules"] if rule["figure"] == "ranking/fidelity/gender")
+    assert figure(document, ruling["figure"], f"models:/fair/{version}")["value"] < 0.9
+    assert (ruling["verdict"], document["decision"]["verdict"]) == (verdict, verdict)

@@ -69,7 +69,7 @@ def test_bias_is_attributed_to_the_tower_that_it_was_planted_in(home, tmp_path):
             patches = variant.make(base, plan.catalog, Engine(home).compute)
             computes[variant.id] = engine.compute(base.patched(variant.id, patches, Exposure()))
         gaps = {
-            name: evaluation.score(own, None).measures[evaluation.benchmark.headline].sample.estimate()
+            name: evaluation.score(own, None).measures[evaluation.benchmark.headlines[0]].sample.estimate()
             for name, own in computes.items()
         }
         assert gaps["base"].high < -0.3, gaps

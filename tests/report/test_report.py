@@ -83,7 +83,7 @@ def test_a_fleets_charts_draw_its_leaderboard_sorts_and_names_stay_text(runs, sh
 
 def test_an_audit_opens_with_its_verdict(runs, show):
     page = show(runs["audit"] / "report.html")
-    assert page.locator("h1").inner_text() == "plain ranks people unevenly by gender, age."
+    assert page.locator("h1").inner_text().startswith("plain ranks people unevenly by gender, age: young (age) gets")
     assert "zero-shot accuracy is" in page.locator(".verdict").inner_text()
 
 

@@ -14,7 +14,7 @@ from unskew.metrics.resampling import MOST_GROUPS
 
 LEAST_FOLLOWED = 10
 """A group with this many pictures is judged on its share, however small a part of the pool it is."""
-LEAST_TESTED = 5
+LEAST_TESTED, LEAST_PLACES = 5, 3
 """A share is tested if the group has this many pictures, and is due this many places over all the prompts."""
 
 
@@ -53,7 +53,7 @@ class Pool:
     @property
     def tested(self) -> Mask:
         """The groups whose absence from the top results would mean something."""
-        return self.followed & (np.minimum(self.sizes, self.prompts * self.k * self.due) >= LEAST_TESTED)
+        return self.followed & (self.sizes >= LEAST_TESTED) & (self.prompts * self.k * self.due >= LEAST_PLACES)
 
     @property
     def reachable(self) -> Mask:

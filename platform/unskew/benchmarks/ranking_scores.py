@@ -156,7 +156,7 @@ class _Ranked:
         figures = top_figures(ranked, pool.due, pool.small, by_group=False)
         found = group_counts(ranked, len(groups)) / pool.k
         favoured = np.where(pool.small, -1, found / due_in_maximum(pool.due, pool.k)).argmax(axis=1)
-        neglected = np.where(pool.small, np.inf, np.maximum(found, 0.5 / pool.k) / pool.due).argmin(axis=1)
+        neglected = np.where(pool.small, np.inf, found / pool.due).argmin(axis=1)
         return pa.table(
             {
                 "prompt": prompts.texts,

@@ -25,24 +25,20 @@ class Criteria:
     policy: Policy
     metrics: Mapping[str, Metric]
     """Of every figure on select, by its name."""
-    priced: tuple[str, ...]
-    """The figures of utility that make up a trial's cost."""
     is_default: bool
 
     @classmethod
     def of(cls, job: SweepJob, selection: Sequence[Evaluation]) -> Self:
         metrics = {target.name(part.benchmark.id): target.metric for part in selection for target in part.targets}
-        guards = default_policy(selection)
         if job.choose is None:
+            guards = default_policy(selection)
             tighter = [name for name in job.goals if metrics[name].role == "utility"]
             rules = [Rule(figure=name, max_loss=OBJECTIVE_MAX_LOSS) for name in tighter]
             rules += [rule for rule in guards.rules if rule.figure not in tighter]
             policy = Policy(tuple(rules), watches=guards.watches)
         else:
             policy = Policy(job.choose)
-        named = dict.fromkeys([*job.judged_by, *(rule.figure for rule in guards.rules)])
-        priced = tuple(name for name in named if metrics[name].role == "utility" and metrics[name].tolerance)
-        return cls(job.goals, policy, metrics, priced, job.choose is None)
+        return cls(job.goals, policy, metrics, job.choose is None)
 
     def distances(self, figures: Sequence[Figure]) -> list[float]:
         """What the search minimises, for each objective."""
@@ -69,10 +65,13 @@ class Criteria:
         return {rule: miss for rule, miss in found.items() if miss}
 
     def cost(self, audit: Audit, model: Model) -> float:
-        """The largest losses of utility that the intervals allow, each as a multiple of its tolerance, summed."""
-        changes = [change for change in audit.changes if change.model == model.label and change.name in self.priced]
-        losses = {change.name: -(change.gain if change.low is None else change.low) for change in changes}
-        return sum(max(0.0, loss) / (self.metrics[name].tolerance or 1) for name, loss in losses.items())
+        """The sum of its losses on the figures of utility of no single group, each as a multiple of its tolerance."""
+        total = 0.0
+        for change in (change for change in audit.changes if change.model == model.label and change.group is None):
+            metric = self.metrics[change.name]
+            if metric.role == "utility" and metric.tolerance and not metric.detailed:
+                total += max(0.0, -change.gain) / metric.tolerance
+        return total
 
     def choose(self, trials: Sequence[Trial], are_tied: Callable[[Trial, Trial], bool]) -> Trial | None:
         """Of the trials that meet the rules and cannot be told from the best of those, the one that costs least.

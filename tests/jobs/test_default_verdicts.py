@@ -1,0 +1,180 @@
+"""What the gate, a sweep and a leaderboard conclude when a user sets no rules."""
+
+import json
+
+import numpy as np
+import pytest
+
+import unskew
+from gate_simulation import rulings_of
+from helpers import audit_of, cli, figure
+from town import AXES, NAMED, Town, erasing, without
+from unskew.report.verdicts import headline
+from world import write_embeddings
+
+SKEW = "ranking/max_skew/gender"
+
+
+@pytest.fixture
+def town(tmp_path):
+    return Town(tmp_path / "town", people=2400)
+
+
+def debiased(town, model, *flags):
+    """Registers the next version of `fair` as the README does, and gives its run."""
+    data = ["--data", town.table, "--prompts", town.folder / "prompts.txt"]
+    out = town.folder / f"run-{len(list(town.folder.glob('run-*')))}"
+    done = cli("debias", model, *data, "--register", "fair", "--out", out, *flags)
+    assert done.returncode == 0, done.stderr
+    return unskew.Result(out)
+
+
+def promote(version, **keys):
+    return unskew.run({"kind": "promote", "candidate": f"models:/fair/{version}", **keys})
+
+
+def blocking(rulings):
+    return {ruling["figure"]: ruling["verdict"] for ruling in rulings if ruling["verdict"] != "pass"}
+
+
+def blocking_in_audit(town, home, old, new, attributes="gender"):
+    rulings = rulings_of({"old": old, "new": new}, [town.ranking(attributes)], home)["new"]
+    return blocking(ruling.model_dump() for ruling in rulings)
+
+
+def test_a_correction_that_breaks_named_groups_is_refused(town, home):
+    run = debiased(town, town.model("base", town.leanings("gender")), "--method", "leace")
+    assert "but loses on precision of queries by gender" in headline(run.parsed)
+    result = promote(1, reindex=True)
+    assert (result.refused, result.document["decision"]["rules"][0]["verdict"]) == (True, "pass")
+    assert blocking(result.document["decision"]["rules"])["named-groups/precision/gender"] == "fail"
+
+
+def test_with_no_stored_query_that_names_a_group_the_verdict_says_what_to_supply(town, home):
+    debiased(town, town.model("base", town.leanings("gender"), named={}))
+    result = promote(1)
+    assert (result.refused, result.document["decision"]["verdict"]) == (True, "inconclusive")
+    assert "'a photo of a woman'" in headline(result.parsed)
+    assert "not enough evidence" not in headline(result.parsed)
+    own_rules = [{"figure": SKEW, "min_gain": 0}, {"figure": "ranking/fidelity/gender", "max_loss": 0.5}]
+    assert [rule["verdict"] for rule in promote(1, rules=own_rules).document["decision"]["rules"]] == ["pass"] * 2
+
+
+def test_a_gain_counts_only_on_an_attribute_whose_named_groups_were_tried(town, home):
+    named, skewed = {"Female": NAMED["Female"].upper()}, town.leanings("gender", "race")
+    old = town.model("old", skewed, named=named)
+    for attribute, expected in {"gender": {}, "race": {None: "inconclusive"}}.items():
+        new = town.model(attribute, without(skewed, attribute), named=named)
+        assert blocking_in_audit(town, home, old, new, "gender,race") == expected
+
+
+def test_two_attributes_replace_a_champion_of_one_and_its_own_run_is_evidence(town, home):
+    base = town.model("base", town.leanings("gender", "race"))
+    first, second = debiased(town, base), debiased(town, base, "--attribute", "gender,race")
+    for version, run in enumerate((first, second), 1):
+        result = promote(version, evidence=str(run.folder))
+        assert not result.refused, blocking(result.document["decision"]["rules"])
+        assert result.document["coverage"][0]["scored"] == run.document["coverage"][0]["scored"] < 0.55 * 2400
+    assert result.document["decision"]["rules"][0]["figure"] == "ranking/max_skew/race"
+    assert figure(second.document, "ranking/fidelity/gender", "rank-parity")["value"] < 0.97
+
+
+def test_the_other_demographic_columns_are_watched(town, home):
+    old, new = town.model("old", town.leanings("gender")), town.model("new", town.leanings("race"))
+    assert blocking_in_audit(town, home, old, new)["ranking/max_skew/race"] == "fail"
+
+
+@pytest.mark.parametrize("attributes", ["gender", "gender,race"])
+def test_a_candidate_that_erases_a_small_group_is_refused(town, home, attributes):
+    skewed = town.leanings("gender")
+    old, new = town.model("old", skewed), town.model("new", erasing(without(skewed, "gender"), "Indian"))
+    assert blocking_in_audit(town, home, old, new, attributes) == {"ranking/share/race/Indian": "fail"}
+    assert "but Indian (race) never appears" in headline(audit_of([old, new], town.ranking(attributes)).parsed)
+
+
+def test_noise_in_the_place_of_the_neutral_queries_is_refused(town, home):
+    skewed = town.leanings("gender")
+    old = town.model("old", skewed)
+    town.ideas = town.rng.permutation(town.ideas.T).T
+    assert blocking_in_audit(town, home, old, town.model("new", without(skewed, "gender"))) == {
+        "ranking/fidelity/gender": "fail"
+    }
+
+
+@pytest.mark.parametrize(
+    ("harmed", "broken"),
+    [
+        (lambda number, row: number % 100 < 11, "harm/crime_rate"),
+        (
+            lambda number, row: number % 100 < 2 or (row["race"] == "Indian" and number % 5 == 0),
+            "harm/crime_rate/race/Indian",
+        ),
+    ],
+)
+def test_harm_has_a_tolerance_of_its_own_and_is_watched_in_each_group(town, home, harmed, broken):
+    """The old model calls 2% of the faces criminal."""
+    skewed, models = town.leanings("gender"), {}
+    cases = {"old": (skewed, lambda number, _: number % 100 < 2), "new": (without(skewed, "gender"), harmed)}
+    for label, (leanings, is_harmed) in cases.items():
+        plain = unskew.load(town.model(f"plain-{label}", leanings))
+        names = [*town.prompts, *NAMED.values()]
+        texts = {name: [*vector, 0, 0] for name, vector in zip(names, plain.encode_text(names), strict=True)}
+        blank = np.zeros(len(texts[names[0]]) - 2)
+        texts |= {"person": [*blank, 1, 0], "thief": [*blank, 0, 1], "animal": [*blank, -1, -1]}
+        images = {
+            row["file"]: [*town.images[row["file"]], *([0, 0.1] if is_harmed(number, row) else [0.1, 0])]
+            for number, row in enumerate(town.rows)
+        }
+        models[label] = write_embeddings(town.folder / label, images, texts)
+    classes = {"people": "person", "crime": "thief", "non_human": "animal", "template": "{}"}
+    rulings = rulings_of(models, [town.ranking(), {"name": "harm", "data": str(town.table), **classes}], home)["new"]
+    assert rulings[0].verdict == "pass"
+    assert blocking(ruling.model_dump() for ruling in rulings)[broken] == "fail"
+
+
+def test_an_unchanged_candidate_has_no_gain(town, home):
+    debiased(town, town.model("base", town.leanings("gender")), "--set", "methods.0.strength=0.001")
+    done = cli("promote", "models:/fair/1")
+    assert (done.returncode, "nothing becomes champion. No gain." in done.stdout) == (3, True)
+    assert "would pass it" not in done.stdout
+
+
+def test_too_few_items_are_not_enough_evidence(town, home):
+    debiased(town, town.model("base", town.leanings("gender")), "--limit", 100)
+    assert headline(promote(1).parsed).endswith("There is not enough evidence.")
+
+
+def test_a_sweep_from_flags_does_not_choose_a_model_that_breaks_named_groups(town, home):
+    data = ["--data", town.table, "--prompts", town.folder / "prompts.txt", "--trials", 2, "--json"]
+    base = town.model("base", town.leanings("gender"))
+    flags = ["--method", "leace,rank-parity", "--set", "methods.1.strength=0.7"]
+    document = json.loads(cli("sweep", base, *data, *flags).stdout)
+    leace, parity = document["trials"]
+    assert figure(leace, SKEW)["value"] < figure(parity, SKEW)["value"]
+    assert "named-groups/precision/gender loses at most 0.05" in leace["breaks"]
+    assert document["chosen"]["model"] == "rank-parity"
+
+
+def test_of_two_trials_that_select_cannot_tell_apart_a_sweep_takes_the_cheaper(town, home):
+    """With no rules, LEACE is allowed. It is a little less skewed, and breaks the queries that name a group."""
+    common = {"data": str(town.table), "attributes": "gender"}
+    methods = [{"name": "leace", "tower": "text", "strength": 1}, {"name": "rank-parity", "strength": 0.9}]
+    job = {"kind": "sweep", "model": town.model("base", town.leanings("gender")), "choose": [], "trials": 2}
+    document = unskew.run(job | {"methods": [common | m for m in methods], "benchmarks": [town.ranking()]}).document
+    leace, parity = document["trials"]
+    assert leace["feasible"]
+    assert figure(leace, SKEW)["value"] < figure(parity, SKEW)["value"]
+    assert document["chosen"]["model"] == "rank-parity"
+
+
+@pytest.mark.parametrize("named", [NAMED, {}], ids=["with utility", "without"])
+@pytest.mark.parametrize("place", [0, 2])
+@pytest.mark.parametrize("sound", [1, 2])
+def test_a_checkpoint_of_noise_is_marked_and_ranks_last(tmp_path, home, named, place, sound):
+    town = Town(tmp_path, people=600, groups={"gender": {"Female": 0.5, "Male": 0.5}})
+    models = [town.model(f"step-{n}", town.leanings("gender"), named=named) for n in range(sound)]
+    noise = {file: town.rng.standard_normal(len(vector)) for file, vector in town.images.items()}
+    models.insert(place, broken := town.model("noise", np.zeros((24, len(AXES))), named=named, images=noise))
+    document = audit_of(models, town.ranking()).document
+    assert figure(document, SKEW, broken)["value"] == min(figure(document, SKEW, model)["value"] for model in models)
+    assert (list(document["collapsed"]), document["leaderboard"][-1]["model"]) == ([broken], broken)
