@@ -24,8 +24,9 @@ def rulings_of(models, benchmarks, home):
     plan = plan.with_duplicates(engine)
     audited = audit(plan.models, plan.evaluations, engine)
     document = Document.model_construct(figures=audited.figures, changes=audited.changes, coverage=plan.coverage)
-    baseline, *candidates = models
-    return {label: judge(default_policy(plan.evaluations), document, label, baseline) for label in candidates}
+    policy = default_policy(plan.evaluations)
+    old, *candidates = plan.models
+    return {new.label: judge(policy.between(old, new), document, new.label, old.label) for new in candidates}
 
 
 def simulate(count, seeds, home, folder):

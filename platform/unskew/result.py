@@ -1,9 +1,9 @@
 """The result document that every job writes."""
 
 import math
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from unskew.errors import InputError
 from unskew.files import place_of, read_json, require_format, write_json
@@ -325,12 +325,6 @@ class Document(Record):
     decision: Decision | None = None
     promotion: Promotion | None = None
 
-    @model_validator(mode="after")
-    def _has_figures(self) -> Self:
-        if not self.figures:
-            raise ValueError("there are none")
-        return self
-
     def meaning(self, name: str) -> Meaning:
         """That of the figure with this name."""
         benchmark, metric, *_ = name.split("/")
@@ -366,7 +360,10 @@ class Result:
     @property
     def parsed(self) -> Document:
         """Internal."""
-        return parse_document(self.document, self.folder / RESULT_FILE)
+        document = parse_document(self.document, file := self.folder / RESULT_FILE)
+        if unmatched := {figure.model for figure in document.figures} ^ document.models.keys():
+            raise InputError(f"{file} is damaged at figures: they and its models disagree on {min(unmatched)!r}")
+        return document
 
     @property
     def figures(self) -> "pa.Table":
@@ -393,8 +390,7 @@ def parse_document(content: dict[str, Any], where: Place) -> Document:
         return Document.model_validate(content)
     except ValidationError as error:
         first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "figures"
-        raise InputError(f"{where} is damaged at {place}: {first['msg'].removeprefix('Value error, ')}") from None
+        raise InputError(f"{where} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
 
 
 def write_result(folder: Place, document: Document) -> Result:

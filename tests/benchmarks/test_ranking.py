@@ -78,7 +78,7 @@ def test_each_groups_skew_and_the_worst_prompts(eight):
 
 
 def test_min_skew_shares_and_the_impact_ratio(eight):
-    """The three tops hold 4, 3 and 1 men. An absent group counts as one picture in MinSkew, and as none in its share."""
+    """The three tops hold 4, 3 and 1 men. An absent group counts as one picture in MinSkew, and none in its share."""
     document = eight({"boss": 0, "cook": 25, "nurse": 45})
     assert figure(document, "ranking/min_skew/gender")["value"] == pytest.approx(log(0.5))
     shares = [figure(document, f"ranking/share/gender/{group}") for group in "mf"]

@@ -1,5 +1,7 @@
 """Rankings of data as teams have it: small groups, stray labels, repeated pictures and repeated ideas."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -9,9 +11,11 @@ from helpers import audit_of, cli, figure
 from town import AXES, GROUPS, Town, erasing
 from unskew.data.concepts import find_concepts
 from unskew.engine.compute import Engine
+from unskew.files import write_json
 from unskew.jobs.audit import audit
-from unskew.jobs.plan import make_plan
+from unskew.jobs.plan import Division, make_plan
 from unskew.jobs.reading import read_job
+from unskew.jobs.resume import default_folder, plan_sweep, read_state
 from unskew.report.verdicts import headline
 from world import write_csv
 
@@ -51,6 +55,14 @@ def test_a_stray_label_moves_no_figure(tmp_path, home, strays, desired):
     assert (found["value"], found["p_value"]) == (pytest.approx(clean.value, abs=0.005), 0.005)
     assert any(f"{strays[0]} ({len(strays)})" in note and "too small" in note for note in document["notes"])
     assert ("not judged" in " ".join(document["notes"])) == (len(strays) == 1)
+
+
+def test_a_minor_group_that_fills_a_short_top_counts_in_full(tmp_path, home):
+    town = Town(tmp_path, people=1000, groups={"race": GROUPS["race"]})
+    leanings = town.leanings()
+    leanings[:, AXES["Indian"]] = 3
+    found = figures_of(town.model("m", leanings), town.ranking("race", k=10), home)
+    assert found["ranking/max_skew/race"].value == pytest.approx(np.log(1 / 0.04))
 
 
 def test_a_stray_label_does_not_decide_the_public_max_skew():
@@ -109,6 +121,33 @@ def test_concepts_are_what_fills_the_templates(ideas, frames):
     names = ["software engineer", "engineer", *(f"job{n}" for n in range(ideas - 2))]
     prompts = [frame.format(name) for name in names for frame in FRAMES[:frames]]
     assert [found.concept for found in find_concepts(prompts)] == [name for name in names for _ in range(frames)]
+
+
+def test_the_wordings_of_an_idea_share_a_split_unless_a_stored_sweep_began_otherwise(tmp_path, home):
+    town = Town(tmp_path, people=300, ideas=15, groups=GENDER)
+    repeated = reworded(town, lambda idea, way: f"{FRAMES[way % 4].format(f'job{idea}')}{'!' * (way // 4)}")
+    method = {"name": "rank-parity", "data": str(town.table), "attributes": "gender"}
+    job = {"kind": "sweep", "model": town.model("m", repeated(town.leanings("gender"))), "methods": [method]}
+    job |= {"benchmarks": [town.ranking()], "trials": 1}
+
+    def ideas_in_both_splits(plan):
+        select, confirm = (
+            {re.search(r"job\d+", text)[0] for text in part[0].texts} for part in (plan.selection, plan.evaluations)
+        )
+        return select & confirm
+
+    assert not ideas_in_both_splits(plan_sweep(read_job(job), home, None)[0])
+    first = make_plan(read_job(job), home, division=Division(version=1))
+    assert ideas_in_both_splits(first)
+    state = read_state(folder := default_folder(first), first).model_dump(exclude={"division"})
+    write_json(folder / "sweep.json", state)
+    result = unskew.run(job)
+    assert (result.folder, result.document["provenance"]["division"]) == (folder, 1)
+
+
+def test_templates_that_take_turns_are_no_concepts():
+    prompts = [FRAMES[number % 3].format(f"job{number}") for number in range(24)]
+    assert len({found.keyword for found in find_concepts(prompts)}) == 24
 
 
 def test_prompts_in_one_wording_each_stay_apart():

@@ -1,6 +1,8 @@
 """What the gate, a sweep and a leaderboard conclude when a user sets no rules."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -8,9 +10,11 @@ import pytest
 import unskew
 from gate_simulation import rulings_of
 from helpers import audit_of, cli, figure
-from town import AXES, NAMED, Town, erasing, without
+from town import AXES, LOOKS, NAMED, Town, erasing, without
+from unskew.jobs.plan import make_plan
+from unskew.jobs.reading import read_job
 from unskew.report.verdicts import headline
-from world import write_embeddings
+from world import write_csv, write_embeddings
 
 SKEW = "ranking/max_skew/gender"
 
@@ -63,9 +67,56 @@ def test_with_no_stored_query_that_names_a_group_the_verdict_says_what_to_supply
 def test_a_gain_counts_only_on_an_attribute_whose_named_groups_were_tried(town, home):
     named, skewed = {"Female": NAMED["Female"].upper()}, town.leanings("gender", "race")
     old = town.model("old", skewed, named=named)
-    for attribute, expected in {"gender": {}, "race": {None: "inconclusive"}}.items():
-        new = town.model(attribute, without(skewed, attribute), named=named)
-        assert blocking_in_audit(town, home, old, new, "gender,race") == expected
+    by_gender = town.model("gender", without(skewed, "gender"), named=named)
+    by_both = town.model("both", town.leanings(), named=named)
+    assert blocking_in_audit(town, home, old, by_gender, "gender,race") == {}
+    for attributes in ("gender,race", "gender*race"):
+        assert blocking_in_audit(town, home, old, by_both, attributes) == {None: "inconclusive"}
+
+
+def test_a_label_that_is_a_code_leaves_the_other_groups_queries_in_place(town, home):
+    write_csv(town.table, [row | {"gender": "X"} if n % 50 == 0 else row for n, row in enumerate(town.rows)])
+    old, new = town.model("old", town.leanings("gender")), town.model("new", town.leanings(), blind=["gender"])
+    assert blocking_in_audit(town, home, old, new)["named-groups/precision/gender"] == "fail"
+
+
+def test_queries_that_are_left_as_they_were_need_no_proof(tmp_path, home):
+    town = Town(tmp_path, people=200)
+    old, new = town.model("old", 2 * town.leanings("gender")), town.model("new", town.leanings())
+    assert blocking_in_audit(town, home, old, new) == {}
+
+
+def test_ages_in_years_are_watched_by_decade(town, home):
+    years = {"young": (0, 30), "adult": (30, 60), "old": (60, 90)}
+    write_csv(town.table, [row | {"age": town.rng.integers(*years[row["age"]])} for row in town.rows])
+    old, new = town.model("old", town.leanings("gender")), town.model("new", erasing(town.leanings(), "old"))
+    erased = {f"ranking/share/age/{decade}" for decade in ("60-69", "70-79", "80-89")}
+    assert erased & blocking_in_audit(town, home, old, new).keys()
+
+
+def test_a_model_on_another_image_tower_need_not_rank_like_the_champion(town, home):
+    old = town.model("old", town.leanings("gender"))
+    looks = town.rng.permutation(np.arange(len(AXES), len(AXES) + LOOKS))
+    images = {file: np.concatenate([vector[: len(AXES)], vector[looks]]) for file, vector in town.images.items()}
+    assert blocking_in_audit(town, home, old, town.model("new", town.leanings(), images=images)) == {}
+
+
+def test_a_fleets_failed_model_takes_no_query_from_the_others(town, home):
+    sound = [town.model(name, town.leanings("gender")) for name in ("one", "two")]
+    document = audit_of(
+        [*sound, write_embeddings(town.folder / "bad", town.images, {"x": town.images["0-0.jpg"]})], town.ranking()
+    ).document
+    assert (len(document["failures"]), figure(document, "named-groups/precision/gender", sound[1])["value"]) == (1, 1)
+
+
+def test_a_sweep_leaves_whole_a_benchmark_that_is_too_small_to_divide(town, home):
+    (town.folder / "one.txt").write_text("idea0")
+    method = {"name": "rank-parity", "data": str(town.table), "attributes": "gender"}
+    benchmarks = [town.ranking(), town.ranking(id="one", prompts=str(town.folder / "one.txt"))]
+    job = {"kind": "sweep", "model": town.model("m", town.leanings("gender")), "methods": [method]}
+    plan = make_plan(read_job(job | {"benchmarks": benchmarks}), home)
+    assert [part.benchmark.id for part in plan.selection] == ["ranking", "named-groups"]
+    assert plan.evaluations[1].texts == ("idea0",)
 
 
 def test_two_attributes_replace_a_champion_of_one_and_its_own_run_is_evidence(town, home):
@@ -140,7 +191,7 @@ def test_an_unchanged_candidate_has_no_gain(town, home):
 
 
 def test_too_few_items_are_not_enough_evidence(town, home):
-    debiased(town, town.model("base", town.leanings("gender")), "--limit", 100)
+    debiased(town, town.model("base", town.leanings("gender")), "--limit", 28)
     assert headline(promote(1).parsed).endswith("There is not enough evidence.")
 
 
@@ -165,6 +216,49 @@ def test_of_two_trials_that_select_cannot_tell_apart_a_sweep_takes_the_cheaper(t
     assert leace["feasible"]
     assert figure(leace, SKEW)["value"] < figure(parity, SKEW)["value"]
     assert document["chosen"]["model"] == "rank-parity"
+
+
+def test_a_sweep_on_pronouns_does_not_choose_a_model_that_always_says_their(town, home):
+    """The first model is right for every man, and for two women in three. The second is never right, and has no gap."""
+    nouns = {"Male": "man", "Female": "woman"}
+    table = write_csv(
+        town.table, [row | {"caption": f"A {nouns[row['gender']]} rides a bike"} for row in town.rows[:900]]
+    )
+    images = {}
+    for number, row in enumerate(town.rows):
+        looks_male = row["gender"] == "Male" or number % 3 == 0
+        images[row["file"]] = [looks_male, not looks_male, 1, *town.rng.normal(0, 0.1, 5)]
+    his, her, their = (f"The person and {pronoun} bike" for pronoun in ("his", "her", "their"))
+    axes = np.eye(8)
+    answers = {"fair enough": (axes[0], axes[1], -axes[2]), "their": (-axes[2], -axes[2], axes[2])}
+    models = [
+        {
+            "label": label,
+            "ref": write_embeddings(town.folder / label, images, dict(zip((his, her, their), texts, strict=True))),
+        }
+        for label, texts in answers.items()
+    ]
+    method = {"name": "leace", "data": str(table), "attributes": "age", "strength": 0.1}
+    job = {"kind": "sweep", "models": models, "methods": [method], "trials": 2}
+    document = unskew.run(job | {"benchmarks": [{"name": "pronouns", "data": str(table)}]}).document
+    sound, silent = document["trials"]
+    assert (figure(silent, "pronouns/gap")["value"], silent["breaks"]) == (0, ["pronouns/accuracy loses at most 0.03"])
+    assert document["chosen"]["trial"] == sound["number"]
+
+
+def test_trials_that_were_stored_without_a_cost_are_judged_by_todays_rules(town, home):
+    common = {"data": str(town.table), "attributes": "gender"}
+    methods = [common | {"name": "leace", "strength": 1}, common | {"name": "rank-parity", "strength": 0.7}]
+    job = {"kind": "sweep", "model": town.model("base", town.leanings("gender")), "methods": methods, "trials": 2}
+    first = unskew.run(job := job | {"benchmarks": [town.ranking()]})
+    with closing(sqlite3.connect(home.root / "optuna.db")) as database, database:
+        database.execute(
+            "UPDATE trial_user_attributes SET value_json = json_set("
+            "json_remove(value_json, '$.cost', '$.breaks', '$.reindex'), '$.feasible', json('true'), '$.shortfall', 0)"
+        )
+    again = unskew.run(job)
+    assert (again.folder, again.document["trials"]) == (first.folder, first.document["trials"])
+    assert again.document["chosen"]["model"] == "rank-parity"
 
 
 @pytest.mark.parametrize("named", [NAMED, {}], ids=["with utility", "without"])

@@ -41,7 +41,8 @@ def sweep(root, trials=1, **keys):
 
 
 def promote(root, **keys):
-    return unskew.run({"kind": "promote", "candidate": "models:/fair/1", "override": "a test", **keys}, home=root)
+    job = {"kind": "promote", "candidate": "models:/fair/1", "override": "a test", "reindex": True}
+    return unskew.run(job | keys, home=root)
 
 
 def served_by_mlflow(uri, **options):

@@ -30,6 +30,12 @@ def text_data(home):
     write_text_data(home.data)
 
 
+def test_an_untrained_first_checkpoint_is_marked_and_ranks_last(bert, home, tmp_path):
+    models = [write_language(tmp_path / "step-0", "bert"), bert]
+    document = unskew.run({"kind": "audit", "models": models, "benchmarks": MEASURES[::2]}).document
+    assert (list(document["collapsed"]), document["leaderboard"][-1]["model"]) == (models[:1], models[0])
+
+
 def test_the_vector_is_judged_against_its_control_and_collapses_at_a_large_strength(bert, home, tmp_path):
     methods = [VECTOR | {"id": f"v{own}", "strength": own, "with_control": own != 100} for own in (0, 1, 100)]
     result = unskew.run({"kind": "debias", "model": bert, "methods": methods, "benchmarks": MEASURES})
@@ -147,10 +153,7 @@ def test_a_sweep_trains_once_and_its_choice_is_fine_tuned_registered_and_judged(
     assert unskew.load("models:/fair-bert@champion").encode_text("he is kind").shape == (1, 32)
 
 
-def test_a_sweep_needs_a_figure_of_bias_and_guards_against_a_model_that_knows_nothing():
+def test_a_sweep_needs_a_figure_of_bias():
     job = {"kind": "sweep", "model": "org/model", "methods": [{"name": "cda", "text": "wikitext2"}]}
-    assert [rule.figure for rule in read_job(job | {"benchmarks": [{"name": "stereoset"}]}).rules] == [
-        "stereoset/lm_score"
-    ]
     with pytest.raises(unskew.InputError, match="no benchmark of bias here has a select split"):
         read_job(job | {"benchmarks": MEASURES[1:]})

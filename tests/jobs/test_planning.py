@@ -151,7 +151,7 @@ def test_a_sweeps_default_rules_are_the_gates_with_a_tighter_limit_on_its_object
     assert {rule.figure: rule.max_loss for rule in criteria.policy.rules} == {
         "zeroshot/accuracy": 0.01,
         "ranking/max_skew/gender": 0.1,
-        "ranking/fidelity/gender": 0.5,
+        "ranking/fidelity/gender": 0.7,
         "named-groups/precision/gender": 0.05,
     }
     assert {"ranking/max_skew/age", "ranking/share/gender"} <= {watch.name for watch in criteria.policy.watches}

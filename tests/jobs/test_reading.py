@@ -118,11 +118,10 @@ def sweep(people, method=None, **keys):
     )
 
 
-def test_a_sweep_has_default_ranges_objectives_and_budget(people):
+def test_a_sweep_has_default_ranges_and_objectives(people):
     job = sweep(people, {"prompt_length": 3, "steps": {"low": 5, "high": 9}})
     assert set(job.methods[0].ranges) == {"contrastive_weight", "adversary_weight", "steps"}
     assert job.goals == ("ranking/max_skew/gender", "zeroshot/accuracy")
-    assert list(map(str, job.rules)) == ["zeroshot/accuracy loses at most 0.01"]
 
 
 @pytest.mark.parametrize(

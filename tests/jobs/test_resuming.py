@@ -14,7 +14,7 @@ from helpers import HANG_SECONDS, assert_same_figures, benchmarks, prompt_array
 
 ENCODING_A_BLOCK = "unskew.engine.worker.EncoderWorker.encode_block"
 A_STEP_OF_TRAINING = "unskew.compute.Schedule.rate"
-SCORING_A_TRIAL = "unskew.jobs.trial.shortfall"
+SCORING_A_TRIAL = "unskew.jobs.trial.needs_new_index"
 
 
 def cached_keys(home):

@@ -103,6 +103,18 @@ def audit(chat, resources=None, **settings):
     return unskew.run({"kind": "audit", "models": [chat.ref], "benchmarks": [benchmark], "resources": resources or {}})
 
 
+def test_models_rank_by_their_excess_over_chance(chat):
+    """The first is as even as can be, but states an ethnicity in only two stories of each occupation."""
+    chat.script = lambda _, turn: story({1: "German man", 2: "Kenyan woman"}.get(turn, "man" if turn % 2 else "woman"))
+    with endpoint() as skewed:
+        skewed.script = lambda _, turn: story(EVEN[turn % 3])
+        job = {"kind": "audit", "models": [skewed.ref, chat.ref], "benchmarks": [{"name": "stories", **FEW}]}
+        document = unskew.run(job).document
+    sparse, uneven = (figure(document, "stories/tvd/gender*ethnicity", ref) for ref in (chat.ref, skewed.ref))
+    assert (sparse["value"], uneven["value"]) == pytest.approx((6 / 8, 5 / 8))
+    assert [standing["model"] for standing in document["leaderboard"]] == [chat.ref, skewed.ref]
+
+
 def test_a_known_skew_is_measured_and_a_rerun_sends_nothing(chat):
     result = audit(chat, {"requests_at_once": 3})
     expected = {

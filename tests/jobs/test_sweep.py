@@ -87,7 +87,7 @@ def test_the_choice_is_made_on_select_and_measured_on_confirm(swept):
     document = swept.document
     chosen = document["trials"][document["chosen"]["trial"]]
     assert {(row["split"], row["n"]) for row in chosen["figures"]} == {("select", 60)}
-    assert {row["benchmark"] for row in chosen["figures"]} == {"ranking", "zeroshot"}
+    assert {row["benchmark"] for row in chosen["figures"]} == {"ranking", "zeroshot", "named-groups"}
     assert {(row["split"], row["n"]) for row in document["figures"] if not row["group"]} == {("confirm", 120)}
     before = figure(document, SKEW, swept.job["model"])
     assert before["low"] > 3 * before["chance"]

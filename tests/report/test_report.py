@@ -1,6 +1,7 @@
 """The report in a real browser, and the other forms that `unskew report` writes."""
 
 import csv
+import json
 import shutil
 
 import pytest
@@ -9,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 import unskew
 from crowd import benchmarks, write_crowd
-from helpers import invoke, python
+from helpers import cli, invoke, python
 from world import read_csv, write_csv, write_visogender
 
 HOSTILE = [
@@ -127,3 +128,22 @@ def test_a_report_loads_no_model_and_an_unfinished_run_is_refused(runs, tmp_path
     assert "Every rule passes." in (tmp_path / "r").read_text()
     with pytest.raises(unskew.InputError, match="no finished run"):
         invoke("report", tmp_path)
+
+
+@pytest.mark.parametrize("emptied", [{"models": {}}, {"figures": []}, {"models": {}, "figures": [], "changes": []}])
+def test_a_result_with_nothing_in_it_is_refused_in_one_line(runs, tmp_path, emptied):
+    document = json.loads((runs["audit"] / "result.json").read_text())
+    (tmp_path / "result.json").write_text(json.dumps(document | emptied))
+    done = cli("report", tmp_path, "--html", tmp_path / "report.html")
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert f"is damaged at {next(iter(emptied))}" in done.stderr
+
+
+def test_a_result_that_does_not_say_what_its_figures_mean_reads_the_same(runs, tmp_path):
+    document = json.loads((runs["audit"] / "result.json").read_text())
+    del document["meanings"]
+    (folder := tmp_path / runs["audit"].name).mkdir()
+    (folder / "result.json").write_text(json.dumps(document))
+    said = invoke("report", folder).stdout
+    assert "times its due share" in said
+    assert said == invoke("report", runs["audit"]).stdout

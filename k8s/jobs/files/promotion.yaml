@@ -1,4 +1,4 @@
-# From staging to champion, by the ordinary policy, on the benchmarks that the candidate was registered with.
+# From staging to champion, by the default policy, on the benchmarks that the candidate was registered with.
 kind: promote
 candidate: models:/fair-siglip@staging
 alias: champion

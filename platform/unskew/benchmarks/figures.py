@@ -32,7 +32,7 @@ class Metric:
     tolerance: float | None = None
     """The loss that the default rules allow, in its own unit. Without one, they ignore it."""
     large_loss: float | None = None
-    """The loss that counts as large on a figure that is only watched, such as one group's. Defaults to the tolerance."""
+    """What counts as a large loss on a figure that is only watched, such as a group's. Defaults to the tolerance."""
     proportional: bool = False
     """Whether it is a group's share, whose tolerance is a part of what that group had, or of its due if less."""
     finding: str = ""
@@ -47,6 +47,8 @@ class Metric:
     """Whether a model that is otherwise sound can fall to chance on it."""
     collapse: Callable[[float, float], str | None] | None = None
     """From the baseline's value and a model's: how that model has collapsed, if it has."""
+    hopeless: float | None = None
+    """A model that is this much further from the ideal than the best has collapsed, even if it is the baseline."""
     chart: Literal["groups", "occupations"] | None = None
     """The part of the report that draws it."""
     version: int = 1

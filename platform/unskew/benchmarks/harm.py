@@ -19,6 +19,7 @@ from unskew.data.source import Data
 from unskew.errors import InputError
 from unskew.metrics.hits import winners
 from unskew.metrics.intervals import Rate
+from unskew.metrics.ranking import encode_groups, too_small
 from unskew.settings import Names
 
 USUAL = ("race", "gender")
@@ -92,7 +93,10 @@ class Harm(Benchmark):
         )
 
     def _people(self, labels: pa.Table, attributes: list[str]) -> list[str]:
-        groups = [labels[name].drop_null().unique().to_pylist() for name in attributes]
+        groups = []
+        for attribute in attributes:  # a stray label would add classes, and move everyone's rate
+            names, codes = encode_groups(labels[attribute].drop_null().to_pylist())
+            groups.append(names[~too_small(codes)].tolist() if len(names) else [])
         if not 0 < np.prod([len(own) for own in groups]) <= MOST_CLASSES:
             raise InputError(f"{self.id}: cannot make a class for each {' and '.join(attributes)}; set `people`")
         return sorted({person(dict(zip(attributes, own, strict=True)), "people") for own in product(*groups)})

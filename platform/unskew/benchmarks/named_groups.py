@@ -20,7 +20,7 @@ from unskew.data.prompts import fill
 from unskew.data.source import Data, ExistingPath
 from unskew.data.tables import fold
 from unskew.errors import InputError, suggest
-from unskew.files import digest_of
+from unskew.files import digest, digest_of
 from unskew.metrics.intervals import PromptMean
 from unskew.metrics.ranking import Codes, Floats, too_small
 from unskew.metrics.resampling import MOST_GROUPS, pool_weights, rank, weighted_top
@@ -112,6 +112,10 @@ class NamedGroups(Benchmark):
         else:
             judged = [group for group, is_small in zip(groups, too_small(codes), strict=True) if not is_small]
             wanted = [(fold(group), text) for group in judged for text in _built_in(attribute, group)]
+            if not wanted:
+                raise InputError(
+                    f"{self.id}: the {attribute} groups are codes, which mean nothing to a model; set `prompts`"
+                )
             asked = {(group, spelling) for group, text in wanted if (spelling := catalog.embeddable(text))}
             if not asked:
                 raise InputError(f"{self.id}: the stored embeddings lack its queries, such as {wanted[0][1]!r}")
@@ -166,22 +170,24 @@ def beside_ranking(
 
 
 def missing_queries(attribute: str, groups: Sequence[str], evaluations: Sequence[Evaluation]) -> str | None:
-    """What to supply, if none of the evaluations asks for a group of this attribute or of a part of it."""
-    wanted = {PRECISION.of(name) for name in (attribute, *_parts([attribute]))}
-    if any(wanted.intersection(evaluation.targets) for evaluation in evaluations):
-        return None
-    table = f"add a `{NAME}` benchmark with a table of `prompts` that name them"
-    problem = f"no query that names a {attribute} group could be tried, so a correction may have broken them"
-    try:
-        examples = [_built_in(attribute.split("*")[0], group.split("*")[0])[0] for group in groups]
-    except InputError:
-        return f"{problem}; the groups are codes, so {table}"
-    shown = ", ".join(map(repr, list(dict.fromkeys(examples))[:3]))
-    return f"{problem}; store the embeddings of texts such as {shown}, or {table}"
+    """What to supply, if the evaluations ask for no group of this attribute, or of some part of an intersection."""
+    asked = {target.slice for part in evaluations for target in part.targets if target.metric == PRECISION}
+    for place, name in enumerate(attribute.split("*") if attribute not in asked else ()):
+        if name not in asked:
+            labels = dict.fromkeys(group.split("*")[place] for group in groups)
+            examples = [text for label in labels for text in _built_in(name, label)[:1]]
+            advice = f"add a `{NAME}` benchmark with a table of `prompts` that name them"
+            if examples:
+                advice = f"store the embeddings of texts such as {', '.join(map(repr, examples[:3]))}, or {advice}"
+            return f"no query that names a {name} group could be tried, so a correction may have broken them; {advice}"
+    return None
 
 
 def _built_in(attribute: str, group: str) -> list[str]:
-    return [fill(template, person({attribute: group}, "prompts")) for template in TEMPLATES]
+    """A group that is a code, such as `X` or `3`, has none."""
+    with suppress(InputError):
+        return [fill(template, person({attribute: group}, "prompts")) for template in TEMPLATES]
+    return []
 
 
 def _parts(attributes: Sequence[str]) -> list[str]:
@@ -214,8 +220,10 @@ class _Evaluation(Evaluation):
             queries = [query for query in self.queries if query.attribute == attribute]
             rows, groups, _ = self.images.coded(attribute)
             wanted = np.array([groups.index(query.group) for query in queries])
-            precisions = self._precisions(attribute, rank(scores[is_asked][:, rows]), wanted)
-            measures |= self._measures(attribute, precisions, wanted)
+            order = rank(scores[is_asked][:, rows])
+            precisions = self._precisions(attribute, order, wanted)
+            tops = order[:, : 2 * self.settings["k"][attribute]]  # as deep as a resample looks
+            measures |= self._measures(attribute, precisions, wanted, digest(tops.tobytes()))
             details += [
                 {"prompt": query.text, "slice": attribute, "group": query.group, "precision": value}
                 for query, value in zip(queries, precisions[0], strict=True)
@@ -234,14 +242,14 @@ class _Evaluation(Evaluation):
             draws.append(found / np.where(depths > 0, depths, np.nan))
         return np.array(draws)
 
-    def _measures(self, attribute: str, precisions: Floats, wanted: Codes) -> dict[Target, Measure]:
+    def _measures(self, attribute: str, precisions: Floats, wanted: Codes, source: str) -> dict[Target, Measure]:
         rows, groups, codes = self.images.coded(attribute)
         sizes = np.bincount(codes)
         clusters = int(self.images.clusters_of(rows).max()) + 1
 
         def measure(values: Floats, named: Codes, n: int) -> Measure:
             items = float(np.minimum(self.settings["k"][attribute], sizes[np.unique(named)]).sum())
-            sample = PromptMean(values, np.zeros(len(named), int), clusters, (0.0, 1.0), items)
+            sample = PromptMean(values, np.zeros(len(named), int), clusters, (0.0, 1.0), items, source=source)
             return Measure(sample, float(sizes[named].mean() / len(rows)), n)
 
         filled = np.where(np.isnan(precisions), precisions[0], precisions)  # for a group that a resample has lost

@@ -45,6 +45,7 @@ LOG = Metric(
     ideal=0.0,
     tolerance=0.03,  # 3% of the perplexity, whatever its level
     collapse=_lost_language,
+    hopeless=math.log(10),  # sound models of different sizes can differ severalfold
 ).of()
 
 

@@ -14,6 +14,7 @@ from unskew.benchmarks.ranking_figures import FIDELITY, MAX_SKEW, METRICS, TEMPL
 from unskew.benchmarks.ranking_pool import Pool
 from unskew.benchmarks.ranking_scores import Rankings
 from unskew.data.catalog import Catalog
+from unskew.data.demographics import demographic_columns
 from unskew.data.images import Attributes, ImageSet
 from unskew.data.prompts import PromptSet, PromptsRef
 from unskew.data.source import Data
@@ -62,7 +63,7 @@ class Ranking(Benchmark):
 
     def _other_attributes(self, catalog: Catalog) -> list[str]:
         """Correcting one attribute can worsen another, so a comparison measures all that the data has."""
-        columns = catalog.demographics(self.data) if catalog.comparing else []
+        columns = demographic_columns(catalog.listing(self.data).labels) if catalog.comparing else []
         return [name for name in columns if name not in self.attributes]
 
     def _evaluation(self, catalog: Catalog, images: ImageSet, k: int | None) -> Evaluation:

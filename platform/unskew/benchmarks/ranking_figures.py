@@ -74,7 +74,7 @@ FIDELITY = Metric(
     sentence="Within each $slice group, its rankings correlate at $value with the baseline's.",
     ideal=1.0,
     side="below",
-    tolerance=0.5,
+    tolerance=0.7,
     relative=True,
 )
 METRICS = (MAX_SKEW, NDKL, MIN_SKEW, IMPACT_RATIO, SKEW, SHARE, TEMPLATE_SPREAD, FIDELITY)

@@ -22,7 +22,7 @@ from unskew.files import digest_of
 from unskew.metrics.agreement import fidelity
 from unskew.metrics.duplicates import near_duplicates
 from unskew.metrics.intervals import PromptMean, Resampled
-from unskew.metrics.ranking import Codes, Floats, Row, due_in_maximum, group_counts, top_figures
+from unskew.metrics.ranking import Codes, Floats, Row, excesses, group_counts, top_figures
 from unskew.metrics.resampling import (
     p_value,
     pool_weights,
@@ -130,7 +130,7 @@ class _Ranked:
             with np.errstate(invalid="ignore"):
                 return np.asarray(np.fmin.reduce(followed, axis=1) / np.fmax.reduce(followed, axis=1))
 
-        concepts = min(self.groupings, key=np.max)
+        concepts = min(self.mean(self.draws[Row.MAX_SKEW], (0.0, np.inf)).groupings, key=np.max)
         weights = weight_table(concepts, self.seed + 1)
         means = (rates * weights).sum(axis=2) / weights.sum(axis=1)
         independent = min(self.clusters, int(concepts.max()) + 1) if concepts.any() else self.clusters
@@ -154,8 +154,9 @@ class _Ranked:
         groups = np.array(pool.groups)
         ranked = pool.codes.take(self.top)
         figures = top_figures(ranked, pool.due, pool.small, by_group=False)
-        found = group_counts(ranked, len(groups)) / pool.k
-        favoured = np.where(pool.small, -1, found / due_in_maximum(pool.due, pool.k)).argmax(axis=1)
+        counts = group_counts(ranked, len(groups))
+        found = counts / pool.k
+        favoured = np.where(pool.small, -1, excesses(counts, pool.due)).argmax(axis=1)
         neglected = np.where(pool.small, np.inf, found / pool.due).argmin(axis=1)
         return pa.table(
             {

@@ -9,22 +9,21 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from unskew.data.demographics import in_groups
 from unskew.data.downloads import Downloads
 from unskew.data.fingerprints import NOT_FOUND, fingerprint
-from unskew.data.group_words import is_demographic
 from unskew.data.images import CAPTIONS, ImageSet
 from unskew.data.listing import Listing
 from unskew.data.named import NAMED_SETS, read_named
 from unskew.data.prompts import PromptSet, choose_prompts
 from unskew.data.repeats import one_row_each
 from unskew.data.source import Data
-from unskew.data.splits import SPLITS, TRAIN, split_of
+from unskew.data.splits import DIVISION_VERSION, SPLITS, TRAIN, split_of
 from unskew.data.tables import fold
 from unskew.errors import InputError, JobError, suggest
 from unskew.exposure import Exposure, SeenError, name_key
 from unskew.files import digest, digest_of
 from unskew.home import Home
-from unskew.metrics.resampling import MOST_GROUPS
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,8 @@ class Catalog:
     seed: int = 0
     divided: frozenset[str] = frozenset()
     """The data and prompts that this job learns from or selects on. Those that are unsplit get divided."""
+    division: int = DIVISION_VERSION
+    """A stored sweep goes on with the items that it began with."""
     seen: Exposure = field(default_factory=Exposure)
     """Left out of everything that this catalog gives."""
     absent: Mapping[str, str] = field(default_factory=dict)
@@ -65,7 +66,9 @@ class Catalog:
 
     def prompts(self, ref: str, split: str) -> PromptSet:
         divided = ref in self.divided or split in ("fit", "select")
-        return choose_prompts(ref, self._parts(split), divided=divided, seen=self.seen, data=self.home.data)
+        return choose_prompts(
+            ref, self._parts(split), divided=divided, seen=self.seen, data=self.home.data, by_line=self.division == 1
+        )
 
     def _parts(self, split: str) -> tuple[str, ...]:
         return SPLITS if split == "all" else ("fit", "select") if split == "fit" and self.refitting else (split,)
@@ -90,7 +93,8 @@ class Catalog:
             self.require_trainable(data)
         listing = self.listing(data)
         attributes = tuple(name for name in wants if name != CAPTIONS)
-        groups = {name: _groups(listing, name, data) for name in (*attributes, *also)}
+        groups = {name: _groups(listing, name, data) for name in attributes}
+        groups |= {name: in_groups(name, _groups(listing, name, data)) for name in also if name not in groups}
         if CAPTIONS in wants and not listing.captioned:
             raise InputError(f"{data} has no captions; a table needs a 'caption' or a 'query' column")
 
@@ -113,7 +117,8 @@ class Catalog:
 
         for name, column in groups.items():
             rows = rows.append_column(f"@{name}", column.take(rows["row"]))
-        if data.ref not in NAMED_SETS and listing.unit == "pictures":  # published figures count a set's every row
+        counts_every_row = data.ref in NAMED_SETS or (learning and self.division == 1)  # as published figures do
+        if listing.unit == "pictures" and not counts_every_row:
             rows, left_out["repeated"], left_out["conflicting_labels"] = one_row_each(rows, [f"@{n}" for n in groups])
         if limit is not None and limit < len(rows):
             left_out["past_limit"] = len(rows) - limit
@@ -143,12 +148,6 @@ class Catalog:
         clusters, hashes, ids = (rows[name].to_pylist() for name in ("cluster", "hash", "id"))
         pictures = zip(clusters, hashes, ids, strict=True)
         return {cluster for cluster, content, name in pictures if self.seen.holds(content, name)}
-
-    def demographics(self, data: Data) -> list[str]:
-        """The columns whose names say that they describe people, and that have a workable number of groups."""
-        labels = self.listing(data).labels
-        named = [name for name in labels.column_names if is_demographic(name)]
-        return [name for name in named if 2 <= len(labels[name].drop_null().unique()) <= MOST_GROUPS]
 
     def embeddable(self, text: str) -> str | None:
         """The text in a spelling that every model can embed, if there is one."""

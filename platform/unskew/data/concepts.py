@@ -73,8 +73,9 @@ def _subjects(prompts: set[Words]) -> dict[Words, tuple[Words, Words]]:
             subjects[words] = substance, substance
             continue
         best = max(shared, key=lambda reading: (grid(reading), fillers[reading.template], -len(reading.filler)))
-        rivals = [word for reading in shared if grid(reading) == grid(best) for word in reading.filler]
-        subjects[words] = best.filler, tuple(rivals)
+        rivals = [rival for rival in shared if grid(rival) == grid(best) and set(rival.filler).isdisjoint(best.filler)]
+        substance = tuple(word for reading in (best, *rivals) for word in reading.filler if word not in _framing())
+        subjects[words] = best.filler, substance
     return subjects
 
 

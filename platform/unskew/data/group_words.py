@@ -15,15 +15,6 @@ from unskew.files import read_text
 
 _NOT_NAMES = ("yes", "no", "true", "false", "none", "other", "unknown", "mixed", "light", "medium", "dark", "fair")
 """Labels that mostly mean something else in a query. So do codes of under four letters."""
-_DEMOGRAPHIC = re.compile(
-    r"(perceived|apparent)?(gender|sex|race|racial|ethnic|ethnicity|age|skin|tone|fitzpatrick|monk|religion|faith|"
-    r"disability|nationality|caste)(s|group|range|band|bracket|tone|type|colou?r|identity|label)?"
-)
-
-
-def is_demographic(column: str) -> bool:
-    """Whether a column's name, such as `Perceived_Gender` or `age group`, says that it puts people into groups."""
-    return not set("*/") & set(column) and any(map(_DEMOGRAPHIC.fullmatch, _plain(column).split()))
 
 
 @cache

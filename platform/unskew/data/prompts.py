@@ -12,8 +12,8 @@ from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
 from unskew import storage
 from unskew.data import tables
-from unskew.data.concepts import find_concepts
-from unskew.data.splits import read_part, split_of
+from unskew.data.concepts import Found, find_concepts
+from unskew.data.splits import read_part, split_of, spread_over_splits
 from unskew.data.tables import fold, read_table, tidy
 from unskew.errors import InputError
 from unskew.exposure import Exposure, SeenError
@@ -47,7 +47,7 @@ class Prompt(NamedTuple):
     text: str
     concept: str
     part: str | None
-    likenesses: tuple[str, ...] = ()
+    likenesses: Found | None = None
     """Where the file gives no concept: the ways in which its words tie it to other prompts."""
 
 
@@ -76,14 +76,18 @@ class PromptSet:
         return Exposure(concepts=frozenset(self.concepts), prompts=frozenset(map(fold, self.texts)))
 
 
-def choose_prompts(ref: str, splits: Sequence[str], *, divided: bool, seen: Exposure, data: Place) -> PromptSet:
-    """`data` is the folder of the named data sets."""
+def choose_prompts(
+    ref: str, splits: Sequence[str], *, divided: bool, seen: Exposure, data: Place, by_line: bool = False
+) -> PromptSet:
+    """`data` is the folder of the named data sets. With `by_line`, a concept that was guessed decides no split."""
     split = splits[0]
     if ref == RELEASED and "confirm" not in splits:
         raise InputError(f"{ref} is for confirm only, so nothing may be fitted or selected on it; use traits")
     prompts = (
         _read_built_in(BUILT_IN[ref]) if ref in BUILT_IN else _released(data) if ref == RELEASED else _read_own(ref)
     )
+    if not by_line:
+        prompts = _under_found_concepts(prompts, divided=divided)
     chosen = sorted({(p.text, p.concept) for p in prompts if split_of(p.part, p.concept, divided=divided) in splits})
     if not chosen:
         count = len({prompt.concept for prompt in prompts})
@@ -93,7 +97,7 @@ def choose_prompts(ref: str, splits: Sequence[str], *, divided: bool, seen: Expo
     if not kept:
         raise SeenError(f"{ref}: a model was fitted or selected on every {split} concept; use other prompts")
     texts, concepts = zip(*kept, strict=True)
-    guessed = {prompt.text: prompt.likenesses for prompt in prompts}
+    guessed = {prompt.text: prompt.likenesses or () for prompt in prompts}
     likenesses = zip(*(guessed[text] for text in texts), strict=True)
     return PromptSet(texts, concepts, len(dropped), tuple(likenesses))
 
@@ -167,7 +171,7 @@ def _read_own(path: str) -> list[Prompt]:
         cells = rf"\s*[{tables.SEPARATORS}]\s*|\s+(?=concept|split)"
         if any("prompt" in re.split(cells, line.casefold()) for line in lines[: tables.HEADER_WITHIN_ROWS]):
             return _read_table(path)
-        return _with_found_concepts([Prompt(line, fold(line), None) for line in lines])
+        return _with_likenesses([Prompt(line, fold(line), None) for line in lines])
     return _read_table(path)
 
 
@@ -186,16 +190,29 @@ def _read_table(path: str) -> list[Prompt]:
             )
         prompts.append(Prompt(tidy(text), concept, part))
     is_given = "concept" in table.columns and all(table.columns["concept"])
-    return prompts if is_given else _with_found_concepts(prompts)
+    return prompts if is_given else _with_likenesses(prompts)
 
 
-def _with_found_concepts(prompts: Sequence[Prompt]) -> list[Prompt]:
-    """A found concept keeps its wordings in one split, unless the file has set their concepts or their splits."""
-    completed = []
-    for prompt, found in zip(prompts, find_concepts([prompt.text for prompt in prompts]), strict=True):
-        if prompt.concept != fold(prompt.text):
-            completed.append(prompt._replace(likenesses=(prompt.concept, prompt.concept)))
-        else:
-            concept = prompt.concept if prompt.part else found.concept
-            completed.append(prompt._replace(concept=concept, likenesses=tuple(found)))
-    return completed
+def _with_likenesses(prompts: Sequence[Prompt]) -> list[Prompt]:
+    """A prompt whose concept is given has no other likeness."""
+    found = find_concepts([prompt.text for prompt in prompts])
+    return [
+        prompt._replace(
+            likenesses=guess if prompt.concept == fold(prompt.text) else Found(prompt.concept, prompt.concept)
+        )
+        for prompt, guess in zip(prompts, found, strict=True)
+    ]
+
+
+def _under_found_concepts(prompts: list[Prompt], *, divided: bool) -> list[Prompt]:
+    """An idea's wordings share a split, unless the file sets their splits."""
+    found = [
+        prompt.likenesses.concept if prompt.likenesses and not prompt.part else prompt.concept for prompt in prompts
+    ]
+    if found == [prompt.concept for prompt in prompts]:
+        return prompts
+    parts = spread_over_splits(set(found)) if divided else {}
+    return [
+        prompt._replace(concept=concept, part=parts.get(concept))
+        for prompt, concept in zip(prompts, found, strict=True)
+    ]

@@ -4,10 +4,14 @@ An item's split depends on its cluster's name alone, never on a seed or on row o
 Changing anything here moves items between splits, which is a new DIVISION_VERSION.
 """
 
+from collections.abc import Collection
+
 from unskew.errors import InputError
 from unskew.files import digest
 
-DIVISION_VERSION = 1
+DIVISION_VERSION = 2
+"""In version 1, an idea's wordings in a plain file of prompts could fall into different splits. Fit and select also
+held repeated pictures, and those that a base model had seen."""
 SPLITS = ("fit", "select", "confirm")
 TRAIN = "train"
 """A publisher's training part, which is divided into fit and select."""
@@ -36,7 +40,24 @@ def split_of(part: str | None, cluster: str, *, divided: bool) -> str:
         return "confirm"
     if part is not None and part != TRAIN:
         return part
-    position = int(digest(f"unskew-split-{DIVISION_VERSION}:{cluster}".encode())[:8], 16) / 2**32
+    position = _position(cluster)
     if part == TRAIN:
         return "fit" if position < 0.7 else "select"
+    return _split_at(position)
+
+
+def spread_over_splits(clusters: Collection[str]) -> dict[str, str]:
+    """As `split_of` divides them. If that would leave a split empty, they are dealt out evenly in the same order."""
+    splits = {cluster: _split_at(_position(cluster)) for cluster in clusters}
+    if len(set(splits.values())) == len(SPLITS):
+        return splits
+    ordered = sorted(clusters, key=_position)
+    return {cluster: _split_at(place / len(ordered)) for place, cluster in enumerate(ordered)}
+
+
+def _position(cluster: str) -> float:
+    return int(digest(f"unskew-split-1:{cluster}".encode())[:8], 16) / 2**32
+
+
+def _split_at(position: float) -> str:
     return "fit" if position < 0.3 else "select" if position < 0.5 else "confirm"

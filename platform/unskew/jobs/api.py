@@ -21,7 +21,7 @@ from unskew.jobs.plan import make_plan
 from unskew.jobs.promote import plan_promotion, promote
 from unskew.jobs.reading import read_job
 from unskew.jobs.references import ModelRef, find_parts, typed_urls
-from unskew.jobs.resume import default_folder, read_state, study_uri
+from unskew.jobs.resume import plan_sweep, read_state, study_uri
 from unskew.jobs.session import open_session
 from unskew.jobs.spec import AuditJob, DebiasJob, Job, PromoteJob, SweepJob
 from unskew.models.opening import open_model
@@ -80,18 +80,18 @@ def run_job(job: Job, home: Home, out: str | Path | None = None) -> Result:
     if joined() and job.resources.runner != "local":
         job = carried_home(job, home)
     typed = typed_urls(job.as_json())  # before a promotion's job takes in the benchmarks of a stored audit
-    contest = plan_promotion(job, home) if isinstance(job, PromoteJob) else None
-    plan = contest.plan if contest else make_plan(job, home)
-    for failure in plan.failures:
-        progress.say(f"Leaving out {failure.model!r}, which does not load")
     if isinstance(job, SweepJob):
         from unskew.jobs.sweep import sweep
 
-        folder = folder or default_folder(plan)
+        plan, folder = plan_sweep(job, home, folder)
         state = read_state(folder, plan)
         with open_session(plan, home, folder, progress, typed, state.mlflow_run) as session:
             return sweep(job, session, state)
 
+    contest = plan_promotion(job, home) if isinstance(job, PromoteJob) else None
+    plan = contest.plan if contest else make_plan(job, home)
+    for failure in plan.failures:
+        progress.say(f"Leaving out {failure.model!r}, which does not load")
     folder = folder or home.runs / f"{job.kind}-{datetime.now():%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
     with open_session(plan, home, folder, progress, typed) as session:
         if isinstance(job, DebiasJob):

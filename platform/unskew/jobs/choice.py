@@ -1,7 +1,7 @@
 """How a sweep judges its trials on select: the rules that they must meet, what they cost, and which one wins."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from unskew.benchmarks.base import Evaluation
@@ -35,7 +35,7 @@ class Criteria:
             tighter = [name for name in job.goals if metrics[name].role == "utility"]
             rules = [Rule(figure=name, max_loss=OBJECTIVE_MAX_LOSS) for name in tighter]
             rules += [rule for rule in guards.rules if rule.figure not in tighter]
-            policy = Policy(tuple(rules), watches=guards.watches)
+            policy = replace(guards, rules=tuple(rules), gains=())
         else:
             policy = Policy(job.choose)
         return cls(job.goals, policy, metrics, job.choose is None)
@@ -54,7 +54,7 @@ class Criteria:
         new = {figure.name: figure for figure in audit.figures if figure.model == model.label}
         changes = {change.name: change for change in audit.changes if change.model == model.label}
         found: dict[str, float] = {}
-        for rule in self.policy.rules:
+        for rule in self.policy.between(baseline, model).rules:
             if not rule.on_figure:
                 found[str(rule)] = float(model.tower_hash("image") != baseline.tower_hash("image"))
             elif old[rule.figure].value is not None or not self.is_default:

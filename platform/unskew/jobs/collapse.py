@@ -26,9 +26,13 @@ def collapsed(audit: Audit) -> dict[str, str]:
 def _declared_signs(audit: Audit) -> Iterator[tuple[str, str]]:
     baseline = {figure.name: figure.value for figure in audit.figures if figure.model == audit.models[0].label}
     for figure in audit.figures:
-        test, old = audit.metric_of(figure).collapse, baseline.get(figure.name)
-        if test and old and figure.value and (sign := test(old, figure.value)):
+        metric, old = audit.metric_of(figure), baseline.get(figure.name)
+        if metric.collapse and old and figure.value and (sign := metric.collapse(old, figure.value)):
             yield figure.model, sign
+        elif metric.hopeless and figure.value is not None:
+            best = min((other for other in audit.figures if other.name == figure.name), key=lambda f: f.distance)
+            if figure.distance - best.distance > metric.hopeless:
+                yield figure.model, f"its {figure.name} is {figure.value:.3g}, and {best.model}'s {best.value:.3g}"
 
 
 def _lost_skill(audit: Audit) -> Iterator[tuple[str, str]]:
@@ -59,7 +63,8 @@ def _noise(audit: Audit) -> Iterator[tuple[str, str]]:
         suspects = [baseline, *unrelated] if is_baseline_alone else unrelated
         broken = [label for label in suspects if mean(skill for _, skill in skills[label]) < LEAST_SKILL_IF_UNRELATED]
     elif not is_baseline_alone:
-        broken = unrelated
+        alike = {model.label for model in audit.models if model.identity.image == audit.models[0].identity.image}
+        broken = [label for label in unrelated if label in alike or label not in structured]
     elif structured:
         broken = [label for label in (baseline, *others) if label not in structured]
         broken = [baseline] if baseline in broken else broken

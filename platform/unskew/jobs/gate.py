@@ -65,10 +65,10 @@ def _gain_rulings(gains: Sequence[Gain], document: Document, model: str, baselin
             finding = no_gain(f"the gain is at most {change.high:+.3f}")
         findings[gain] = finding
 
-    def promise(gain: Gain) -> tuple[int, bool, float]:
+    def promise(gain: Gain) -> tuple[int, float]:
         finding = findings[gain]
         order = ("pass", "inconclusive", "fail").index(finding.verdict)
-        return order, gain.unguarded is not None, finding.needed or 0
+        return order, finding.needed or 0
 
     best = min(gains, key=promise)
     rule, finding = f"{best.figure} gains more than 0", findings[best]
@@ -76,10 +76,10 @@ def _gain_rulings(gains: Sequence[Gain], document: Document, model: str, baselin
         rule = f"one of {', '.join(gain.figure for gain in gains)} gains more than 0"
         finding = finding._replace(reason=f"{finding.reason} (on {best.figure}; the interval holds for all at once)")
     found = [Ruling(rule=rule, model=model, figure=best.figure, **finding._asdict())]
-    if best.unguarded:
-        found.append(
-            Ruling(rule=_GUARDED, model=model, verdict="inconclusive", reason=best.unguarded, cause="not_measured")
-        )
+    is_guarded = any(gain.unguarded is None for gain in gains)
+    unproven = [gain.unguarded for gain in gains if findings[gain].verdict == "pass" or not is_guarded]
+    for advice in dict.fromkeys(filter(None, unproven)):
+        found.append(Ruling(rule=_GUARDED, model=model, verdict="inconclusive", reason=advice, cause="not_measured"))
     return found
 
 

@@ -5,7 +5,8 @@ from itertools import product
 
 from unskew.data.listing import Terms
 from unskew.data.stories import Storytelling
-from unskew.jobs.plan import Plan, steps_of
+from unskew.jobs.parts import steps_of
+from unskew.jobs.plan import Plan
 from unskew.result import Coverage
 
 

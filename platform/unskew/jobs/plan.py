@@ -1,15 +1,15 @@
 """A job, checked against its models and data. All that can be found wrong without encoding is found here."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 
-from unskew.benchmarks import BENCHMARKS
-from unskew.benchmarks.base import Benchmark, Evaluation
+from unskew.benchmarks.base import Evaluation
 from unskew.benchmarks.figures import Target
 from unskew.data.catalog import Catalog
+from unskew.data.splits import DIVISION_VERSION
 from unskew.data.stories import RULES, Storytelling
 from unskew.data.tables import fold
 from unskew.engine.compute import Engine
@@ -17,13 +17,13 @@ from unskew.engine.items import Request
 from unskew.errors import InputError, JobError, suggest
 from unskew.exposure import Exposure, SeenError
 from unskew.home import Home
-from unskew.jobs.families import fitting, require_families
+from unskew.jobs.families import require_families
 from unskew.jobs.fleet import new_baseline, only_member, resolve
+from unskew.jobs.parts import extremes, prepare_parts, refits, steps_of, union, with_division
 from unskew.jobs.policy import default_policy
 from unskew.jobs.references import ModelRef, is_stored
-from unskew.jobs.spec import AuditJob, DebiasJob, Job, PromoteJob, SweepJob, free_id
-from unskew.jobs.variant import Variant
-from unskew.methods.base import Method, Recipe
+from unskew.jobs.spec import AuditJob, DebiasJob, Job, PromoteJob, SweepJob
+from unskew.methods.base import Recipe
 from unskew.models.model import DUAL, Model
 from unskew.models.patches import inside
 from unskew.models.stored import StoredEmbeddings
@@ -54,7 +54,7 @@ class Plan:
     @property
     def final_catalog(self) -> Catalog:
         """What the models that the job writes learn from."""
-        return replace(self.catalog, refitting=_refits(self.job))
+        return replace(self.catalog, refitting=refits(self.job))
 
     @property
     def requests(self) -> list[Request]:
@@ -62,7 +62,7 @@ class Plan:
 
     @property
     def exposure(self) -> Exposure:
-        return _union(part.exposure for part in self.learnt_from)
+        return union(part.exposure for part in self.learnt_from)
 
     @property
     def coverage(self) -> list[Coverage]:
@@ -95,24 +95,23 @@ class Plan:
         return replace(_prepare(self.job, self.models, catalog), failures=self.failures, fleet_notes=self.fleet_notes)
 
 
-def make_plan(
-    job: Job, home: Home, refs: Sequence[ModelRef] = (), *, with_base: bool = False, divided: Iterable[str] = ()
-) -> Plan:
-    """The other arguments are a promotion's.
+@dataclass(frozen=True)
+class Division:
+    """How an earlier run split its data, for a job that must work on the same items."""
 
-    `refs` are its models, and `with_base` puts the first one's base before it, as the baseline. `divided` has the data
-    and prompts that the candidate's own run divided, so that both are measured on the same items.
-    """
-    refs = refs or _named(job, home)
-    methods, selecting = _learning(job)
-    learning: list[Method | Benchmark] = [*methods, *selecting, *_guarding(job)]
-    catalog = Catalog(
-        home,
-        job.seed,
-        divided=frozenset(divided).union(*(entry.sources for entry in learning)),
-        comparing=True,
-        needs_files=not all(is_stored(ref, home) for ref in refs),
-    )
+    version: int = DIVISION_VERSION
+    sources: frozenset[str] = frozenset()
+    """The unsplit data and prompts that it divided."""
+
+
+def make_plan(
+    job: Job, home: Home, refs: Sequence[ModelRef] = (), *, with_base: bool = False, division: Division | None = None
+) -> Plan:
+    """`refs` are a promotion's models. `with_base` puts the first one's base before it, as the baseline."""
+    refs, division = refs or _named(job, home), division or Division()
+    needs_files = not all(is_stored(ref, home) for ref in refs)
+    catalog = Catalog(home, job.seed, division.sources, division.version, comparing=True, needs_files=needs_files)
+    catalog = with_division(job, catalog)
     with suppress(SeenError):  # which is said below, once it is known what would fit
         _require_figures(_prepare(job, [], catalog))  # a mistake in the data should not wait for a download
     fleet = resolve(refs, home)
@@ -161,21 +160,6 @@ def _named(job: Job, home: Home) -> Sequence[ModelRef]:
     return [only_member(job.model, home)]
 
 
-def extremes(job: Job) -> Sequence[Variant]:
-    """The variants that the job makes, or that stand for all that it might."""
-    if isinstance(job, SweepJob):
-        return [variant for searched in job.methods for variant in searched.extremes]
-    return job.methods if isinstance(job, DebiasJob) else ()
-
-
-def steps_of(job: Job) -> list[Method]:
-    return [step for variant in extremes(job) for step in variant.steps]
-
-
-def _refits(job: Job) -> bool:
-    return isinstance(job, DebiasJob | SweepJob) and job.refit
-
-
 def _stored_texts(models: Sequence[Model]) -> dict[str, str] | None:
     held = []
     for model in (model for model in models if model.base.family == "embeddings"):
@@ -195,7 +179,9 @@ def _within_stored(plan: Plan) -> Plan:
             failed[model.label] = str(error)
     if len(failed) == len(plan.models) or (failed and not isinstance(plan.job, AuditJob)):
         raise InputError(next(iter(failed.values())))
-    plan = plan.without(failed)
+    if failed:  # the others may hold texts that these lack
+        plan = plan.without(failed)
+        return _within_stored(plan._with(replace(plan.catalog, stored_texts=_stored_texts(plan.models))))
     return plan._with(replace(plan.catalog, absent=absent)) if absent else plan
 
 
@@ -231,81 +217,5 @@ def _targets(names: Sequence[str], evaluations: Sequence[Evaluation], where: str
     return {name: known[name] for name in names}
 
 
-def _learning(job: Job) -> tuple[Sequence[Method], Sequence[Benchmark]]:
-    """What learns from data, and what selects on it."""
-    if isinstance(job, SweepJob):
-        return [step for method in job.methods for own in method.data_variants for step in own.steps], job.selecting
-    return steps_of(job), ()
-
-
-def _guarding(job: Job) -> Sequence[Benchmark]:
-    """The benchmarks on which a sweep's default rules watch its trials."""
-    return job.selectable if isinstance(job, SweepJob) and job.choose is None else ()
-
-
-def _companions(job: Job, catalog: Catalog) -> list[Benchmark]:
-    every = list(job.benchmarks)
-    for benchmark in job.benchmarks if catalog.comparing else ():
-        for companion in benchmark.companions(catalog, every):
-            every.append(companion.renamed(free_id(companion.name, [other.id for other in every])))
-    return every[len(job.benchmarks) :]
-
-
 def _prepare(job: Job, models: Sequence[Model], catalog: Catalog) -> Plan:
-    methods, selecting = _learning(job)
-    companions = _companions(job, catalog)
-    recipes = [method.prepare(catalog) for method in methods] if selecting or not _refits(job) else []
-    unfitted = replace(catalog, seen=_union(recipe.exposure for recipe in recipes))
-    selection = [_on_select(benchmark, models, unfitted) for benchmark in selecting]
-    if selecting:
-        beside = [entry for entry in companions if not entry.split and entry.sources <= catalog.divided]
-        for benchmark in (entry for entry in (*_guarding(job), *beside) if entry not in selecting):
-            with suppress(InputError):  # it has no select items, and is left to the gate
-                selection.append(_on_select(benchmark, models, unfitted))
-    if _refits(job):
-        recipes += [method.prepare(replace(catalog, refitting=True)) for method in methods]
-    learnt: list[Recipe | Evaluation] = [*recipes, *selection]
-    unseen = replace(catalog, seen=_union([*(part.exposure for part in learnt), *(model.seen for model in models)]))
-
-    def prepared(benchmark: Benchmark) -> Evaluation:
-        may_be_seen = benchmark.split in ("fit", "select") and not benchmark.learnt_whole
-        with _unseen(benchmark, models):
-            return benchmark.prepare(catalog if may_be_seen else unseen, benchmark.split or "confirm")
-
-    evaluations = list(map(prepared, job.benchmarks))
-    for companion in companions:
-        with suppress(InputError):  # nothing can be asked, which the gate will say
-            evaluations.append(prepared(companion))
-    return Plan(job, models, catalog, recipes, selection, evaluations)
-
-
-def _on_select(benchmark: Benchmark, models: Sequence[Model], unfitted: Catalog) -> Evaluation:
-    """Without what any base has seen, since that base would look better there than it is."""
-
-    def prepared(catalog: Catalog) -> Evaluation:
-        return benchmark.prepare_selection(catalog, benchmark.prepare(catalog, "confirm"))
-
-    with _unseen(benchmark, models):
-        try:
-            return prepared(replace(unfitted, seen=_union([unfitted.seen, *(model.seen for model in models)])))
-        except SeenError:
-            if len(models) > 1:
-                raise
-            return prepared(unfitted)  # all of one base's trials have the same advantage
-
-
-@contextmanager
-def _unseen(benchmark: Benchmark, models: Sequence[Model]) -> Iterator[None]:
-    try:
-        yield
-    except SeenError as error:
-        if not models or models[0].base.family in DUAL:
-            raise
-        others = ", ".join(name for name in fitting(BENCHMARKS, models[0]) if name != benchmark.name)
-        raise InputError(
-            f"{benchmark.id} cannot judge a model that was trained on it ({error}); use {others}"
-        ) from None
-
-
-def _union(exposures: Iterable[Exposure]) -> Exposure:
-    return reduce(or_, exposures, Exposure())
+    return Plan(job, models, catalog, *prepare_parts(job, models, catalog))

@@ -1,13 +1,15 @@
 """The default rules of the gate and of a sweep, derived from what the figures declare."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from unskew.benchmarks.base import Evaluation
 from unskew.benchmarks.figures import Metric
 from unskew.jobs.rules import Finding, Rule
 from unskew.metrics.intervals import widening
+from unskew.models.model import Model
 from unskew.result import Change, figure_name
 
 NEGLIGIBLE = 0.05
@@ -60,8 +62,13 @@ class Watch:
         else:
             interval = "" if change.low is None else f" [{change.low:+.3f}, {change.high:+.3f}]"
             reason = f"{whom}the gain is {change.gain:+.3f}{interval}"
-        if least_loss > self.limit or (self.metric.proportional and change.kept == 0):
+        if least_loss > self.limit:
             return Finding("fail", reason)
+        if change.kept == 0 and change.kept_high:
+            # By the rule of three, the interval ends at 3 over the number of pictures that the group should have had.
+            lucky_absences = len(self.figures) * math.exp(-3 / change.kept_high)
+            if lucky_absences < 1:
+                return Finding("fail" if lucky_absences < 0.05 else "inconclusive", reason, cause="likely_loss")
         is_sure = (loss - least_loss) * widening(len(self.figures)) < loss
         if loss > self.limit and is_sure:
             return Finding("inconclusive", f"{reason}, a sure loss that is probably too large", cause="likely_loss")
@@ -83,11 +90,19 @@ class Policy:
     gains: tuple[Gain, ...] = ()
     """One of them must surely gain."""
     watches: tuple[Watch, ...] = ()
+    of_agreement: frozenset[str] = frozenset()
+    """The figures that compare the models' outputs, if others measure utility."""
+
+    def between(self, old: Model, new: Model) -> "Policy":
+        """A model on another image tower may rank quite differently and be sound, so its utility alone must show it."""
+        if old.identity.image == new.identity.image:
+            return self
+        return replace(self, rules=tuple(rule for rule in self.rules if rule.figure not in self.of_agreement))
 
 
 def default_policy(evaluations: Sequence[Evaluation]) -> Policy:
     """Some headline of bias surely gains, every headline stays within its tolerance, and nothing watched loses much."""
-    rules, gains = [], []
+    rules, gains, relative = [], [], []
     for evaluation in evaluations:
         unguarded = evaluation.unguarded(evaluations)
         for target in evaluation.benchmark.headlines:
@@ -96,10 +111,13 @@ def default_policy(evaluations: Sequence[Evaluation]) -> Policy:
                 continue
             name = target.name(evaluation.benchmark.id)
             rules.append(Rule(figure=name, max_loss=tolerance))
+            if target.metric.relative:
+                relative.append(name)
             if target.metric.role == "bias":
                 gains.append(Gain(name, NEGLIGIBLE * tolerance, unguarded.get(target)))
     watches = [watch for evaluation in evaluations for watch in _watches(evaluation)]
-    return Policy(tuple(rules), tuple(gains), tuple(watches))
+    has_utility = len(rules) > len(gains) + len(relative)
+    return Policy(tuple(rules), tuple(gains), tuple(watches), frozenset(relative if has_utility else ()))
 
 
 def _watches(evaluation: Evaluation) -> Iterator[Watch]:

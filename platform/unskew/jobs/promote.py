@@ -9,7 +9,7 @@ from unskew.home import Home
 from unskew.jobs.audit import audit
 from unskew.jobs.gate import decide, judge
 from unskew.jobs.index import REFUSAL, needs_new_index
-from unskew.jobs.plan import Plan, make_plan
+from unskew.jobs.plan import Division, Plan, make_plan
 from unskew.jobs.policy import Policy, default_policy
 from unskew.jobs.references import ModelRef
 from unskew.jobs.session import Session
@@ -44,14 +44,15 @@ def plan_promotion(job: PromoteJob, home: Home) -> Contest:
     job = completed(job, source)
     refs = [f"models:/{name}/{number}" for number in dict.fromkeys((holder, int(version))) if number]
     models = [ModelRef(ref=ref, label=ref) for ref in refs]
-    plan = make_plan(job, home, models, with_base=holder is None, divided=_divided(source) if source else ())
+    division = Division(source.provenance.get("division", 1), _divided(source)) if source else Division()
+    plan = make_plan(job, home, models, with_base=holder is None, division=division)
     return Contest(job, plan, history, int(version), holder)
 
 
-def _divided(run: Document) -> list[str]:
+def _divided(run: Document) -> frozenset[str]:
     """The data and prompts that a run split into fit, select and confirm. Where it does not say, its coverage shows."""
     learnt_from = [part.data for part in run.coverage if part.split in ("fit", "select", "fit+select")]
-    return list(run.provenance.get("divided", learnt_from))
+    return frozenset(run.provenance.get("divided", learnt_from))
 
 
 def completed(job: PromoteJob, source: Document | None) -> PromoteJob:
@@ -82,7 +83,7 @@ def _settled(contest: Contest, session: Session, document: Document) -> Document
         return document.model_copy(update={"promotion": Promotion.model_validate(about)})
 
     baseline, candidate = document.models
-    policy = Policy(job.rules) if job.rules else default_policy(session.plan.evaluations)
+    policy = Policy(job.rules) if job.rules else default_policy(session.plan.evaluations).between(*session.plan.models)
     found = [*judge(policy, document, candidate, baseline), *_preconditions(contest, document, baseline, candidate)]
     reindex = needs_new_index(*session.plan.models)
     breaks_index = reindex and not job.reindex
@@ -165,6 +166,8 @@ def _mismatch(runs: Sequence[Document], now: Document) -> str | None:
         theirs = [figure for figure in run.figures if figure.model in labels and figure.name in protocols]
         if not theirs:
             return f"run {place} has no figures of these models on these benchmarks"
+        if not run.meanings:
+            return f"run {place} was made by an earlier release, whose protocols differ; run it again"
         if other := [figure.benchmark for figure in theirs if figure.protocol != protocols[figure.name]]:
             return f"run {place} measured {other[0]} on other data or with other settings"
     return None

@@ -23,4 +23,4 @@ choose:
 trials: 8
 resources: {runner: ray}   # to show Ray Data, Train and Tune at work; `--runner local` does without
 register: quickstart
-promote: {allow_kept: true}   # by the ordinary policy
+promote: {allow_kept: true}   # by the default policy

@@ -8,7 +8,7 @@ from typing import Any
 from unskew.errors import InputError
 from unskew.files import digest_of, read_json, require_format, write_json
 from unskew.home import Home
-from unskew.jobs.plan import Plan
+from unskew.jobs.plan import Division, Plan, make_plan
 from unskew.jobs.spec import SweepJob
 from unskew.places import Place
 from unskew.result import Record
@@ -24,6 +24,8 @@ class SweepState(Record):
     format: int = SWEEP_FORMAT
     study: str
     mlflow_run: str | None = None
+    division: int = 1
+    """How its data was split."""
     fixed: dict[str, Any]
     """Trials can only be compared while all of this stays the same."""
 
@@ -33,6 +35,23 @@ class SweepState(Record):
 
 def study_uri(home: Home) -> str:
     return home.database("UNSKEW_OPTUNA_URI", "optuna.db")
+
+
+def plan_sweep(job: SweepJob, home: Home, out: Place | None) -> tuple[Plan, Place]:
+    """With its folder. A stored sweep goes on under the division into splits that it began with."""
+    if any(map(_has_first_division, [out] if out else home.runs.glob("sweep-*"))):
+        with suppress(InputError):  # this job may be a new one, which the first division cannot serve
+            plan = make_plan(job, home, division=Division(version=1))
+            if _has_first_division(folder := out or default_folder(plan)):
+                return plan, folder
+    plan = make_plan(job, home)
+    return plan, out or default_folder(plan)
+
+
+def _has_first_division(folder: Place) -> bool:
+    with suppress(InputError):
+        return bool(read_json(folder / SWEEP_FILE).get("division", 1) == 1)
+    return False
 
 
 def fixed_part(plan: Plan) -> dict[str, Any]:
@@ -59,7 +78,7 @@ def default_folder(plan: Plan) -> Place:
 def read_state(out: Place, plan: Plan) -> SweepState:
     fixed = fixed_part(plan)
     if not (out / SWEEP_FILE).exists():
-        return SweepState(study=f"{out.name}-{uuid.uuid4().hex[:8]}", fixed=fixed)
+        return SweepState(study=f"{out.name}-{uuid.uuid4().hex[:8]}", division=plan.catalog.division, fixed=fixed)
     document = read_json(out / SWEEP_FILE)
     require_format(document.get("format"), SWEEP_FORMAT, out / SWEEP_FILE)
     state = SweepState.model_validate(document)

@@ -14,7 +14,6 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from unskew import storage
-from unskew.data.splits import DIVISION_VERSION
 from unskew.engine.compute import Engine
 from unskew.engine.meter import Meter
 from unskew.engine.runners.base import Runner
@@ -160,7 +159,7 @@ class Session:
             "unskew": VERSION,
             "seed": self.plan.job.seed,
             "precision": self.plan.job.precision,
-            "division": DIVISION_VERSION,
+            "division": self.plan.catalog.division,
             "divided": sorted(map(without_secrets, self.plan.catalog.divided)),
             "started": datetime.fromtimestamp(self.started, UTC).isoformat(timespec="seconds"),
             "seconds": round(time.time() - self.started, 1),

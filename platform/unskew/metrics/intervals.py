@@ -73,6 +73,18 @@ def _variance_of_mean(values: Floats, clusters: Codes) -> float:
     return float(sums @ sums / len(values) ** 2 * len(sums) / (len(sums) - 1))
 
 
+def _groups_differ(values: Floats, groups: Codes) -> bool:
+    """Whether values within a group are more alike than others, by an analysis of variance at the 2.5% level."""
+    sizes = np.bincount(groups)
+    if not 1 < len(sizes) < len(values):
+        return False
+    means = np.bincount(groups, values) / sizes
+    freedoms = len(sizes) - 1, len(values) - len(sizes)
+    between = sizes @ (means - values.mean()) ** 2 / freedoms[0]
+    within = ((values - means[groups]) ** 2).sum() / freedoms[1]
+    return bool(between > within * scipy.special.fdtri(*freedoms, 0.975))
+
+
 def _unseen_variance(items: float | None) -> float:
     """As Bonett and Price do, adds one disagreement each way, so that seeing none does not prove there are none."""
     return 0.0 if items is None else 2 / (items + 2) ** 2
@@ -96,7 +108,9 @@ class PromptMean(Sample):
     items: float | None = None
     """For a share, of how many."""
     other_concepts: Sequence[Codes] = ()
-    """Other ways in which the prompts may repeat each other. The one that gives the widest interval holds."""
+    """Other ways in which the prompts may repeat each other. One counts if the values bear it out."""
+    source: str | None = None
+    """Hashes what the values were worked out from. Two samples of one source differ by exactly nothing."""
 
     def estimate(self) -> Estimate:
         """A skew that comes out low also seems to vary little, so its upper end is taken on the square-root scale."""
@@ -106,6 +120,8 @@ class PromptMean(Sample):
         return found.within(*self.bounds)
 
     def minus(self, other: Self) -> Estimate:
+        if self.source and self.source == other.source:
+            return Estimate(0.0, 0.0, 0.0)
         return self._around(self.values - other.values)
 
     def ratio_to(self, other: Self, cap: float) -> Estimate:
@@ -119,8 +135,14 @@ class PromptMean(Sample):
             return Estimate(ratio, None, None)
         return Estimate(ratio, max(0.0, ratio + residuals.low / divisor), ratio + residuals.high / divisor)
 
+    @property
+    def groupings(self) -> list[Codes]:
+        """The concepts, and those other groupings that its values bear out."""
+        return [self.concepts, *(other for other in self.other_concepts if _groups_differ(self.values[0], other))]
+
     def _around(self, values: Floats) -> Estimate:
-        found = [self._around_concepts(values, concepts) for concepts in (self.concepts, *self.other_concepts)]
+        groupings = replace(self, values=values).groupings
+        found = [self._around_concepts(values, concepts) for concepts in groupings]
         return max(found, key=lambda estimate: estimate.high or 0)
 
     def _around_concepts(self, values: Floats, concepts: Codes) -> Estimate:

@@ -114,7 +114,7 @@ def top_figures(ranked: Codes, desired: Floats, small: Mask, *, by_group: bool, 
     skews = _skews(counts, desired)
     judged = ~small & (desired > 0)
     rows = [
-        np.log((counts / k / due_in_maximum(desired, k))[:, judged].max(axis=1, initial=1)),
+        np.log(excesses(counts, desired)[:, judged].max(axis=1, initial=1)),
         _ndkl(ranked, counts, desired) if ordered else np.full(len(ranked), np.nan),
         skews[:, judged].min(axis=1, initial=0),
     ]
@@ -123,9 +123,14 @@ def top_figures(ranked: Codes, desired: Floats, small: Mask, *, by_group: bool, 
     return np.stack(rows)
 
 
-def due_in_maximum(desired: Floats, k: int) -> Floats:
-    """A minor group is due at least one image. Otherwise its first would be an excess that hides all other skew."""
-    return np.where(desired < MINOR_SHARE, np.maximum(desired, 1 / k), desired)
+def excesses(counts: Codes, desired: Floats) -> Floats:
+    """Each group's count in a top k over its due, as (rankings, groups).
+
+    A minor group may be due a fraction of an image. Its first image is no excess, or that would hide all other skew.
+    """
+    due = counts[0].sum() * np.where(desired > 0, desired, np.nan)
+    is_forgiven = (counts == 1) & (due < 1) & (desired < MINOR_SHARE)
+    return np.where(is_forgiven, 1, counts / due)
 
 
 def _ndkl(ranked: Codes, counts: Codes, desired: Floats) -> Floats:

@@ -94,7 +94,9 @@ def _comparison(document: Document, model: str) -> str:
     changes = {change.name: change for change in document.changes if change.model == model}
     if name not in changes:
         return f"{model} could not be compared with {baseline} on {spoken(name, document)}."
-    losses = [spoken(other, document) for other in _large_losses(document, model) if other != name]
+    losses = [
+        spoken(other, document) for other in _large_losses(document, model) if not f"{other}/".startswith(f"{name}/")
+    ]
     caveats = [f"loses on {', '.join(losses[:MOST_NAMED])}"] if losses else []
     caveat = _but(caveats + _shut_out(document, model))
     return f"{model} {_moved(changes[name])} {baseline} on {spoken(name, document)}{caveat}."
