@@ -30,7 +30,7 @@ def test_the_test_command_finds_each_file_of_tests_once(shell, monkeypatch):
 def test_a_table_of_ones_own_is_audited_and_its_model_fixed_promoted_and_served(shell, tmp_path, monkeypatch):
     header = re.search(r"```csv\n(.*)", README)[1].split(",")
     rng, rows = np.random.default_rng(0), []
-    for number in range(2000):  # noise, with a tint for each gender
+    for number in range(3000):  # noise, with a tint for each gender
         pixels = rng.normal(128, 40, (16, 16, 3)) + np.multiply([50, 0, -50], number % 2)
         Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(f"{number}.png")
         rows.append(dict(zip(header, (f"{number}.png", "FM"[number % 2], "ABC"[number % 3]), strict=True)))

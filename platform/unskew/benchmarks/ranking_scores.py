@@ -35,7 +35,7 @@ from unskew.metrics.resampling import (
 
 HELD_SCORES, BLOCK_SCORES = 1 << 26, 1 << 23
 """Those worked out in one pass over the embeddings, and those that are sorted and resampled together."""
-MOST_CLUSTERS = 0.98
+MOST_CLUSTERS = 0.99
 """With more clusters for each picture than this, chance is that of pictures which are ranked one by one."""
 MOST_WORDINGS, MOST_WORDING_SHARE = 200, 1 / 3
 """More prompts than this that embed alike are not taken for wordings of one idea."""
@@ -80,7 +80,7 @@ class _Ranked:
         self.draws = np.concatenate(tally.draws[pool.attribute], axis=-1)
         self.clusters = int(tally.clusters.max()) + 1
         self.clusters_shown = len(np.unique(tally.clusters[np.unique(self.top)]))
-        is_clustered = self.clusters < MOST_CLUSTERS * len(pool.rows)
+        is_clustered = self.clusters <= MOST_CLUSTERS * len(pool.rows)
         self.null = relabelled_figures(
             self.top, pool.codes, pool.desired, tally.clusters, tally.seed, ordered=is_clustered
         )

@@ -22,6 +22,8 @@ from unskew.settings import Names
 
 CAPTIONS = "caption"
 """Asked for like an attribute, by those who need captions."""
+FEW_DUPLICATES = 0.01
+"""Under this share of the pictures, duplicates move an interval less than resampling them afresh would."""
 
 
 def _column_names(attributes: tuple[str, ...]) -> tuple[str, ...]:
@@ -89,7 +91,7 @@ class ImageSet:
 
     def joining(self, duplicates: Codes) -> "ImageSet":
         """With the pictures that have the same number in `duplicates` in one cluster."""
-        if duplicates.max() + 1 == len(self):
+        if duplicates.max() + 1 > (1 - FEW_DUPLICATES) * len(self):
             return self
         return replace(self, found_clusters=joined(self.given_clusters, duplicates))
 
