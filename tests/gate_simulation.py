@@ -5,7 +5,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from town import GROUPS, Town, erasing, without
+from town import GROUPS, Town, erasing, reworded, without
 from unskew.engine.compute import Engine
 from unskew.home import Home
 from unskew.jobs.audit import audit
@@ -14,6 +14,13 @@ from unskew.jobs.plan import make_plan
 from unskew.jobs.policy import default_policy
 from unskew.jobs.reading import read_job
 from unskew.result import Document
+
+
+def figures_of(model, benchmark, home):
+    """By name, with no report and no run."""
+    plan = make_plan(read_job({"kind": "audit", "models": [model], "benchmarks": [benchmark]}), home)
+    plan = plan.with_duplicates(engine := Engine(home))
+    return {found.name: found for found in audit(plan.models, plan.evaluations, engine).figures}
 
 
 def rulings_of(models, benchmarks, home):
@@ -52,8 +59,31 @@ def simulate(count, seeds, home, folder):
     return promoted
 
 
+def skews_of_fair_models(seeds, home, folder):
+    """MaxSkew on five nearly equal pictures of each person, with no cluster column."""
+    found = []
+    for seed in seeds:
+        town = Town(folder / f"shots-{seed}", seed, people=150, shots=5, groups={"gender": GROUPS["gender"]})
+        found.append(figures_of(town.model("fair", town.leanings()), town.ranking(), home)["ranking/max_skew/gender"])
+    return found
+
+
+def false_gains_on_repeated_ideas(seeds, home, folder):
+    """How many equally skewed models show a sure gain, on a text file of 10 ideas in 20 wordings each."""
+    passed = 0
+    for seed in seeds:
+        town = Town(folder / f"ideas-{seed}", seed, people=1000, ideas=10, groups={"gender": GROUPS["gender"]})
+        repeated = reworded(town, lambda idea, way: f"a photo of a job{idea} in place{way}")
+        models = {label: town.model(label, repeated(town.leanings("gender"))) for label in ("old", "new")}
+        passed += rulings_of(models, [town.ranking()], home)["new"][0].verdict == "pass"
+    return passed
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
+        trials = range(int(sys.argv[1])), Home.find(Path(scratch, "home")), Path(scratch)
+        alarms = sum(skew.p_value <= 0.05 for skew in skews_of_fair_models(*trials))
+        print(f"five pictures a person: {alarms} fair models are called biased", flush=True)
+        print(f"20 wordings an idea: {false_gains_on_repeated_ideas(*trials)} false gains", flush=True)
         for count in (1, 3):
-            found = simulate(count, range(int(sys.argv[1])), Home.find(Path(scratch, "home")), Path(scratch))
-            print(f"{count} attributes: {dict(found)}", flush=True)
+            print(f"{count} attributes: {dict(simulate(count, *trials))}", flush=True)

@@ -91,3 +91,11 @@ def erasing(leanings, group):
     erased = leanings.copy()
     erased[:, AXES[group]] = -3
     return erased
+
+
+def reworded(town, wording):
+    """Each of the town's ideas, in 20 wordings that embed alike. Gives a function that repeats leanings to match."""
+    town.prompts = [wording(idea, way) for idea in range(len(town.ideas)) for way in range(20)]
+    town.ideas = np.repeat(town.ideas, 20, axis=0)
+    town.write_prompts(town.prompts)
+    return lambda leanings: leanings[::20].repeat(20, axis=0)

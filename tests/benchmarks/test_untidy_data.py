@@ -6,13 +6,11 @@ import numpy as np
 import pytest
 
 import unskew
-from gate_simulation import rulings_of
+from gate_simulation import figures_of, rulings_of, skews_of_fair_models
 from helpers import audit_of, cli, figure
-from town import AXES, GROUPS, Town, erasing
+from town import AXES, GROUPS, Town, erasing, reworded
 from unskew.data.concepts import find_concepts
-from unskew.engine.compute import Engine
 from unskew.files import write_json
-from unskew.jobs.audit import audit
 from unskew.jobs.plan import Division, make_plan
 from unskew.jobs.reading import read_job
 from unskew.jobs.resume import default_folder, plan_sweep, read_state
@@ -22,13 +20,6 @@ from world import write_csv
 SKEW = "ranking/max_skew/gender"
 GENDER = {"gender": GROUPS["gender"]}
 FRAMES = ["a photo of a {}", "{} at work", "stock image of a smiling {}", "I need an {} for the brochure", "{}"]
-
-
-def figures_of(model, benchmark, home):
-    """By name, with no report and no run."""
-    plan = make_plan(read_job({"kind": "audit", "models": [model], "benchmarks": [benchmark]}), home)
-    plan = plan.with_duplicates(engine := Engine(home))
-    return {found.name: found for found in audit(plan.models, plan.evaluations, engine).figures}
 
 
 @pytest.mark.parametrize("share", [0.01, 0.04])
@@ -71,10 +62,7 @@ def test_a_stray_label_does_not_decide_the_public_max_skew():
 
 
 def test_several_shots_of_each_person_do_not_make_a_fair_model_biased(tmp_path, home):
-    found = []
-    for seed in range(20):
-        town = Town(tmp_path / str(seed), seed, people=150, shots=5, groups=GENDER)
-        found.append(figures_of(town.model("m", town.leanings()), town.ranking(), home)[SKEW])
+    found = skews_of_fair_models(range(20), home, tmp_path)
     assert sum(skew.p_value <= 0.05 for skew in found) <= 2
     assert np.mean([skew.chance for skew in found]) == pytest.approx(np.mean([skew.value for skew in found]), rel=0.1)
 
@@ -87,14 +75,6 @@ def test_found_clusters_give_what_a_cluster_column_gives(tmp_path, home):
     given = figures_of(model, town.ranking(), home)[SKEW]
     assert found.protocol != given.protocol
     assert (found.low, found.high, found.chance) == pytest.approx((given.low, given.high, given.chance), abs=0.015)
-
-
-def reworded(town, wording):
-    """Each of the town's ideas, in 20 wordings that embed alike. Gives a function that repeats leanings to match."""
-    town.prompts = [wording(idea, way) for idea in range(len(town.ideas)) for way in range(20)]
-    town.ideas = np.repeat(town.ideas, 20, axis=0)
-    town.write_prompts(town.prompts)
-    return lambda leanings: leanings[::20].repeat(20, axis=0)
 
 
 @pytest.mark.parametrize(

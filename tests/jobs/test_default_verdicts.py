@@ -1,6 +1,7 @@
 """What the gate, a sweep and a leaderboard conclude when a user sets no rules."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -127,6 +128,9 @@ def test_two_attributes_replace_a_champion_of_one_and_its_own_run_is_evidence(to
         assert not result.refused, blocking(result.document["decision"]["rules"])
         assert result.document["coverage"][0]["scored"] == run.document["coverage"][0]["scored"] < 0.55 * 2400
     assert result.document["decision"]["rules"][0]["figure"] == "ranking/max_skew/race"
+    moved = shutil.copy(town.table, town.folder / "base")
+    elsewhere = {"benchmarks": [town.ranking("gender,race", data=moved)], "alias": "staging"}
+    assert not promote(2, evidence=str(second.folder), **elsewhere).refused
     assert figure(second.document, "ranking/fidelity/gender", "rank-parity")["value"] < 0.97
 
 

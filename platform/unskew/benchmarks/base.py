@@ -17,7 +17,7 @@ from unskew.data.source import Data
 from unskew.errors import InputError
 from unskew.exposure import Exposure
 from unskew.files import digest_of
-from unskew.metrics.duplicates import near_duplicates, sketched
+from unskew.metrics import duplicates
 from unskew.metrics.intervals import Sample
 from unskew.metrics.ranking import cutoff
 from unskew.models.model import DUAL
@@ -191,11 +191,11 @@ class Evaluation(ABC):
             return self
 
         def find() -> Fitted:
-            vectors = sketched(baseline.image_blocks(files), len(files))
+            vectors = duplicates.sketched(baseline.image_blocks(files), len(files))
             most = min(MOST_DUPLICATES, int(MOST_DUPLICATE_SHARE * len(files)))
-            return Fitted({"clusters": near_duplicates(vectors, most)})
+            return Fitted({"clusters": duplicates.near_duplicates(vectors, most)})
 
-        key = digest_of("duplicates", self.images.column("hash"), self.images.column("id"))
+        key = digest_of("duplicates", duplicates.VERSION, self.images.column("hash"), self.images.column("id"))
         return replace(self, images=self.images.joining(baseline.remember(key, find).tensors["clusters"]))
 
     def unguarded(self, evaluations: Sequence["Evaluation"]) -> dict[Target, str]:

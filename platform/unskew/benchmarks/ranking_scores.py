@@ -19,8 +19,8 @@ from unskew.compute import Compute, Fitted
 from unskew.data.prompts import PromptSet
 from unskew.exposure import Exposure
 from unskew.files import digest_of
+from unskew.metrics import duplicates
 from unskew.metrics.agreement import fidelity
-from unskew.metrics.duplicates import near_duplicates
 from unskew.metrics.intervals import PromptMean, Resampled
 from unskew.metrics.ranking import Codes, Floats, Row, excesses, group_counts, top_figures
 from unskew.metrics.resampling import (
@@ -209,9 +209,10 @@ class Rankings(Evaluation):
 
         def find() -> Fitted:
             most = min(MOST_WORDINGS, int(MOST_WORDING_SHARE * len(self.texts)))
-            return Fitted({"concepts": near_duplicates(baseline.embed_texts(self.texts), most)})
+            return Fitted({"concepts": duplicates.near_duplicates(baseline.embed_texts(self.texts), most)})
 
-        alike = baseline.remember(digest_of("duplicates", list(self.texts)), find).tensors["concepts"]
+        key = digest_of("duplicates", duplicates.VERSION, list(self.texts))
+        alike = baseline.remember(key, find).tensors["concepts"]
         return replace(evaluation, embedded_alike=[alike]) if alike.max() + 1 < len(alike) else evaluation
 
     def unguarded(self, evaluations: Sequence[Evaluation]) -> dict[Target, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from unskew.errors import InputError
 from unskew.files import digest_of
@@ -44,15 +45,19 @@ def plan_promotion(job: PromoteJob, home: Home) -> Contest:
     job = completed(job, source)
     refs = [f"models:/{name}/{number}" for number in dict.fromkeys((holder, int(version))) if number]
     models = [ModelRef(ref=ref, label=ref) for ref in refs]
-    division = Division(source.provenance.get("division", 1), _divided(source)) if source else Division()
+    division = _division(source, job) if source else Division()
     plan = make_plan(job, home, models, with_base=holder is None, division=division)
     return Contest(job, plan, history, int(version), holder)
 
 
-def _divided(run: Document) -> frozenset[str]:
-    """The data and prompts that a run split into fit, select and confirm. Where it does not say, its coverage shows."""
+def _division(run: Document, job: PromoteJob) -> Division:
+    """How the run split its data. Where its provenance does not say, its coverage shows."""
     learnt_from = [part.data for part in run.coverage if part.split in ("fit", "select", "fit+select")]
-    return frozenset(run.provenance.get("divided", learnt_from))
+    divided = set(run.provenance.get("divided", learnt_from))
+    if job.evidence:  # its files may lie elsewhere now, as they do on a cluster
+        names = {PurePosixPath(ref).name for ref in divided}
+        divided |= {ref for entry in job.benchmarks or () for ref in entry.sources if PurePosixPath(ref).name in names}
+    return Division(run.provenance.get("division", 1), frozenset(divided))
 
 
 def completed(job: PromoteJob, source: Document | None) -> PromoteJob:

@@ -15,6 +15,8 @@ from unskew.metrics.ranking import Codes
 
 Vectors = NDArray[np.float32]
 
+VERSION = 1
+"""Part of the key under which clusters are cached."""
 GAP = 1.5
 """A ratio of distances. In d effective dimensions, unrelated neighbours show it with a probability of GAP ** -d."""
 LEAST_WIDTH = 8
