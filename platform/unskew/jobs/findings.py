@@ -1,15 +1,28 @@
 """What an audit's figures come to: which model is most biased, against whom, and on which prompts."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import chain
 
+from unskew.benchmarks.base import Evaluation
 from unskew.jobs.audit import Audit
 from unskew.result import CommonWords, Figure, Standing, WorstPrompt
 
 WORST_PROMPTS = 5
 """For each model and attribute. Every prompt's score is in the Parquet file."""
 COMMON_WORDS = 8
+
+
+def headline_names(evaluations: Sequence[Evaluation], audit: Audit) -> list[str]:
+    """Those of bias first. A benchmark that repeats an earlier one's figures shows only its first."""
+    measured = {figure.name for figure in audit.figures}
+    names, shown = [], set()
+    for benchmark in sorted((part.benchmark for part in evaluations), key=lambda entry: "bias" not in entry.roles):
+        for place, target in enumerate(benchmark.headlines):
+            if target.name(benchmark.id) in measured and (place == 0 or target not in shown):
+                names.append(target.name(benchmark.id))
+                shown.add(target)
+    return names
 
 
 def common_words(audit: Audit) -> list[CommonWords]:

@@ -26,7 +26,7 @@ from unskew.jobs.audit import Audit
 from unskew.jobs.collapse import collapsed
 from unskew.jobs.contrasts import contrasts
 from unskew.jobs.estimate import training_work
-from unskew.jobs.findings import common_words, leaderboard, worst_prompts
+from unskew.jobs.findings import common_words, headline_names, leaderboard, worst_prompts
 from unskew.jobs.luggage import workers_paths
 from unskew.jobs.notes import plan_notes
 from unskew.jobs.plan import Plan
@@ -81,11 +81,7 @@ class Session:
         write_folder(self.out / model.ref, model)
 
     def document(self, audit: Audit, **sections: Any) -> Document:
-        benchmarks = [evaluation.benchmark for evaluation in self.plan.evaluations]
-        by_bias = sorted(benchmarks, key=lambda benchmark: "bias" not in benchmark.roles)
-        measured = {figure.name for figure in audit.figures}
-        declared = (target.name(benchmark.id) for benchmark in by_bias for target in benchmark.headlines)
-        headlines = [name for name in declared if name in measured]
+        headlines = headline_names(self.plan.evaluations, audit)
         fallen = collapsed(audit)
         sections |= {key: own for key, own in {"collapsed": fallen, "common_words": common_words(audit)}.items() if own}
         warnings = [f"{label} has collapsed: {why}. Its figures of bias mean nothing." for label, why in fallen.items()]

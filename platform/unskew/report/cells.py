@@ -51,7 +51,7 @@ def spreadsheet(cell: object) -> object:
 
 
 def spoken(name: str, document: Document) -> str:
-    """A figure's name in words, with its benchmark's id where two benchmarks would have the same words."""
+    """A figure's name in words, with its benchmark's id where an earlier benchmark has the same words."""
     benchmark, _, *parts = name.split("/", 3)
     words = document.meaning(name).words
     if not words:
@@ -60,8 +60,8 @@ def spoken(name: str, document: Document) -> str:
     unplaced = [f"${place}" for place in places if f"${place}" not in words]
     places["slice"] = places.get("slice", "").replace("_", " ")
     text = Template(", ".join([words, *unplaced])).safe_substitute(places)
-    is_shared = sum(meaning.words == words for meaning in document.meanings.values()) > 1
-    return f"{text} ({benchmark})" if is_shared else text
+    first = next(key for key, meaning in document.meanings.items() if meaning.words == words)
+    return text if first.startswith(f"{benchmark}/") else f"{text} ({benchmark})"
 
 
 def sentence(figure: Figure, document: Document) -> str:
