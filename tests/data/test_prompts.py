@@ -83,3 +83,10 @@ def test_the_released_prompts_are_read_from_the_data_folder_by_concept_and_never
     assert sorted(chosen("released-319", data=tmp_path).concepts) == sorted("pqrs" * 3)
     with pytest.raises(InputError, match="confirm only"):
         chosen("released-319", "select", data=tmp_path)
+
+
+@pytest.mark.parametrize(("name", "body"), [("p.csv", "prompt,concept\nleft,a\nright,b"), ("p.txt", "left\nright")])
+def test_a_markdown_fence_is_no_prompt(tmp_path, name, body):
+    (tmp_path / name).write_text(f"```text\n{body}\n```\n")
+    found = choose_prompts(str(tmp_path / name), ["confirm"], divided=False, seen=Exposure(), data=tmp_path)
+    assert found.texts == ("left", "right")

@@ -163,7 +163,7 @@ def _released(data: Place) -> list[Prompt]:
 
 def _read_own(path: str) -> list[Prompt]:
     if storage.suffix(path) not in tables.SUFFIXES:
-        lines = [tidy(line) for line in read_text(path).split("\n") if line.strip()]
+        lines = [tidy(line) for line in read_text(path).split("\n") if line.strip() and not tables.is_fence(line)]
         if not lines:
             raise InputError(f"{path} holds no prompts; write one a line")
         if storage.suffix(path) in (".json", ".jsonl", ".yaml", ".yml"):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +22,11 @@ HEADER_WITHIN_ROWS = 20
 def tidy(text: str) -> str:
     """Without stray spaces, and with accents spelt one way."""
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def is_fence(line: str) -> bool:
+    """Whether it opens or closes a block of Markdown, as around a table that was copied from a chat."""
+    return re.fullmatch(r"\s*```\w*\s*", line) is not None
 
 
 def fold(text: str) -> str:
@@ -88,7 +94,7 @@ def _rows(path: str | Place, text: str, separator: str, skip: int) -> Iterator[t
     line = skip + 1
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells):
+            if any(cell.strip() for cell in cells) and not is_fence(cells[0]):
                 yield line, [cell.strip() for cell in cells]
             line = skip + reader.line_num + 1
     except csv.Error as error:
