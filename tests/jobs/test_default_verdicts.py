@@ -110,13 +110,16 @@ def test_a_fleets_failed_model_takes_no_query_from_the_others(town, home):
     assert (len(document["failures"]), figure(document, "named-groups/precision/gender", sound[1])["value"]) == (1, 1)
 
 
-def test_a_sweep_leaves_whole_a_benchmark_that_is_too_small_to_divide(town, home):
+def test_a_sweep_leaves_whole_what_it_cannot_divide_and_is_guarded_all_the_same(town, home):
     (town.folder / "one.txt").write_text("idea0")
     method = {"name": "rank-parity", "data": str(town.table), "attributes": "gender"}
     benchmarks = [town.ranking(), town.ranking(id="one", prompts=str(town.folder / "one.txt"))]
+    benchmarks.append(
+        {"name": "named-groups", "data": str(town.table), "attributes": "gender,race,age", "split": "confirm"}
+    )
     job = {"kind": "sweep", "model": town.model("m", town.leanings("gender")), "methods": [method]}
     plan = make_plan(read_job(job | {"benchmarks": benchmarks}), home)
-    assert [part.benchmark.id for part in plan.selection] == ["ranking", "named-groups"]
+    assert [part.benchmark.id for part in plan.selection] == ["ranking", "named-groups-2"]
     assert plan.evaluations[1].texts == ("idea0",)
 
 

@@ -25,7 +25,7 @@ def plan_notes(plan: Plan) -> list[str]:
     for model, part in product(plan.models, plan.selection):
         if known := len(model.seen.images & part.exposure.images):
             notes.append(
-                f"{model.label} was fitted or selected on all {known} of {part.benchmark.id}'s select pictures, so its "
+                f"{model.label} was fitted or selected on {known} of {part.benchmark.id}'s select pictures, so its "
                 "trials may look better there than they are. Confirm is not affected."
             )
     for instructed, measured in product(_occupations(steps_of(plan.job)), _occupations(plan.job.benchmarks)):

@@ -66,11 +66,15 @@ def with_division(job: Job, catalog: Catalog) -> Catalog:
 
 
 def _companions(job: Job, catalog: Catalog) -> list[Benchmark]:
-    every = list(job.benchmarks)
+    present = list(job.benchmarks)
+    if guarding := _guarding(job):  # one that trials cannot run would leave them unguarded
+        present = [benchmark for benchmark in guarding if benchmark.sources <= catalog.divided]
+    found: list[Benchmark] = []
     for benchmark in job.benchmarks if catalog.comparing else ():
-        for companion in benchmark.companions(catalog, every):
-            every.append(companion.renamed(free_id(companion.name, [other.id for other in every])))
-    return every[len(job.benchmarks) :]
+        for companion in benchmark.companions(catalog, [*present, *found]):
+            taken = [other.id for other in (*job.benchmarks, *found)]
+            found.append(companion.renamed(free_id(companion.name, taken)))
+    return found
 
 
 def prepare_parts(job: Job, models: Sequence[Model], catalog: Catalog) -> Parts:
