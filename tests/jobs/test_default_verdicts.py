@@ -118,7 +118,7 @@ def test_a_sweep_leaves_whole_what_it_cannot_divide_and_is_guarded_all_the_same(
         {"name": "named-groups", "data": str(town.table), "attributes": "gender,race,age", "split": "confirm"}
     )
     job = {"kind": "sweep", "model": town.model("m", town.leanings("gender")), "methods": [method]}
-    plan = make_plan(read_job(job | {"benchmarks": benchmarks}), home)
+    plan = make_plan(read_job(job | {"benchmarks": benchmarks, "objectives": SKEW}), home)
     assert [part.benchmark.id for part in plan.selection] == ["ranking", "named-groups-2"]
     assert plan.evaluations[1].texts == ("idea0",)
 

@@ -6,8 +6,9 @@ import unskew
 from crowd import benchmarks, write_crowd
 from gate_simulation import simulate
 from helpers import cli
+from unskew.benchmarks.ranking_figures import SHARE
 from unskew.jobs.gate import judge
-from unskew.jobs.policy import Gain, Policy
+from unskew.jobs.policy import Gain, Policy, Watch
 from unskew.jobs.rules import Rule
 from unskew.result import Change, Document, Figure
 
@@ -80,3 +81,25 @@ def test_an_audit_exits_3_only_when_a_rule_does_not_pass(home, tmp_path):
     flags = ["--data", tmp_path / "crowd.csv", "--prompts", tmp_path / "prompts.csv"]
     done = cli("audit", model, *flags, "--set", "rules=[{figure: ranking/max_skew/gender, within: 0.2}]")
     assert (done.returncode, "A rule fails." in done.stdout) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("kept", "verdict"),
+    [
+        ((0.9, 0.85, 0.95), "pass"),
+        ((0.5, 0.4, 0.6), "fail"),
+        ((0.49, 0.18, 0.8), "pass"),
+        ((0.3, 0.0, 0.7), "inconclusive"),
+        ((0.3, 0.0, 1.1), "pass"),
+        ((0.0, 0.0, 0.7), "fail"),  # about 3 / 0.7 pictures were due, so one of two groups has none 3% of the time
+        ((0.0, 0.0, 1.5), "inconclusive"),
+        ((0.0, 0.0, 9.0), "pass"),
+    ],
+)
+def test_what_a_group_keeps_of_its_share_is_judged_by_hand(kept, verdict):
+    changes = {
+        name: change(0, 0, 0).model_copy(update={"group": name, "kept": value, "kept_low": low, "kept_high": high})
+        for name, (value, low, high) in {"large": (1, 0.9, 1.1), "small": kept}.items()
+    }
+    name, finding = Watch("ranking/share/age", SHARE, tuple(changes)).judge(changes)
+    assert (name, finding.verdict) == ("small", verdict)

@@ -14,6 +14,8 @@ from unskew.result import Change, figure_name
 
 NEGLIGIBLE = 0.05
 """A gain of surely under this part of a figure's tolerance is no gain."""
+GROUP_ALLOWANCE = 2
+"""The worst of many small groups overstates its loss. Short of proof, it must be this many times the limit."""
 _SEVERITY = ("pass", "inconclusive", "fail")
 
 
@@ -70,7 +72,8 @@ class Watch:
             if lucky_absences < 1:
                 return Finding("fail" if lucky_absences < 0.05 else "inconclusive", reason, cause="likely_loss")
         is_sure = (loss - least_loss) * widening(len(self.figures)) < loss
-        if loss > self.limit and is_sure:
+        is_probably_large = loss > self.limit * (GROUP_ALLOWANCE if change.group else 1)
+        if is_sure and is_probably_large:
             return Finding("inconclusive", f"{reason}, a sure loss that is probably too large", cause="likely_loss")
         return Finding("pass", reason)
 
