@@ -17,8 +17,10 @@ Vectors = NDArray[np.float32]
 
 VERSION = 1
 """Part of the key under which clusters are cached."""
-GAP = 1.5
+GAP = 1.25
 """A ratio of distances. In d effective dimensions, unrelated neighbours show it with a probability of GAP ** -d."""
+CLOSE = 0.7
+"""As a share of the usual distance to the first neighbour that is too far down the list to be a duplicate."""
 LEAST_WIDTH = 8
 """In fewer dimensions, such gaps are common between any points."""
 MOST_EXACT = 4096
@@ -84,7 +86,7 @@ def _links(vectors: Vectors, most: int) -> NDArray[np.intp]:
 
     nearest = np.sort(np.partition(squares, most, axis=1)[:, : most + 1], axis=1).clip(0)
     usual = np.median(nearest[:, -1])
-    is_before_gap = (GAP**2 * nearest[:, :-1] < nearest[:, 1:]) & (GAP**2 * nearest[:, :-1] < usual)
+    is_before_gap = (GAP**2 * nearest[:, :-1] < nearest[:, 1:]) & (nearest[:, :-1] < CLOSE**2 * usual)
     reach = np.where(is_before_gap, nearest[:, :-1], -np.inf).max(axis=1)
     return np.array(np.nonzero((squares <= reach[:, None]) & (reach >= squares.T)))
 
