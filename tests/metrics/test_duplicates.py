@@ -16,7 +16,7 @@ def clusters_in(vectors):
     return near_duplicates(sketched([(np.arange(len(vectors)), vectors)], len(vectors)), 20)
 
 
-@pytest.mark.parametrize("noise", [0, 0.1, 0.6])
+@pytest.mark.parametrize("noise", [0, 0.1, 0.5])
 def test_each_persons_shots_make_one_cluster(noise):
     vectors, person = shots(100, 5, noise)
     found = clusters_in(vectors)

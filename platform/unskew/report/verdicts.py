@@ -221,6 +221,8 @@ def _moved(change: Change | None) -> str:
 
 
 def _sure(change: Change | None, document: Document) -> str:
+    if change and change.low == change.high == 0:
+        return "is no change"
     if change and (meaning := document.meaning(change.name)).role == "guard":
         return "shows no collapse" if -change.gain <= (meaning.tolerance or 0) else "is a sign of collapse"
     return {1: "is more than noise", 0: "may be noise", -1: "is a real loss"}[_direction(change)]
