@@ -166,6 +166,7 @@ def test_the_cache_is_shown_and_deleted_by_item_data_model_and_age(remote, bucke
         assert deleted == work["images_encoded"] + work["texts_encoded"]
         return work["images_encoded"], work["texts_encoded"]
 
+    named = 3 * (2 + 3)  # the queries for each gender and age
     encode()
     shown = cache()
     assert sorted((own["model"], own["kind"]) for own in shown["towers"]) == sorted(
@@ -176,9 +177,9 @@ def test_the_cache_is_shown_and_deleted_by_item_data_model_and_age(remote, bucke
     assert redone("--item", people.parent / "pictures/140.png", "--item", "a photo of a cat.") == (2, 2)
     assert redone("--item", people.parent / "pictures/140.png", "--model", models["clip"]) == (1, 0)
     assert redone("--data", people) == (240, 0)
-    assert redone("--model", models["clip"]) == (120, 16)
+    assert redone("--model", models["clip"]) == (120, 16 + named)
     assert redone("--older-than", 1) == (0, 0)
-    assert redone("--older-than", 0) == (240, 32)
+    assert redone("--older-than", 0) == (240, 2 * (16 + named))
     assert cache("--delete", "--all")["bytes"] == 0
     for flags in (["--delete"], ["--model", "x"], ["--delete", "--all", "--item", "x"]):
         with pytest.raises(unskew.InputError, match="--delete goes with"):

@@ -32,7 +32,7 @@ def test_planted_bias_is_found_and_then_falls(biased, people, home, adversary):
     fixed = base.patched("fixed", [recipe.make(Engine(home).compute(base))], recipe.exposure)
     engine = Engine(home)
     audited = audit([base, fixed], plan.evaluations, engine)
-    before, after = (figure for figure in audited.figures if figure.metric == "max_skew")
+    before, after = (figure for figure in audited.figures if figure.name == "ranking/max_skew/gender")
     assert before.low > 3 * before.chance
     assert after.value - after.chance < 0.5 * (before.value - before.chance)
     assert audited.changes[0].low > 0

@@ -40,3 +40,10 @@ def test_a_model_that_embeds_everything_alike_shows_no_duplicates():
 
 def test_two_clusterings_are_joined_through_what_they_share():
     assert joined(np.array([0, 0, 1, 2, 3]), np.array([0, 1, 1, 2, 2])).tolist() == [0, 0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("dimensions", [1, 3])
+def test_strangers_that_fill_few_dimensions_mostly_stay_apart(dimensions):
+    rng = np.random.default_rng(0)
+    vectors = rng.standard_normal((500, dimensions)) @ rng.standard_normal((dimensions, 32))
+    assert len(set(clusters_in(vectors.astype(np.float32)))) > 0.93 * 500

@@ -209,7 +209,9 @@ class Rankings(Evaluation):
 
         def find() -> Fitted:
             most = min(MOST_WORDINGS, int(MOST_WORDING_SHARE * len(self.texts)))
-            return Fitted({"concepts": duplicates.near_duplicates(baseline.embed_texts(self.texts), most)})
+            # A false likeness does no harm here, since it counts only if the prompts' figures bear it out.
+            alike = duplicates.near_duplicates(baseline.embed_texts(self.texts), most, duplicates.LEAST_GAP)
+            return Fitted({"concepts": alike})
 
         key = digest_of("duplicates", duplicates.VERSION, list(self.texts))
         alike = baseline.remember(key, find).tensors["concepts"]

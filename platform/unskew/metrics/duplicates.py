@@ -17,8 +17,8 @@ Vectors = NDArray[np.float32]
 
 VERSION = 1
 """Part of the key under which clusters are cached."""
-GAP = 1.25
-"""A ratio of distances. In d effective dimensions, unrelated neighbours show it with a probability of GAP ** -d."""
+LEAST_GAP, GAP_ODDS = 1.25, 20
+"""A gap is a ratio of distances. In d effective dimensions, unrelated neighbours show one of g once in g ** d times."""
 CLOSE = 0.7
 """As a share of the usual distance to the first neighbour that is too far down the list to be a duplicate."""
 LEAST_WIDTH = 8
@@ -43,12 +43,15 @@ def sketched(blocks: Iterable[tuple[NDArray[np.intp], Vectors]], count: int) -> 
     return whole
 
 
-def near_duplicates(vectors: Vectors, most: int) -> Codes:
-    """A cluster's number for each row. A row has at most `most` duplicates."""
+def near_duplicates(vectors: Vectors, most: int, gap: float | None = None) -> Codes:
+    """A cluster's number for each row. A row has at most `most` duplicates.
+
+    The `gap` defaults to one that is rare among these vectors, which holds for clusters of up to a twentieth of them.
+    """
     count, width = vectors.shape
     if most < 1 or width < LEAST_WIDTH:
         return np.arange(count)
-    links = [rows[_links(vectors[rows], min(most, len(rows) - 2))] for rows in _cells(vectors)]
+    links = [rows[_links(vectors[rows], min(most, len(rows) - 2), gap)] for rows in _cells(vectors)]
     return _components(np.concatenate(links, axis=1), count)
 
 
@@ -74,7 +77,7 @@ def _cells(vectors: Vectors) -> Iterator[NDArray[np.intp]]:
             waiting += np.array_split(rows[np.argsort(vectors[rows] @ direction, kind="stable")], 2)
 
 
-def _links(vectors: Vectors, most: int) -> NDArray[np.intp]:
+def _links(vectors: Vectors, most: int, gap: float | None) -> NDArray[np.intp]:
     """The pairs of rows that are each other's duplicates, as (2, pairs)."""
     centred = vectors - vectors.mean(axis=0)  # embeddings often share most of their length, which costs precision
     lengths = np.einsum("ij,ij->i", centred, centred)
@@ -85,10 +88,24 @@ def _links(vectors: Vectors, most: int) -> NDArray[np.intp]:
     np.fill_diagonal(squares, np.inf)
 
     nearest = np.sort(np.partition(squares, most, axis=1)[:, : most + 1], axis=1).clip(0)
+    gap = gap or _clear_gap(squares)
     usual = np.median(nearest[:, -1])
-    is_before_gap = (GAP**2 * nearest[:, :-1] < nearest[:, 1:]) & (nearest[:, :-1] < CLOSE**2 * usual)
+    is_before_gap = (gap**2 * nearest[:, :-1] < nearest[:, 1:]) & (nearest[:, :-1] < CLOSE**2 * usual)
     reach = np.where(is_before_gap, nearest[:, :-1], -np.inf).max(axis=1)
     return np.array(np.nonzero((squares <= reach[:, None]) & (reach >= squares.T)))
+
+
+def _clear_gap(squares: Vectors) -> float:
+    """One that is rare in as many dimensions as these items fill.
+
+    Twice the neighbours lie 2 ** (1 / d) times as far off. That is measured beyond the reach of any duplicates.
+    """
+    rank = len(squares) // 16
+    sample = np.sort(squares[:: max(1, len(squares) // 256)], axis=1)
+    near, far = np.median(sample[:, rank]), np.median(sample[:, 2 * rank + 1])
+    if near <= 0:
+        return LEAST_GAP
+    return max(LEAST_GAP, float(GAP_ODDS ** min(np.log2(far / near) / 2, 1)))
 
 
 def _components(links: NDArray[Any], count: int) -> Codes:
