@@ -73,7 +73,7 @@ def test_a_submitted_fleet_audit_uses_both_workers_and_equals_a_local_one(audite
     document = audited.document
     assert_same_figures(document["figures"], audited.expected["figures"], 1e-3)
     assert len({name.partition("/")[0] for name in document["provenance"]["encoders"]}) == 2
-    assert (document["work"]["images_encoded"], document["work"]["texts_encoded"]) == (119, 3 * 16)
+    assert (document["work"]["images_encoded"], document["work"]["texts_encoded"]) == (119, 3 * 31)
     assert "Encoding images and texts" in audited.log
     assert Result(str(audited.out)).document == document
     assert {"report.html", "ray.log", "ranking.parquet"} <= {file.name for file in audited.out.glob("*")}

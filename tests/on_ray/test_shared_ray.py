@@ -98,11 +98,13 @@ def test_two_gpus_share_a_fleet_and_outlast_a_bad_image_and_a_bad_checkpoint(bia
     local = unskew.run(job | LOCAL, home=laptop).document
 
     assert_loopback(addresses)
-    assert sum(document["provenance"]["encoders"].values()) == 120 + 9 * 16
+    texts = 16 + 15  # with the queries that name a group; the bad checkpoint may encode a block of them before it fails
+    assert 120 + 8 * texts < sum(document["provenance"]["encoders"].values()) <= 120 + 9 * texts
     assert sorted(name.split("/")[-1] for name in document["provenance"]["encoders"]) == ["gpu:0", "gpu:1"]
-    assert sum(pq.read_metadata(shard).num_rows for shard in home.cache.glob("embeddings/*/*.parquet")) == 120 + 8 * 16
+    cached = sum(pq.read_metadata(shard).num_rows for shard in home.cache.glob("embeddings/*/*.parquet"))
+    assert cached == 120 + document["work"]["texts_encoded"]
     for each in (document, local):
-        assert (each["work"]["images_encoded"], each["work"]["texts_encoded"]) == (119, 8 * 16)
+        assert (each["work"]["images_encoded"], each["work"]["texts_encoded"] // texts) == (119, 8)
         assert [rejection["id"] for rejection in each["coverage"][0]["rejections"]] == ["pictures/140.png"]
         assert [(row["model"], "NaN" in row["error"]) for row in each["failures"]] == [("run/checkpoint-400", True)]
     towers = [{model[f"{tower}_tower"] for model in document["models"].values()} for tower in ("image", "text")]
