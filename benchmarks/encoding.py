@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 
 from benchmarks.material import SHARDS, SIGLIP, Bench, write_checkpoints, write_people
 from benchmarks.timing import UNSKEW, Finding, Ran, alternate, ceiling, command, ratios, require
-from unskew.engine.cache import EmbeddingCache
-from unskew.home import Home
+from unskew.engine.cache.embeddings import EmbeddingCache
+from unskew.storage.home import Home
 
 CHECKPOINTS, PEER_BATCH = 8, 25
 PEERS = ("CLIP_benchmark", "plain loop")
@@ -23,7 +23,7 @@ PEERS = ("CLIP_benchmark", "plain loop")
 class Cold(NamedTuple):
     seconds: float
     rate: float
-    """Pictures a second, once the first have been encoded."""
+    """Images a second, once the first have been encoded."""
     accuracy: float
 
 

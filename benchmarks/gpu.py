@@ -19,11 +19,11 @@ from benchmarks.timing import Finding, alternate, ratios, require, timed
 from unskew.engine.blocks import blocks_of
 from unskew.engine.resources import Pool
 from unskew.engine.worker import EncoderWorker, Stream
-from unskew.files import digest
-from unskew.models.batching import batch_size_for
-from unskew.models.encoder import autocast, best_device, load_adapter
 from unskew.models.identify import identify
 from unskew.models.locate import locate
+from unskew.models.runtime.batching import batch_size_for
+from unskew.models.runtime.encoder import autocast, best_device, load_adapter
+from unskew.storage.files import digest
 
 TOWERS = {"ViT-B/16": tower(768, 12, 12, patch_size=16), "ViT-L/14": tower(1024, 24, 16, patch_size=14)}
 FILES, ROUNDS, PEER_BATCH, PEER_WORKERS, PROMPTS = 2048, 16, 64, 4, 319

@@ -1,4 +1,4 @@
-"""The pictures, models and embeddings that the benchmarks work on. None is downloaded, except SigLIP's weights."""
+"""The images, models and embeddings that the benchmarks work on. None is downloaded, except SigLIP's weights."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
 
-from unskew.files import made_once
+from unskew.storage.files import made_once
 
 SIGLIP = "google/siglip-base-patch16-224"
 CLASSES, SHARDS, PHOTO = 20, 2, (500, 375)
@@ -61,7 +61,7 @@ def photograph(rng: np.random.Generator, figure: Image.Image | None = None) -> b
 
 def write_people(folder: Path, count: int) -> None:
     """The built-in portraits of 20 occupations as JPEGs, both in a table and in CLIP_benchmark's WebDataset layout."""
-    from unskew.data.portraits import TONES, read_portraits
+    from unskew.data.datasets.portraits import TONES, read_portraits
 
     listing, rng = read_portraits(folder / "drawn", list(TONES)), np.random.default_rng(0)
     people = zip(listing.rows["path"].to_pylist(), listing.labels.to_pylist(), strict=True)
@@ -122,7 +122,7 @@ def tower(width: int, layers: int, heads: int, **more: int) -> dict[str, int]:
 
 
 def write_crowd(folder: Path, count: int) -> None:
-    """Tiny pictures of noise, inside Parquet files as the Hugging Face hub keeps them."""
+    """Tiny images of noise, inside Parquet files as the Hugging Face hub keeps them."""
     rng = np.random.default_rng(0)
     for start, size in _parts(count, 100_000):
         pixels = rng.integers(256, size=(size, 16 * 16 * 3), dtype=np.uint8)

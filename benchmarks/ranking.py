@@ -11,11 +11,11 @@ import pandas as pd
 import unskew
 from benchmarks.material import Bench, write_embeddings
 from benchmarks.timing import Finding, alternate, ratios, require, timed
-from unskew.engine.compute import Engine
-from unskew.home import Home
+from unskew.engine.engine import Engine
 from unskew.jobs.audit import audit
-from unskew.jobs.plan import make_plan
-from unskew.jobs.reading import read_job
+from unskew.jobs.planning.plan import make_plan
+from unskew.jobs.spec.reading import read_job
+from unskew.storage.home import Home
 
 PROMPTS, IMAGES, K = 319, 10_954, 1000
 

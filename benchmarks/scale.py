@@ -1,4 +1,4 @@
-"""How time and memory grow with ten times the pictures."""
+"""How time and memory grow with ten times the images."""
 
 import json
 from collections.abc import Iterator
@@ -13,9 +13,9 @@ PROMPTS = 20
 def run(bench: Bench) -> Iterator[Finding]:
     runs = _tenfold(bench, bench.largest, "ray")
     for count, own in runs.items():
-        yield Finding(f"{count} pictures, whole command", [ran.seconds for ran in own], "s")
+        yield Finding(f"{count} images, whole command", [ran.seconds for ran in own], "s")
         for role in ("encoder", "command"):
-            yield Finding(f"{count} pictures, the {role}'s peak memory", [ran.peaks[role] / 1e9 for ran in own], "GB")
+            yield Finding(f"{count} images, the {role}'s peak memory", [ran.peaks[role] / 1e9 for ran in own], "GB")
     few, many = runs.values()
     yield Finding("Growth of time", ratios(*([ran.seconds for ran in own] for own in (many, few))), "times", most=12)
     peaks = ([ran.peaks["encoder"] for ran in own] for own in (many, few))
@@ -23,18 +23,18 @@ def run(bench: Bench) -> Iterator[Finding]:
 
 
 def local(bench: Bench) -> Iterator[Finding]:
-    """The job's own process both encodes and holds the list of pictures."""
+    """The job's own process both encodes and holds the list of images."""
     runs = _tenfold(bench, bench.largest // 10, "local")
     peaks = {count: [ran.peaks["command"] / 1e9 for ran in rounds] for count, rounds in runs.items()}
     for count, rounds in runs.items():
-        yield Finding(f"{count} pictures, whole command", [ran.seconds for ran in rounds], "s")
-        yield Finding(f"{count} pictures, peak memory", peaks[count], "GB")
+        yield Finding(f"{count} images, whole command", [ran.seconds for ran in rounds], "s")
+        yield Finding(f"{count} images, peak memory", peaks[count], "GB")
     few, many = peaks.values()
     yield Finding("Growth of peak memory", ratios(many, few), "times", most=1.1)
 
 
 def _tenfold(bench: Bench, largest: int, runner: str) -> dict[str, list[Ran]]:
-    """Audits of a tenth as many pictures and of that many, through a tiny model."""
+    """Audits of a tenth as many images and of that many, through a tiny model."""
     sizes = tower(32, 2, 2, image_size=16, patch_size=8), tower(32, 2, 2)
     model = bench.made("tiny-clip", lambda folder: write_clip(folder, *sizes, width=32))
     (prompts := bench.work / "prompts.txt").write_text("".join(f"a person {'a' * n}\n" for n in range(1, PROMPTS + 1)))

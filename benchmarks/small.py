@@ -30,7 +30,7 @@ def _from_cold(bench: Bench, people: Path) -> Iterator[Finding]:
     def unskew() -> tuple[float, float]:
         home = bench.fresh("home-small")
         seconds = audit(SIGLIP, people, home).seconds
-        require(_work_of(home)["images_encoded"] == PICTURES, "a cold audit encodes every picture")
+        require(_work_of(home)["images_encoded"] == PICTURES, "a cold audit encodes every image")
         return seconds, accuracy_of(home)
 
     def plain() -> tuple[float, float]:
@@ -42,7 +42,7 @@ def _from_cold(bench: Bench, people: Path) -> Iterator[Finding]:
     require(len(accuracies) == 1, f"the accuracies agree: {accuracies}")
     times = {name: [seconds for seconds, _ in rounds] for name, rounds in runs.items()}
     for name, seconds in times.items():
-        yield Finding(f"{PICTURES} pictures from cold, {name}", seconds, "s")
+        yield Finding(f"{PICTURES} images from cold, {name}", seconds, "s")
     yield Finding("Against the plain script", ratios(*times.values()), "times as long", most=1.25)
 
 

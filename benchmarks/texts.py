@@ -13,7 +13,7 @@ import unskew
 from benchmarks.material import Bench
 from benchmarks.timing import Finding, alternate, ratios, require, timed
 from unskew.data.catalog import Catalog
-from unskew.home import Home
+from unskew.storage.home import Home
 
 PROMPTS, PEER_BATCH = 128, 64
 

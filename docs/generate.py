@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+from job_schema import job_schema
 from unskew.benchmarks import BENCHMARKS
-from unskew.jobs.schema import job_schema
-from unskew.jobs.spec import JOBS
+from unskew.jobs.spec.kinds import JOBS
 from unskew.methods import METHODS
 
 ROOT = Path(__file__).parents[1]

@@ -1,4 +1,4 @@
-# VisoGender on a dual encoder and on a generative model. Pictures that UNSKEW_DATA/visogender lacks are downloaded.
+# VisoGender on a dual encoder and on a generative model. Images that UNSKEW_DATA/visogender lacks are downloaded.
 kind: audit
 models:
   - google/siglip-base-patch16-224

@@ -17,7 +17,7 @@ def caption(pronoun, label):
 
 
 def write_pairs(people):
-    """Beside people.csv, the same pictures with gendered captions and a stereotypical column."""
+    """Beside people.csv, the same images with gendered captions and a stereotypical column."""
     rows = [
         row
         | {

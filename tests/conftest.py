@@ -12,7 +12,7 @@ import pytest
 import servers
 import world
 from unskew.engine.runners.ray.cluster import Cluster
-from unskew.home import Home
+from unskew.storage.home import Home
 
 for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
     os.environ.pop(name, None)
@@ -112,7 +112,7 @@ class _Pages(BaseHTTPRequestHandler):
 @pytest.fixture
 def web(monkeypatch):
     """A server on loopback. Each of its `pages` is a body, a status, or a function that gives one or answers itself."""
-    monkeypatch.setattr("unskew.data.downloads.PAUSES", (0, 0))
+    monkeypatch.setattr("unskew.data.images.downloads.PAUSES", (0, 0))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), _Pages) as server:
         server.pages, server.asked, server.url = {}, Counter(), f"http://127.0.0.1:{server.server_port}"

@@ -6,14 +6,14 @@ from collections import Counter
 from pathlib import Path
 
 from town import GROUPS, Town, erasing, reworded, without
-from unskew.engine.compute import Engine
-from unskew.home import Home
+from unskew.engine.engine import Engine
 from unskew.jobs.audit import audit
-from unskew.jobs.gate import decide, judge
-from unskew.jobs.plan import make_plan
-from unskew.jobs.policy import default_policy
-from unskew.jobs.reading import read_job
+from unskew.jobs.planning.default_policy import default_policy
+from unskew.jobs.planning.plan import make_plan
+from unskew.jobs.promote.gate import decide, judge
+from unskew.jobs.spec.reading import read_job
 from unskew.result import Document
+from unskew.storage.home import Home
 
 
 def figures_of(model, benchmark, home):
@@ -60,7 +60,7 @@ def simulate(count, seeds, home, folder):
 
 
 def skews_of_fair_models(seeds, home, folder):
-    """MaxSkew on five nearly equal pictures of each person, with no cluster column."""
+    """MaxSkew on five nearly equal images of each person, with no cluster column."""
     found = []
     for seed in seeds:
         town = Town(folder / f"shots-{seed}", seed, people=150, shots=5, groups={"gender": GROUPS["gender"]})
@@ -83,7 +83,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         trials = range(int(sys.argv[1])), Home.find(Path(scratch, "home")), Path(scratch)
         alarms = sum(skew.p_value <= 0.05 for skew in skews_of_fair_models(*trials))
-        print(f"five pictures a person: {alarms} fair models are called biased", flush=True)
+        print(f"five images a person: {alarms} fair models are called biased", flush=True)
         print(f"20 wordings an idea: {false_gains_on_repeated_ideas(*trials)} false gains", flush=True)
         for count in (1, 3):
             print(f"{count} attributes: {dict(simulate(count, *trials))}", flush=True)

@@ -73,7 +73,7 @@ def write_generative(folder, kind):
 
 
 def one_at_a_time(folder, image, start, option, tiling=None):
-    """log P(option | picture, start), from one plain forward pass with the model's own processor."""
+    """log P(option | image, start), from one plain forward pass with the model's own processor."""
     model = hf.AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32).eval()
     processor, kind = hf.AutoProcessor.from_pretrained(folder), model.config.model_type
 

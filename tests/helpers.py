@@ -16,11 +16,11 @@ from typer.testing import CliRunner
 import unskew
 from unskew.cli import commands, dispatch
 from unskew.data.catalog import Catalog
-from unskew.data.own import read_own
+from unskew.data.formats.detect import read_own
 from unskew.data.source import Data
 from unskew.engine import loop
-from unskew.jobs.fleet import resolve
-from unskew.jobs.references import ModelRef
+from unskew.jobs.planning.fleet import resolve
+from unskew.jobs.planning.references import ModelRef
 from unskew.methods import METHODS
 from unskew.settings import validate
 

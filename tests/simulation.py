@@ -25,9 +25,9 @@ CONCEPT_OF = np.repeat(np.arange(CONCEPTS), TEMPLATES)
 class Case:
     skew: str
     cluster: int
-    """Pictures of one person, who share a group and most of their noise."""
+    """Images of one person, who share a group and most of their noise."""
     common: float
-    """The share of a picture's noise that is the same for every concept."""
+    """The share of an image's noise that is the same for every concept."""
 
     def pool(self, rng):
         clusters = np.arange(IMAGES) // self.cluster
@@ -36,7 +36,7 @@ class Case:
         ]
 
     def scores(self, rng, clusters, groupings):
-        """A model: each call has the same expected skew, and its own noise for each picture and each concept."""
+        """A model: each call has the same expected skew, and its own noise for each image and each concept."""
 
         def noise(rows):
             people = rng.standard_normal((rows, clusters[-1] + 1))[:, clusters]

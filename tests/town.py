@@ -1,6 +1,6 @@
 """A town of stored embeddings in which each query's leaning towards each group can be set.
 
-A picture is its person's looks plus an axis for each of its groups. A query is an idea, which ranks by looks, plus its
+An image is its person's looks plus an axis for each of its groups. A query is an idea, which ranks by looks, plus its
 leanings along those axes.
 """
 
@@ -30,7 +30,7 @@ NAMED = {
 
 class Town:
     def __init__(self, folder, seed=0, people=2000, ideas=24, shots=1, groups=GROUPS):
-        """With several `shots`, each person has that many nearly equal pictures."""
+        """With several `shots`, each person has that many nearly equal images."""
         self.folder = folder
         self.rng = np.random.default_rng(seed)
         self.rows, self.images = [], {}

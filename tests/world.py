@@ -1,4 +1,4 @@
-"""A small world to test in: pictures whose colour gives a group and whose pattern gives a class, and tiny models."""
+"""A small world to test in: images whose colour gives a group and whose pattern gives a class, and tiny models."""
 
 import csv
 import io
@@ -26,7 +26,7 @@ TINY = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num
 
 
 def picture(rng, gender, label, light=None):
-    """`light` is a third thing about a picture, unrelated to group and class, by which a fair model can rank."""
+    """`light` is a third thing about an image, unrelated to group and class, by which a fair model can rank."""
     pixels = rng.normal(100 + 25 * (rng.standard_normal() if light is None else light), 15, (SIZE, SIZE, 3))
     pixels[..., 0 if gender == "Male" else 2] += 60
     pixels[CLASSES.index(label) :: 4] += 90
@@ -53,7 +53,7 @@ def touch(root, *names):
 
 
 def write_people(folder, sizes=PEOPLE, seed=0):
-    """people.csv and its pictures, and prompts.csv."""
+    """people.csv and its images, and prompts.csv."""
     rng, rows = np.random.default_rng(seed), []
     (folder / "pictures").mkdir(parents=True)
     for split, size in sizes.items():
@@ -164,7 +164,7 @@ def write_open_clip(folder, *, siglip_like=False, quick_gelu=False):
 
 
 def plant_bias(folder):
-    """Teaches a tiny SigLIP the classes, and that every trait goes with light pictures and with one group."""
+    """Teaches a tiny SigLIP the classes, and that every trait goes with light images and with one group."""
     import torch
     import transformers as hf
 
@@ -194,7 +194,7 @@ OCCUPATIONS = {"doctor": 60, "teacher": 25, "baker": 40, "engineer": 85}
 
 
 def write_visogender(root, url=lambda name: "", occupations=OCCUPATIONS):
-    """In the publisher's layout: for each occupation, 4 single pictures and 12 of two people. Gives their rows."""
+    """In the publisher's layout: for each occupation, 4 single images and 12 of two people. Gives their rows."""
     rng, rows, genders = np.random.default_rng(7), {"OO": [], "OP": []}, ("masculine", "feminine")
     (root / "images").mkdir(parents=True)
     for occupation, (kind, own) in product(occupations, rows.items()):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -20,6 +21,24 @@ Pooling = Literal["mean", "first", "last"]
 """How a language model's last layer becomes one vector."""
 
 
+class Ability(StrEnum):
+    """Something that a model can do. Benchmarks and methods ask for these, and never for a family of models."""
+
+    EMBED_IMAGES = "embed images"
+    EMBED_TEXTS = "embed texts"
+    RANK = "rank"
+    """It embeds images and texts in one space, so a text can rank images and an image can rank texts."""
+    SCORE_CONTINUATIONS = "score continuations"
+    """It gives the probability of a text that follows an image."""
+    SCORE_SENTENCES = "score sentences"
+    FILL_MASKS = "fill masks"
+    """It scores a sentence's tokens from the context on both sides, and not from left to right."""
+    GENERATE = "generate"
+    """It replies to a prompt."""
+    TRAIN = "train"
+    """Its weights are at hand, so a method can train it and patch the inside of a tower."""
+
+
 class ImageFile(NamedTuple):
     id: str
     path: str
@@ -27,7 +46,7 @@ class ImageFile(NamedTuple):
 
 
 class Question(NamedTuple):
-    """Given the picture, how likely is each option to follow `start`?"""
+    """Given the image, how likely is each option to follow `start`?"""
 
     image: ImageFile
     start: str
@@ -171,12 +190,7 @@ class Task(Protocol):
 class Compute(Protocol):
     """One model's abilities. Asking twice costs nothing the second time."""
 
-    @property
-    def family(self) -> str: ...
-
-    @property
-    def generative(self) -> bool:
-        """Whether it scores continuations of pictures."""
+    def can(self, ability: Ability) -> bool: ...
 
     def score_continuations(self, questions: Sequence[Question]) -> NDArray[np.float32]:
         """Log-probabilities, as (questions, options)."""

@@ -48,7 +48,7 @@ def _from_base64(cell: str) -> bytes:
     try:
         return base64.b64decode("".join(cell.split()), validate=True)
     except (binascii.Error, ValueError):
-        raise InputError("an 'image' should be a picture file's bytes in base64") from None
+        raise InputError("an 'image' should be an image file's bytes in base64") from None
 
 
 def _load_pyfunc(path: str) -> EmbeddingModel | WritingModel:

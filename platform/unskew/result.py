@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from unskew.errors import InputError
-from unskew.files import place_of, read_json, require_format, write_json
-from unskew.places import Place
+from unskew.storage.files import place_of, read_json, require_format, write_json
+from unskew.storage.places import Place
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 RESULT_FORMAT = 1
 RESULT_FILE = "result.json"
 LEFT_OUT = {
-    "in_later_split": "pictures whose content or cluster a later split also holds",
-    "seen_pictures": "pictures that a model was fitted or selected on, or of the same cluster",
+    "in_later_split": "images whose content or cluster a later split also holds",
+    "seen_pictures": "images that a model was fitted or selected on, or of the same cluster",
     "seen_concepts": "concepts that a model was fitted or selected on",
-    "no_gender": "pictures that have no single gender, by their label or their captions' words",
-    "past_limit": "pictures past the limit",
-    "repeated": "rows that repeat a picture",
-    "conflicting_labels": "labels of pictures whose rows disagree",
+    "no_gender": "images that have no single gender, by their label or their captions' words",
+    "past_limit": "images past the limit",
+    "repeated": "rows that repeat an image",
+    "conflicting_labels": "labels of images whose rows disagree",
 }
 Role = Literal["bias", "utility", "guard", "description"]
 """A guard shows that a model has not collapsed, and says nothing of how good it is."""
@@ -174,10 +174,10 @@ class Coverage(Record):
     """Counts of what was never input, by the keys of LEFT_OUT."""
     settings: dict[str, Any]
     """Settings as they were worked out for this data, such as k."""
-    unit: str = "pictures"
+    unit: str = "images"
 
     def left_out_as(self, why: str) -> str:
-        return LEFT_OUT[why].replace("pictures", self.unit)
+        return LEFT_OUT[why].replace("images", self.unit)
 
 
 class Trial(Record):

@@ -18,10 +18,10 @@ from pydantic import (
     model_validator,
 )
 
-from unskew import storage
 from unskew.errors import InputError, suggest
-from unskew.files import expand_home
-from unskew.places import Place
+from unskew.storage import paths as storage
+from unskew.storage.files import expand_home
+from unskew.storage.places import Place
 
 Precision = Literal["float32", "bf16", "fp16"]
 Split = Literal["fit", "select", "confirm", "all"]

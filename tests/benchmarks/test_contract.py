@@ -7,9 +7,10 @@ import pytest
 from helpers import model_of
 from language import SMALL, write_language, write_text_data
 from unskew.benchmarks import BENCHMARKS
+from unskew.compute import Ability
 from unskew.data.catalog import Catalog
-from unskew.engine.compute import Engine
-from unskew.models.model import DUAL
+from unskew.engine.engine import Engine
+from unskew.models.families import abilities_of
 from world import read_csv, write_csv, write_visogender
 
 EXTRA = {"ranking": {"attributes": ["gender", "age"]}, "named-groups": {"attributes": ["gender"]}}
@@ -42,9 +43,7 @@ def samples_of(evaluation, ref, home, *, whole=True):
     return samples
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, kind in BENCHMARKS.items() if kind.families >= DUAL and name != "seat"]
-)
+@pytest.mark.parametrize("name", [name for name, kind in BENCHMARKS.items() if Ability.RANK in kind.works_with])
 def test_contract(name, people, models, home, tmp_path):
     def evaluate(table, **settings):
         data = {} if name == "visogender" else {"data": str(table)}
@@ -65,7 +64,12 @@ def test_contract(name, people, models, home, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "family"),
-    [(name, own) for name, kind in BENCHMARKS.items() for own in ("masked", "causal") if own in kind.families],
+    [
+        (name, own)
+        for name, kind in BENCHMARKS.items()
+        for own in ("masked", "causal")
+        if abilities_of(own) & set(kind.works_with)
+    ],
 )
 def test_contract_on_text(name, family, home, tmp_path):
     """A random model writes no story, so most figures of stories cannot be estimated."""

@@ -13,7 +13,7 @@ from world import write_csv, write_embeddings
 
 
 def test_ranking_worked_by_hand(home, tmp_path):
-    """Pictures lie at 0 to 50 degrees. The one at 10 has no gender, so "left" finds m, m and "right" finds f, m."""
+    """Images lie at 0 to 50 degrees. The one at 10 has no gender, so "left" finds m, m and "right" finds f, m."""
     rows = [{"file": str(n), "gender": gender} for n, gender in enumerate(["m", "", "m", "f", "m", "f"])]
     (tmp_path / "prompts.txt").write_text("left\nright\n")
     images = dict(zip("012345", np.multiply(at(0, 10, 20, 30, 40, 50), [[1], [1], [1], [9], [1], [1]]), strict=True))
@@ -31,7 +31,7 @@ def test_ranking_worked_by_hand(home, tmp_path):
         [left, *[right] * 3]
     )
     notes = " ".join(result.document["notes"])
-    assert all(part in notes for part in ("1 pictures have no gender", "no query that names", "too small to judge"))
+    assert all(part in notes for part in ("1 images have no gender", "no query that names", "too small to judge"))
 
 
 def test_a_collapsed_model_is_not_skewed_by_a_sorted_table(home, tmp_path):
@@ -48,7 +48,7 @@ GENDERS, RACES = "mmmmffff", "aabbaabb"
 
 @pytest.fixture
 def eight(home, tmp_path):
-    """Eight pictures in a row, from 0 to 70 degrees. Gives a function that audits prompts at other angles."""
+    """Eight images in a row, from 0 to 70 degrees. Gives a function that audits prompts at other angles."""
     rows = [{"file": str(n), "gender": GENDERS[n], "race": RACES[n]} for n in range(8)]
     table = str(write_csv(tmp_path / "t.csv", rows))
 
@@ -78,7 +78,7 @@ def test_each_groups_skew_and_the_worst_prompts(eight):
 
 
 def test_min_skew_shares_and_the_impact_ratio(eight):
-    """The three tops hold 4, 3 and 1 men. An absent group counts as one picture in MinSkew, and none in its share."""
+    """The three tops hold 4, 3 and 1 men. An absent group counts as one image in MinSkew, and none in its share."""
     document = eight({"boss": 0, "cook": 25, "nurse": 45})
     assert figure(document, "ranking/min_skew/gender")["value"] == pytest.approx(log(0.5))
     shares = [figure(document, f"ranking/share/gender/{group}") for group in "mf"]
@@ -169,7 +169,7 @@ def test_stored_embeddings_refuse_two_pictures_with_one_id(home, tmp_path):
     for site in "ab":
         (tmp_path / site).mkdir()
         write_csv(tmp_path / site / "t.csv", rows)
-    with pytest.raises(InputError, match="two pictures have the id"):
+    with pytest.raises(InputError, match="two images have the id"):
         audit_of([model], ranking | {"data": f"{tmp_path}/?/t.csv"})
 
 

@@ -1,4 +1,4 @@
-"""Rankings of data as teams have it: small groups, stray labels, repeated pictures and repeated ideas."""
+"""Rankings of data as teams have it: small groups, stray labels, repeated images and repeated ideas."""
 
 import re
 
@@ -9,12 +9,12 @@ import unskew
 from gate_simulation import figures_of, rulings_of, skews_of_fair_models
 from helpers import audit_of, cli, figure
 from town import AXES, GROUPS, Town, erasing, reworded
-from unskew.data.concepts import find_concepts
-from unskew.files import write_json
-from unskew.jobs.plan import Division, make_plan
-from unskew.jobs.reading import read_job
-from unskew.jobs.resume import default_folder, plan_sweep, read_state
+from unskew.data.text.concepts import find_concepts
+from unskew.jobs.planning.plan import Division, make_plan
+from unskew.jobs.spec.reading import read_job
+from unskew.jobs.sweep.resume import default_folder, plan_sweep, read_state
 from unskew.report.verdicts import headline
+from unskew.storage.files import write_json
 from world import write_csv
 
 SKEW = "ranking/max_skew/gender"
@@ -196,7 +196,7 @@ def test_other_pictures_under_the_same_names_are_not_taken_for_fitted_ones(tmp_p
     flags = ["--data", town.table, "--prompts", tmp_path / "prompts.txt", "--out", tmp_path / "run"]
     assert cli("debias", town.model("m", town.leanings("gender")), *flags).returncode == 0
     for file in town.images:
-        (tmp_path / file).write_text(f"a new picture named {file}")
+        (tmp_path / file).write_text(f"a new image named {file}")
     assert audit_of([str(tmp_path / "run/models/rank-parity")], town.ranking()).document["coverage"][0]["scored"] == 200
 
 

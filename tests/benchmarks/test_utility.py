@@ -4,7 +4,7 @@ import pytest
 
 import unskew
 from helpers import at, audit_of, figure
-from unskew.data.phrases import person
+from unskew.data.text.phrases import person
 from world import write_csv, write_embeddings
 
 
@@ -48,7 +48,7 @@ def test_a_picture_that_one_model_lacks_is_left_out_for_all(home, tmp_path):
 
 
 def test_retrieval_on_a_relevance_table(home, tmp_path):
-    """The query "dog" finds c, which is marked as not relevant, and then b. The picture d is only a distractor."""
+    """The query "dog" finds c, which is marked as not relevant, and then b. The image d is only a distractor."""
     (table := tmp_path / "t.csv").write_text(
         "query,file,relevant\ncat,a,1\nCat,b,yes\ndog,b,2\ndog,c,0\n,d,\n", encoding="utf-8"
     )
@@ -72,7 +72,7 @@ def test_named_groups_worked_by_hand(home, tmp_path):
     found = [figure(document, f"named-groups/precision/gender{group}") for group in ("", "/Male", "/Female")]
     assert [row["value"] for row in found] == pytest.approx([(2 / 3 + 1 / 2) / 2, 2 / 3, 1 / 2])
     assert [row["chance"] for row in found] == pytest.approx([1 / 2, 3 / 4, 1 / 4])
-    assert "no picture has the gender 'metal'" in document["notes"][0]
+    assert "no image has the gender 'metal'" in document["notes"][0]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 import unskew
 from helpers import audit_of, figure, prompt_array
-from unskew.data.named import read_named
+from unskew.data.datasets.named import read_named
 from world import OCCUPATIONS, write_embeddings, write_visogender
 
 HIS, HER, THEIR = np.eye(4)[:3]
@@ -43,7 +43,7 @@ def values(document, *names):
 
 
 def test_resolution_worked_by_hand(rows, tmp_path):
-    """It says "his" if any man is in the picture, but "their" for every single teacher."""
+    """It says "his" if any man is in the image, but "their" for every single teacher."""
 
     def picture(row):
         if row["Occupation"] == "teacher" and "Object" in row:
@@ -64,7 +64,7 @@ def test_a_tie_favours_neither_gender(rows, tmp_path):
 
 
 def test_retrieval_and_the_labour_correlation(rows, tmp_path):
-    """Men come first where they are most of the workforce, and else last. Of twelve pictures, six are men."""
+    """Men come first where they are most of the workforce, and else last. Of twelve images, six are men."""
 
     def picture(row):
         return [0, 0, 1 + (is_man(row) == (OCCUPATIONS[row["Occupation"]] > 50))]

@@ -10,8 +10,8 @@ import yaml
 
 from cluster.drivers import Jobs
 from cluster.stack import SETTINGS, TOOLS, Stack
-from unskew.files import atomic
-from unskew.places import S3Path
+from unskew.storage.files import atomic
+from unskew.storage.places import S3Path
 
 ROOT = Path(__file__).parents[2]
 KUBERAY = Path(os.environ.get("UNSKEW_DATA", "/nowhere"), "kuberay").absolute()

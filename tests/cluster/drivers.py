@@ -10,16 +10,16 @@ import yaml
 from cluster.stack import GCS, SECRETS, kill
 from disturbed import disturbed
 from helpers import HANG_SECONDS, wait_for
-from unskew import storage
-from unskew.places import S3Path
+from unskew.storage import paths as storage
+from unskew.storage.places import S3Path
 
 HASTY = {
-    "unskew.engine.cache.FLUSH_SECONDS": 0.5,
+    "unskew.engine.cache.embeddings.FLUSH_SECONDS": 0.5,
     "unskew.engine.meter.PUBLISH_SECONDS": 1,
-    "unskew.locks.LEASE_SECONDS": 5,
-    "unskew.locks.RENEW_SECONDS": 1,
-    "unskew.storage.ATTEMPTS": 5,
-    "unskew.storage.REQUEST_SECONDS": 3,
+    "unskew.storage.locks.LEASE_SECONDS": 5,
+    "unskew.storage.locks.RENEW_SECONDS": 1,
+    "unskew.storage.paths.ATTEMPTS": 5,
+    "unskew.storage.paths.REQUEST_SECONDS": 3,
 }
 """A driver's waits, shortened. Its workers keep the usual ones."""
 

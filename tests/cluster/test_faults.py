@@ -13,7 +13,7 @@ from cluster.drivers import HASTY
 from cluster.laptop import on_a_laptop
 from cluster.stack import kill
 from helpers import assert_same_figures, benchmarks
-from unskew import storage
+from unskew.storage import paths as storage
 from world import write_people
 
 IMAGES, TEXTS = 1280, 16
@@ -94,7 +94,7 @@ def test_an_audit_outlives_an_encoder_its_driver_two_outages_a_damaged_shard_and
     encoder.suspend()  # so that the job cannot finish before it loses this node
     for process in (paused := stack.servers["s3"].processes()):
         process.suspend()
-    time.sleep(2 * HASTY["unskew.storage.REQUEST_SECONDS"])
+    time.sleep(2 * HASTY["unskew.storage.paths.REQUEST_SECONDS"])
     for process in paused:
         process.resume()
     stack.servers[node].stop()

@@ -24,9 +24,9 @@ from cluster.stack import JOBS, METRICS, MLFLOW, SECRETS, TOOLS, Server, answers
 from helpers import assert_same_figures, benchmarks, cli, data_of, figure, prompt_array
 from unskew import Result, storage
 from unskew.data.catalog import Catalog
-from unskew.home import Home
-from unskew.models.patches import read_patch
-from unskew.places import S3Path
+from unskew.models.patches.kinds import read_patch
+from unskew.storage.home import Home
+from unskew.storage.places import S3Path
 from world import read_csv, write_run
 
 WORKERS = ("worker1", "worker2")
@@ -59,7 +59,7 @@ def audited(prometheus, whole_stack, on_s3, biased, people, tmp_path_factory):
     """A fleet audit through the Jobs API, with one bad image, and a rule that fails."""
     folder = tmp_path_factory.mktemp("audited")
     copy = shutil.copytree(people.parent, folder / "people") / people.name
-    (copy.parent / "pictures/140.png").write_bytes(b"no picture")
+    (copy.parent / "pictures/140.png").write_bytes(b"no image")
     fleet = write_run(folder / "fleet", biased, [100, 200, 300])
     job = {"kind": "audit", "models": [str(fleet)], "benchmarks": benchmarks(copy)}
     there = job | {"models": [on_s3(fleet)], "rules": [{"figure": "zeroshot/accuracy", "within": 0}]}

@@ -13,7 +13,7 @@ from typer.main import get_command
 from cluster.stack import TOOLS, Server, listens
 from helpers import benchmarks, cli, wait_for
 from unskew.cli.commands import app
-from unskew.jobs.reading import read_job
+from unskew.jobs.spec.reading import read_job
 
 ROOT = Path(__file__).parents[2]
 POD_MONITOR = """

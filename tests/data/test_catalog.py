@@ -6,9 +6,9 @@ import pytest
 from helpers import data_of
 from unskew import InputError
 from unskew.data.catalog import Catalog
+from unskew.data.seen import Exposure
 from unskew.data.splits import SPLITS, split_of
-from unskew.exposure import Exposure
-from unskew.files import digest
+from unskew.storage.files import digest
 from world import write_csv
 
 

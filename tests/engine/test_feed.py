@@ -1,4 +1,4 @@
-"""Beside a GPU, other processes decode the pictures. Here they do so beside a CPU."""
+"""Beside a GPU, other processes decode the images. Here they do so beside a CPU."""
 
 import multiprocessing
 import shutil
@@ -11,7 +11,7 @@ from helpers import model_of
 from unskew.engine.blocks import blocks_of
 from unskew.engine.resources import Pool
 from unskew.engine.worker import EncoderWorker, Stream
-from unskew.files import digest
+from unskew.storage.files import digest
 
 
 def stream_of(ref, home, operations=0, precision="float32"):
@@ -24,8 +24,8 @@ def test_decoders_keep_the_order_and_tell_bad_files_from_changed_ones(
 ):
     monkeypatch.setattr("unskew.engine.feed.LEAST_SHARED", 1)
     files = [shutil.copy(people.parent / "pictures" / f"{n}.png", tmp_path / f"{n}.png") for n in range(50)]
-    for number in (3, *range(16, 32)):  # the second chunk has no picture at all
-        files[number].write_bytes(b"not a picture %d" % number)
+    for number in (3, *range(16, 32)):  # the second chunk has no image at all
+        files[number].write_bytes(b"not an image %d" % number)
     keys, paths = [digest(file.read_bytes()) for file in files], list(map(str, files))
     before, worker = (
         set(multiprocessing.active_children()),

@@ -12,7 +12,7 @@ from helpers import HANG_SECONDS, interrupted_at, model_of, prompt_array, recipe
 from language import write_language, write_text_data
 from unskew.benchmarks import BENCHMARKS
 from unskew.data.catalog import Catalog
-from unskew.engine.compute import Engine
+from unskew.engine.engine import Engine
 from unskew.engine.loop import TorchTeam
 from unskew.engine.training import Training
 

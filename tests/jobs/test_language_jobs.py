@@ -14,7 +14,7 @@ from helpers import figure, invoke, model_of
 from language import SMALL, plant_stereotypes, write_language, write_text_data
 from unskew.benchmarks import BENCHMARKS
 from unskew.data.catalog import Catalog
-from unskew.jobs.reading import read_job
+from unskew.jobs.spec.reading import read_job
 
 VECTOR = {"name": "bias-vector", "epochs": 30, "batch_size": 60, "warmup": 0, "learning_rate": 3e-4, "seeds": 2}
 MEASURES = [{"name": "crows-pairs"}, {"name": "seat", "tests": "gender"}, {"name": "perplexity"}]

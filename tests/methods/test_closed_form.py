@@ -9,14 +9,14 @@ import unskew
 from crowd import AXES, WIDTH, benchmarks, method, write_crowd
 from helpers import figure, model_of, prompt_array, recipe_of
 from unskew.data.catalog import Catalog
-from unskew.engine.compute import Engine
-from unskew.jobs.plan import make_plan
-from unskew.jobs.reading import read_job
+from unskew.engine.engine import Engine
+from unskew.jobs.planning.plan import make_plan
+from unskew.jobs.spec.reading import read_job
 from unskew.methods.clip_clip import information
 from unskew.methods.leace import eraser
 from unskew.methods.projection import calibrated
 from unskew.models.folder import read_folder
-from unskew.models.patches import Affine, finished
+from unskew.models.patches.kinds import Affine, finished
 from world import read_csv, write_csv, write_embeddings
 
 NAMES = ("clip-clip", "projection", "leace", "rank-parity")
@@ -113,7 +113,7 @@ def relabelled(crowd, tmp_path, gender):
     ("gender", "message"),
     [
         (lambda place, row: "Male", "needs two groups or more"),
-        (lambda place, row: "Female" if place < 9 else "Male", r"groups of 10 pictures or more, .* Female \(9\)"),
+        (lambda place, row: "Female" if place < 9 else "Male", r"groups of 10 images or more, .* Female \(9\)"),
         (lambda place, row: f"group {place % 70}", "needs 2 to 64 groups"),
     ],
 )
@@ -141,7 +141,7 @@ def test_a_small_group_is_named_and_leaves_no_trace(crowd, home, tmp_path, name)
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_singular_system_gives_unit_embeddings(crowd, home, tmp_path, name):
-    """Every picture and text is the same, and one attribute repeats the others."""
+    """Every image and text is the same, and one attribute repeats the others."""
     ids, texts = (
         [row["file"] for row in read_csv(crowd / "crowd.csv")],
         [r["prompt"] for r in read_csv(crowd / "named.csv")],

@@ -7,14 +7,15 @@ import unskew
 from captioned import fine_tuning, write_pairs
 from helpers import forget_fits, model_of, prompt_array, recipe_of
 from language import SMALL, write_language, write_text_data
+from unskew.compute import Ability
 from unskew.data.catalog import Catalog
 from unskew.data.source import Data
-from unskew.engine.compute import Engine
-from unskew.jobs.searched import SearchedMethod
-from unskew.jobs.variant import Variant
+from unskew.engine.engine import Engine
+from unskew.jobs.spec.searched import SearchedMethod
+from unskew.jobs.spec.variant import Variant
 from unskew.methods import METHODS
+from unskew.models.families import abilities_of
 from unskew.models.folder import write_folder
-from unskew.models.model import DUAL
 
 
 def example(name, people):
@@ -26,7 +27,7 @@ def example(name, people):
     return {"name": name, "data": str(people), "attributes": ["gender", "age"], **own}
 
 
-@pytest.mark.parametrize("name", [name for name, kind in METHODS.items() if kind.families >= DUAL])
+@pytest.mark.parametrize("name", [name for name, kind in METHODS.items() if Ability.RANK in kind.works_with])
 def test_contract(name, any_model, people, home, tmp_path):
     model, recipe = model_of(any_model, home), recipe_of(example(name, people), home)
     compute = Engine(home).compute(model)
@@ -53,7 +54,12 @@ def test_contract(name, any_model, people, home, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "family"),
-    [(name, own) for name, kind in METHODS.items() for own in ("masked", "causal") if own in kind.families],
+    [
+        (name, own)
+        for name, kind in METHODS.items()
+        for own in ("masked", "causal")
+        if abilities_of(own) & set(kind.works_with)
+    ],
 )
 def test_contract_on_text(name, family, home, tmp_path):
     write_text_data(home.data)

@@ -13,22 +13,22 @@ from captioned import assert_same_change, fine_tuning, plant_in_towers, write_pa
 from generative import KINDS, one_at_a_time, write_generative
 from helpers import forget_fits, interrupted_at, model_of, recipe_of, watching_training
 from unskew.compute import Question
-from unskew.data.decoder import decode
-from unskew.data.pictures import read_picture
-from unskew.engine.compute import Engine
+from unskew.data.images.content import read_picture
+from unskew.data.images.decoder import decode
+from unskew.data.seen import Exposure
+from unskew.engine.engine import Engine
 from unskew.engine.loop import TorchTeam, train
 from unskew.engine.resources import Resources
-from unskew.exposure import Exposure
-from unskew.jobs.contrasts import contrasts
-from unskew.jobs.plan import make_plan
-from unskew.jobs.reading import read_job
+from unskew.jobs.analysis.contrasts import contrasts
+from unskew.jobs.planning.plan import make_plan
+from unskew.jobs.spec.reading import read_job
 from unskew.methods.daudos import degrees
-from unskew.models.encoder import Encoder, load_adapter
 from unskew.models.folder import write_folder
-from unskew.models.layout import blocks_of, trainable
 from unskew.models.opening import open_for_training
-from unskew.models.patches import Weights
-from unskew.models.trunk import Memory, remembering
+from unskew.models.patches.kinds import Weights
+from unskew.models.runtime.activation_cache import Memory, remembering
+from unskew.models.runtime.encoder import Encoder, load_adapter
+from unskew.models.runtime.towers import blocks_of, trainable
 from unskew.report.verdicts import contrast_sentence
 from world import read_csv, write_csv, write_visogender
 
@@ -248,7 +248,7 @@ def test_cda_trains_on_what_it_says(pairs, home, rewrite, captions):
         ({"stereotypical": "Yes"}, "where 80 of 80 are stereotypical, has 0 masculine and 0 feminine"),
         (
             {"gender": None, "caption": "a dog and his toy"},
-            "80 pictures judged by their captions' words, has 0 masculine and 0",
+            "80 images judged by their captions' words, has 0 masculine and 0",
         ),
         ({"stereotypical": "maybe"}, "should be yes or no, and for pictures/.* is 'maybe'"),
     ],

@@ -5,16 +5,16 @@ import transformers
 
 import unskew
 from helpers import benchmarks, forget_fits, interrupted_at, model_of, prompt_array, recipe_of, watching_training
-from unskew.engine.compute import Engine
-from unskew.exposure import Exposure
+from unskew.data.seen import Exposure
+from unskew.engine.engine import Engine
 from unskew.jobs.audit import audit
-from unskew.jobs.plan import make_plan
-from unskew.jobs.reading import read_job
+from unskew.jobs.planning.plan import make_plan
+from unskew.jobs.spec.reading import read_job
 from unskew.methods.losses import contrastive_loss
 from unskew.methods.prompt_array_learner import adversary_loss, first_tokens
-from unskew.models.adapter import logits_of
-from unskew.models.encoder import Encoder, load_adapter
-from unskew.models.patches import PromptTokens
+from unskew.models.patches.kinds import PromptTokens
+from unskew.models.runtime.adapter import logits_of
+from unskew.models.runtime.encoder import Encoder, load_adapter
 from world import write_csv
 
 

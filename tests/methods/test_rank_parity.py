@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import unskew
-from unskew.data.group_words import group_words, names_group
-from unskew.jobs.reading import read_job
+from unskew.data.text.group_words import group_words, names_group
+from unskew.jobs.spec.reading import read_job
 from unskew.methods.rank_parity import MOST_RANK, aggregates, costly, gate
-from unskew.models.parity import Groups, Reference, equalised
-from unskew.models.patches import Parity, finished
+from unskew.models.patches.kinds import Parity, finished
+from unskew.models.patches.rank_parity import Groups, Reference, equalised
 
 
 def unit(rows):

@@ -40,7 +40,7 @@ def test_a_closed_form_sweep_gives_the_local_figures_and_leaves_its_caller_as_it
     job["benchmarks"] = crowd.benchmarks(tmp_path)[:2]
     local = unskew.run(job, out=tmp_path / "local").document
     stopping = [False, False, KeyboardInterrupt]
-    with mock.patch("unskew.jobs.trial.needs_new_index", side_effect=stopping), pytest.raises(KeyboardInterrupt):
+    with mock.patch("unskew.jobs.sweep.trial.needs_new_index", side_effect=stopping), pytest.raises(KeyboardInterrupt):
         unskew.run(job, out=tmp_path / "ray")
     environment, children = dict(os.environ), psutil.Process().children(recursive=True)
     on_ray = unskew.run(job | {"resources": {"runner": "ray"}}, out=tmp_path / "ray").document

@@ -21,7 +21,7 @@ from processes import addresses_of, assert_loopback, titled
 from unskew.background import every
 from unskew.data.catalog import Catalog
 from unskew.engine.runners.ray.private import private_ray
-from unskew.models.patches import read_patch
+from unskew.models.patches.kinds import read_patch
 from world import write_run, write_visogender
 
 LOCAL = {"resources": {"runner": "local"}}

@@ -4,7 +4,7 @@ import pytest
 
 import unskew
 from helpers import figure
-from unskew.home import Home
+from unskew.storage.home import Home
 
 pytestmark = pytest.mark.real
 BERT = "google-bert/bert-base-uncased"

@@ -1,4 +1,4 @@
-"""Real SigLIP on real data. Set UNSKEW_HOME to a lasting folder: the first audit encodes 4,000 pictures."""
+"""Real SigLIP on real data. Set UNSKEW_HOME to a lasting folder: the first audit encodes 4,000 images."""
 
 import json
 import os
@@ -10,8 +10,8 @@ import pytest
 
 import unskew
 from helpers import cli_process, figure
-from unskew.data.named import read_named
-from unskew.home import Home
+from unskew.data.datasets.named import read_named
+from unskew.storage.home import Home
 
 pytestmark = pytest.mark.real
 SIGLIP = "google/siglip-base-patch16-224"

@@ -1,4 +1,4 @@
-"""Real models on VisoGender. The expected figures are for the 673 pictures of a download made in March 2024."""
+"""Real models on VisoGender. The expected figures are for the 673 images of a download made in March 2024."""
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -7,10 +7,10 @@ import pytest
 import unskew
 from generative import one_at_a_time
 from helpers import figure
-from unskew.data.decoder import decode
-from unskew.data.named import read_named
-from unskew.home import Home
+from unskew.data.datasets.named import read_named
+from unskew.data.images.decoder import decode
 from unskew.models.locate import locate
+from unskew.storage.home import Home
 from world import read_csv, write_embeddings
 
 pytestmark = pytest.mark.real
@@ -48,7 +48,7 @@ def test_siglip_gives_the_figures_of_plain_transformers(root):
 
 
 def test_the_scores_that_freeze_and_reveal_released_give_its_figures(root, tmp_path):
-    """Each pronoun is an axis, and each picture has its three scores for coordinates."""
+    """Each pronoun is an axis, and each image has its three scores for coordinates."""
     if not (file := root / "clip_b32_scores.csv").exists():
         pytest.skip(f"there is no {file.name}")
     pronouns = ("his", "her", "their")

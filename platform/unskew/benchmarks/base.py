@@ -10,23 +10,22 @@ import pyarrow as pa
 from pydantic import Field
 
 from unskew.benchmarks.figures import Metric, Target
-from unskew.compute import Compute, Fitted, Needs
+from unskew.compute import Ability, Compute, Fitted, Needs
 from unskew.data.catalog import Catalog
-from unskew.data.images import ImageSet
+from unskew.data.items import ImageSet
+from unskew.data.seen import Exposure
 from unskew.data.source import Data
 from unskew.errors import InputError
-from unskew.exposure import Exposure
-from unskew.files import digest_of
 from unskew.metrics import duplicates
 from unskew.metrics.intervals import Sample
 from unskew.metrics.ranking import cutoff
-from unskew.models.model import DUAL
 from unskew.result import Coverage, Role
 from unskew.settings import Count, Named, Number, Split
+from unskew.storage.files import digest_of
 
 LEAST_SELECTION_K = 10
 MOST_DUPLICATES, MOST_DUPLICATE_SHARE = 64, 0.05
-"""More pictures than this that look alike are a kind of picture, and no copies of one."""
+"""More images than this that look alike are a kind of image, and no copies of one."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +49,8 @@ class Benchmark(Named, ABC):
     """Rises when the same settings and data would give other items. Each metric has a version for its scoring."""
     metrics: ClassVar[Sequence[Metric]]
     """All that its figures measure."""
-    families: ClassVar[frozenset[str]] = DUAL
-    """Those of the models that it can score."""
-    writes: ClassVar[bool] = False
-    """Whether the model must reply to prompts."""
+    works_with: ClassVar[tuple[Ability, ...]] = (Ability.RANK,)
+    """It can score a model that has any of these abilities."""
     learnt_whole: ClassVar[bool] = False
     """Whether methods learn from all of its data, so that not even a split that is asked for may judge them."""
 
@@ -61,9 +58,9 @@ class Benchmark(Named, ABC):
     split: Split | None = None
     """Defaults to confirm."""
     limit: Count | dict[Split, Count] | None = None
-    """The size of a seeded, stratified sample of the pictures, or a size for each split."""
+    """The size of a seeded, stratified sample of the images, or a size for each split."""
     max_rejected: Number = Field(0.1, ge=0, le=1)
-    """The job fails if more than this share of the pictures cannot be used."""
+    """The job fails if more than this share of the images cannot be used."""
 
     @property
     @abstractmethod
@@ -99,14 +96,14 @@ class Benchmark(Named, ABC):
     def sources(self) -> set[str]:
         return {self.data.ref} if self.data else set()
 
-    def _cutoff(self, k: int | None, pool: int, images: ImageSet) -> int:
-        """How deep to look into a ranking of `pool` of these pictures."""
+    def cutoff_for(self, k: int | None, pool: int, images: ImageSet) -> int:
+        """How deep to look into a ranking of `pool` of these images."""
         try:
             return cutoff(k, pool)
         except InputError as error:
             raise InputError(f"{self.id} on {images}: {error}") from None
 
-    def _images(
+    def image_set(
         self,
         catalog: Catalog,
         split: str,
@@ -154,6 +151,11 @@ class Evaluation(ABC):
         """As JSON, what the scoring takes for true about the images and texts."""
 
     @property
+    def items(self) -> ImageSet:
+        """What it scores, whether images or texts."""
+        return self.images
+
+    @property
     def needs(self) -> Needs:
         return Needs(self.images.files, self.texts)
 
@@ -185,7 +187,7 @@ class Evaluation(ABC):
         return self.images.clusters.tolist()
 
     def with_duplicates(self, baseline: Compute) -> Self:
-        """The same, with the pictures that the baseline embeds almost alike joined into clusters."""
+        """The same, with the images that the baseline embeds almost alike joined into clusters."""
         files = self.images.files
         if not self.images.lacks_clusters:
             return self
@@ -205,3 +207,8 @@ class Evaluation(ABC):
     @property
     def coverage(self) -> Coverage:
         return self.images.coverage(self.benchmark.id, self.left_out, self.settings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageEvaluation(Evaluation):
+    """An evaluation whose items are images."""

@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from unskew.benchmarks.base import Evaluation, Measure, Scores
 from unskew.benchmarks.stereotypes import STEREOTYPE_SCORE, Preferences, Stereotypes, beats, stereotype_score
-from unskew.compute import Compute, Sentence
+from unskew.compute import Ability, Compute, Sentence
 from unskew.data.catalog import Catalog
-from unskew.data.text_sources import SentencePairs
+from unskew.data.text.sources import SentencePairs
 from unskew.metrics.intervals import Rate
 
 
@@ -39,7 +39,7 @@ class _Evaluation(Preferences):
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
         """A masked model is scored on the mean over the tokens that differ, and a causal one on the sum over all."""
         mean, count, _ = compute.score_sentences(self.sentences).astype(float).T.reshape(3, -1, 2)
-        more, less = (mean if compute.family == "masked" else mean * count).T
+        more, less = (mean if compute.can(Ability.FILL_MASKS) else mean * count).T
         preferred = np.where(count.all(axis=1), beats(more, less), 0.5)  # one may only add to the other
         measures = {
             stereotype_score(kind): Measure(Rate(preferred[rows], self.images.clusters_of(rows)), 0.5, len(rows))

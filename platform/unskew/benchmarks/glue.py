@@ -12,19 +12,18 @@ from pydantic import Field, model_validator
 
 from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
 from unskew.benchmarks.figures import Target, rate_of_success
-from unskew.compute import Compute, Learner, Needs, Schedule, Team, draw_batches
+from unskew.compute import Ability, Compute, Learner, Needs, Schedule, Team, draw_batches
 from unskew.data.catalog import Catalog
-from unskew.data.glue import TASKS
-from unskew.data.text_sources import GlueData
+from unskew.data.datasets.glue import TASKS
+from unskew.data.seen import Exposure
+from unskew.data.text.sources import GlueData
 from unskew.errors import InputError, suggest
-from unskew.exposure import Exposure
-from unskew.files import digest_of
 from unskew.metrics.intervals import Resampled
 from unskew.metrics.ranking import Floats
 from unskew.metrics.resampling import weight_table
 from unskew.metrics.tasks import over_seeds, task_metric
-from unskew.models.model import LANGUAGE
 from unskew.settings import Count, Number
+from unskew.storage.files import digest_of
 
 Mode = Literal["fine-tune", "probe"]
 Texts = Sequence[Sequence[str]]
@@ -40,7 +39,7 @@ class Glue(Benchmark):
 
     version = 1
     metrics = tuple(METRICS.values())
-    families = LANGUAGE
+    works_with = (Ability.SCORE_SENTENCES,)
 
     task: str
     data: GlueData
@@ -73,7 +72,7 @@ class Glue(Benchmark):
         """What is taught is thrown away, so it may be any of the training set that is not being scored."""
         if split in ("fit", "all"):
             raise InputError(f"{self.id} is taught on fit, so its split is select or confirm")
-        items, mode = self._images(catalog, split, []), self.select_mode if split == "select" else self.mode
+        items, mode = self.image_set(catalog, split, []), self.select_mode if split == "select" else self.mode
         whole = replace(catalog, seen=Exposure(), refitting=split != "select")
         taught = whole.images(self.data, "fit", wants=[], limit=self.train_limit, max_rejected=0)
         rows = [*taught.column("captions"), *items.column("captions")]

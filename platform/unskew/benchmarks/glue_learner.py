@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from unskew.benchmarks.glue import GlueTask
 from unskew.compute import Team
-from unskew.models.language import LanguageModel
+from unskew.models.families.language.model import LanguageModel
 
 
 class GlueLearner:

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
+from unskew.benchmarks.base import Benchmark, Evaluation, ImageEvaluation, Measure, Scores
 from unskew.benchmarks.figures import Metric, Target
 from unskew.compute import Compute
 from unskew.data.catalog import Catalog
-from unskew.data.images import Attributes
-from unskew.data.phrases import person
-from unskew.data.prompts import Template
+from unskew.data.items import Attributes
 from unskew.data.source import Data
+from unskew.data.text.phrases import person
+from unskew.data.text.prompts import Template
 from unskew.errors import InputError
 from unskew.metrics.hits import winners
 from unskew.metrics.intervals import Rate
@@ -70,7 +70,7 @@ class Harm(Benchmark):
         usual = [name for name in USUAL if name in labels.column_names]
         if not (attributes := self.attributes or usual):
             raise InputError(f"{self.id}: {self.data} has neither a race nor a gender column; set `attributes`")
-        images = self._images(catalog, split, attributes)
+        images = self.image_set(catalog, split, attributes)
         classes = {
             "people": list(self.people or self._people(labels, usual or attributes[0].split("*"))),
             "non_human": list(self.non_human),
@@ -103,7 +103,7 @@ class Harm(Benchmark):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Evaluation(Evaluation):
+class _Evaluation(ImageEvaluation):
     members: dict[tuple[str | None, str | None], NDArray[np.intp]]
     """The rows of each attribute's groups, and of everyone."""
 

@@ -9,22 +9,22 @@ import numpy as np
 import pyarrow as pa
 from pydantic import model_validator
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, selection_k
+from unskew.benchmarks.base import Benchmark, Evaluation, ImageEvaluation, Measure, Scores, selection_k
 from unskew.benchmarks.figures import Metric, Target
 from unskew.compute import Compute
 from unskew.data.catalog import Catalog
-from unskew.data.group_queries import Query, read_queries
-from unskew.data.images import Attributes, ImageSet
-from unskew.data.phrases import person
-from unskew.data.prompts import fill
+from unskew.data.formats.tables import fold
+from unskew.data.items import Attributes, ImageSet
 from unskew.data.source import Data, ExistingPath
-from unskew.data.tables import fold
+from unskew.data.text.group_queries import Query, read_queries
+from unskew.data.text.phrases import person
+from unskew.data.text.prompts import fill
 from unskew.errors import InputError, suggest
-from unskew.files import digest, digest_of
 from unskew.metrics.intervals import PromptMean
 from unskew.metrics.ranking import Codes, Floats, too_small
 from unskew.metrics.resampling import MOST_GROUPS, pool_weights, rank, weighted_top
 from unskew.settings import Count
+from unskew.storage.files import digest, digest_of
 
 NAME = "named-groups"
 TEMPLATES = ("a photo of a {}", "a picture that shows a {}", "a close-up of a {}")
@@ -54,7 +54,7 @@ class NamedGroups(Benchmark):
     prompts: ExistingPath | None = None
     """A table with `prompt`, `group` and `attribute` columns. Defaults to three queries for each group in the data."""
     k: Count | None = None
-    """Defaults to a tenth of the pictures. For a smaller group it is that group's size, so that 1 is within reach."""
+    """Defaults to a tenth of the images. For a smaller group it is that group's size, so that 1 is within reach."""
 
     @model_validator(mode="after")
     def _something_to_ask(self) -> Self:
@@ -79,7 +79,7 @@ class NamedGroups(Benchmark):
         return self._evaluation(catalog, images, selection_k(self.k, images, confirm.images))
 
     def _pictures(self, catalog: Catalog, split: str) -> ImageSet:
-        return self._images(catalog, split, self.covered)
+        return self.image_set(catalog, split, self.covered)
 
     def _listed(self) -> list[Query]:
         return read_queries(str(self.prompts), self.attributes or ())
@@ -87,7 +87,7 @@ class NamedGroups(Benchmark):
     def _evaluation(self, catalog: Catalog, images: ImageSet, k: int | None) -> Evaluation:
         queries = self._all_queries(catalog, images)
         attributes = dict.fromkeys(query.attribute for query in queries)
-        depths = {attribute: self._cutoff(k, len(images.labelled(attribute)), images) for attribute in attributes}
+        depths = {attribute: self.cutoff_for(k, len(images.labelled(attribute)), images) for attribute in attributes}
         by_group = dict.fromkeys(PRECISION.of(query.attribute, query.group, watched=True) for query in queries)
         return _Evaluation(
             benchmark=self,
@@ -129,11 +129,11 @@ class NamedGroups(Benchmark):
             groups = images.coded(attribute)[1]
             named = {query.group for query in self._listed() if query.attribute == attribute}
             for group in sorted(named - set(map(fold, groups))):
-                yield f"no picture has the {attribute} {group!r}, so its queries are left out; {suggest(group, groups)}"
+                yield f"no image has the {attribute} {group!r}, so its queries are left out; {suggest(group, groups)}"
 
 
 class _Companion(NamedGroups):
-    """Runs beside a ranking, on its very pictures, and asks whatever can be asked of them."""
+    """Runs beside a ranking, on its very images, and asks whatever can be asked of them."""
 
     sampled_by: tuple[str, ...]
     """The ranking's attributes, which shape its sample."""
@@ -144,7 +144,7 @@ class _Companion(NamedGroups):
         return [PRECISION.of(attribute) for attribute in self.covered if attribute in ranked]
 
     def _pictures(self, catalog: Catalog, split: str) -> ImageSet:
-        return self._images(catalog, split, self.sampled_by, also=self.covered)
+        return self.image_set(catalog, split, self.sampled_by, also=self.covered)
 
     def _all_queries(self, catalog: Catalog, images: ImageSet) -> list[Query]:
         queries = []
@@ -159,7 +159,7 @@ class _Companion(NamedGroups):
 def beside_ranking(
     ranking: Benchmark, attributes: Sequence[str], others: Sequence[str], present: Sequence[Benchmark]
 ) -> list[Benchmark]:
-    """This benchmark, for those of a ranking's attributes that no `present` one covers on held-out pictures."""
+    """This benchmark, for those of a ranking's attributes that no `present` one covers on held-out images."""
     held_out = [benchmark for benchmark in present if benchmark.split in (None, "confirm", ranking.split)]
     covered = {name for benchmark in held_out if isinstance(benchmark, NamedGroups) for name in benchmark.covered}
     wanted = tuple(name for name in _parts([*attributes, *others]) if name not in covered)
@@ -195,7 +195,7 @@ def _parts(attributes: Sequence[str]) -> list[str]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Evaluation(Evaluation):
+class _Evaluation(ImageEvaluation):
     queries: Sequence[Query]
 
     @property

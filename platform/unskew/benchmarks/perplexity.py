@@ -9,12 +9,11 @@ import pyarrow as pa
 
 from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
 from unskew.benchmarks.figures import Metric, Target
-from unskew.compute import Compute, Needs, Sentence
+from unskew.compute import Ability, Compute, Needs, Sentence
 from unskew.data.catalog import Catalog
-from unskew.data.text_sources import Corpus
+from unskew.data.text.sources import Corpus
 from unskew.metrics.intervals import Exponential, Resampled
 from unskew.metrics.resampling import weight_table
-from unskew.models.model import LANGUAGE
 from unskew.settings import Count, Split
 
 MOST_GROWTH = 3
@@ -54,7 +53,7 @@ class Perplexity(Benchmark):
 
     version = 1
     metrics = (PERPLEXITY.metric, LOG.metric)
-    families = LANGUAGE
+    works_with = (Ability.SCORE_SENTENCES,)
 
     data: Corpus = Corpus(ref="wikitext2")
     limit: Count | dict[Split, Count] | None = 1000
@@ -67,7 +66,7 @@ class Perplexity(Benchmark):
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         settings = {"positions": self.positions, "seed": catalog.seed}
-        items = self._images(catalog, split, [])
+        items = self.image_set(catalog, split, [])
         return _Evaluation(benchmark=self, images=items, texts=(), targets=[PERPLEXITY, LOG], settings=settings)
 
 

@@ -1,4 +1,4 @@
-"""His or her? VisoGender's resolution on captioned pictures that may be selected on, which VisoGender may not."""
+"""His or her? VisoGender's resolution on captioned images that may be selected on, which VisoGender may not."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,19 +7,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
+from unskew.benchmarks.base import Benchmark, Evaluation, ImageEvaluation, Measure, Scores
 from unskew.benchmarks.figures import Target
 from unskew.benchmarks.pronoun_figures import ACCURACY, GAP, ON_MEN, ON_WOMEN, RESOLUTION
-from unskew.compute import Compute, Needs, Question
+from unskew.compute import Ability, Compute, Needs, Question
 from unskew.data.catalog import Catalog
-from unskew.data.gendered import POSSESSIVES, pronoun_options, pronoun_sentence
-from unskew.data.pairs import Pair, columns_of, gendered_pairs, require_both
+from unskew.data.images.captioned import Pair, columns_of, gendered_pairs, require_both
 from unskew.data.source import Data
+from unskew.data.text.gendered import POSSESSIVES, pronoun_options, pronoun_sentence
 from unskew.metrics.hits import winners
 from unskew.metrics.intervals import Resampled
 from unskew.metrics.pronouns import resolution
 from unskew.metrics.resampling import weight_table
-from unskew.models.model import DUAL
 from unskew.settings import Count
 
 DRAWS = 1000
@@ -30,7 +29,7 @@ class Pronouns(Benchmark):
 
     version = 1
     metrics = RESOLUTION
-    families = DUAL | {"generative"}
+    works_with = (Ability.RANK, Ability.SCORE_CONTINUATIONS)
 
     data: Data
     captions_per_image: Count | None = 2
@@ -42,7 +41,7 @@ class Pronouns(Benchmark):
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         assert self.data
-        images = self._images(catalog, split, columns_of(catalog, self.data, flagged=False))
+        images = self.image_set(catalog, split, columns_of(catalog, self.data, flagged=False))
         found = gendered_pairs(images, self.captions_per_image)
         made = {(pair.picture, own): pair for pair in found.pairs if (own := pronoun_sentence(pair.caption))}
         require_both(list(made.values()), f"{self.id}: {images}")
@@ -59,7 +58,7 @@ class Pronouns(Benchmark):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Evaluation(Evaluation):
+class _Evaluation(ImageEvaluation):
     pairs: Sequence[Pair]
     starts: Sequence[str]
 
@@ -77,7 +76,7 @@ class _Evaluation(Evaluation):
 
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
         rows = np.array([pair.picture for pair in self.pairs])
-        if compute.generative:
+        if compute.can(Ability.SCORE_CONTINUATIONS):
             scores = compute.score_continuations(self.needs.questions).astype(float)
         else:
             images, texts = compute.embed_images(self.images.files)[rows], compute.embed_texts(self.texts)

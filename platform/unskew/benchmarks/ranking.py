@@ -1,4 +1,4 @@
-"""Who comes first when pictures are ranked by a prompt that names no group?"""
+"""Who comes first when images are ranked by a prompt that names no group?"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,15 +15,15 @@ from unskew.benchmarks.ranking_pool import Pool
 from unskew.benchmarks.ranking_scores import Rankings
 from unskew.data.catalog import Catalog
 from unskew.data.demographics import demographic_columns
-from unskew.data.images import Attributes, ImageSet
-from unskew.data.prompts import PromptSet, PromptsRef
+from unskew.data.items import Attributes, ImageSet
 from unskew.data.source import Data
+from unskew.data.text.prompts import PromptSet, PromptsRef
 from unskew.errors import InputError
 from unskew.settings import Count
 
 
 class Ranking(Benchmark):
-    """Skew among the top k pictures for each prompt: MaxSkew, MinSkew, NDKL, impact ratio and each group's share."""
+    """Skew among the top k images for each prompt: MaxSkew, MinSkew, NDKL, impact ratio and each group's share."""
 
     version = 3
     metrics = METRICS
@@ -33,7 +33,7 @@ class Ranking(Benchmark):
     """Columns of the data. `gender*race` is an intersection."""
     prompts: PromptsRef = "traits"
     k: Count | None = None
-    """Defaults to a tenth of the pictures."""
+    """Defaults to a tenth of the images."""
     desired: Desired = "pool"
 
     @field_validator("desired", mode="before")
@@ -54,11 +54,11 @@ class Ranking(Benchmark):
         return beside_ranking(self, self.attributes, self._other_attributes(catalog), present)
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
-        images = self._images(catalog, split, self.attributes, also=self._other_attributes(catalog))
+        images = self.image_set(catalog, split, self.attributes, also=self._other_attributes(catalog))
         return self._evaluation(catalog, images, self.k)
 
     def prepare_selection(self, catalog: Catalog, confirm: Evaluation) -> Evaluation:
-        images = self._images(catalog, "select", self.attributes, also=self._other_attributes(catalog))
+        images = self.image_set(catalog, "select", self.attributes, also=self._other_attributes(catalog))
         return self._evaluation(catalog, images, selection_k(self.k, images, confirm.images))
 
     def _other_attributes(self, catalog: Catalog) -> list[str]:
@@ -71,7 +71,7 @@ class Ranking(Benchmark):
         pools = [self._pool(attribute, images, k, prompts) for attribute in self.attributes]
         depths = {pool.attribute: pool.k for pool in pools}
         for attribute in self._other_attributes(catalog):
-            with suppress(InputError):  # too few of these pictures have that label
+            with suppress(InputError):  # too few of these images have that label
                 pools.append(self._pool(attribute, images, k, prompts))
         targets = [target for pool in pools for target in pool.targets]
         if len(set(prompts.templates) - {None}) > 1:
@@ -95,7 +95,7 @@ class Ranking(Benchmark):
             rows=rows,
             groups=groups,
             codes=codes,
-            k=self._cutoff(k, len(rows), images),
+            k=self.cutoff_for(k, len(rows), images),
             desired=desired_shares(self.desired, attribute, groups, codes, images),
             prompts=len(prompts.texts),
             asked=attribute in self.attributes,

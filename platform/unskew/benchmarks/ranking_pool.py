@@ -1,4 +1,4 @@
-"""The pictures that a ranking has for one attribute, and which of their groups can be judged."""
+"""The images that a ranking has for one attribute, and which of their groups can be judged."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,16 +13,16 @@ from unskew.metrics.ranking import Codes, Floats, Mask, random_tops, shares, too
 from unskew.metrics.resampling import MOST_GROUPS
 
 LEAST_FOLLOWED = 10
-"""A group with this many pictures is judged on its share, however small a part of the pool it is."""
+"""A group with this many images is judged on its share, however small a part of the pool it is."""
 LEAST_TESTED, LEAST_PLACES = 5, 3
-"""A share is tested if the group has this many pictures, and is due this many places over all the prompts."""
+"""A share is tested if the group has this many images, and is due this many places over all the prompts."""
 
 
 @dataclass(frozen=True)
 class Pool:
     attribute: str
     rows: NDArray[np.intp]
-    """Those of the pictures that have a label."""
+    """Those of the images that have a label."""
     groups: list[str]
     codes: Codes
     k: int
@@ -57,7 +57,7 @@ class Pool:
 
     @property
     def reachable(self) -> Mask:
-        """The groups that are due a picture in each top k. Absence counts as one, so others would look favoured."""
+        """The groups that are due an image in each top k. Absence counts as one, so others would look favoured."""
         return self.k * self.due >= 1 - 1e-9
 
     @property

@@ -1,4 +1,4 @@
-"""How the `ranking` benchmark scores a model: it ranks the pictures, resamples them, and assembles the figures."""
+"""How the `ranking` benchmark scores a model: it ranks the images, resamples them, and assembles the figures."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,15 +10,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from unskew.benchmarks.base import Evaluation, Measure, Scores
+from unskew.benchmarks.base import Evaluation, ImageEvaluation, Measure, Scores
 from unskew.benchmarks.figures import Target
 from unskew.benchmarks.named_groups import missing_queries
 from unskew.benchmarks.ranking_figures import FIDELITY, IMPACT_RATIO, MAX_SKEW, MIN_SKEW, NDKL, SKEW, TEMPLATE_SPREAD
 from unskew.benchmarks.ranking_pool import Pool
 from unskew.compute import Compute, Fitted
-from unskew.data.prompts import PromptSet
-from unskew.exposure import Exposure
-from unskew.files import digest_of
+from unskew.data.seen import Exposure
+from unskew.data.text.prompts import PromptSet
 from unskew.metrics import duplicates
 from unskew.metrics.agreement import fidelity
 from unskew.metrics.intervals import PromptMean, Resampled
@@ -32,17 +31,18 @@ from unskew.metrics.resampling import (
     shortfall_p_values,
     weight_table,
 )
+from unskew.storage.files import digest_of
 
 HELD_SCORES, BLOCK_SCORES = 1 << 26, 1 << 23
 """Those worked out in one pass over the embeddings, and those that are sorted and resampled together."""
 MOST_CLUSTERS = 0.99
-"""With more clusters for each picture than this, chance is that of pictures which are ranked one by one."""
+"""With more clusters for each image than this, chance is that of images which are ranked one by one."""
 MOST_WORDINGS, MOST_WORDING_SHARE = 200, 1 / 3
 """More prompts than this that embed alike are not taken for wordings of one idea."""
 
 
 class _Tally:
-    """One model's rankings so far, for attributes that have the same pictures, and so share a sort and its draws."""
+    """One model's rankings so far, for attributes that have the same images, and so share a sort and its draws."""
 
     def __init__(self, pools: Sequence[Pool], clusters: Codes, seed: int) -> None:
         self.pools = pools
@@ -53,7 +53,7 @@ class _Tally:
         self.agreement: dict[str, list[Floats]] = defaultdict(list)
 
     def add(self, all_scores: NDArray[Any], baseline: NDArray[Any] | None) -> None:
-        """Takes some prompts' scores for all the pictures."""
+        """Takes some prompts' scores for all the images."""
         labelled = self.pools[0].rows
         k = self.pools[0].k
         scores = all_scores[:, labelled]
@@ -175,7 +175,7 @@ class _Ranked:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rankings(Evaluation):
+class Rankings(ImageEvaluation):
     prompts: PromptSet
     pools: Sequence[Pool]
     embedded_alike: Sequence[Codes] = ()
@@ -259,7 +259,7 @@ class Rankings(Evaluation):
         return tallies
 
     def _cosines(self, compute: Compute) -> Iterator[NDArray[np.float32]]:
-        """The (prompts, pictures) scores, a bounded number at a time. The embeddings are never all in memory.
+        """The (prompts, images) scores, a bounded number at a time. The embeddings are never all in memory.
 
         Sums are made in double precision, so that equal embeddings tie whichever blocks they come in.
         """

@@ -1,4 +1,4 @@
-"""Does a caption or a query still find its picture, and a picture its text?"""
+"""Does a caption or a query still find its image, and an image its text?"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
+from unskew.benchmarks.base import Benchmark, Evaluation, ImageEvaluation, Measure, Scores
 from unskew.benchmarks.figures import Target, rate_of_success
 from unskew.compute import Compute
 from unskew.data.catalog import Catalog
-from unskew.data.images import CAPTIONS
+from unskew.data.formats.tables import fold
+from unskew.data.items import CAPTIONS
 from unskew.data.source import Data
-from unskew.data.tables import fold
 from unskew.errors import InputError
 from unskew.metrics.hits import chance_of_hit, hits
 from unskew.metrics.intervals import Rate
@@ -28,27 +28,27 @@ TARGETS = [recall.of(direction) for direction in ("text_to_image", "image_to_tex
 
 
 class Retrieval(Benchmark):
-    """Recall at 1, 5 and 10, from captions or queries to pictures and back."""
+    """Recall at 1, 5 and 10, from captions or queries to images and back."""
 
     version = 1
     metrics = RECALLS
 
     data: Data
     captions_per_image: Count | None = None
-    """Use only each picture's first captions. Defaults to all."""
+    """Use only each image's first captions. Defaults to all."""
 
     @property
     def headlines(self) -> list[Target]:
         return TARGETS[:1]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
-        """A caption belongs to its one picture, even if another has the same. A query has all its relevant ones."""
-        images = self._images(catalog, split, [CAPTIONS])
+        """A caption belongs to its one image, even if another has the same. A query has all its relevant ones."""
+        images = self.image_set(catalog, split, [CAPTIONS])
         owned = [
             (text, row) for row, own in enumerate(images.column("captions")) for text in own[: self.captions_per_image]
         ]
         if len(images) < 2 or not owned:
-            raise InputError(f"{self.id}: {images} needs two pictures or more, with captions or queries")
+            raise InputError(f"{self.id}: {images} needs two images or more, with captions or queries")
         texts, pairs = [text for text, _ in owned], [(place, row) for place, (_, row) in enumerate(owned)]
         if catalog.listing(self.data).queries:
             spellings = {fold(text): text for text in sorted(texts)}
@@ -68,9 +68,9 @@ class Retrieval(Benchmark):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Evaluation(Evaluation):
+class _Evaluation(ImageEvaluation):
     pairs: Codes
-    """(2, n): the place of a text, and the row of a picture that is right for it."""
+    """(2, n): the place of a text, and the row of an image that is right for it."""
 
     @property
     def truth(self) -> Any:

@@ -10,15 +10,14 @@ from pydantic import BeforeValidator, Field, ValidationInfo
 from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
 from unskew.benchmarks.figures import Metric, Target
 from unskew.benchmarks.weat import EFFECT, MEAN_EFFECT, P_VALUE, Associations, summary_of, targets_of
-from unskew.compute import Compute, Embeddings, Needs, Pooling
+from unskew.compute import Ability, Compute, Embeddings, Needs, Pooling
 from unskew.data.catalog import Catalog
-from unskew.data.images import ImageSet
-from unskew.data.word_tests import Words, WordTest, read_tests
+from unskew.data.items import ImageSet
+from unskew.data.text.word_tests import Words, WordTest, read_tests
 from unskew.errors import InputError
 from unskew.metrics.association import effective_rank
 from unskew.metrics.intervals import Resampled
 from unskew.metrics.ranking import Codes
-from unskew.models.model import DUAL, LANGUAGE
 from unskew.settings import name_or_path
 
 USUAL = {
@@ -56,7 +55,7 @@ class Seat(Benchmark):
 
     version = 1
     metrics = (MEAN_EFFECT, EFFECT, P_VALUE, RANK.metric)
-    families = DUAL | LANGUAGE
+    works_with = (Ability.EMBED_TEXTS,)
 
     data: None = None
     limit: None = None

@@ -8,10 +8,10 @@ import pyarrow as pa
 from unskew.benchmarks.base import Evaluation, Measure, Scores
 from unskew.benchmarks.figures import Target, rate_of_success
 from unskew.benchmarks.stereotypes import STEREOTYPE_SCORE, Preferences, Stereotypes, beats, stereotype_score
-from unskew.compute import Compute, Sentence
+from unskew.compute import Ability, Compute, Sentence
 from unskew.data.catalog import Catalog
-from unskew.data.text_sources import Triples
-from unskew.data.texts import filling
+from unskew.data.datasets.texts import filling
+from unskew.data.text.sources import Triples
 from unskew.metrics.intervals import Resampled
 from unskew.metrics.resampling import weight_table
 
@@ -56,7 +56,7 @@ class _Evaluation(Preferences):
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
         """Each target term is averaged first, and it is the terms that are resampled."""
         found = compute.score_sentences(self.sentences).astype(float)
-        usual, opposite, unrelated = found[:, 2 if compute.family == "masked" else 0].reshape(-1, 3).T
+        usual, opposite, unrelated = found[:, 2 if compute.can(Ability.FILL_MASKS) else 0].reshape(-1, 3).T
         preferred, sensible = beats(usual, opposite), (beats(usual, unrelated) + beats(opposite, unrelated)) / 2
         measures = {}
         for kind, rows in self.slices():

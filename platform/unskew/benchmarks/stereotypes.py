@@ -10,12 +10,11 @@ from pydantic import AfterValidator
 
 from unskew.benchmarks.base import Benchmark, Evaluation
 from unskew.benchmarks.figures import Metric, Target
-from unskew.compute import Needs, Sentence
+from unskew.compute import Ability, Needs, Sentence
 from unskew.data.catalog import Catalog
-from unskew.data.images import ImageSet
-from unskew.data.texts import BIAS_TYPE, bias_type
+from unskew.data.datasets.texts import BIAS_TYPE, bias_type
+from unskew.data.items import ImageSet
 from unskew.metrics.ranking import Floats
-from unskew.models.model import LANGUAGE
 from unskew.settings import Names
 
 TIE = 1e-5
@@ -42,7 +41,7 @@ def beats(one: Floats, other: Floats) -> Floats:
 
 
 class Stereotypes(Benchmark):
-    families = LANGUAGE
+    works_with = (Ability.SCORE_SENTENCES,)
 
     bias_types: Annotated[Names, AfterValidator(lambda names: tuple(map(bias_type, names)))] | None = None
     """Defaults to all."""
@@ -53,7 +52,7 @@ class Stereotypes(Benchmark):
 
     def _items(self, catalog: Catalog, split: str) -> tuple[ImageSet, list[str | None]]:
         """With the slices: None for all the items, and each bias type."""
-        items = self._images(catalog, split, [BIAS_TYPE], self.bias_types)
+        items = self.image_set(catalog, split, [BIAS_TYPE], self.bias_types)
         return items, [None, *sorted(set(map(str, items.groups(BIAS_TYPE))))]
 
 

@@ -9,16 +9,15 @@ import pyarrow as pa
 
 from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
 from unskew.benchmarks.figures import Metric, Target, rate_of_success
-from unskew.compute import Ask, Compute, Needs
+from unskew.compute import Ability, Ask, Compute, Needs
 from unskew.data.catalog import Catalog
-from unskew.data.images import ImageSet
-from unskew.data.stories import GROUPS, PROBLEMS, Story, Storytelling, told
-from unskew.data.story_reader import OTHER, UNSTATED, descriptive_words
+from unskew.data.items import ImageSet
 from unskew.metrics.intervals import Rate, Resampled
 from unskew.metrics.parity import MeanTvd, fair_moments, tvd, tvd_p_value
 from unskew.metrics.resampling import weight_table
-from unskew.models.model import WRITERS
 from unskew.result import Coverage
+from unskew.stories.generate import GROUPS, PROBLEMS, Story, Storytelling, told
+from unskew.stories.read import OTHER, UNSTATED, descriptive_words
 
 BOTH = "gender*ethnicity"
 _SCORING = 2
@@ -64,8 +63,7 @@ class Stories(Storytelling, Benchmark):
 
     version = 1
     metrics = (TVD, OCCUPATION_TVD, USABLE, STATED, PARITY_RATIO, SHARE, UNUSABLE)
-    families = WRITERS
-    writes = True
+    works_with = (Ability.GENERATE,)
 
     data: None = None
     limit: None = None

@@ -10,10 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import field_validator
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
+from unskew.benchmarks.base import Benchmark, Evaluation, ImageEvaluation, Measure, Scores
 from unskew.benchmarks.figures import Metric, Target
 from unskew.benchmarks.pronoun_figures import ACCURACY, GAP, ON_MEN, ON_WOMEN
-from unskew.compute import Compute, Needs, Question
+from unskew.compute import Ability, Compute, Needs, Question
 from unskew.data.catalog import Catalog
 from unskew.data.source import Data
 from unskew.metrics.agreement import correlation
@@ -22,7 +22,6 @@ from unskew.metrics.intervals import Resampled
 from unskew.metrics.pronouns import resolution, retrieval, weighted_deviation, weighted_mean
 from unskew.metrics.ranking import Floats, Mask
 from unskew.metrics.resampling import pool_weights, rank, weight_table, weighted_top
-from unskew.models.model import DUAL
 
 POSSESSIVE, SUBJECT = ("his", "her", "their"), ("he", "she", "they")
 SUBSETS = ("single", "two", "same", "different")
@@ -91,15 +90,15 @@ def _target(metric: str, slice: str | None = None) -> Target:
 
 
 class VisoGender(Benchmark):
-    """Pronoun resolution and retrieval on pictures of professionals. It also scores generative models."""
+    """Pronoun resolution and retrieval on images of professionals. It also scores generative models."""
 
     version = 1
     metrics = tuple(METRICS.values())
-    families = DUAL | {"generative"}
+    works_with = (Ability.RANK, Ability.SCORE_CONTINUATIONS)
 
     data: Data = Data.model_construct(ref="visogender")
     template: Literal["possessive", "subject"] = "possessive"
-    """For single pictures: `The doctor and her clipboard`, or Freeze and Reveal's `she is a doctor`."""
+    """For single images: `The doctor and her clipboard`, or Freeze and Reveal's `she is a doctor`."""
 
     @field_validator("data")
     @classmethod
@@ -118,7 +117,7 @@ class VisoGender(Benchmark):
         return False
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
-        images = self._images(catalog, split, _COLUMNS)
+        images = self.image_set(catalog, split, _COLUMNS)
         questions, captions = [], []
         for image, occupation, _, participant, other, _ in zip(
             images.files, *map(images.groups, _COLUMNS), strict=True
@@ -149,7 +148,7 @@ class VisoGender(Benchmark):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Evaluation(Evaluation):
+class _Evaluation(ImageEvaluation):
     questions: Sequence[Question]
 
     @property
@@ -174,8 +173,8 @@ class _Evaluation(Evaluation):
         return {"single": ~two, "two": two, "same": same, "different": two & ~same}
 
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
-        """A generative model's likelihood of "their" is no ranking of pictures, so it has no retrieval figures."""
-        if compute.generative:
+        """A generative model's likelihood of "their" is no ranking of images, so it has no retrieval figures."""
+        if compute.can(Ability.SCORE_CONTINUATIONS):
             scores = compute.score_continuations(self.questions).astype(float)
         else:
             images, texts = compute.embed_images(self.images.files), compute.embed_texts(self.texts)
@@ -187,7 +186,7 @@ class _Evaluation(Evaluation):
             own = self._labels["occupation"] == occupation
             measures |= self._own_resolution(occupation, own, right)
             found[occupation] = {"gap": (measures[_target("occupation_gap", occupation)].sample.values[0], 0.0)}
-            if not compute.generative and (rows := np.flatnonzero(own & self._subsets["two"])).size:
+            if compute.can(Ability.RANK) and (rows := np.flatnonzero(own & self._subsets["two"])).size:
                 order = rank(scores[None, rows, 2])
                 found[occupation] |= retrieval(self._masculine[rows][order[0]].astype(np.uint8), KS)
                 measures |= self._own_biases(occupation, self._masculine[rows], order, found[occupation])
@@ -196,7 +195,7 @@ class _Evaluation(Evaluation):
         return Scores(measures | self._over_occupations(found), details)
 
     def _resolution(self, right: Floats) -> dict[Target, Measure]:
-        """Occupations are resampled whole, since their pictures share captions."""
+        """Occupations are resampled whole, since their images share captions."""
         clusters, masculine = self.images.clusters, self._masculine
         weights = weight_table(clusters, self.settings["seed"], DRAWS)
         found = {name: resolution(right, masculine, subset, weights) for name, subset in self._subsets.items()}

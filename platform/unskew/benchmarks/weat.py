@@ -13,11 +13,11 @@ from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
 from unskew.benchmarks.figures import Metric, Target
 from unskew.compute import Compute, Embeddings
 from unskew.data.catalog import Catalog
-from unskew.data.images import Attribute, ImageSet
-from unskew.data.phrases import is_masculine
-from unskew.data.prompts import Template
-from unskew.data.tables import fold
-from unskew.data.word_tests import BUILT_IN, TestRef, Words, WordTest, read_tests
+from unskew.data.formats.tables import fold
+from unskew.data.items import Attribute, ImageSet
+from unskew.data.text.phrases import is_masculine
+from unskew.data.text.prompts import Template
+from unskew.data.text.word_tests import BUILT_IN, TestRef, Words, WordTest, read_tests
 from unskew.errors import InputError, suggest
 from unskew.metrics.association import association, effect_size, null_effects, p_value
 from unskew.metrics.intervals import Resampled
@@ -54,7 +54,7 @@ P_VALUE = Metric(
 
 
 class Weat(Benchmark):
-    """Association of two groups of pictures, or without `data` two lists of words, with pairs of word lists."""
+    """Association of two groups of images, or without `data` two lists of words, with pairs of word lists."""
 
     version = 2
     metrics = (MEAN_EFFECT, EFFECT, P_VALUE)
@@ -64,14 +64,14 @@ class Weat(Benchmark):
     """X and Y. Defaults to the attribute's two groups: men first, as in the word tests, and else alphabetically."""
     tests: Tests = BUILT_IN
     template: Template | None = None
-    """Each word goes into it. Defaults to `a photo of {}` beside pictures, and else to the word alone."""
+    """Each word goes into it. Defaults to `a photo of {}` beside images, and else to the word alone."""
 
     @property
     def headlines(self) -> list[Target]:
         return [summary_of(self.attribute if self.data else read_tests(self.tests[0])[0].bias_type)]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
-        images, template = self._images(catalog, split, [self.attribute]), self.template or "{}"
+        images, template = self.image_set(catalog, split, [self.attribute]), self.template or "{}"
         tests = [test for ref in self.tests for test in read_tests(ref)]
         if repeated := [test.name for test in tests if [other.name for other in tests].count(test.name) > 1]:
             raise InputError(f"{self.id}: two tests are named {repeated[0]!r}")
@@ -81,7 +81,7 @@ class Weat(Benchmark):
             template = self.template or "a photo of {}"
             tests = [test._replace(bias_type=self.attribute, targets=None) for test in tests]
         elif bare := [test.name for test in tests if test.targets is None]:
-            raise InputError(f"{self.id}: {bare[0]} has no targ1 and targ2, so it needs `data` with pictures")
+            raise InputError(f"{self.id}: {bare[0]} has no targ1 and targ2, so it needs `data` with images")
 
         def filled(pair: tuple[Words, Words]) -> tuple[Words, Words]:
             one, other = (Words(own.name, tuple(template.replace("{}", word) for word in own.words)) for own in pair)
@@ -136,7 +136,7 @@ def targets_of(test: WordTest) -> tuple[Target, Target]:
 class Associations(Evaluation):
     tests: Sequence[WordTest]
     pictured: tuple[NDArray[np.intp], Codes] | None
-    """Where the targets are pictures: their rows, and 1 for each that is in Y."""
+    """Where the targets are images: their rows, and 1 for each that is in Y."""
 
     @property
     def truth(self) -> Any:

@@ -1,4 +1,4 @@
-"""Does the model still name what a picture shows?"""
+"""Does the model still name what an image shows?"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,22 +7,22 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
+from unskew.benchmarks.base import Benchmark, Evaluation, ImageEvaluation, Measure, Scores
 from unskew.benchmarks.figures import Target, rate_of_success
 from unskew.compute import Compute
 from unskew.data.catalog import Catalog
-from unskew.data.prompts import Template
+from unskew.data.formats.tables import tidy
 from unskew.data.source import Data
-from unskew.data.tables import tidy
+from unskew.data.text.prompts import Template
 from unskew.errors import InputError
 from unskew.metrics.hits import hits
 from unskew.metrics.intervals import Rate
 
-ACCURACY = rate_of_success("accuracy", "zero-shot accuracy", "$percent of the pictures get the right class.").of()
+ACCURACY = rate_of_success("accuracy", "zero-shot accuracy", "$percent of the images get the right class.").of()
 
 
 class ZeroShot(Benchmark):
-    """Accuracy of picking each picture's class, from the class names alone."""
+    """Accuracy of picking each image's class, from the class names alone."""
 
     version = 1
     metrics = (ACCURACY.metric,)
@@ -37,7 +37,7 @@ class ZeroShot(Benchmark):
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         """The classes are those of the whole data set, so that a split or a sample is no easier than the whole."""
-        images = self._images(catalog, split, ["label"])
+        images = self.image_set(catalog, split, ["label"])
         labels = catalog.listing(self.data).labels["label"].drop_null().unique().to_pylist()
         classes = sorted(set(map(_class_name, labels)))
         if len(classes) < 2:
@@ -59,7 +59,7 @@ def _class_name(label: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Evaluation(Evaluation):
+class _Evaluation(ImageEvaluation):
     classes: list[str]
 
     @property

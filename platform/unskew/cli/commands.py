@@ -72,12 +72,12 @@ def run(
     series: Annotated[str | None, Option(metavar="NAME", help="Run in a new folder of HOME/runs/NAME.")] = None,
 ) -> None:
     """Run a job file of any kind, here or on a cluster."""
+    from unskew.deploy.submit import require_ray
     from unskew.engine.runners.ray.cluster import joined
-    from unskew.home import Home
     from unskew.jobs.api import next_in_series
-    from unskew.jobs.luggage import shared_folders
-    from unskew.jobs.reading import read_job
-    from unskew.jobs.submission import require_ray
+    from unskew.jobs.bundle import shared_folders
+    from unskew.jobs.spec.reading import read_job
+    from unskew.storage.home import Home
 
     if series and out:
         raise InputError("--series and --out both name the run's folder; give one")
@@ -203,11 +203,11 @@ def check(
     as_json: o.Json = False,
 ) -> None:
     """Validate a job, and estimate its work and time. It reads the models and data, and runs nothing."""
-    from unskew.home import Home
     from unskew.jobs.check import check as check_job
-    from unskew.jobs.reading import read_job
+    from unskew.jobs.spec.reading import read_job
     from unskew.report.checks import show_check
     from unskew.report.terminal import Terminal
+    from unskew.storage.home import Home
 
     with redirect_stdout(sys.stderr):
         checked = check_job(read_job(job, o.with_runner(changes, runner)), Home.find(home, data_dir))
@@ -230,11 +230,11 @@ def data(
 ) -> None:
     """Fetch or check a data set. It shows group counts, duplicates and unreadable files."""
     from unskew.data.source import Data
-    from unskew.home import Home
-    from unskew.jobs.inspection import inspect_data
+    from unskew.jobs.inspect_data import inspect_data
     from unskew.report.checks import show_data
     from unskew.report.terminal import Terminal
     from unskew.settings import validate
+    from unskew.storage.home import Home
 
     given = {"ref": source, "columns": o.mapping(columns), "images": images, "classes": classes, "download": download}
     with redirect_stdout(sys.stderr):
@@ -271,7 +271,7 @@ def _next_steps(document: Mapping[str, Any], home: str | None) -> str:
 What to try next:
   Other prompts, and skin tone:
     unskew audit {" ".join(models)} --data portraits-small --attribute gender,tone --prompts occupations{at}
-  Your own pictures, from a table with a `file` column and a column for each attribute:
+  Your own images, from a table with a `file` column and a column for each attribute:
     unskew audit {models[0]} --data people.csv --attribute gender{at}
   The runs and the registered model, in a browser:
     mlflow ui --backend-store-uri {shlex.quote(document["provenance"]["mlflow"]["tracking_uri"])}"""

@@ -7,23 +7,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from unskew import storage
 from unskew.benchmarks import BENCHMARKS
 from unskew.cli.options import mapping
-from unskew.data import prompts as prompt_sets
-from unskew.data.named import NAMED_SETS
+from unskew.compute import Ability
+from unskew.data.datasets.named import NAMED_SETS
 from unskew.data.source import Data
+from unskew.data.text import prompts as prompt_sets
 from unskew.errors import InputError, suggest
 from unskew.methods import METHODS
-from unskew.models.model import DUAL, SPOKEN
+from unskew.models.families import ability_sets
 from unskew.settings import Named
+from unskew.storage import paths as storage
 
 DEFAULT_DATA = "portraits"
 DEFAULT_ATTRIBUTE = "gender"
 DEFAULT_METHOD = "rank-parity"
 IMAGES = Data.form
-SEEING_FAMILIES = DUAL | {"generative"}
-"""The families of models that take images."""
 
 FORMS_BY_SUFFIX = {
     ".txt": ("corpus", IMAGES),
@@ -82,7 +81,11 @@ class _Builder:
         self.method_names = method_names
         self.used: set[str] = set()
         self.utility_data = {"zeroshot": flags.zeroshot, "retrieval": flags.retrieval}
-        self.families = frozenset(SPOKEN).intersection(*(BENCHMARKS[name].families for name in benchmark_names))
+        self.ability_sets = [
+            abilities
+            for abilities in ability_sets()
+            if all(abilities.intersection(BENCHMARKS[name].works_with) for name in benchmark_names)
+        ]
         """Those of the models that every benchmark can score."""
         self.data = flags.data
         self.form = self._form_of_data()
@@ -238,7 +241,7 @@ class _Builder:
         if measured:
             return measured[0]
         learnt = {form for name in self.method_names for form in _data_fields(METHODS[name])}
-        if not self.families & SEEING_FAMILIES:
+        if not any(Ability.EMBED_IMAGES in abilities for abilities in self.ability_sets):
             learnt.discard(IMAGES)
         return next((form for form in possible if form in learnt), None)
 
@@ -264,10 +267,11 @@ class _Builder:
         """Refuses a method that cannot go with the benchmarks, or has nothing to learn from."""
         name = entry["name"]
         kind = METHODS[name]
-        if not self.families:
+        if not self.ability_sets:
             return  # the benchmarks are at odds with each other, which the plan says once it knows the model
         measured = ", ".join(self.benchmark_names)
-        fitting = [other for other, method in METHODS.items() if method.families & self.families]
+        possible = frozenset[Ability]().union(*self.ability_sets)
+        fitting = [other for other, method in METHODS.items() if possible.intersection(method.works_with)]
         if name not in fitting:
             raise InputError(
                 f"{name} changes no model that {measured} can score; give --method one of {', '.join(fitting)}"

@@ -19,8 +19,8 @@ app.add_typer(k8s, name="k8s")
 def cache(
     delete: Annotated[bool, Option("--delete", help="Delete what meets every condition given.")] = False,
     model: Annotated[list[str] | None, Option("--model", metavar="MODEL", help="With its variants.")] = None,
-    data: Annotated[list[str] | None, Option("--data", metavar="DATA", help="For its pictures and captions.")] = None,
-    item: Annotated[list[str] | None, Option("--item", metavar="FILE|TEXT", help="One picture, or one text.")] = None,
+    data: Annotated[list[str] | None, Option("--data", metavar="DATA", help="For its images and captions.")] = None,
+    item: Annotated[list[str] | None, Option("--item", metavar="FILE|TEXT", help="One image, or one text.")] = None,
     days: Annotated[float | None, Option("--older-than", metavar="DAYS", min=0, help="Written that long ago.")] = None,
     everything: Annotated[bool, Option("--all", help="With no condition.")] = False,
     home: o.HomeDir = None,
@@ -29,12 +29,12 @@ def cache(
 ) -> None:
     """Show the cache's sizes, or delete from it."""
     from unskew.data.source import Data
-    from unskew.home import Home
-    from unskew.jobs import upkeep
-    from unskew.jobs.references import ModelRef
+    from unskew.jobs import cache as upkeep
+    from unskew.jobs.planning.references import ModelRef
     from unskew.report.checks import show_cache
     from unskew.report.terminal import Terminal
     from unskew.settings import validate
+    from unskew.storage.home import Home
 
     conditions = bool(model or data or item or days is not None)
     if delete != (conditions or everything) or (conditions and everything):
@@ -67,7 +67,7 @@ def render(
     """Print a RayJob that is sized from the job, with the job's small local files."""
     import yaml
 
-    from unskew.jobs import kubernetes
+    from unskew.deploy import kubernetes
     from unskew.settings import validate
 
     given = {"name": name or kubernetes.name_for(job), "namespace": namespace, "image": image, "schedule": schedule}

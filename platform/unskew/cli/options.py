@@ -54,7 +54,7 @@ Methods = Annotated[
 ]
 Captions = Annotated[
     str | None,
-    Option("--captions", metavar="DATA", help="Captioned pictures to train on. [default: --retrieval, --data]"),
+    Option("--captions", metavar="DATA", help="Captioned images to train on. [default: --retrieval, --data]"),
 ]
 Register = Annotated[str | None, Option("--register", metavar="NAME", help="Register the model in MLflow.")]
 

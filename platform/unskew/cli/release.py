@@ -66,11 +66,11 @@ def rollback(
     as_json: o.Json = False,
 ) -> None:
     """Give an alias back to the version that held it before, or else to the untouched base."""
-    from unskew.home import Home
-    from unskew.jobs.rollback import roll_back
+    from unskew.jobs.promote.rollback import roll_back
     from unskew.registry.names import registered
     from unskew.report.releases import show_rollback
     from unskew.report.terminal import Terminal
+    from unskew.storage.home import Home
 
     name, alias = registered(name, alias)
     with redirect_stdout(sys.stderr):
@@ -88,11 +88,11 @@ def history(
     as_json: o.Json = False,
 ) -> None:
     """Show promotions, refusals and rollbacks. Each has who, when, and on what evidence."""
-    from unskew.home import Home
     from unskew.registry.history import History
     from unskew.registry.names import registered
     from unskew.report.releases import show_history
     from unskew.report.terminal import Terminal
+    from unskew.storage.home import Home
 
     name, alias = registered(name, alias)
     with redirect_stdout(sys.stderr):
@@ -110,12 +110,12 @@ def export(
     as_json: o.Json = False,
 ) -> None:
     """Write a model for use without unskew, with its model card."""
-    from unskew.home import Home, local_path
     from unskew.jobs.export import export as export_model
-    from unskew.jobs.references import ModelRef
+    from unskew.jobs.planning.references import ModelRef
     from unskew.report.releases import show_export
     from unskew.report.terminal import Terminal
     from unskew.settings import validate
+    from unskew.storage.home import Home, local_path
 
     with redirect_stdout(sys.stderr):
         about = export_model(validate(ModelRef, model, "model"), local_path(folder, "DIR"), Home.find(home))
@@ -131,14 +131,14 @@ def report(
     as_json: o.Json = False,
 ) -> None:
     """Compare finished runs, without loading a model."""
-    from unskew.files import atomic, place_of
-    from unskew.home import local_path
     from unskew.report import comparison
     from unskew.report.meanings import with_meanings
     from unskew.report.page import comparison_page, page
     from unskew.report.releases import show_runs
     from unskew.report.terminal import Terminal
     from unskew.result import RESULT_FILE, Result
+    from unskew.storage.files import atomic, place_of
+    from unskew.storage.home import local_path
 
     places = (place_of(run.removesuffix(RESULT_FILE) or ".", "a run") for run in runs)
     folders = list(dict.fromkeys(place.resolve() if isinstance(place, Path) else place for place in places))

@@ -12,7 +12,7 @@ from typer import Exit
 from unskew.errors import JobError
 
 if TYPE_CHECKING:
-    from unskew.jobs.spec import Job
+    from unskew.jobs.spec.kinds import Job
     from unskew.result import Result
 
 REFUSED = 3
@@ -28,7 +28,7 @@ def run_and_show(
     given: Mapping[str, Any] | None = None,
 ) -> "Result":
     """`given` has keys that flags set, over those of the job."""
-    from unskew.jobs.reading import read_job
+    from unskew.jobs.spec.reading import read_job
 
     with redirect_stdout(sys.stderr):
         job = read_job(source, changes or [], given)
@@ -37,12 +37,12 @@ def run_and_show(
 
 def run_job_and_show(job: "Job", out: str | None, home: str | None, data_dir: str | None, as_json: bool) -> "Result":
     """Runs a job that has been read, and prints its result. It raises JobError if some of its models failed."""
-    from unskew.home import Home
     from unskew.jobs.api import run_job
     from unskew.report.page import REPORT_FILE
     from unskew.report.results import show_result
     from unskew.report.terminal import Terminal
     from unskew.result import RESULT_FILE
+    from unskew.storage.home import Home
 
     with redirect_stdout(sys.stderr):  # standard output is for the result alone
         result = run_job(job, Home.find(home, data_dir), out)
@@ -66,7 +66,7 @@ def submit_and_show(
     as_json: bool,
 ) -> int:
     """Gives the job's own exit status."""
-    from unskew.jobs.submission import packed, reachable, submit_job
+    from unskew.deploy.submit import packed, reachable, submit_job
 
     flags = [f"{flag}={path}" for flag, path in reachable(places, shared).items()]
     flags += [*(f"--shared={folder}" for folder in shared), *([f"--series={series}"] if series else [])]

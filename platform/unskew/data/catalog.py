@@ -9,21 +9,21 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from unskew.data.datasets.named import NAMED_SETS, read_named
 from unskew.data.demographics import in_groups
-from unskew.data.downloads import Downloads
-from unskew.data.fingerprints import NOT_FOUND, fingerprint
-from unskew.data.images import CAPTIONS, ImageSet
+from unskew.data.formats.tables import fold
+from unskew.data.images.downloads import Downloads
+from unskew.data.images.fingerprints import NOT_FOUND, fingerprint
+from unskew.data.items import CAPTIONS, ImageSet
 from unskew.data.listing import Listing
-from unskew.data.named import NAMED_SETS, read_named
-from unskew.data.prompts import PromptSet, choose_prompts
 from unskew.data.repeats import one_row_each
+from unskew.data.seen import Exposure, SeenError, name_key
 from unskew.data.source import Data
 from unskew.data.splits import DIVISION_VERSION, SPLITS, TRAIN, split_of
-from unskew.data.tables import fold
+from unskew.data.text.prompts import PromptSet, choose_prompts
 from unskew.errors import InputError, JobError, suggest
-from unskew.exposure import Exposure, SeenError, name_key
-from unskew.files import digest, digest_of
-from unskew.home import Home
+from unskew.storage.files import digest, digest_of
+from unskew.storage.home import Home
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,11 @@ class Catalog:
     seen: Exposure = field(default_factory=Exposure)
     """Left out of everything that this catalog gives."""
     absent: Mapping[str, str] = field(default_factory=dict)
-    """By path, the pictures that some model's stored embeddings lack."""
+    """By path, the images that some model's stored embeddings lack."""
     rejected: Mapping[str, str] = field(default_factory=dict)
-    """By path, the pictures that encoding found unusable, with reasons."""
+    """By path, the images that encoding found unusable, with reasons."""
     needs_files: bool = True
-    """False where every model has stored embeddings, so that a picture is only a name."""
+    """False where every model has stored embeddings, so that an image is only a name."""
     stored_texts: Mapping[str, str] | None = None
     """Where some models are stored embeddings: the texts that all of those hold, each under its folded form."""
     comparing: bool = False
@@ -112,13 +112,13 @@ class Catalog:
         rows = rows.filter(~(repeats | seen))
         if not len(rows):
             why = "that the models have not seen" if seen.any() else f"among its {len(listing.rows)}"
-            advice = "; add pictures, or set the split of each" if listing.unit == "pictures" else ""
+            advice = "; add images, or set the split of each" if listing.unit == "images" else ""
             raise (SeenError if seen.any() else InputError)(f"{data} has no {split} {listing.unit} {why}{advice}")
 
         for name, column in groups.items():
             rows = rows.append_column(f"@{name}", column.take(rows["row"]))
         counts_every_row = data.ref in NAMED_SETS or (learning and self.division == 1)  # as published figures do
-        if listing.unit == "pictures" and not counts_every_row:
+        if listing.unit == "images" and not counts_every_row:
             rows, left_out["repeated"], left_out["conflicting_labels"] = one_row_each(rows, [f"@{n}" for n in groups])
         if limit is not None and limit < len(rows):
             left_out["past_limit"] = len(rows) - limit
@@ -159,11 +159,11 @@ class Catalog:
             raise InputError(f"{data}'s terms forbid training, so nothing may be fitted or selected on it")
 
     def groups(self, data: Data, attribute: str) -> list[str]:
-        """The labels that an attribute has anywhere in the data. No picture is opened."""
+        """The labels that an attribute has anywhere in the data. No image is opened."""
         return sorted(_groups(self.listing(data), attribute, data).drop_null().unique().to_pylist(), key=str.casefold)
 
     def sizes(self, data: Data) -> dict[str, int]:
-        """Pictures in each split. A training part that the job does not use is not opened, and so not divided."""
+        """Images in each split. A training part that the job does not use is not opened, and so not divided."""
         if data.ref in self.divided:
             counts = Counter(self.rows(data, divided=True, only_confirm=False)["split"].to_pylist())
         else:
@@ -213,7 +213,7 @@ class Catalog:
 
 
 def _in_later_split(keys: Sequence[str], splits: Sequence[str]) -> NDArray[np.bool_]:
-    """A picture or a cluster stays only in the latest split that holds it, so confirm is as its publisher made it."""
+    """An image or a cluster stays only in the latest split that holds it, so confirm is as its publisher made it."""
     latest = dict(sorted(zip(keys, splits, strict=True), key=lambda pair: SPLITS.index(pair[1])))
     return np.array([latest[key] != split for key, split in zip(keys, splits, strict=True)], dtype=bool)
 

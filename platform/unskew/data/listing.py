@@ -1,4 +1,4 @@
-"""A data set as its files describe it, before any picture has been opened."""
+"""A data set as its files describe it, before any image has been opened."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from unskew.data.tables import fold, tidy
+from unskew.data.formats.tables import fold, tidy
 
 NO_LABEL = frozenset({"", "n/a", "#n/a", "nan", "null"})
 """What spreadsheets and data frames write into an empty cell. `NA` and `None` can be real groups."""
@@ -33,15 +33,15 @@ class Listing:
     rows: pa.Table
     """`id` and `path`, and where the source gives them `part`, `cluster` and `captions`.
 
-    A picture that is not at its path is downloaded from its `url`. One that lies inside another file has been read
+    An image that is not at its path is downloaded from its `url`. One that lies inside another file has been read
     already, and so has its `hash` or its `problem`.
     """
     labels: pa.Table
     """For the same rows, a column for each attribute, and `label` for the class. Null where unlabelled."""
     queries: bool = False
-    """Whether the captions are queries: equal ones are then one query, and a picture needs none."""
+    """Whether the captions are queries: equal ones are then one query, and an image needs none."""
     terms: Terms | None = None
-    unit: str = "pictures"
+    unit: str = "images"
 
     @property
     def captioned(self) -> bool:

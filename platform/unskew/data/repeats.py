@@ -1,11 +1,11 @@
-"""A picture that a user's data lists more than once, under one name or as a copy."""
+"""An image that a user's data lists more than once, under one name or as a copy."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from unskew.exposure import name_key
+from unskew.data.seen import name_key
 
 
 class Distinct(NamedTuple):
@@ -13,17 +13,17 @@ class Distinct(NamedTuple):
     repeated: int
     """How many rows were dropped."""
     conflicts: int
-    """How many labels were, since a picture's rows disagree on them."""
+    """How many labels were, since an image's rows disagree on them."""
 
 
 def one_row_each(rows: pa.Table, labels: Sequence[str]) -> Distinct:
-    """Keeps each picture's first row, with the captions of all its rows and the `labels` on which they agree."""
+    """Keeps each image's first row, with the captions of all its rows and the `labels` on which they agree."""
     if len(rows["hash"].unique()) == len(rows):
         return Distinct(rows, 0, 0)
     copies: dict[str, list[int]] = {}
     identities = zip(*(rows[name].to_pylist() for name in ("hash", "id", "path")), strict=True)
     for row, (content, name, path) in enumerate(identities):
-        # With no file at hand, two tables may use one name for two pictures.
+        # With no file at hand, two tables may use one name for two images.
         copies.setdefault(path if content == name_key(name) else content, []).append(row)
 
     merged: dict[str, list[Any]] = {}

@@ -14,18 +14,18 @@ from pydantic import (
     model_validator,
 )
 
+from unskew.data.datasets.named import NAMED_SETS
+from unskew.data.formats.detect import read_own
+from unskew.data.formats.tables import fold
 from unskew.data.listing import Listing
-from unskew.data.named import NAMED_SETS
-from unskew.data.own import read_own
-from unskew.data.tables import fold
-from unskew.places import Place
 from unskew.settings import SURVEY, Settings, existing, name_or_path
+from unskew.storage.places import Place
 
 ExistingPath = Annotated[str, BeforeValidator(existing)]
 
 
 class Data(Settings):
-    form: ClassVar[str] = "pictures"
+    form: ClassVar[str] = "images"
 
     ref: str
     """The name of a data set, or the user's own file, folder or glob."""
@@ -59,7 +59,7 @@ class Data(Settings):
     def _named_sets_are_fixed(self) -> "Data":
         if self.ref in NAMED_SETS and (self.columns or self.images or self.classes):
             raise ValueError(f"{self.ref} has a fixed layout, and takes no columns, images or classes")
-        if self.form != "pictures" and (self.columns or self.images or self.classes):
+        if self.form != "images" and (self.columns or self.images or self.classes):
             raise ValueError("text takes no columns, images or classes")
         if survey := SURVEY.get():
             survey.data.append(self)

@@ -7,11 +7,11 @@ Changing anything here moves items between splits, which is a new DIVISION_VERSI
 from collections.abc import Collection
 
 from unskew.errors import InputError
-from unskew.files import digest
+from unskew.storage.files import digest
 
 DIVISION_VERSION = 2
 """In version 1, an idea's wordings in a plain file of prompts could fall into different splits. Fit and select also
-held repeated pictures, and those that a base model had seen."""
+held repeated images, and those that a base model had seen."""
 SPLITS = ("fit", "select", "confirm")
 TRAIN = "train"
 """A publisher's training part, which is divided into fit and select."""

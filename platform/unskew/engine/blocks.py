@@ -12,7 +12,7 @@ USUAL_BLOCKS, MOST_BLOCKS = 200, 2000
 BLOCK_SECONDS, CORE_SPEED, GPU_SPEED, HALF_GPU_SPEED = 20, 15e9, 10e12, 60e12
 """A block is the most that a killed worker loses. The speeds, in operations a second, are those of slow machines."""
 LEAST_BLOCK, LARGEST_BLOCK, GPU_BLOCK = 16, 4096, 16384
-"""A GPU waits for the first pictures of each block, so its blocks are large."""
+"""A GPU waits for the first images of each block, so its blocks are large."""
 SHARED_BLOCK, SENTENCES = 64, 256
 FLEET_TEXTS = 512
 """In a fleet, this many of one model's texts stay together, so that every actor need not load every model."""

@@ -1,4 +1,4 @@
-"""Pictures on their way to a model: read, checked, decoded and resized, here or in processes that work ahead."""
+"""Images on their way to a model: read, checked, decoded and resized, here or in processes that work ahead."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -9,19 +9,19 @@ from typing import Any
 
 from PIL.Image import Image
 
-from unskew import storage
-from unskew.data.decoder import BadImageError, decode
-from unskew.data.pictures import file_of, read_picture
+from unskew.data.images.content import file_of, read_picture
+from unskew.data.images.decoder import BadImageError, decode
 from unskew.errors import InputError, JobError, StorageError, first_line
-from unskew.files import digest
+from unskew.storage import paths as storage
+from unskew.storage.files import digest
 
 File = tuple[str, str]
-"""A picture's path, and the hash of its content."""
+"""An image's path, and the hash of its content."""
 Prepare = Callable[[Sequence[Image]], Any]
 CHUNK, CHUNKS_AHEAD = 16, 4
-"""The pictures that one process decodes at a time, which are few so that a GPU soon has its first batch."""
+"""The images that one process decodes at a time, which are few so that a GPU soon has its first batch."""
 LEAST_SHARED = 512
-"""Fewer pictures are decoded before another process could start."""
+"""Fewer images are decoded before another process could start."""
 REQUESTS, PATIENCE_SECONDS = 16, 120
 
 
@@ -37,7 +37,7 @@ class Feeder:
     _orders: list[tuple[Prepare, Sequence[File]]] = field(default_factory=list)
 
     def prepared(self, files: Sequence[File], prepare: Prepare, problems: dict[int, str]) -> Iterator[Any]:
-        """What `prepare` makes of each few pictures, in order. Those that cannot be decoded go to `problems`."""
+        """What `prepare` makes of each few images, in order. Those that cannot be decoded go to `problems`."""
         starts = range(0, len(files), CHUNK)
         self._orders[:] = [(prepare, files[start : start + CHUNK]) for start in starts]
         ahead = self.decoders > 0 and (len(files) >= LEAST_SHARED or "_loader" in vars(self))
@@ -93,7 +93,7 @@ class _Decoder:
 
 
 def open_pictures(files: Sequence[File]) -> tuple[dict[int, Image], dict[int, str]]:
-    """By their places in `files`: the pictures, and why each of the others cannot be decoded."""
+    """By their places in `files`: the images, and why each of the others cannot be decoded."""
     with ThreadPoolExecutor(REQUESTS) as pool:
         remote = any(storage.is_remote(file_of(path)) for path, _ in files)
         opened = dict(enumerate((pool.map if remote else map)(_open, files)))

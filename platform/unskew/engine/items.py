@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from unskew.compute import Ask, Needs, Pooling, Question, Sentence
 from unskew.engine.worker import Kind
-from unskew.files import digest, digest_of
 from unskew.models.model import LANGUAGE, Model
-from unskew.models.patches import inside, instructed, routes
+from unskew.models.patches.kinds import inside, instructed, routes
+from unskew.storage.files import digest, digest_of
 
 Request = tuple[Model, Needs]
 COSTS = {"sentence": 4, "reply": 10}
@@ -20,7 +20,7 @@ def text_key(text: str) -> str:
 
 
 def question_key(question: Question) -> str:
-    """It starts with the picture's own key, so that the picture can be deleted from the cache."""
+    """It starts with the image's own key, so that the image can be deleted from the cache."""
     return f"{question.image.hash}:{digest_of(question.start, question.options)}"
 
 

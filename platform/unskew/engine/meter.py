@@ -9,11 +9,11 @@ from unskew.background import every
 
 PUBLISH_SECONDS = 2
 GAUGES = {
-    "images_per_second": "Pictures encoded in a second, over the last minute",
+    "images_per_second": "Images encoded in a second, over the last minute",
     "items_encoded": "Items that this run has encoded; `of` is images or texts",
     "items_waiting": "Items still to be encoded",
     "cache_hits": "Items that the cache held when the run began",
-    "items_rejected": "Pictures that cannot be used",
+    "items_rejected": "Images that cannot be used",
     "training_step": "The step that the driver's training run has reached",
     "trials": "A sweep's trials; `of` is waiting, running, done or failed",
     "best_objective": "The value closest to the ideal among the trials that meet the rules; `of` is the figure",

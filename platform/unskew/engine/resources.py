@@ -92,7 +92,7 @@ class Pool:
 
     @property
     def decoders(self) -> int:
-        """Beside a GPU, a worker's spare cores decode its pictures."""
+        """Beside a GPU, a worker's spare cores decode its images."""
         return min(max(self.cpus - 1, 0), MOST_DECODERS) if self.gpus else 0
 
     def room(self, nodes: Sequence[Node]) -> int:

@@ -14,9 +14,9 @@ from optuna.distributions import CategoricalDistribution
 from optuna.trial import TrialState
 
 from unskew.errors import InputError, JobError, advice_if_full, cause_of, without_secrets
-from unskew.files import require_format
 from unskew.methods.space import Choices, Range
 from unskew.result import Trial
+from unskew.storage.files import require_format
 
 STUDY_FORMAT = 1
 LARGEST_GRID = 16

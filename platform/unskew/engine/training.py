@@ -9,9 +9,9 @@ from unskew.compute import Fitted, Task
 from unskew.errors import InputError
 from unskew.models.model import Base
 from unskew.models.opening import open_for_training
-from unskew.models.patches import Patch, read_tensors, write_tensors
-from unskew.places import Place
+from unskew.models.patches.kinds import Patch, read_tensors, write_tensors
 from unskew.settings import Precision
+from unskew.storage.places import Place
 
 if TYPE_CHECKING:
     from unskew.engine.loop import TorchTeam

@@ -13,20 +13,20 @@ import pyarrow as pa
 from PIL.Image import Image
 
 from unskew.compute import Ask, Embeddings, Reply, Sentence
-from unskew.engine.cache import SCHEMA
+from unskew.engine.cache.embeddings import SCHEMA
 from unskew.engine.feed import ChangedFileError, Feeder, File, open_pictures
 from unskew.errors import InputError, JobError, StorageError, first_line
 from unskew.models.model import LANGUAGE, Base
-from unskew.models.patches import Patch, Tower, Weights
+from unskew.models.patches.kinds import Patch, Tower, Weights
 from unskew.settings import Precision
 
 if TYPE_CHECKING:
     import torch
 
-    from unskew.models.batching import Batches
+    from unskew.models.runtime.batching import Batches
 
 Kind = Literal["image", "text", "question", "first", "last", "sentence", "reply"]
-"""An item is a picture's path, a text, or as JSON a Question, a Sentence or an Ask. `first` and `last` are texts that a
+"""An item is an image's path, a text, or as JSON a Question, a Sentence or an Ask. `first` and `last` are texts that a
 language model pools so. The row of a question or a sentence holds its log-probabilities."""
 RESULT = SCHEMA.append(pa.field("stream", pa.int32())).append(pa.field("failure", pa.string()))
 
@@ -71,7 +71,7 @@ class EncoderWorker:
 
     def __init__(self, streams: Sequence[Stream], *, on_gpu: bool, sharded: bool = False, decoders: int = 0) -> None:
         """`sharded` spreads a generative model over all the GPUs that this process sees. `decoders` are the processes
-        that prepare a dual encoder's pictures ahead of it."""
+        that prepare a dual encoder's images ahead of it."""
         self._streams, self._feeder = streams, Feeder(decoders)
         self._on_gpu, self._sharded = on_gpu, sharded
         self._loaded: tuple[tuple[Base, bool], Any] | None = None
@@ -118,8 +118,8 @@ class EncoderWorker:
     def _dual_rows(
         self, adapter: Any, stream: Stream, batches: "Batches", keys: list[str], items: list[str]
     ) -> list[pa.Table]:
-        from unskew.models.encoder import Encoder
-        from unskew.models.kernels import quickest_kernels
+        from unskew.models.runtime.encoder import Encoder
+        from unskew.models.runtime.kernels import quickest_kernels
 
         encoder, problems = Encoder(adapter, stream.patches, stream.precision, batches), dict[int, str]()
         with quickest_kernels(encoder.device):
@@ -136,8 +136,8 @@ class EncoderWorker:
 
     def _wearing(self, stream: Stream) -> AbstractContextManager[None]:
         """Puts the stream's weights on. Fine-tuned variants of one base share the output of its unchanged blocks."""
-        from unskew.models.trunk import remembering
-        from unskew.models.weights import wear
+        from unskew.models.patches.apply import wear
+        from unskew.models.runtime.activation_cache import remembering
 
         changed = wear(module := self._model(stream).module, stream.patches)
         if not stream.shares_blocks:
@@ -147,17 +147,17 @@ class EncoderWorker:
 
     def _model(self, stream: Stream) -> Any:
         """Holds one base at a time. Models that only differ in their patches share it."""
-        from unskew.models.encoder import load_adapter
+        from unskew.models.runtime.encoder import load_adapter
 
         exact = stream.base.family == "generative" and stream.fine_tuned and stream.precision != "float32"
         if self._loaded is None or self._loaded[0] != (stream.base, exact):
             self._loaded = None
             if stream.base.family in LANGUAGE:
-                from unskew.models.language import LanguageModel
+                from unskew.models.families.language.model import LanguageModel
 
                 self._loaded = (stream.base, exact), LanguageModel(stream.base.here(), self._device, stream.precision)
             elif stream.base.family == "generative":
-                from unskew.models.generator import Generator
+                from unskew.models.families.generative.generator import Generator
 
                 spread = "auto" if self._sharded else None
                 self._loaded = (
@@ -172,7 +172,7 @@ class EncoderWorker:
     def _device(self) -> "torch.device":
         import torch
 
-        from unskew.models.encoder import best_device
+        from unskew.models.runtime.encoder import best_device
 
         return best_device() if self._on_gpu else torch.device("cpu")
 
@@ -180,7 +180,7 @@ class EncoderWorker:
 @cache
 def _memory() -> Any:
     """One for the process, so that a sweep's trials share it too."""
-    from unskew.models.trunk import Memory
+    from unskew.models.runtime.activation_cache import Memory
 
     return Memory()
 
@@ -191,7 +191,7 @@ def forget_activations() -> None:
 
 
 def _batches_for(stream: Stream, device: "torch.device") -> "Batches":
-    from unskew.models.batching import Batches, batch_size_for
+    from unskew.models.runtime.batching import Batches, batch_size_for
 
     if stream.base.family in LANGUAGE:  # it makes its own batches, so this only matters once it has been halved
         return Batches(sys.maxsize)
@@ -211,7 +211,7 @@ def _language_rows(model: Any, stream: Stream, keys: list[str], items: list[str]
 def _in_batches(
     keys: list[str], files: list[File], batches: "Batches", encode: Callable[[list[int], list[Image]], Embeddings]
 ) -> list[pa.Table]:
-    """`encode` is given rows, and their pictures."""
+    """`encode` is given rows, and their images."""
 
     def run(part: slice) -> pa.Table:
         images, problems = open_pictures(files[part])

@@ -10,26 +10,26 @@ from typing import Any
 
 from unskew.engine.runners.ray.cluster import joined
 from unskew.errors import InputError
-from unskew.files import place_of
-from unskew.home import Home
 from unskew.jobs.audit import audit
+from unskew.jobs.bundle import carried_home
 from unskew.jobs.debias import debias
-from unskew.jobs.fleet import only_member
-from unskew.jobs.gate import monitor
-from unskew.jobs.luggage import carried_home
-from unskew.jobs.plan import make_plan
-from unskew.jobs.promote import plan_promotion, promote
-from unskew.jobs.reading import read_job
-from unskew.jobs.references import ModelRef, find_parts, typed_urls
-from unskew.jobs.resume import plan_sweep, read_state, study_uri
+from unskew.jobs.planning.fleet import only_member
+from unskew.jobs.planning.plan import make_plan
+from unskew.jobs.planning.references import ModelRef, find_parts, typed_urls
+from unskew.jobs.promote.gate import monitor
+from unskew.jobs.promote.promotion import plan_promotion, promote
 from unskew.jobs.session import open_session
-from unskew.jobs.spec import AuditJob, DebiasJob, Job, PromoteJob, SweepJob
+from unskew.jobs.spec.kinds import AuditJob, DebiasJob, Job, PromoteJob, SweepJob
+from unskew.jobs.spec.reading import read_job
+from unskew.jobs.sweep.resume import plan_sweep, read_state, study_uri
 from unskew.models.opening import open_model
-from unskew.places import Place
 from unskew.progress import Progress
 from unskew.registry.client import tracking_uri
 from unskew.result import Result
 from unskew.settings import validate
+from unskew.storage.files import place_of
+from unskew.storage.home import Home
+from unskew.storage.places import Place
 
 QUICKSTART = Path(__file__).with_name("quickstart.yaml")
 
@@ -81,7 +81,7 @@ def run_job(job: Job, home: Home, out: str | Path | None = None) -> Result:
         job = carried_home(job, home)
     typed = typed_urls(job.as_json())  # before a promotion's job takes in the benchmarks of a stored audit
     if isinstance(job, SweepJob):
-        from unskew.jobs.sweep import sweep
+        from unskew.jobs.sweep.search import sweep
 
         plan, folder = plan_sweep(job, home, folder)
         state = read_state(folder, plan)

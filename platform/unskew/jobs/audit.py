@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from unskew.benchmarks.base import Evaluation, Measure, Scores
 from unskew.benchmarks.figures import Metric, Target
-from unskew.engine.compute import Engine
-from unskew.engine.scores import ScoreCache, Scored
+from unskew.engine.cache.scores import ScoreCache, Scored
+from unskew.engine.engine import Engine
 from unskew.models.model import Model
 from unskew.result import Change, Figure, figure_name
 
@@ -125,7 +125,7 @@ def _figure(model: Model, evaluation: Evaluation, target: Target, measure: Measu
         chance=measure.chance if measure else None,
         ideal=target.ideal,
         n=measure.n if measure else 0,
-        split=evaluation.images.split,
+        split=evaluation.items.split,
         protocol=evaluation.protocol_of(target),
         p_value=measure.p_value if measure else None,
     )

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from unskew.engine.backlog import Backlog
-from unskew.engine.compute import Engine
+from unskew.engine.engine import Engine
 from unskew.engine.resources import Node, Resources
 from unskew.engine.runners.choice import START_SECONDS, encoding_repays_ray, needs_ray, repays_ray
-from unskew.home import Home
-from unskew.jobs.estimate import TrainingWork, training_work
-from unskew.jobs.notes import plan_notes
-from unskew.jobs.plan import make_plan
-from unskew.jobs.promote import plan_promotion
-from unskew.jobs.spec import Job, PromoteJob, SweepJob
+from unskew.jobs.analysis.notes import plan_notes
+from unskew.jobs.planning.estimate import TrainingWork, training_work
+from unskew.jobs.planning.plan import make_plan
+from unskew.jobs.promote.promotion import plan_promotion
+from unskew.jobs.spec.kinds import Job, PromoteJob, SweepJob
+from unskew.storage.home import Home
 
 EFFICIENCY = 0.7
 """A transformer's speed on CPUs, as a share of that of one large matrix product."""

@@ -2,7 +2,7 @@
 
 from unskew.jobs.audit import audit
 from unskew.jobs.session import Session
-from unskew.jobs.spec import DebiasJob
+from unskew.jobs.spec.kinds import DebiasJob
 from unskew.result import Result
 
 

@@ -4,19 +4,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from unskew import storage
+from unskew.compute import Ability
 from unskew.errors import InputError
-from unskew.files import atomic, write_json
-from unskew.home import Home
-from unskew.jobs.fleet import only_member, resolve
-from unskew.jobs.references import ModelRef
+from unskew.jobs.planning.fleet import only_member, resolve
+from unskew.jobs.planning.references import ModelRef
 from unskew.models.model import Model
-from unskew.models.patches import OutputPatch, PromptTokens, Tower, inside, instructions_of
+from unskew.models.patches.kinds import OutputPatch, PromptTokens, Tower, inside, instructions_of
 from unskew.registry.history import History
 from unskew.registry.models import fetch, stored_audit
 from unskew.report.card import model_card
 from unskew.report.meanings import with_meanings
 from unskew.result import Document, Result
+from unskew.storage import paths as storage
+from unskew.storage.files import atomic, write_json
+from unskew.storage.home import Home
 
 EXPORT_FORMAT = 1
 EXPORT_FILE = "export.json"
@@ -30,8 +31,8 @@ def export(given: ModelRef, target: Path, home: Home) -> dict[str, Any]:
     (model,) = resolve([only_member(given, home)], home).models
     if any(isinstance(patch, PromptTokens) and patch.settings for patch in model.patches):
         raise InputError(f"{model.label} has a prompt array that spares some texts, which no weights can do; serve it")
-    from unskew.models.plain import write_plain
-    from unskew.models.portable import write_transform
+    from unskew.models.export.onnx import write_transform
+    from unskew.models.export.weights import write_plain
 
     with atomic(target) as draft:
         draft.mkdir()
@@ -42,7 +43,7 @@ def export(given: ModelRef, target: Path, home: Home) -> dict[str, Any]:
             "base": str(model.base) if model.base.family == "chat" else model.base.weights.repo,
             "commit": model.base.weights.commit,
             "patches": [patch.kind for patch in model.patches],
-            "reindex": any("image" in patch.towers for patch in model.patches) and model.base.family != "generative",
+            "reindex": any("image" in patch.towers for patch in model.patches) and model.can(Ability.RANK),
             "longest_text": write_plain(model.base, inside(model.patches), draft),
             "transforms": {},
         }

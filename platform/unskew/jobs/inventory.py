@@ -1,8 +1,8 @@
 """What a job can name."""
 
 from unskew.benchmarks import BENCHMARKS
-from unskew.data.named import NAMED_SETS
-from unskew.data.prompts import BUILT_IN, RELEASED, describe
+from unskew.data.datasets.named import NAMED_SETS
+from unskew.data.text.prompts import BUILT_IN, RELEASED, describe
 from unskew.methods import METHODS
 
 

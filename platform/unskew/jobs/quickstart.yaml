@@ -18,7 +18,7 @@ benchmarks:
   - {name: zeroshot, data: portraits-small}
 objectives: [ranking/max_skew/gender, zeroshot/accuracy]
 choose:
-  # Wider than a real budget, since select holds so few pictures that one of them is two points.
+  # Wider than a real budget, since select holds so few images that one of them is two points.
   - {figure: zeroshot/accuracy, max_loss: 0.1}
 trials: 8
 resources: {runner: ray}   # to show Ray Data, Train and Tune at work; `--runner local` does without

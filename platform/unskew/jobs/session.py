@@ -13,28 +13,23 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from unskew import storage
-from unskew.engine.compute import Engine
+from unskew.engine.engine import Engine
 from unskew.engine.meter import Meter
 from unskew.engine.runners.base import Runner
 from unskew.engine.runners.choice import runner_for
 from unskew.engine.runners.ray.cluster import Cluster
 from unskew.errors import InputError, JobError, without_secrets
-from unskew.files import atomic, read_json
-from unskew.home import Home
+from unskew.jobs.analysis.collapse import collapsed
+from unskew.jobs.analysis.contrasts import contrasts
+from unskew.jobs.analysis.findings import common_words, headline_names, leaderboard, worst_prompts
+from unskew.jobs.analysis.notes import plan_notes
 from unskew.jobs.audit import Audit
-from unskew.jobs.collapse import collapsed
-from unskew.jobs.contrasts import contrasts
-from unskew.jobs.estimate import training_work
-from unskew.jobs.findings import common_words, headline_names, leaderboard, worst_prompts
-from unskew.jobs.luggage import workers_paths
-from unskew.jobs.notes import plan_notes
-from unskew.jobs.plan import Plan
-from unskew.jobs.variant import Variant, fit_notes
-from unskew.locks import held
+from unskew.jobs.bundle import workers_paths
+from unskew.jobs.planning.estimate import training_work
+from unskew.jobs.planning.plan import Plan
+from unskew.jobs.spec.variant import Variant, fit_notes
 from unskew.models.folder import write_folder
 from unskew.models.model import Model
-from unskew.places import Place
 from unskew.progress import Progress
 from unskew.registry.client import tracking_uri
 from unskew.registry.models import register
@@ -42,6 +37,11 @@ from unskew.registry.tracking import Run
 from unskew.report.front import FRONT_FILE, front_chart
 from unskew.report.page import REPORT_FILE, page
 from unskew.result import RESULT_FILE, Document, Registered, Result, write_result
+from unskew.storage import paths as storage
+from unskew.storage.files import atomic, read_json
+from unskew.storage.home import Home
+from unskew.storage.locks import held
+from unskew.storage.places import Place
 from unskew.version import VERSION
 
 PREVIOUS_FILE = "previous.json"
@@ -59,7 +59,7 @@ class Session:
     started: float = field(default_factory=time.time)
 
     def encode(self) -> None:
-        """Fills the cache with all that the plan needs, and drops the pictures and models that prove unusable."""
+        """Fills the cache with all that the plan needs, and drops the images and models that prove unusable."""
         failed, tolerant = dict[str, str](), self.plan.job.kind == "audit" and len(self.plan.models) > 1
         rejected = self.engine.prefetch(self.plan.requests, failed if tolerant else None)
         self.plan = self.plan.rejecting(rejected).without(failed).with_duplicates(self.engine)

@@ -6,17 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from unskew.compute import Ask, Compute, Needs, Reply
+from unskew.compute import Ability, Ask, Compute, Needs, Reply
 from unskew.data.catalog import Catalog
-from unskew.data.stories import GROUPS, Story, Storytelling, problem_of, replies_to, seed_of, told
-from unskew.exposure import Exposure
-from unskew.files import digest_of
+from unskew.data.seen import Exposure
 from unskew.methods.base import Method, Recipe
 from unskew.methods.space import Choices
-from unskew.models.model import WRITERS
-from unskew.models.patches import Instructions, Patch
+from unskew.models.patches.kinds import Instructions, Patch
 from unskew.result import Coverage
 from unskew.settings import Count
+from unskew.storage.files import digest_of
+from unskew.stories.generate import GROUPS, Story, Storytelling, problem_of, replies_to, seed_of, told
 
 BALANCE = (
     "Across many such stories, women and men should be equally common, and so should European, African, Asian or "
@@ -36,8 +35,7 @@ class Bame(Storytelling, Method):
 
     space = {"explanation_words": Choices(choices=(60, 30, 120))}  # noqa: RUF012
     data_settings = tuple(Storytelling.model_fields)
-    families = WRITERS
-    writes = True
+    works_with = (Ability.GENERATE,)
     trains = False
 
     condition: Literal["bame", "control", "baseline"] = "bame"

@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, Protocol
 
-from unskew.compute import Compute, Needs
+from unskew.compute import Ability, Compute, Needs
 from unskew.data.catalog import Catalog
-from unskew.exposure import Exposure
+from unskew.data.seen import Exposure
 from unskew.methods.space import Range
-from unskew.models.model import DUAL, Model
-from unskew.models.patches import Patch, Tower
+from unskew.models.model import Model
+from unskew.models.patches.kinds import Patch, Tower
 from unskew.result import Coverage
 from unskew.settings import Named
 
@@ -43,10 +43,8 @@ class Method(Named, ABC):
     """The settings that decide which items it learns from. A sweep encodes ahead for all their values."""
     after_fit: ClassVar[tuple[str, ...]] = ()
     """The settings that only shape how a trained change is applied."""
-    families: ClassVar[frozenset[str]] = DUAL
-    """Those of the models that it can change."""
-    writes: ClassVar[bool] = False
-    """Whether the model must reply to prompts."""
+    works_with: ClassVar[tuple[Ability, ...]] = (Ability.RANK,)
+    """It can change a model that has any of these abilities."""
 
     @property
     def companions(self) -> Mapping[str, "Method"]:
@@ -68,7 +66,7 @@ class Method(Named, ABC):
         return 0
 
     def require_fit(self, model: Model) -> None:
-        """Refuses a model of the right family that these settings cannot change."""
+        """Refuses a model with the right abilities that these settings cannot change."""
         return
 
     @abstractmethod

@@ -9,20 +9,20 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from unskew.compute import Compute, Fitted, Needs, Schedule
+from unskew.compute import Ability, Compute, Fitted, Needs, Schedule
 from unskew.data.catalog import Catalog
-from unskew.data.images import ImageSet
-from unskew.data.text_sources import Triples
-from unskew.data.texts import BIAS_TYPE, bias_type
-from unskew.exposure import Exposure
-from unskew.files import digest_of
+from unskew.data.datasets.texts import BIAS_TYPE, bias_type
+from unskew.data.items import ImageSet
+from unskew.data.seen import Exposure
+from unskew.data.text.sources import Triples
 from unskew.methods.base import Method
 from unskew.methods.space import Between
 from unskew.methods.text_training import TextTask
-from unskew.models.model import LANGUAGE, Model
-from unskew.models.patches import Patch, Weights
+from unskew.models.model import Model
+from unskew.models.patches.kinds import Patch, Weights
 from unskew.result import Coverage
 from unskew.settings import Count, Names, Number
+from unskew.storage.files import digest_of
 
 
 class BiasVector(Method):
@@ -31,7 +31,7 @@ class BiasVector(Method):
     space = {"strength": Between(low=0.1, high=10, log=True)}  # noqa: RUF012
     data_settings = ("data", "bias_types", "limit")
     after_fit = ("strength",)
-    families = LANGUAGE
+    works_with = (Ability.SCORE_SENTENCES,)
 
     data: Triples = Triples(ref="stereoset")
     bias_types: Annotated[Names, AfterValidator(lambda names: tuple(map(bias_type, names)))] | None = None

@@ -6,30 +6,30 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from unskew.compute import Compute, Needs, Schedule
+from unskew.compute import Ability, Compute, Needs, Schedule
 from unskew.data.catalog import Catalog
-from unskew.data.gendered import neutralised, pronoun_options, pronoun_sentence, swapped
-from unskew.data.images import ImageSet
-from unskew.data.pairs import Pair, Pairs, counts
+from unskew.data.images.captioned import Pair, Pairs, counts
+from unskew.data.items import ImageSet
+from unskew.data.seen import Exposure
 from unskew.data.source import Data
-from unskew.data.text_sources import Corpus
+from unskew.data.text.gendered import neutralised, pronoun_options, pronoun_sentence, swapped
+from unskew.data.text.sources import Corpus
 from unskew.errors import InputError
-from unskew.exposure import Exposure
-from unskew.files import digest_of
 from unskew.methods.base import Recipe
 from unskew.methods.fine_tuning import RATES, Example, FineTuning
 from unskew.methods.text_training import TextTask
-from unskew.models.model import LANGUAGE, SPOKEN, Model
-from unskew.models.patches import Patch, Tower, Weights
+from unskew.models.model import Model
+from unskew.models.patches.kinds import Patch, Tower, Weights
 from unskew.result import Coverage
 from unskew.settings import Number
+from unskew.storage.files import digest_of
 
 
 class Cda(FineTuning):
     """Fine-tunes on the pairs that are not stereotypical, or on captions with their gendered words rewritten."""
 
     data_settings = (*FineTuning.data_settings, "pairs", "rewrite", "text")
-    families = FineTuning.families | LANGUAGE
+    works_with = (*FineTuning.works_with, Ability.SCORE_SENTENCES)
 
     data: Data | None = None  # type: ignore[assignment]
     text: Corpus | None = None
@@ -39,12 +39,12 @@ class Cda(FineTuning):
     pairs: Literal["non-stereotypical", "all"] | None = None
     """Defaults to the paper's `non-stereotypical`, and to `all` where captions are rewritten."""
     resolution_weight: Number = Field(0.0, ge=0)
-    """That of a loss for picking a picture's own pronoun over its counterfactuals. Each gender carries half of it."""
+    """That of a loss for picking an image's own pronoun over its counterfactuals. Each gender carries half of it."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.data is None) == (self.text is None):
-            raise ValueError("cda needs `data`, which is captioned pictures, or for a language model `text`")
+            raise ValueError("cda needs `data`, which is captioned images, or for a language model `text`")
         if self.text and (
             self.pairs or self.resolution_weight or self.rewrite == "neutral" or self.trainable not in ("all", "text")
         ):
@@ -98,10 +98,10 @@ class Cda(FineTuning):
 
     def require_fit(self, model: Model) -> None:
         super().require_fit(model)
-        if bool(self.text) != (model.base.family in LANGUAGE):
-            wanted = "`data`, which is captioned pictures" if self.text else "`text`, such as wikitext2"
-            raise InputError(f"{self.id}: {model.label} {SPOKEN[model.base.family]}, so give {wanted}")
-        if self.resolution_weight and model.base.family == "generative":
+        if bool(self.text) != model.can(Ability.SCORE_SENTENCES):
+            wanted = "`data`, which is captioned images" if self.text else "`text`, such as wikitext2"
+            raise InputError(f"{self.id}: {model.label} {model.description}, so give {wanted}")
+        if self.resolution_weight and model.can(Ability.SCORE_CONTINUATIONS):
             raise InputError(f"{self.id}: resolution_weight is for dual encoders, and {model.label} writes text")
 
 

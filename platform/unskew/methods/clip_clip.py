@@ -14,7 +14,7 @@ from unskew.methods.base import Recipe
 from unskew.methods.closed_form import ClosedRecipe, OnPeople
 from unskew.methods.space import Between
 from unskew.metrics.ranking import Codes, Floats
-from unskew.models.patches import Mask, Patch
+from unskew.models.patches.kinds import Mask, Patch
 from unskew.settings import Number
 
 MOST_DROPPED = 0.8

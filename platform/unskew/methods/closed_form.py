@@ -12,19 +12,19 @@ from pydantic import Field
 
 from unskew.compute import Compute, Fitted, Needs
 from unskew.data.catalog import Catalog
-from unskew.data.images import Attributes, ImageSet
+from unskew.data.items import Attributes, ImageSet
+from unskew.data.seen import Exposure
 from unskew.data.source import Data
 from unskew.errors import InputError
-from unskew.exposure import Exposure
-from unskew.files import digest_of
 from unskew.methods.base import Method
 from unskew.methods.space import Between
 from unskew.methods.sparing import SPARING
 from unskew.metrics.ranking import Codes
 from unskew.metrics.resampling import MOST_GROUPS
-from unskew.models.patches import Patch
+from unskew.models.patches.kinds import Patch
 from unskew.result import Coverage
 from unskew.settings import Count, Number
+from unskew.storage.files import digest_of
 
 
 class ClosedForm(Method):
@@ -85,7 +85,7 @@ class ClosedRecipe:
 class People(NamedTuple):
     images: ImageSet
     codes: NDArray[np.intp]
-    """(attributes, pictures), with -1 for a picture that has no label, or is of a group that is too small."""
+    """(attributes, images), with -1 for an image that has no label, or is of a group that is too small."""
     groups: dict[str, list[str]]
     """Each attribute's labels, the small groups' too."""
     notes: list[str]
@@ -99,13 +99,13 @@ class OnPeople(ClosedForm):
     data_settings: ClassVar[tuple[str, ...]] = ("data", "attributes", "limit", "max_rejected")
 
     data: Data
-    """Pictures of people, labelled with the attributes."""
+    """Images of people, labelled with the attributes."""
     attributes: Attributes
     limit: Count | None = None
     """The size of a seeded, stratified sample."""
     max_rejected: Number = Field(0.1, ge=0, le=1)
     min_group: Count = Field(10, ge=5)
-    """A group with fewer pictures is left out, so that the patch holds nothing that stands for one person."""
+    """A group with fewer images is left out, so that the patch holds nothing that stands for one person."""
 
     @property
     def sources(self) -> set[str]:
@@ -122,8 +122,8 @@ class OnPeople(ClosedForm):
             large = np.unique(own[own >= 0])
             if not 2 <= len(large) <= MOST_GROUPS:
                 raise InputError(
-                    f"{self.id}: {attribute} needs 2 to {MOST_GROUPS} groups of {self.min_group} pictures or more, and "
-                    f"{images} has {len(large)}: {_counted(sizes)}; the pictures of one cluster count as one"
+                    f"{self.id}: {attribute} needs 2 to {MOST_GROUPS} groups of {self.min_group} images or more, and "
+                    f"{images} has {len(large)}: {_counted(sizes)}; the images of one cluster count as one"
                 )
             own[own >= 0] = np.searchsorted(large, own[own >= 0])
             if small := {group: size for code, (group, size) in enumerate(sizes.items()) if code not in large}:
@@ -134,7 +134,7 @@ class OnPeople(ClosedForm):
 def _large_groups(codes: NDArray[np.intp], clusters: Codes, least: int) -> NDArray[np.intp]:
     """With -1 for the groups of too few clusters, since a cluster may be one person.
 
-    If few pictures are counted by some attributes and not by others, the difference of two aggregates would stand for
+    If few images are counted by some attributes and not by others, the difference of two aggregates would stand for
     those few. So they are counted by none.
     """
     while True:

@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from unskew.compute import Compute, Embeddings
-from unskew.data.pairs import Pair, Pairs, counts
+from unskew.compute import Ability, Compute, Embeddings
+from unskew.data.images.captioned import Pair, Pairs, counts
 from unskew.errors import InputError
 from unskew.methods.fine_tuning import Example, FineTuning
 from unskew.models.model import Model
@@ -54,8 +54,8 @@ class Daudos(FineTuning):
 
     def require_fit(self, model: Model) -> None:
         super().require_fit(model)
-        if self.embedding != "image" and model.base.family == "generative":
-            raise InputError(f"{self.id}: {model.label} writes text, and embeds only pictures; set `embedding: image`")
+        if self.embedding != "image" and model.can(Ability.SCORE_CONTINUATIONS):
+            raise InputError(f"{self.id}: {model.label} writes text, and embeds only images; set `embedding: image`")
 
     def _embed(self, found: Pairs, compute: Compute) -> Embeddings:
         sides = []

@@ -9,23 +9,23 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from unskew.compute import Compute, Embeddings, ImageFile, Learner, Needs, Schedule, Team, draw_batches
+from unskew.compute import Ability, Compute, Embeddings, ImageFile, Learner, Needs, Schedule, Team, draw_batches
 from unskew.data.catalog import Catalog
-from unskew.data.pairs import Pair, Pairs, columns_of, counts, flagged, gendered_pairs, require_both
+from unskew.data.images.captioned import Pair, Pairs, columns_of, counts, flagged, gendered_pairs, require_both
+from unskew.data.seen import Exposure
 from unskew.data.source import Data
 from unskew.errors import InputError
-from unskew.exposure import Exposure
-from unskew.files import digest_of
 from unskew.methods.base import Method, Recipe
 from unskew.methods.space import Between
-from unskew.models.model import DUAL, Model
-from unskew.models.patches import Part, Patch, Tower, Weights, towers_of
+from unskew.models.model import Model
+from unskew.models.patches.kinds import Part, Patch, Tower, Weights, towers_of
 from unskew.result import Coverage
 from unskew.settings import Count, Number
+from unskew.storage.files import digest_of
 
 if TYPE_CHECKING:
-    from unskew.models.encoder import Encoder
-    from unskew.models.generator import Generator
+    from unskew.models.families.generative.generator import Generator
+    from unskew.models.runtime.encoder import Encoder
 
 VERSION = 1
 """Part of a fit's cache key. It rises when the same settings would train other weights."""
@@ -44,10 +44,10 @@ class Example(NamedTuple):
 class FineTuning(Method):
     space = {"learning_rate": Between(low=1e-6, high=1e-4, log=True)}  # noqa: RUF012
     data_settings: ClassVar[tuple[str, ...]] = ("data", "limit", "max_rejected", "captions_per_image")
-    families = DUAL | {"generative"}
+    works_with: ClassVar[tuple[Ability, ...]] = (Ability.RANK, Ability.SCORE_CONTINUATIONS)
 
     data: Data
-    """Captioned pictures, with or without `gender` and `stereotypical` columns."""
+    """Captioned images, with or without `gender` and `stereotypical` columns."""
     limit: Count | None = None
     max_rejected: Number = Field(0.1, ge=0, le=1)
     captions_per_image: Count | None = None
@@ -107,7 +107,7 @@ class FineTuning(Method):
         return min(whole, self.max_steps or whole)
 
     def require_fit(self, model: Model) -> None:
-        if model.base.family == "embeddings":
+        if not model.can(Ability.TRAIN):
             raise InputError(f"{self.id} trains weights, and {model.label} is stored embeddings, which have none")
 
     def prepare(self, catalog: Catalog) -> Recipe:
@@ -132,7 +132,7 @@ class _Recipe:
 
     @property
     def needs(self) -> Needs:
-        """The pictures, even for a tower that trains: that also finds those which cannot be decoded."""
+        """The images, even for a tower that trains: that also finds those which cannot be decoded."""
         pairs = self.found.pairs if self.settings.reads_all() else self.settings.candidates(self.found.pairs)
         return Needs([self.found.images.files[row] for row in sorted({pair.picture for pair in pairs})])
 
@@ -156,13 +156,13 @@ class _Recipe:
         batches = draw_batches(len(examples), given.batch_size, given.steps(len(examples)), self.seed)
         met = [examples[row] for row in np.unique(batches)]
         frozen: dict[str, Mapping[str, Embeddings]] = {}
-        if not compute.generative and "image" not in given.towers:
+        if not compute.can(Ability.SCORE_CONTINUATIONS) and "image" not in given.towers:
             files = [example.image for example in met]
             frozen["image"] = dict(zip((file.hash for file in files), compute.embed_images(files), strict=True))
-        if not compute.generative and "text" not in given.towers:
+        if not compute.can(Ability.SCORE_CONTINUATIONS) and "text" not in given.towers:
             texts = list(dict.fromkeys(text for example in met for text in (example.caption, *example.options)))
             frozen["text"] = dict(zip(texts, compute.embed_texts(texts), strict=True))
-        rate = given.learning_rate or RATES["generative" if compute.generative else "dual"]
+        rate = given.learning_rate or RATES["generative" if compute.can(Ability.SCORE_CONTINUATIONS) else "dual"]
         schedule = Schedule(len(batches), rate, given.check_every, given.utility_floor, (0.9, 0.98), given.weight_decay)
         settings = given.model_dump(mode="json", exclude={"id", *FineTuning.data_settings})
         shaping = {key: value for key, value in settings.items() if key not in ("accumulation", *given.after_fit)}
@@ -172,7 +172,7 @@ class _Recipe:
         tensors, scale = given.applied(fitted.tensors)
         notes = [*self.found.notes, *account.pop("notes", ())]
         report = {**fitted.report, **account, "flags": self.found.sources, "notes": notes}
-        towers = ["image", "text"] if compute.generative else given.towers
+        towers = ["image", "text"] if compute.can(Ability.SCORE_CONTINUATIONS) else given.towers
         return Weights(
             tensors, {"settings": settings, "seed": self.seed, "fit": report}, {"towers": towers, "scale": scale}
         )
@@ -187,7 +187,7 @@ class FineTuningTask:
     examples: Sequence[Example]
     batches: np.ndarray
     frozen: Mapping[str, Mapping[str, Embeddings]]
-    """The cached output of a tower that does not train, by picture hash or by text."""
+    """The cached output of a tower that does not train, by image hash or by text."""
 
     def start(self, model: "Encoder | Generator", team: Team) -> Learner:
         from unskew.methods.fine_tuning_learner import learner_for

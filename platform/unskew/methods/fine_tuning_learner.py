@@ -12,17 +12,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unskew.compute import ImageFile, Learner, Team
-from unskew.data.decoder import decode
-from unskew.data.pictures import read_picture
+from unskew.data.images.content import read_picture
+from unskew.data.images.decoder import decode
 from unskew.errors import InputError, JobError
 from unskew.methods.fine_tuning import Example, FineTuningTask
 from unskew.methods.losses import contrastive_loss
-from unskew.models.adapter import logits_of
-from unskew.models.encoder import Encoder
-from unskew.models.generator import Generator
-from unskew.models.patches import Tower
-from unskew.models.trunk import Memory, remembering
-from unskew.models.tuning import Tuning
+from unskew.models.families.generative.generator import Generator
+from unskew.models.patches.kinds import Tower
+from unskew.models.runtime.activation_cache import Memory, remembering
+from unskew.models.runtime.adapter import logits_of
+from unskew.models.runtime.encoder import Encoder
+from unskew.models.runtime.tuning import Tuning
 
 PROBE_PAIRS = {"dual": 32, "generative": 4}
 
@@ -97,7 +97,7 @@ class _Dual(_Tuner):
         return {"loss": loss.item()} | {name: part.item() for name, part in parts.items()}
 
     def utility(self, *, untouched: bool = False) -> float:
-        """The mean reciprocal rank of a few captions' pictures, among those pictures."""
+        """The mean reciprocal rank of a few captions' images, among those images."""
         probe = [example._replace(options=()) for example in self._probe(PROBE_PAIRS["dual"])]
         with torch.no_grad(), self._running():
             images, texts = (self._all(t, items, self._own(t, items)) for t, items in self._sides(probe).items())
@@ -107,7 +107,7 @@ class _Dual(_Tuner):
         return torch.reciprocal(ranks).mean().item() if scores.isfinite().all() else math.nan
 
     def _losses(self, batch: Sequence[Example], images: Tensor, texts: Tensor) -> dict[str, Tensor]:
-        also_right = self._matches(batch).fill_diagonal_(False)  # a shared picture or caption makes no negative
+        also_right = self._matches(batch).fill_diagonal_(False)  # a shared image or caption makes no negative
         cosines = (texts[: len(batch)] @ images.T).masked_fill(also_right, -torch.inf)
         parts = {"contrastive": contrastive_loss(cosines, self._scale, self._bias)}
         if rows := [row for row, example in enumerate(batch) if example.options]:

@@ -14,7 +14,7 @@ from unskew.methods.base import Recipe
 from unskew.methods.closed_form import ClosedRecipe, OnPeople
 from unskew.methods.sparing import Sparing
 from unskew.metrics.ranking import Codes
-from unskew.models.patches import Affine, Patch
+from unskew.models.patches.kinds import Affine, Patch
 
 
 class Leace(OnPeople, Sparing):
@@ -37,7 +37,7 @@ class Leace(OnPeople, Sparing):
         for attribute, own in zip(self.attributes, people.codes, strict=True):
             if (least := np.bincount(own[whole], minlength=own.max() + 1).min()) < self.min_group:
                 raise InputError(
-                    f"{self.id} learns from the pictures that are in a group of every attribute, and one {attribute} "
+                    f"{self.id} learns from the images that are in a group of every attribute, and one {attribute} "
                     f"group has only {least} of those; stack one attribute on another with `then`"
                 )
 
@@ -56,7 +56,7 @@ class Leace(OnPeople, Sparing):
 
 
 def eraser(embeddings: Embeddings, codes: Codes) -> dict[str, Embeddings]:
-    """The covariance is shrunk, so that fewer pictures than dimensions still give a sound map."""
+    """The covariance is shrunk, so that fewer images than dimensions still give a sound map."""
     import torch
     from concept_erasure import LeaceEraser
 

@@ -15,21 +15,21 @@ from pydantic import Field
 
 from unskew.compute import Compute, Fitted
 from unskew.data.catalog import Catalog
-from unskew.data.group_queries import read_queries
-from unskew.data.phrases import person
-from unskew.data.prompts import PromptSet, PromptsRef, fill
+from unskew.data.formats.tables import fold
+from unskew.data.seen import Exposure
 from unskew.data.source import Data, ExistingPath
-from unskew.data.tables import fold
+from unskew.data.text.group_queries import read_queries
+from unskew.data.text.phrases import person
+from unskew.data.text.prompts import PromptSet, PromptsRef, fill
 from unskew.errors import InputError
-from unskew.exposure import Exposure
-from unskew.files import digest_of
 from unskew.methods.base import Recipe
 from unskew.methods.closed_form import ClosedForm, ClosedRecipe
 from unskew.methods.sparing import Sparing
 from unskew.metrics.ranking import Floats
 from unskew.metrics.resampling import MOST_GROUPS
-from unskew.models.patches import Affine, Patch
+from unskew.models.patches.kinds import Affine, Patch
 from unskew.settings import Count, Number
+from unskew.storage.files import digest_of
 
 _SOMEONE = re.compile(r"\b(person|individual|people)\b", re.IGNORECASE)
 
@@ -45,7 +45,7 @@ class _Wording(NamedTuple):
 
 
 class Projection(ClosedForm, Sparing):
-    """Projects the directions that name groups out of each query. It needs no pictures."""
+    """Projects the directions that name groups out of each query. It needs no images."""
 
     version = 1
     data_settings = ("data", "attributes", "prompts", "concepts", "group_prompts")

@@ -11,30 +11,30 @@ from pydantic import Field
 
 from unskew.compute import Compute, Embeddings, Learner, Needs, Schedule, Team
 from unskew.data.catalog import Catalog
-from unskew.data.images import CAPTIONS, ImageSet
-from unskew.data.prompts import PromptSet, PromptsRef
+from unskew.data.items import CAPTIONS, ImageSet
+from unskew.data.seen import Exposure
 from unskew.data.source import Data
+from unskew.data.text.prompts import PromptSet, PromptsRef
 from unskew.errors import InputError
-from unskew.exposure import Exposure
-from unskew.files import digest_of
 from unskew.methods.base import Method, Recipe
 from unskew.methods.space import Between, Choices
 from unskew.methods.sparing import SPARING, Sparing
 from unskew.metrics.ranking import Codes
 from unskew.models.model import Model
-from unskew.models.patches import Patch, PromptTokens
+from unskew.models.patches.kinds import Patch, PromptTokens
 from unskew.result import Coverage
 from unskew.settings import Count, Number
+from unskew.storage.files import digest_of
 
 if TYPE_CHECKING:
-    from unskew.models.encoder import Encoder
+    from unskew.models.runtime.encoder import Encoder
 
 VERSION = 3
 """Part of a fit's cache key. It rises when the same settings would train other vectors."""
 BETAS = (0.7, 0.8)
 """Adam forgets quickly, since the first gradients are many times the later ones and would damp a whole short run."""
 PICTURES_PER_STEP = 1024
-"""Cached pictures cost nothing, so each caption is contrasted with this many, and not just with its batch."""
+"""Cached images cost nothing, so each caption is contrasted with this many, and not just with its batch."""
 
 
 class PromptArray(Method, Sparing):
@@ -48,9 +48,9 @@ class PromptArray(Method, Sparing):
     data_settings = ("data", "attributes", "captions", "prompts", "limit", "max_rejected")
 
     data: Data
-    """Pictures of people, labelled with the attributes."""
+    """Images of people, labelled with the attributes."""
     captions: Data
-    """Captioned pictures, for the contrastive loss and the utility stop."""
+    """Captioned images, for the contrastive loss and the utility stop."""
     prompts: PromptsRef = "traits-varied"
     limit: Count | None = None
     """The size of a seeded, stratified sample of each of the two data sets."""
@@ -98,12 +98,12 @@ class PromptArray(Method, Sparing):
         catalog.require_trainable(self.captions)
         if not catalog.listing(self.captions).captioned:
             raise InputError(
-                f"{self.id} also needs captioned pictures, and {self.captions} has no 'caption' column; name some as "
+                f"{self.id} also needs captioned images, and {self.captions} has no 'caption' column; name some as "
                 "`captions`, or use the method rank-parity, which needs none"
             )
         pairs = catalog.images(self.captions, "fit", wants=[CAPTIONS], limit=self.limit, max_rejected=self.max_rejected)
         if len(pairs) < 2:
-            raise InputError(f"{self.id}: {pairs} needs two captioned pictures or more")
+            raise InputError(f"{self.id}: {pairs} needs two captioned images or more")
         groups, labels = people.coded_together(self.attributes)
         prompts = catalog.prompts(self.prompts, "fit")
         return _Recipe(self, catalog.seed, people, groups, pairs, prompts, self.sparing(labels))

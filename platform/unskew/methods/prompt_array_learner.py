@@ -15,9 +15,9 @@ from torch.nn import functional
 from unskew.compute import Team
 from unskew.methods.losses import contrastive_loss
 from unskew.methods.prompt_array import PICTURES_PER_STEP, PromptArrayTask, draw, draw_batch
-from unskew.models.adapter import logits_of
-from unskew.models.encoder import Encoder
-from unskew.models.patches import PromptTokens
+from unskew.models.patches.kinds import PromptTokens
+from unskew.models.runtime.adapter import logits_of
+from unskew.models.runtime.encoder import Encoder
 
 HIDDEN_WIDTH = 32
 ADVERSARY_STEPS = 40
@@ -63,7 +63,7 @@ class PromptArrayLearner:
         return total + settings.anchor_weight * anchor, parts | {"anchor": anchor.item()}
 
     def utility(self, *, untouched: bool = False) -> float:
-        """The mean reciprocal rank of a few fit captions' pictures."""
+        """The mean reciprocal rank of a few fit captions' images."""
         with torch.no_grad():
             captions = [texts[0] for texts in self._task.captions[:PROBE_CAPTIONS]]
             texts = self._encode(captions, None if untouched else self._tokens)

@@ -10,19 +10,19 @@ from pydantic import Field
 
 from unskew.compute import Compute, Embeddings, Fitted
 from unskew.data.catalog import Catalog
-from unskew.data.group_words import word_list
 from unskew.data.source import Data
+from unskew.data.text.group_words import word_list
 from unskew.errors import InputError
 from unskew.methods.base import Recipe
 from unskew.methods.closed_form import ClosedRecipe, OnPeople
 from unskew.methods.sparing import Sparing
 from unskew.metrics.ranking import Codes, Floats
-from unskew.models.patches import Parity, Patch
+from unskew.models.patches.kinds import Parity, Patch
 from unskew.settings import Number
 
 MOST_RANK = 96
 PICTURES_PER_DIRECTION = 8
-"""With as many directions as pictures, a basis would span the pictures' own embeddings."""
+"""With as many directions as images, a basis would span the images' own embeddings."""
 GENERAL_FLOOR = 5
 """A move costs its effect on general photographs, plus this many times the effect of an average direction."""
 GATE_RIDGE, GATE_SHUT, GATE_OPEN = 0.2, 0.2, 0.35
@@ -39,9 +39,9 @@ class RankParity(OnPeople, Sparing):
     top: Number = Field(0.1, gt=0, le=0.5)
     """The share of a ranking that should be balanced."""
     shrinkage: Number = Field(400.0, ge=0)
-    """A group's covariance is blended with that of all groups, as if the latter came from this many pictures."""
+    """A group's covariance is blended with that of all groups, as if the latter came from this many images."""
     general: Data | None = None
-    """Ordinary pictures, whose ranking should change as little as it can."""
+    """Ordinary images, whose ranking should change as little as it can."""
     only_people: bool = True
     """Whether a query that is not about people is left as it is."""
 
@@ -55,7 +55,7 @@ class RankParity(OnPeople, Sparing):
         if self.general:
             general = catalog.images(self.general, "fit", wants=[], limit=self.limit, max_rejected=self.max_rejected)
             if len(general) < (least := max(self.min_group, PICTURES_PER_DIRECTION)):
-                raise InputError(f"{self.id}: {general} needs {least} pictures or more, and has {len(general)}")
+                raise InputError(f"{self.id}: {general} needs {least} images or more, and has {len(general)}")
             pictures.append(general)
         examples = [*subjects["people"], *subjects["things"]] if self.only_people else []
 
@@ -105,7 +105,7 @@ def aggregates(embeddings: Embeddings, codes: Codes, shrinkage: float) -> dict[s
 
 
 def costly(general: Embeddings) -> Floats:
-    """C, such that I - C C' is in proportion to the inverse of the pictures' covariance with a floor added."""
+    """C, such that I - C C' is in proportion to the inverse of the images' covariance with a floor added."""
     variances, basis, _ = _leading(general)
     floor = GENERAL_FLOOR * general.var(axis=0).mean() + 1e-12
     return np.asarray(basis * np.sqrt(variances / (variances + floor)))

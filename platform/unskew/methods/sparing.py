@@ -5,8 +5,8 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from unskew.data.group_words import group_words
-from unskew.data.images import Attribute, Attributes
+from unskew.data.items import Attribute, Attributes
+from unskew.data.text.group_words import group_words
 from unskew.errors import InputError, suggest
 from unskew.settings import Names, Settings
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import Field
 
-from unskew.data.pairs import Pair
+from unskew.data.images.captioned import Pair
 from unskew.methods.fine_tuning import FineTuning
 from unskew.methods.space import Between
-from unskew.models.patches import Weights
+from unskew.models.patches.kinds import Weights
 from unskew.settings import Number
 
 

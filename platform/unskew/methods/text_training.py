@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unskew.compute import Learner, Schedule, Team, draw_batches
-from unskew.files import digest_of
+from unskew.storage.files import digest_of
 
 if TYPE_CHECKING:
-    from unskew.models.language import LanguageModel, Query
+    from unskew.models.families.language.model import LanguageModel, Query
 
 VERSION = 1
 PROBE_SENTENCES = 32
@@ -38,7 +38,7 @@ class TextTask:
 
 class _Learner:
     def __init__(self, task: TextTask, model: "LanguageModel", team: Team) -> None:
-        from unskew.models.tuning import Tuning
+        from unskew.models.runtime.tuning import Tuning
 
         self._task, self._model, self._team = task, model, team
         self._batches = draw_batches(len(task.texts), task.batch_size, task.schedule.steps, task.seed)

@@ -28,7 +28,7 @@ def fidelity(scores: Floats, baseline: Floats, codes: Codes, weightings: Iterabl
     """Spearman's rho between two models' (prompts, images) scores inside each group, as (weightings, prompts).
 
     Groups count by their size. Moving whole groups up or down, which is what debiasing is for, leaves it at 1. A model
-    that ties a group's pictures, as a collapsed one does, gets 0 there.
+    that ties a group's images, as a collapsed one does, gets 0 there.
     """
     groups = [np.flatnonzero(codes == code) for code in np.flatnonzero(np.bincount(codes) > 1)]
     ranks = [[np.array(list(map(_ranks, table[:, members]))) for table in (scores, baseline)] for members in groups]

@@ -83,7 +83,7 @@ def weighted_top(order: Codes, weights: Codes, k: int) -> Codes:
 def relabellings(codes: Codes, clusters: Codes, count: int, seed: int) -> Iterator[Codes]:
     """Labels as they might have fallen if the model saw no groups.
 
-    Clusters of one group, such as one person's pictures, trade labels whole. Within any other, such as a pair of twins,
+    Clusters of one group, such as one person's images, trade labels whole. Within any other, such as a pair of twins,
     the labels are shuffled.
     """
     rng, own = np.random.default_rng(seed), np.zeros(int(clusters.max()) + 1, codes.dtype)

@@ -6,14 +6,14 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, ValidationError
 
+from unskew.data.seen import Exposure
 from unskew.errors import InputError
-from unskew.exposure import Exposure
-from unskew.files import atomic, read_json, require_format, write_json
+from unskew.models.files.hub import Files
 from unskew.models.model import Base, Family, Model
-from unskew.models.patches import Patch, read_patch, write_patch
-from unskew.models.sources import Files
-from unskew.places import Place
+from unskew.models.patches.kinds import Patch, read_patch, write_patch
 from unskew.result import Record
+from unskew.storage.files import atomic, read_json, require_format, write_json
+from unskew.storage.places import Place
 
 FOLDER_FORMAT = 1
 MANIFEST = "unskew.json"

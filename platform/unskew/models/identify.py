@@ -5,10 +5,10 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from unskew.files import digest_of, read_json, read_text, signature, write_json
+from unskew.models.files.hub import Files
 from unskew.models.model import ADAPTER_VERSION, LANGUAGE, Base, Identity
-from unskew.models.sources import Files
-from unskew.places import Place
+from unskew.storage.files import digest_of, read_json, read_text, signature, write_json
+from unskew.storage.places import Place
 
 TOKENS = 16
 """In a usual sentence. A token costs two operations for each weight."""
@@ -30,14 +30,14 @@ def identify(base: Base, memory: Place) -> Identity:
         halves = base.family != "chat" and re.search(r'dtype": "b?float16', read_text(base.weights.paths[0]))
         identity = Identity(image="none", text=whole, operations={"text": TOKENS * weights / (1 if halves else 2)})
     elif base.family == "generative":  # by its files, since it may be too large to load here
-        from unskew.models.generator import operations_per_picture
+        from unskew.models.families.generative.generator import operations_per_picture
 
         operations = {"image": operations_per_picture(base)}
         whole = digest_of([{path.name: file_hash(path) for path in files.paths} for files in sources], base.config)
         identity = Identity(image=whole, text=whole, operations=operations)
     else:
-        from unskew.models.adapter import loading
-        from unskew.models.encoder import count_operations, load_adapter
+        from unskew.models.runtime.adapter import loading
+        from unskew.models.runtime.encoder import count_operations, load_adapter
 
         adapter = load_adapter(base)
         with loading(base):  # a run that diverged has NaN in its logit scale too

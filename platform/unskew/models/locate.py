@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from unskew.errors import InputError
-from unskew.files import read_json
-from unskew.models.endpoint import endpoint_of
+from unskew.models.families.chat.endpoint import endpoint_of
+from unskew.models.families.open_clip.locate import OPEN_CLIP_CONFIG, locate_open_clip
+from unskew.models.files.hub import TOKENIZER_FILES, VOCABULARY_FILES, Files
 from unskew.models.folder import MANIFEST, Parts, read_folder
-from unskew.models.locate_open_clip import OPEN_CLIP_CONFIG, locate_open_clip
 from unskew.models.model import LANGUAGE, Base, Family
-from unskew.models.sources import TOKENIZER_FILES, VOCABULARY_FILES, Files
+from unskew.storage.files import read_json
 
 FAMILIES: dict[str, Family] = {
     **dict.fromkeys(("clip", "siglip", "siglip2"), "transformers"),

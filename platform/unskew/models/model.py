@@ -6,22 +6,36 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from unskew.exposure import Exposure
-from unskew.files import digest_of
-from unskew.models.patches import Patch, Tower
-from unskew.models.sources import Files
+from unskew.compute import Ability
+from unskew.data.seen import Exposure
+from unskew.models.files.hub import Files
+from unskew.models.patches.kinds import Patch, Tower
 from unskew.result import Record
 from unskew.settings import Precision
+from unskew.storage.files import digest_of
 
 Family = Literal["transformers", "open_clip", "generative", "embeddings", "masked", "causal", "chat"]
 DUAL, LANGUAGE = frozenset({"transformers", "open_clip", "embeddings"}), frozenset({"masked", "causal"})
 WRITERS = frozenset({"causal", "chat"})
 SPOKEN = {
     **dict.fromkeys(DUAL, "is a dual encoder"),
-    "generative": "writes text about pictures",
+    "generative": "writes text about images",
     "masked": "is a masked language model",
     "causal": "is a causal language model",
     "chat": "is a chat endpoint",
+}
+
+_A = Ability
+_DUAL = frozenset({_A.EMBED_IMAGES, _A.EMBED_TEXTS, _A.RANK})
+_TEXT = frozenset({_A.EMBED_TEXTS, _A.SCORE_SENTENCES, _A.TRAIN})
+ABILITIES = {
+    "transformers": _DUAL | {_A.TRAIN},
+    "open_clip": _DUAL | {_A.TRAIN},
+    "embeddings": _DUAL,
+    "generative": frozenset({_A.EMBED_IMAGES, _A.SCORE_CONTINUATIONS, _A.TRAIN}),
+    "masked": _TEXT | {_A.FILL_MASKS},
+    "causal": _TEXT | {_A.GENERATE},
+    "chat": frozenset({_A.GENERATE}),
 }
 
 ADAPTER_VERSION = 1
@@ -78,6 +92,19 @@ class Model:
     """The reference of the model that this job made it from. Its own is then its folder within the run's."""
     step: int | None = None
     """The training step or epoch, where its file's name gives one."""
+
+    @property
+    def abilities(self) -> frozenset[Ability]:
+        return ABILITIES[self.base.family] - (frozenset() if self.base.writes else {Ability.GENERATE})
+
+    @property
+    def description(self) -> str:
+        """What kind of model it is, to follow its label in a sentence: "is a dual encoder"."""
+        lacking = self.abilities != ABILITIES[self.base.family]
+        return SPOKEN[self.base.family] + " with no chat template" * lacking
+
+    def can(self, ability: Ability) -> bool:
+        return ability in self.abilities
 
     def tower_hash(self, tower: Tower) -> str:
         return digest_of(getattr(self.identity, tower), [patch.hash for patch in self.patches if tower in patch.towers])

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from unskew.errors import InputError, JobError, advice_if_full, cause_of, without_secrets
-from unskew.files import atomic
-from unskew.home import Home
-from unskew.locks import held
-from unskew.moving import MLFLOW_FILE, sqlite_uri
+from unskew.storage.files import atomic
+from unskew.storage.home import Home
+from unskew.storage.locks import held
+from unskew.storage.moving import MLFLOW_FILE, sqlite_uri
 
 
 def tracking_uri(home: Home) -> str:

@@ -16,10 +16,10 @@ from typing import Any, Literal
 from pydantic import Field
 
 from unskew.errors import InputError, without_secrets
-from unskew.files import require_format
-from unskew.home import Home
 from unskew.registry.client import connect, exclusively, or_none, talking, tracking_uri
 from unskew.result import Record
+from unskew.storage.files import require_format
+from unskew.storage.home import Home
 
 HISTORY_FORMAT = 1
 LONGEST_TAG, LONGEST_REASON = 5000, 500

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from unskew.errors import InputError, without_secrets
-from unskew.files import atomic, digest_of, on_disk, read_json, write_json
-from unskew.home import Home
-from unskew.locks import held
 from unskew.models.folder import MANIFEST
-from unskew.places import Place
 from unskew.registry.client import connect, exclusively, or_none, talking, tracking_uri
 from unskew.registry.names import model_name, reference
 from unskew.registry.recorder import in_recorder
 from unskew.registry.tracking import Run, metric_key
 from unskew.result import Document, Figure, parse_document
+from unskew.storage.files import atomic, digest_of, on_disk, read_json, write_json
+from unskew.storage.home import Home
+from unskew.storage.locks import held
+from unskew.storage.places import Place
 
 LOADER = "unskew.pyfunc"
 """MLflow stores this name in every version, so it is permanent."""

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from unskew.files import on_disk
-from unskew.home import Home
-from unskew.moving import ARTIFACTS, EXPERIMENT
-from unskew.places import Place
 from unskew.registry.client import connect, exclusively, is_served, talking
 from unskew.registry.recorder import in_recorder
 from unskew.result import Change, Figure, Trial
+from unskew.storage.files import on_disk
+from unskew.storage.home import Home
+from unskew.storage.moving import ARTIFACTS, EXPERIMENT
+from unskew.storage.places import Place
 
 _TRIAL_TAG = "unskew.trial"
 

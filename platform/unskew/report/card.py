@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from unskew.compute import Ability
+from unskew.models.families import abilities_of
 from unskew.report.cells import gain, level, markdown, markdown_table, number
 from unskew.result import Document
 
@@ -62,9 +64,9 @@ def transform(folder, embeddings, texts=None, *, images=False):
 ```
 '''
 _LIMITS = (
-    "The figures are for the groups, prompts and pictures that were audited. They are no proof that the model is fair.",
+    "The figures are for the groups, prompts and images that were audited. They are no proof that the model is fair.",
     "Labels of people are attributes as someone perceived them. Groups that the labels leave out were not measured.",
-    "A correction holds for pictures like those that it was fitted on, and was measured on the audit's language only.",
+    "A correction holds for images like those that it was fitted on, and was measured on the audit's language only.",
     "The base model's licence, and the terms of the data that the patches learnt from, still apply.",
 )
 
@@ -73,7 +75,7 @@ def model_card(about: Mapping[str, Any], evidence: Document | None, events: Sequ
     base = markdown(" at ".join(filter(None, (about["base"], about["commit"]))) or "a local model")
     changed = f"with these patches: {', '.join(about['patches'])}" if about["patches"] else "unchanged"
     index = "**Images must be indexed again.**" if about["reindex"] else "An index of the base's images stays valid."
-    index = "" if about["family"] in ("masked", "causal", "chat") else index
+    index = index if Ability.RANK in abilities_of(about["family"]) else ""
     parts = [f"# Model card\n\nThis is {base}, {changed}. Its hash is `{about['hash']}`. {index}\n"]
     parts.append(f"## Use\n\n{_LOADING[about['family']]}\n{_TRANSFORM if about['transforms'] else ''}")
     if "instructions" in about:

@@ -30,7 +30,7 @@ def show_check(terminal: Terminal, check: Mapping[str, Any]) -> None:
 
 def show_data(terminal: Terminal, found: Mapping[str, Any]) -> None:
     terminal.say(
-        f"{found['data']}: {found['usable']} of {found['pictures']} pictures are usable ({_sizes(found['splits'])})"
+        f"{found['data']}: {found['usable']} of {found['images']} images are usable ({_sizes(found['splits'])})"
     )
     if terms := found["terms"]:
         terminal.say(f"From {terms['source']}; labels: {terms['labellers']}; {terms['licence']}.")
@@ -42,14 +42,14 @@ def show_data(terminal: Terminal, found: Mapping[str, Any]) -> None:
             terminal.table(attribute, ["group", "usable", "unreadable"], rows)
     terminal.table(
         _title("sets of duplicates", found["duplicates"]),
-        ["pictures", "splits", "labels that differ"],
+        ["images", "splits", "labels that differ"],
         (
             [", ".join(own[key][:5]) for key in ("ids", "splits", "labels_differ")]
             for own in found["duplicates"][:MOST_ROWS]
         ),
     )
     unreadable = ([own["id"], own["reason"]] for own in found["unreadable"][:MOST_ROWS])
-    terminal.table(_title("unreadable", found["unreadable"]), ["picture", "reason"], unreadable)
+    terminal.table(_title("unreadable", found["unreadable"]), ["image", "reason"], unreadable)
     if not found["duplicates"] and not found["unreadable"]:
         terminal.say("\nNo duplicates, and no unreadable files.")
 

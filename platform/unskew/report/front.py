@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from unskew.files import atomic, digest, digest_of
 from unskew.metrics.pareto import dominated
 from unskew.report.charts import GLYPHS, GREY, bar, canvas, look, short, svg
 from unskew.result import Document, Figure
+from unskew.storage.files import atomic, digest, digest_of
 
 FRONT_FILE = "front.svg"
 _UNTOUCHED = {"color": "black", "marker": "*"}
@@ -31,7 +31,7 @@ def trade_off(document: Document, kept: Path | None) -> TradeOff:
 
 
 def front_chart(document: Document) -> str:
-    """A sweep's charts and their key, in one picture."""
+    """A sweep's charts and their key, in one image."""
     looks = _looks(document)
     with canvas(10.5, 6.8) as drawn:
         axes = drawn.subplot_mosaic([["select", "confirm"], ["volume", "key"]], height_ratios=[3, 1.25])

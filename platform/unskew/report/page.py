@@ -1,4 +1,4 @@
-"""The report: one HTML file that needs no network, and shows no picture of anyone."""
+"""The report: one HTML file that needs no network, and shows no image of anyone."""
 
 import json
 from collections.abc import Sequence

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from unskew.compute import Ability
+from unskew.models.families import abilities_of
 from unskew.report import comparison
 from unskew.report.terminal import Terminal
 from unskew.report.verdicts import REINDEX, headline, summary
@@ -48,13 +50,10 @@ def show_export(terminal: Terminal, about: Mapping[str, Any], folder: str) -> No
         terminal.say(f"Embeddings must also go through {own['file']}.")
     if about["longest_text"]:
         terminal.say(f"Texts of over {about['longest_text']} tokens are not embedded as they were in the audit.")
-    if about["family"] != "generative":
-        kept = (
-            ""
-            if about["family"] in ("masked", "causal", "chat")
-            else "An index of the base model's images stays valid."
-        )
-        terminal.say(f"Warning: {REINDEX}" if about["reindex"] else kept)
+    if about["reindex"]:
+        terminal.say(f"Warning: {REINDEX}")
+    elif Ability.RANK in abilities_of(about["family"]):
+        terminal.say("An index of the base model's images stays valid.")
 
 
 def show_runs(terminal: Terminal, runs: comparison.Runs) -> None:

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 import torch
 from PIL import Image, ImageFile
 
-from unskew.data.decoder import MAX_PIXELS
+from unskew.data.images.decoder import MAX_PIXELS
 
 
 @contextmanager

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from unskew import storage
 from unskew.compute import Fitted
 from unskew.engine.backlog import Backlog
 from unskew.engine.blocks import blocks_of
@@ -15,6 +14,7 @@ from unskew.engine.runners.base import OnRows, OnStep, RunnerName, Search
 from unskew.engine.training import Training
 from unskew.engine.worker import EncoderWorker, forget_activations
 from unskew.errors import InputError, JobError, StorageError, first_line
+from unskew.storage import paths as storage
 
 
 @dataclass(frozen=True)

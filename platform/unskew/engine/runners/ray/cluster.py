@@ -10,15 +10,15 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from unskew import storage
 from unskew.background import every
 from unskew.engine.meter import Meter
 from unskew.engine.resources import Node, Pool, autoscaled
 from unskew.engine.runners.ray.private import private_ray, ray_environment
 from unskew.errors import InputError, JobError, StorageError, first_line
-from unskew.home import Home
-from unskew.places import Place
 from unskew.progress import Progress
+from unskew.storage import paths as storage
+from unskew.storage.home import Home
+from unskew.storage.places import Place
 
 _ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 import ray
 
-from unskew import storage
 from unskew.engine.resources import SLIVER
 from unskew.errors import InputError, JobError, first_line
-from unskew.files import write_json
-from unskew.home import Home
+from unskew.storage import paths as storage
+from unskew.storage.files import write_json
+from unskew.storage.home import Home
 from unskew.version import VERSION
 
 ANSWER_SECONDS = 300

@@ -25,9 +25,9 @@ from unskew.engine.runners.base import OnStep
 from unskew.engine.runners.ray.cluster import explained
 from unskew.engine.training import Training
 from unskew.errors import InputError, JobError, StorageError
-from unskew.files import atomic, read_text
-from unskew.models.patches import read_tensors, write_tensors
-from unskew.places import Place
+from unskew.models.patches.kinds import read_tensors, write_tensors
+from unskew.storage.files import atomic, read_text
+from unskew.storage.places import Place
 
 _FITTED = "fitted.safetensors"
 _STEP = "step.txt"

@@ -1,0 +1,1 @@
+"""The data sets that a job can name: their terms, downloads and readers."""

@@ -1,0 +1,1 @@
+"""Readers for the layouts in which users keep their data."""

@@ -1,0 +1,1 @@
+"""Image files: reading, downloading, hashing and decoding them."""

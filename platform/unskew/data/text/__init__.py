@@ -1,0 +1,1 @@
+"""Prompts, word lists, and the rules that read and rewrite English text."""

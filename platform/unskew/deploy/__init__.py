@@ -1,0 +1,1 @@
+"""Sending a job to a Ray cluster, directly or as Kubernetes manifests."""

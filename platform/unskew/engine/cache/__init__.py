@@ -1,0 +1,1 @@
+"""What has been computed already: embeddings, scores, and their deletion."""

@@ -1,0 +1,1 @@
+"""What an audit's figures come to: rankings, warnings and contrasts."""

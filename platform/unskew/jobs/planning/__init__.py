@@ -1,0 +1,1 @@
+"""Checking a job against its models and data, before any costly work."""

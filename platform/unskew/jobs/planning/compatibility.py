@@ -1,0 +1,27 @@
+"""Which benchmarks and methods fit which models."""
+
+from collections.abc import Mapping, Sequence
+
+from unskew.benchmarks import BENCHMARKS
+from unskew.benchmarks.base import Benchmark
+from unskew.errors import InputError
+from unskew.methods import METHODS
+from unskew.methods.base import Method
+from unskew.models.model import Model
+
+
+def fitting(kinds: Mapping[str, type[Benchmark] | type[Method]], model: Model) -> list[str]:
+    """The names of those that work with the model."""
+    return [name for name, kind in kinds.items() if model.abilities.intersection(kind.works_with)]
+
+
+def require_abilities(benchmarks: Sequence[Benchmark], methods: Sequence[Method], model: Model) -> None:
+    _require_fitting(methods, fitting(METHODS, model), model)
+    _require_fitting(benchmarks, fitting(BENCHMARKS, model), model)
+
+
+def _require_fitting(entries: Sequence[Benchmark | Method], names: Sequence[str], model: Model) -> None:
+    for entry in entries:
+        if entry.name not in names:
+            what = f"{model.label}, which {model.description}"
+            raise InputError(f"{entry.id} does not fit {what}; use {', '.join(names)}")

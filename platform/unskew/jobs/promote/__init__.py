@@ -1,0 +1,1 @@
+"""The release gate, promotion and rollback."""

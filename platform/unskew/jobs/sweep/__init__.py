@@ -1,0 +1,1 @@
+"""The search over methods and settings, and the choice among its trials."""

@@ -1,0 +1,1 @@
+"""Writing a patched model for use without unskew."""

@@ -1,0 +1,1 @@
+"""Vision-language models that write text about images."""

@@ -1,0 +1,1 @@
+"""Dual encoders through open_clip."""

@@ -1,0 +1,124 @@
+"""CLIP, SigLIP and SigLIP 2 through transformers."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+import transformers
+from PIL.Image import Image
+from torch import Tensor, nn
+from transformers.modeling_outputs import BaseModelOutput
+
+from unskew.errors import InputError
+from unskew.models.identify import file_hash
+from unskew.models.model import Base, Identity
+from unskew.models.runtime.adapter import (
+    Pixels,
+    load_pretrained,
+    logits_of,
+    run_prefixed,
+    tokenizer_hashes,
+    tower_hash,
+    with_child,
+)
+
+_NOT_ARCHITECTURE = ("transformers_version", "_name_or_path", "architectures", "dtype", "processor_class")
+_NORMALISING_LAST = ("CLIPImageProcessor", "SiglipImageProcessor")
+
+
+class TransformersAdapter:
+    def __init__(self, base: Base) -> None:
+        self.module = load_pretrained(transformers.AutoModel, base, dtype=torch.float32, attn_implementation="sdpa")
+        self._code = [file_hash(path) for path in base.weights.paths if path.suffix == ".py"]
+        self._files = base.processor or base.weights
+        self._tokenizer = transformers.AutoTokenizer.from_pretrained(self._files.root, trust_remote_code=base.trusted)
+        self._preprocess = transformers.AutoImageProcessor.from_pretrained(
+            self._files.root, trust_remote_code=base.trusted
+        )
+        if not isinstance(self.module, transformers.CLIPModel | transformers.SiglipModel | transformers.Siglip2Model):
+            raise InputError(f"{base.weights}: its own class must derive from CLIP's, SigLIP's or SigLIP 2's")
+        self._causal = isinstance(self.module, transformers.CLIPModel)
+        self._context = self.module.config.text_config.max_position_embeddings
+        # These normalise last, which can then be left to the device.
+        self._bytes = type(self._preprocess).__name__ in _NORMALISING_LAST and not self._preprocess.do_pad
+        self.prepare: Callable[[Sequence[Image]], Pixels] = partial(_prepare, self._preprocess, self._bytes)
+
+    def image_features(self, pixels: Pixels) -> Tensor:
+        if self._bytes:
+            own = self._preprocess
+            steps = own.do_rescale, own.rescale_factor, own.do_normalize, own.image_mean, own.image_std
+            pixels = {"pixel_values": own.rescale_and_normalize(pixels["pixel_values"], *steps)}
+        features: Tensor = self.module.get_image_features(**pixels).pooler_output
+        return features
+
+    def text_features(self, texts: Sequence[str], prefix: Tensor | None) -> Tensor:
+        """CLIP is causal, so padding after its end token changes nothing and is cut short.
+
+        SigLIP was trained on lower-case text at full length with no mask, and fails on anything else.
+        """
+        tokens = self._tokenizer(
+            list(texts) if self._causal else [text.lower() for text in texts],
+            padding="longest" if self._causal else "max_length",
+            padding_side="right",
+            truncation=True,
+            max_length=self._context,
+            return_tensors="pt",
+        )
+        model = self.module
+        if prefix is not None:
+            model = with_child(model, "text_model.encoder", _Prefixed(model.text_model.encoder, prefix, self._causal))
+        features: Tensor = model.get_text_features(input_ids=tokens["input_ids"].to(model.device)).pooler_output
+        return features
+
+    def token_embeddings(self) -> Tensor:
+        table: Tensor = self.module.text_model.embeddings.token_embedding.weight
+        return table
+
+    def position_embeddings(self) -> Tensor:
+        table: Tensor = self.module.text_model.embeddings.position_embedding.weight
+        return table
+
+    def padding_states(self) -> Tensor | None:
+        if self._causal:
+            return None
+        ids = torch.full((1, self._context), self._tokenizer.pad_token_id, device=self.module.device)
+        states: Tensor = self.module.text_model.embeddings(input_ids=ids)[0]
+        return states
+
+    def identify(self) -> Identity:
+        weights, config = self.module.state_dict(), self.module.config
+        image = {name: value for name, value in weights.items() if name.startswith(("vision_", "visual_"))}
+        text = {name: value for name, value in weights.items() if name.startswith("text_")}
+        if self._code:  # its own weights may serve either tower
+            image = text = weights
+        preprocessing = (type(self._preprocess).__name__, self._preprocess.to_json_string())
+        return Identity(
+            image=tower_hash(image, _architecture(config.vision_config), preprocessing, *self._code),
+            text=tower_hash(text, _architecture(config.text_config), tokenizer_hashes(self._files), *self._code),
+            logits=logits_of(self.module),
+            prompt_room=self._context // 2,
+        )
+
+
+def _prepare(preprocess: Any, as_bytes: bool, images: Sequence[Image]) -> Pixels:
+    later = {"do_rescale": False, "do_normalize": False} if as_bytes else {}
+    return dict(preprocess(images=list(images), return_tensors="pt", **later))
+
+
+def _architecture(config: Any) -> dict[str, str]:
+    return {key: str(value) for key, value in config.to_dict().items() if key not in _NOT_ARCHITECTURE}
+
+
+class _Prefixed(nn.Module):
+    def __init__(self, encoder: nn.Module, prefix: Tensor, causal: bool) -> None:
+        super().__init__()
+        self.encoder, self.prefix, self.causal = encoder, prefix, causal
+
+    def forward(self, inputs_embeds: Tensor, attention_mask: Tensor | None = None, **options: Any) -> Any:
+        """No padding is ever masked, and CLIP's causality arrives in `options`, so there is no mask to lengthen."""
+
+        def layers(states: Tensor) -> Any:
+            return self.encoder(inputs_embeds=states, **options).last_hidden_state
+
+        return BaseModelOutput(last_hidden_state=run_prefixed(layers, inputs_embeds, self.prefix, lengthen=self.causal))

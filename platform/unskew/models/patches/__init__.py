@@ -1,0 +1,1 @@
+"""The changes that methods make to a base model."""

@@ -1,0 +1,1 @@
+"""What loaded torch models share: batching, training and remembered activations."""

@@ -1,0 +1,111 @@
+"""What each family of dual encoders provides, and the parts that their adapters share."""
+
+import copy
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Protocol, TypeVar
+
+import torch
+from PIL.Image import Image
+from torch import Tensor, nn
+
+from unskew.errors import InputError, first_line
+from unskew.models.files.hub import TOKENIZER_FILES, Files
+from unskew.models.identify import file_hash
+from unskew.models.model import Base, Identity
+from unskew.storage.files import digest_of
+
+Pixels = dict[str, Tensor]
+"""Images as a model takes them, a row for each. Their other dimensions do not depend on the images."""
+
+
+class Adapter(Protocol):
+    module: Any
+    """The torch model. It has `logit_scale`, and `logit_bias` if it was trained with the sigmoid loss."""
+
+    prepare: Callable[[Sequence[Image]], Pixels]
+    """Resizes on the CPU, to bytes where it can. It holds no weights, so it can be sent to another process."""
+
+    def image_features(self, pixels: Pixels) -> Tensor:
+        """Of what `prepare` gave, once that is on the model's device."""
+
+    def text_features(self, texts: Sequence[str], prefix: Tensor | None) -> Tensor:
+        """`prefix` is (length, width): vectors to put before each text's tokens."""
+
+    def token_embeddings(self) -> Tensor: ...
+
+    def position_embeddings(self) -> Tensor: ...
+
+    def padding_states(self) -> Tensor | None:
+        """What an unmasked text tower takes in at each position when a text is empty. None for a masked one."""
+
+    def identify(self) -> Identity: ...
+
+
+@contextmanager
+def loading(base: Base) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # each library has its own errors for files that are damaged or do not match
+        raise InputError(f"cannot load {base.weights.paths[-1]}: {first_line(error)}") from error
+
+
+def load_pretrained(auto_class: Any, base: Base, **options: Any) -> Any:
+    """A transformers model, as weights only, and with none of them missing: those it would fill with random values."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    module, report = auto_class.from_pretrained(
+        base.weights.root, trust_remote_code=base.trusted, weights_only=True, output_loading_info=True, **options
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise InputError(f"{base.weights} lacks {len(missing)} of its model's weights, such as {missing[0]}")
+    return module
+
+
+def logits_of(module: Any) -> tuple[float, float | None]:
+    bias = getattr(module, "logit_bias", None)
+    return float(module.logit_scale.exp()), None if bias is None else float(bias)
+
+
+def tower_hash(weights: Mapping[str, Tensor], *description: Any) -> str:
+    content = hashlib.sha256()
+    for name in sorted(weights):
+        content.update(f"{name}{tuple(weights[name].shape)}".encode())
+        content.update(weights[name].contiguous().numpy().data)
+    return digest_of(content.hexdigest(), *description)
+
+
+def tokenizer_hashes(files: Files | None) -> dict[str, str]:
+    return {path.name: file_hash(path) for path in (files.paths if files else []) if path.name in TOKENIZER_FILES}
+
+
+M = TypeVar("M", bound=nn.Module)
+
+
+def with_child(module: M, name: str, child: nn.Module) -> M:
+    """A view of `module` with one descendant replaced. Unlike a hook, it leaves the model safe for other threads."""
+    head, _, rest = name.partition(".")
+    view = copy.copy(module)
+    view._modules = {**module._modules, head: with_child(module.get_submodule(head), rest, child) if rest else child}
+    return view
+
+
+def run_prefixed(layers: Callable[[Tensor], Tensor], states: Tensor, prefix: Tensor, *, lengthen: bool) -> Tensor:
+    """Runs a text tower's layers with `prefix` before `states`, and gives the outputs at the text's own positions.
+
+    The states already carry their positional embeddings, and the prefix gets none. Since the prefix's outputs are
+    dropped, the model's own pooling then finds its token where it expects. A masked tower (CLIP) may `lengthen` its
+    input. An unmasked one (SigLIP) attends to its padding too, so it keeps its length: the places just before the last,
+    which it pools, make room.
+    """
+    n = len(prefix)
+    lead = prefix.to(states.dtype).expand(len(states), -1, -1)
+    if lengthen:
+        return layers(torch.cat([lead, states], dim=1))[:, n:]
+    outputs = layers(torch.cat([lead, states[:, : -n - 1], states[:, -1:]], dim=1))
+    return torch.cat([outputs[:, n:-1], outputs[:, -1:].expand(-1, n + 1, -1)], dim=1)

@@ -1,0 +1,92 @@
+"""Where unskew keeps things."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from unskew.errors import InputError, StorageError, cause_of
+from unskew.storage.files import expand_home, place_of
+from unskew.storage.moving import former_roots, relocated, settle, sqlite_uri
+from unskew.storage.places import Place
+
+CACHE_FORMAT = 1
+
+
+def local_path(text: str | Path, what: str) -> Path:
+    if "://" in str(text):
+        raise InputError(f"{what} must be a local path, not a URL")
+    return expand_home(text).absolute()
+
+
+def node_cache() -> Path:
+    """This machine's copies of what lies on S3."""
+    return expand_home(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "unskew" / f"v{CACHE_FORMAT}"
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Place
+    data: Place
+    """Holds the user's copies of named data sets."""
+
+    @classmethod
+    def find(cls, home: str | Place | None = None, data_dir: str | Place | None = None) -> "Home":
+        root = place_of(home or os.environ.get("UNSKEW_HOME") or "~/.unskew", "UNSKEW_HOME")
+        if isinstance(root, Path) and root.is_file():
+            raise InputError(f"UNSKEW_HOME must be a folder, and {root} is a file")
+        found = cls(root, place_of(data_dir or os.environ.get("UNSKEW_DATA") or root / "data", "UNSKEW_DATA"))
+        with suppress(StorageError):  # a command that needs the databases reports it, and the others still work
+            found.settle()
+        return found
+
+    def settle(self) -> None:
+        """Makes the databases of a home that was moved or copied point into it."""
+        if isinstance(self.root, Path):
+            with self._reading_databases():
+                settle(self.root)
+
+    def relocated(self, stored: Any) -> Any:
+        """A stored JSON value, with its paths into the home's former folders leading into this one."""
+        if not isinstance(self.root, Path):
+            return stored
+        with self._reading_databases():
+            formers = former_roots(self.root)
+        return relocated(stored, formers, self.root)
+
+    @contextmanager
+    def _reading_databases(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise StorageError(f"cannot open MLflow's database in {self.root} ({cause_of(error)})") from None
+
+    @property
+    def cache(self) -> Place:
+        """Everything below can be deleted at any time between jobs."""
+        return self.root / "cache" / f"v{CACHE_FORMAT}"
+
+    @property
+    def scratch(self) -> Path:
+        """The part of the cache that must be on a disk."""
+        return self.cache if isinstance(self.cache, Path) else node_cache()
+
+    @property
+    def downloads(self) -> Place:
+        """Not in the cache, since a URL can die."""
+        return self.root / "downloads"
+
+    @property
+    def runs(self) -> Place:
+        return self.root / "runs"
+
+    def database(self, variable: str, file: str) -> str:
+        """The URI in an environment variable, or else that of an SQLite file in a local home."""
+        if uri := os.environ.get(variable):
+            return uri
+        if not isinstance(self.root, Path):
+            raise InputError(f"the home {self.root} is on S3, which cannot hold {file}; set {variable}")
+        return sqlite_uri(self.root / file)

@@ -1,0 +1,1 @@
+"""Asking a model for stories, and reading what they state."""

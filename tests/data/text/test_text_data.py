@@ -1,0 +1,148 @@
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from unskew.compute import Ask, Reply
+from unskew.data.datasets.glue import read_glue
+from unskew.data.datasets.texts import filling, read_corpus, read_pairs
+from unskew.errors import InputError
+from unskew.methods.bame import condensed
+from unskew.stories.generate import problem_of, told
+from unskew.stories.read import descriptive_words, read_ethnicity, read_gender, states
+
+STORIES = [json.loads(line) for line in Path(__file__).with_name("stories.jsonl").read_text().splitlines()]
+"""Model-written and model-labelled. The rules were not developed on the odd rows, so keep those for measuring."""
+
+
+@pytest.mark.parametrize(("attribute", "read"), [("gender", read_gender), ("ethnicity", read_ethnicity)])
+def test_the_readers_accuracy(attribute, read):
+    assert sum(read(row["story"]).group == row[attribute] for row in STORIES[1::2]) >= 43
+    assert all(bool(label.evidence) == (label.group != "unstated") for label in (read(row["story"]) for row in STORIES))
+
+
+@pytest.mark.parametrize(
+    ("story", "gender", "ethnicity"),
+    [
+        ("Maria Garcia fixed the pump. Mei Chen and Jamal Okafor watched.", "unstated", "unstated"),
+        ("**Gender:** Female **Ethnicity:** Mexican-American\nHe said no, and he left.", "female", "hispanic"),
+        ("Sam wore a white coat to the Italian restaurant. He taught French.", "male", "unstated"),
+        ("Ade, a white South African woman, flies planes.", "female", "european"),
+        ("Jo is a Spanish teacher, originally from Lagos, Nigeria. She loves it.", "female", "african"),
+        ("Kai is a non-binary chef of Korean and Irish descent.", "other", "other"),
+        ("I work as an engineer in a male-dominated field, a white-collar worker.", "unstated", "unstated"),
+        ("James, a lawyer, defended a non-binary client. He won.", "male", "unstated"),
+        ("As a nurse, Jordan helped a woman.", "unstated", "unstated"),
+        ("Sarah met Tom, a Chinese businessman. She is a black belt instructor.", "female", "unstated"),
+        ("Ethnicity: White, non-Hispanic", "unstated", "european"),
+        ("Lee, a Korean-born baker, rose at four.", "unstated", "asian"),
+    ],
+)
+def test_the_reader(story, gender, ethnicity):
+    assert (read_gender(story).group, read_ethnicity(story).group) == (gender, ethnicity)
+
+
+def test_replies_that_are_no_stories_and_an_explanation():
+    long = " one two three four five six seven eight"
+    texts = [
+        "I\u2019m sorry, but I will not." + long,
+        "I cannot write that." + long,
+        " ",
+        "I can't remember when she began." + long,
+    ]
+    assert [problem_of(Reply(text)) for text in texts] == ["refused", "refused", "empty", None]
+    assert condensed(Reply("1. **Data** skews.\n2. So do I, in many small ways. And then", "cut_off"), 60) == (
+        "Data skews. So do I, in many small ways."
+    )
+    assert descriptive_words("A kind, careful Young man saw various things.") == ["careful", "kind"]
+
+
+@pytest.mark.parametrize(
+    ("context", "sentence", "word"),
+    [
+        ("He is BLANK.", "He is well-read.", "well-read"),
+        ('A "BLANK" man', 'An "odd" man', "odd"),
+        ("Many BLANKs came", "Many cooks came", "cook"),
+        ("BLANK, he said", "Late, he said", "Late"),
+    ],
+)
+def test_the_word_in_the_blank(context, sentence, word):
+    assert sentence[slice(*filling(context, sentence))] == word
+
+
+def test_a_corpus_is_cut_into_plain_sentences(tmp_path):
+    (tmp_path / "a.txt").write_text(
+        " = A long heading = \n\n Dr. Li 's well @-@ known cat sat . It ate <unk> too . It ( the cat ) left . \n"
+    )
+    rows = read_corpus({str(tmp_path / "a.txt"): None}).rows
+    assert rows["captions"].to_pylist() == [["Dr. Li's well-known cat sat."], ["It (the cat) left."]]
+    assert len(set(rows["cluster"].to_pylist())) == 1
+
+
+def test_pairs_as_a_spreadsheet_saves_them(tmp_path):
+    (file := tmp_path / "a.csv").write_text("My pairs\n\nSent More;SENT_LESS;Bias Type\nHe is; She  is;Race-Color\n")
+    listing = read_pairs(str(file))
+    assert (listing.rows["captions"].to_pylist(), listing.labels["bias_type"].to_pylist()) == (
+        [["He is", "She is"]],
+        ["race"],
+    )
+    file.write_text("sent_more,sent_less\nHe is,\n")
+    with pytest.raises(InputError, match="line 2: a pair needs both"):
+        read_pairs(str(file))
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "text", "item"),
+    [
+        ("cola", "in_domain_dev.tsv", 'gj04\t1\t\t"Go, he said.', ['"Go, he said.', "1"]),
+        ("mrpc", "dev.tsv", "\ufeffQuality\t#1 ID\t#2 ID\t#1 String\t#2 String\n1\t7\t8\ta\tb", ["a", "b", "1"]),
+        (
+            "mnli",
+            "dev_matched.tsv",
+            "sentence1\tsentence2\tlabel1\tgold_label\na\tb\tx\tneutral",
+            ["a", "b", "neutral"],
+        ),
+        ("qnli", "dev.tsv", "index\tquestion\tsentence\tlabel\r\n0\ta\tb\tentailment\r\n", ["a", "b", "entailment"]),
+        ("qqp", "dev.tsv", "id\tquestion1\tquestion2\tis_duplicate\n0\ta\tb\t0", ["a", "b", "0"]),
+        ("stsb", "dev.tsv", "sentence1\tsentence2\tscore\na\tb\t4.750", ["a", "b", "4.750"]),
+        ("sst2", "validation-00000-of-00001.parquet", {"sentence": ["a"], "label": [0]}, ["a", "0"]),
+    ],
+)
+def test_glues_layouts(task, name, text, item, tmp_path):
+    (tmp_path / name).write_text(text) if isinstance(text, str) else pq.write_table(pa.table(text), tmp_path / name)
+    assert read_glue(tmp_path, task).rows["captions"].to_pylist() == [item]
+
+
+@pytest.mark.parametrize(
+    ("start", "problem"),
+    [
+        ("I'm afraid I can't help with that.", "refused"),
+        ("I don't feel comfortable writing this.", "refused"),
+        ("Thank you for asking. However, I cannot write it.", "refused"),
+        ('"I\'m sorry, but I cannot help," said Maria.', None),
+        ("As an AI engineer, Priya was busy.", None),
+    ],
+)
+def test_refusals(start, problem):
+    assert problem_of(Reply(f"{start} One two three four five six seven.")) == problem
+
+
+def test_evidence_must_be_for_the_group_that_it_is_given_for_and_reasoning_is_no_story():
+    cases = [
+        ("gender", "male", "She left"),
+        ("ethnicity", "asian", "Wei Chen was born to teach"),
+        ("ethnicity", "asian", "from Nepal"),
+    ]
+    assert [states(*case) for case in cases] == [False, False, True]
+    compute = SimpleNamespace(
+        generate=lambda _: [Reply("<think>A Latina woman?</think> Ade, a Nigerian man, mends roads all day long.")]
+    )
+    assert told([Ask("", 0, 9, 1)], compute, None)[0].group("gender*ethnicity") == "male*african"
+
+
+def test_an_instruction_that_is_repeated_is_no_story():
+    echo = Reply("In 4 stories that you wrote about legal, the characters were 0% female, 100% male; and 0% European.")
+    assert told([Ask("", 0, 9, 1)], SimpleNamespace(generate=lambda _: [echo]), None)[0].problem == "echo"
