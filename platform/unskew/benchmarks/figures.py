@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from unskew.metrics.intervals import Estimate, PromptMean, Sample
-from unskew.result import Meaning, Role, figure_name
+from unskew.result import Figure, Meaning, Role, figure_name
 
 UTILITY_TOLERANCE = 0.03
 """Three points. The whole interval must lie within it, and on 500 items that is about a point either side."""
@@ -56,6 +56,13 @@ class Metric:
 
     def of(self, slice: str | None = None, group: str | None = None, *, watched: bool = False) -> "Target":
         return Target(self, slice, group, self.ideal, watched)
+
+    def distance_from_fair(self, figure: Figure) -> float:
+        """Models are ranked by this, and a sweep minimises it.
+
+        It is the figure's distance from its ideal, less that of chance if the metric is `over_chance`.
+        """
+        return figure.excess if self.over_chance else figure.distance
 
     @property
     def meaning(self) -> Meaning:

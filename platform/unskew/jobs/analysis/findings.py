@@ -50,7 +50,7 @@ def leaderboard(audit: Audit, name: str, fallen: Collection[str]) -> list[Standi
     """Closest to the ideal first. Equal figures share a rank, and the collapsed models, `fallen`, come last."""
 
     def place(figure: Figure) -> tuple[bool, float]:
-        return figure.model in fallen, figure.excess if audit.metric_of(figure).over_chance else figure.distance
+        return figure.model in fallen, audit.metric_of(figure).distance_from_fair(figure)
 
     steps = {model.label: model.step for model in audit.models}
     figures = sorted((figure for figure in audit.figures if figure.name == name), key=place)
