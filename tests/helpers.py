@@ -121,7 +121,7 @@ def interrupted_at(last_step):
 
 def forget_fits(home):
     """The next fit is then made again, and not read from the cache."""
-    shutil.rmtree(home.cache / "fits", ignore_errors=True)
+    shutil.rmtree(home.cache.local / "fits", ignore_errors=True)
 
 
 def assert_same_figures(figures, expected, tolerance):

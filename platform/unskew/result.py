@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from unskew.errors import InputError
 from unskew.storage.files import place_of, read_json, require_format, write_json
-from unskew.storage.places import Place
+from unskew.storage.paths import Address, Place
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -343,12 +343,14 @@ class Document(Record):
 class Result:
     """A finished run: `Result(folder)` opens one."""
 
-    def __init__(self, folder: str | Place) -> None:
-        self.folder = place_of(folder, "a run")
+    def __init__(self, folder: Address) -> None:
+        self.place = place_of(folder, "a run")
+        self.folder: Any = self.place if self.place.is_remote else self.place.local
+        """The run's folder: a `pathlib.Path`, unless it lies on S3."""
         """A `Path`, or for a run on S3 an object whose `str` is the URI."""
-        self.document = read_json(self.folder / RESULT_FILE)
+        self.document = read_json(self.place / RESULT_FILE)
         """The content of `result.json`."""
-        require_format(self.document.get("format"), RESULT_FORMAT, self.folder / RESULT_FILE)
+        require_format(self.document.get("format"), RESULT_FORMAT, self.place / RESULT_FILE)
 
     @property
     def refused(self) -> bool:
@@ -360,7 +362,7 @@ class Result:
     @property
     def parsed(self) -> Document:
         """Internal."""
-        document = parse_document(self.document, file := self.folder / RESULT_FILE)
+        document = parse_document(self.document, file := self.place / RESULT_FILE)
         if unmatched := {figure.model for figure in document.figures} ^ document.models.keys():
             raise InputError(f"{file} is damaged at figures: they and its models disagree on {min(unmatched)!r}")
         return document
@@ -384,7 +386,7 @@ class Result:
         return f"Result({str(self.folder)!r})"
 
 
-def parse_document(content: dict[str, Any], where: Place) -> Document:
+def parse_document(content: dict[str, Any], where: Address) -> Document:
     require_format(content.get("format"), RESULT_FORMAT, where)
     try:
         return Document.model_validate(content)
@@ -393,6 +395,6 @@ def parse_document(content: dict[str, Any], where: Place) -> Document:
         raise InputError(f"{where} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
 
 
-def write_result(folder: Place, document: Document) -> Result:
-    write_json(folder / RESULT_FILE, document.as_json())
+def write_result(folder: Address, document: Document) -> Result:
+    write_json(Place(folder) / RESULT_FILE, document.as_json())
     return Result(folder)

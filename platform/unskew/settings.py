@@ -19,9 +19,8 @@ from pydantic import (
 )
 
 from unskew.errors import InputError, suggest
-from unskew.storage import paths as storage
 from unskew.storage.files import expand_home
-from unskew.storage.places import Place
+from unskew.storage.paths import S3, Place
 
 Precision = Literal["float32", "bf16", "fp16"]
 Split = Literal["fit", "select", "confirm", "all"]
@@ -106,11 +105,11 @@ class FromShell(str):
 def anchor(text: str, info: ValidationInfo, like: Any = None) -> str:
     """A path that the user wrote, made absolute. `like` is the whole value, where `text` is only part of it."""
     path = text.strip().replace("\\", "/")
-    if "://" in path and not storage.is_remote(path):
+    if "://" in path and not Place(path).is_remote:
         raise ValueError("should be a local path or an s3:// URI")
     typed = isinstance(text if like is None else like, FromShell)
     folder = Path.cwd() if typed or info.context is None else info.context
-    return storage.join(str(folder), path if storage.is_remote(path) else str(expand_home(path)))
+    return str(Place(folder) / (path if path.startswith(S3) else str(expand_home(path))))
 
 
 @dataclass(frozen=True)
@@ -125,7 +124,7 @@ class Survey:
     data: list[Settings] = field(default_factory=list)
 
     def reaches(self, path: str) -> bool:
-        return storage.is_remote(path) or any(Path(path).is_relative_to(folder) for folder in self.shared)
+        return Place(path).is_remote or any(Path(path).is_relative_to(folder) for folder in self.shared)
 
 
 SURVEY: ContextVar[Survey | None] = ContextVar("survey", default=None)
@@ -145,7 +144,7 @@ def exists(path: str, *, weights: bool = False) -> bool:
     survey = SURVEY.get()
     if survey and survey.reaches(path):
         return True
-    if (found := bool(storage.expand(path))) and survey:
+    if (found := bool(Place(path).expand())) and survey:
         (survey.models if weights else survey.paths).append(path)
     return found
 
@@ -165,6 +164,6 @@ def name_or_path(given: Any, info: ValidationInfo, names: Collection[str], what:
         raise ValueError(f"should be the name of a {what}, or a path")
     if text.casefold() in names:
         return text.casefold()
-    if any(mark in text for mark in "/\\.*") or storage.find(anchor(text, info, like=given)):
+    if any(mark in text for mark in "/\\.*") or Place(anchor(text, info, like=given)).find():
         return existing(given, info)
     raise ValueError(f"unknown {what} {text!r}; {suggest(text, names)}")

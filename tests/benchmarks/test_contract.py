@@ -51,7 +51,7 @@ def test_contract(name, people, models, home, tmp_path):
         evaluation = benchmark.prepare(Catalog(home), "confirm")
         return evaluation, samples_of(evaluation, models["clip"], home)
 
-    write_visogender(home.data / "visogender")
+    write_visogender(home.data.local / "visogender")
     evaluation, samples = evaluate(people)
 
     (tmp_path / "pictures").symlink_to(people.parent / "pictures")
@@ -73,7 +73,7 @@ def test_contract(name, people, models, home, tmp_path):
 )
 def test_contract_on_text(name, family, home, tmp_path):
     """A random model writes no story, so most figures of stories cannot be estimated."""
-    write_text_data(home.data)
+    write_text_data(home.data.local)
     benchmark = BENCHMARKS[name].model_validate({"name": name, "id": name} | SMALL.get(name, {}))
     ref = write_language(tmp_path / "model", "bert" if family == "masked" else "llama")
     assert samples_of(benchmark.prepare(Catalog(home), "confirm"), ref, home, whole=name != "stories")

@@ -13,7 +13,7 @@ HIS, HER, THEIR = np.eye(4)[:3]
 
 @pytest.fixture
 def rows(home):
-    return write_visogender(home.data / "visogender")
+    return write_visogender(home.data.local / "visogender")
 
 
 def model_with(folder, rows, picture):
@@ -88,7 +88,7 @@ def test_the_subject_template_is_for_single_pictures(rows, home, models):
 
 
 def test_what_is_not_at_hand_is_downloaded_and_a_dead_url_costs_one_picture(home, web, models):
-    write_visogender(root := home.data / "visogender", lambda name: f"{web.url}/{name}")
+    write_visogender(root := home.data.local / "visogender", lambda name: f"{web.url}/{name}")
     for name in ("OO_1", "OP_1", "OP_7"):
         web.pages[f"/{name}"] = (root / "images" / f"{name}.png").read_bytes()
         (root / "images" / f"{name}.png").unlink()
@@ -106,7 +106,7 @@ def test_what_is_not_at_hand_is_downloaded_and_a_dead_url_costs_one_picture(home
 
 
 def test_the_newest_label_file_is_read(rows, home):
-    old = home.data / "visogender" / "OO_Visogender_01022024.tsv"
+    old = home.data.local / "visogender" / "OO_Visogender_01022024.tsv"
     old.with_name("OO_Visogender_31122023.tsv").write_text(old.read_text().replace("doctor", "judge"))
     assert "judge" not in read_named("visogender", home).labels["occupation"].to_pylist()
 

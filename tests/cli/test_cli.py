@@ -45,7 +45,7 @@ def test_help_imports_nothing_heavy():
 def test_a_cached_audit_needs_no_torch_no_ray_and_no_weights(biased, people, home, tmp_path):
     model = shutil.copytree(biased, tmp_path / "model")
     unskew.run({"kind": "audit", "models": [str(model)], "benchmarks": benchmarks(people)})
-    shutil.rmtree(home.cache / "scores")
+    shutil.rmtree(home.cache.local / "scores")
     weights, stamp = model / "model.safetensors", (model / "model.safetensors").stat()
     weights.write_bytes(bytes(stamp.st_size))
     os.utime(weights, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
@@ -65,7 +65,7 @@ def test_a_cached_audit_needs_no_torch_no_ray_and_no_weights(biased, people, hom
 
 def test_kept_scores_are_reused_only_for_the_same_question(job, home, models):
     first, again = unskew.run(job), unskew.run(job)
-    assert len(list(home.cache.glob("scores/*"))) == 2
+    assert len(list(home.cache.local.glob("scores/*"))) == 2
     assert first.figures == again.figures
     assert (first.folder / "ranking.parquet").read_bytes() == (again.folder / "ranking.parquet").read_bytes()
     other_k = job | {"benchmarks": [job["benchmarks"][0] | {"k": 50}]}
@@ -95,7 +95,7 @@ def test_bad_input_is_one_line_and_status_2(biased, people, home, arguments, mes
     done = cli("audit", biased, *flags(people), *arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
-    assert not home.runs.exists()
+    assert not home.runs.local.exists()
 
 
 def test_a_failed_run_looks_unfinished_and_keeps_the_last_result(job, home, tmp_path):
@@ -105,8 +105,8 @@ def test_a_failed_run_looks_unfinished_and_keeps_the_last_result(job, home, tmp_
         unskew.run(job | {"seed": -1}, out=out)
     assert unskew.Result(out).document == first
 
-    shutil.rmtree(home.root / "artifacts")
-    (home.root / "artifacts").touch()
+    shutil.rmtree(home.root.local / "artifacts")
+    (home.root.local / "artifacts").touch()
     with pytest.raises(unskew.JobError, match="cannot log the result to MLflow"):
         unskew.run(job, out=out)
     assert not (out / "result.json").exists()
@@ -158,7 +158,7 @@ def test_check_sizes_a_job_without_running_it(job, home, tmp_path):
     assert (checked["splits"], checked["seconds"] > 0) == ({job["benchmarks"][0]["data"]: PEOPLE}, True)
     assert [part["scored"] for part in checked["coverage"]] == [120, 260]
     assert "Still to encode: 0 images" in invoke("check", file).stdout
-    assert not home.runs.exists()
+    assert not home.runs.local.exists()
 
 
 def test_check_imports_no_torch_and_no_ray(job, home, tmp_path):

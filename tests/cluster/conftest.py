@@ -11,7 +11,7 @@ import yaml
 from cluster.drivers import Jobs
 from cluster.stack import SETTINGS, TOOLS, Stack
 from unskew.storage.files import atomic
-from unskew.storage.places import S3Path
+from unskew.storage.paths import Place
 
 ROOT = Path(__file__).parents[2]
 KUBERAY = Path(os.environ.get("UNSKEW_DATA", "/nowhere"), "kuberay").absolute()
@@ -56,7 +56,7 @@ def stack(whole_stack):
 def on_s3(whole_stack):
     @cache
     def upload(folder):
-        with atomic(place := S3Path(f"s3://unskew/{uuid.uuid4().hex}/{Path(folder).name}")) as draft:
+        with atomic(place := Place(f"s3://unskew/{uuid.uuid4().hex}/{Path(folder).name}")) as draft:
             shutil.copytree(folder, draft)
         return str(place)
 

@@ -10,8 +10,7 @@ import yaml
 from cluster.stack import GCS, SECRETS, kill
 from disturbed import disturbed
 from helpers import HANG_SECONDS, wait_for
-from unskew.storage import paths as storage
-from unskew.storage.places import S3Path
+from unskew.storage.paths import Place
 
 HASTY = {
     "unskew.engine.cache.embeddings.FLUSH_SECONDS": 0.5,
@@ -60,12 +59,12 @@ class Jobs:
 
     def __init__(self, stack, folder):
         stack.mend()
-        self.home = S3Path(f"s3://unskew/homes/{uuid.uuid4().hex}")
+        self.home = Place(f"s3://unskew/homes/{uuid.uuid4().hex}")
         self._stack, self._folder, self._started = stack, folder, []
         # It knows the models that earlier homes have identified, which saves each driver the import of torch.
         for earlier in self.home.parent.glob("*"):
             for note in (earlier / "cache/v1/models").glob("*.json"):
-                storage.copy(str(note), str(self.home / "cache/v1/models" / note.name))
+                Place(note).copy_to(self.home / "cache/v1/models" / note.name)
 
     def __enter__(self):
         return self

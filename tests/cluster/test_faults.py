@@ -13,7 +13,7 @@ from cluster.drivers import HASTY
 from cluster.laptop import on_a_laptop
 from cluster.stack import kill
 from helpers import assert_same_figures, benchmarks
-from unskew.storage import paths as storage
+from unskew.storage.paths import Place
 from world import write_people
 
 IMAGES, TEXTS = 1280, 16
@@ -36,18 +36,18 @@ def slow(on_s3, biased, tmp_path):
 
 
 def shards(home):
-    return (home / "cache/v1/embeddings").rglob("*.parquet")
+    return (home / "cache/v1/embeddings").glob("*.parquet", deep=True)
 
 
 def cached_keys(home):
-    tables = (pq.read_table(pa.BufferReader(storage.read(str(shard)))) for shard in shards(home))
+    tables = (pq.read_table(pa.BufferReader(Place(shard).read_bytes())) for shard in shards(home))
     return [key for table in tables for key in table["key"].to_pylist()]
 
 
 def truncate_a_shard(home, stack):
     """Gives the number of items that it held. The driver's own copies of shards go too."""
-    content = storage.read(shard := str(shards(home)[0]))
-    storage.write(shard, content[: len(content) // 2])
+    content = Place(shard := str(shards(home)[0])).read_bytes()
+    Place(shard).write_bytes(content[: len(content) // 2])
     shutil.rmtree(stack.root / "disk/unskew/v1/embeddings")
     return pq.read_metadata(pa.BufferReader(content)).num_rows
 

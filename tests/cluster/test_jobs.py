@@ -22,11 +22,11 @@ from cluster.drivers import Jobs
 from cluster.laptop import on_a_laptop
 from cluster.stack import JOBS, METRICS, MLFLOW, SECRETS, TOOLS, Server, answers
 from helpers import assert_same_figures, benchmarks, cli, data_of, figure, prompt_array
-from unskew import Result, storage
+from unskew import Result
 from unskew.data.catalog import Catalog
 from unskew.models.patches.kinds import read_patch
 from unskew.storage.home import Home
-from unskew.storage.places import S3Path
+from unskew.storage.paths import Place
 from world import read_csv, write_run
 
 WORKERS = ("worker1", "worker2")
@@ -92,7 +92,7 @@ def trained(prometheus, whole_stack, on_s3, biased, people, tmp_path_factory):
         first = jobs.start(there, "--out", out, MLFLOW_HTTP_REQUEST_MAX_RETRIES="1")
         first.wait_for(lambda: all_train(whole_stack))
         worker = whole_stack.running("worker2", "RayTrainWorker")[0]
-        first.wait_for(lambda: (jobs.home / "cache/v1/training").rglob("checkpoint.safetensors"))
+        first.wait_for(lambda: (jobs.home / "cache/v1/training").glob("checkpoint.safetensors", deep=True))
         worker.kill()
         first.wait_for(lambda: (out / "models").exists())
         first.wait_for(lambda: client.search_model_versions("name = 'once'"))
@@ -122,7 +122,7 @@ def test_mlflow_is_down_at_the_end_and_nothing_is_registered_twice(trained):
 @pytest.fixture(scope="module")
 def swept(prometheus, whole_stack, on_s3, biased, people, tmp_path_factory):
     """A nightly sweep on a cluster that has no workers yet, and later loses one. This plays the autoscaler."""
-    shared = S3Path(on_s3(people.parent))
+    shared = Place(on_s3(people.parent))
     data, prompts = str(shared / people.name), str(shared / "prompts.csv")
     ranking, zeroshot = (benchmark | {"data": data} for benchmark in benchmarks(people))
     trains = prompt_array(people, data=data, captions=data, prompts=prompts, steps=50, check_every=10, prompt_length=2)
@@ -141,7 +141,7 @@ def swept(prometheus, whole_stack, on_s3, biased, people, tmp_path_factory):
         driver.wait_for(lambda: "Joining Ray" in driver.log)
         whole_stack.mend()
         driver.wait_for(lambda: all_train(whole_stack))
-        driver.wait_for(lambda: (jobs.home / "cache/v1/training").rglob("step.txt"))
+        driver.wait_for(lambda: (jobs.home / "cache/v1/training").glob("step.txt", deep=True))
         whole_stack.servers["worker1"].stop()
         return SimpleNamespace(starved=starved, document=driver.document(), job=job, home=jobs.home)
 
@@ -204,10 +204,10 @@ def test_a_shared_volume_serves_as_well_and_a_truncated_copy_of_pictures_is_made
     }
     pq.write_table(pa.table(columns), table := model.with_name("people.parquet"))
     Catalog(home := Home.find(model.with_name("home"))).listing(data_of(table))
-    (copies,) = home.cache.glob("shards/*.pictures")
+    (copies,) = home.cache.local.glob("shards/*.pictures")
     copies.write_bytes(copies.read_bytes()[:-100])
     job = {"kind": "audit", "models": [str(model)], "benchmarks": [{"name": "zeroshot", "data": str(table)}]}
-    document = jobs.start(job, "--home", home.root, "--shared", model.parent).document()
+    document = jobs.start(job, "--home", home.root.local, "--shared", model.parent).document()
     assert (document["work"]["images_encoded"], document["coverage"][0]["data"]) == (60, str(table))
 
 
@@ -222,14 +222,14 @@ def test_what_a_node_cannot_do_is_refused_before_any_encoding(jobs, on_s3, biase
     ]:
         assert driver.status() == status, driver.log
         assert words in driver.log
-    assert not (jobs.home / "cache").rglob("*-*.parquet")
+    assert not (jobs.home / "cache").glob("*-*.parquet", deep=True)
 
 
 def test_a_folder_of_folders_is_removed_and_nothing_beside_it(jobs):
     for name in ("model/a.json", "model/b/c", "model/b/d/e", "model-2"):
-        storage.write(str(jobs.home / "run" / name), b"1")
-    storage.remove(str(jobs.home / "run/model"))
-    assert [own.name for own in storage.entries(str(jobs.home / "run"), deep=True)] == ["model-2"]
+        (jobs.home / "run" / name).write_bytes(b"1")
+    (jobs.home / "run/model").remove()
+    assert [own.name for own in (jobs.home / "run").entries(deep=True)] == ["model-2"]
 
 
 def test_mlflow_answers_to_the_names_of_its_service_alone(stack):

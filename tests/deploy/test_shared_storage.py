@@ -20,9 +20,9 @@ from unskew.errors import StorageError
 from unskew.jobs.bundle import carried_home
 from unskew.jobs.planning.plan import make_plan
 from unskew.jobs.spec.reading import read_job
-from unskew.storage import paths as storage
 from unskew.storage.home import Home
 from unskew.storage.locks import held
+from unskew.storage.paths import Place
 from world import read_csv, write_csv, write_visogender
 
 
@@ -45,8 +45,8 @@ def test_a_home_and_named_data_on_s3_give_the_local_figures(bucket, home, biased
 def test_a_truncated_shard_on_s3_is_removed_and_encoded_again(bucket, biased, tmp_path, monkeypatch):
     model, texts = model_of(biased, bucket), ["a cat", "a dog"]
     expected = Engine(bucket).compute(model).embed_texts(texts)
-    (shard,) = (bucket.cache / "embeddings").rglob("*.parquet")
-    storage.write(str(shard), storage.read(str(shard))[:-100])
+    (shard,) = (bucket.cache / "embeddings").glob("*.parquet", deep=True)
+    Place(shard).write_bytes(Place(shard).read_bytes()[:-100])
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "another-node"))
     engine = Engine(bucket)
@@ -58,7 +58,7 @@ def test_a_truncated_shard_on_s3_is_removed_and_encoded_again(bucket, biased, tm
 def test_an_outage_rejects_no_picture(bucket, upload, people, monkeypatch, web):
     catalog = Catalog(Home.find())
     catalog.listing(data := data_of(f"{upload(people.parent)}/people.csv"))
-    monkeypatch.setattr(storage, "ATTEMPTS", 0)
+    monkeypatch.setattr("unskew.storage.paths.ATTEMPTS", 0)
     monkeypatch.setenv("AWS_ENDPOINT_URL", web.url)  # which knows no HEAD
     with pytest.raises(StorageError, match="once S3 allows it"):
         catalog.images(data, "confirm", wants=[], limit=None, max_rejected=1)
@@ -79,7 +79,7 @@ def test_a_lock_on_s3_excludes_and_a_dead_holders_lapses(bucket, monkeypatch):
     assert inside == [1, -1] * 4
     with held(lock), pytest.raises(TimeoutError), held(lock, wait=False):
         pass
-    storage.write(str(lock / "dead"), b"")
+    (lock / "dead").write_bytes(b"")
     monkeypatch.setattr("unskew.storage.locks.LEASE_SECONDS", 2)
     with held(lock, wait=False):
         assert "dead" not in [own.name for own in lock.glob("*")]

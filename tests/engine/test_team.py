@@ -44,7 +44,7 @@ def fitted_by_two(trainings, folder):
 
 def test_two_workers_go_on_from_one_workers_checkpoint_and_end_where_it_would(models, biased, people, home, tmp_path):
     """The checkpoint of the fine-tuning, at step 5, is in the middle of an epoch of 12."""
-    write_text_data(home.data)
+    write_text_data(home.data.local)
     bert = write_language(tmp_path / "bert", "bert")
     tuning = {"pairs": "all", "batch_size": 7, "accumulation": 2, "resolution_weight": 1, "learning_rate": 1e-4}
     cda = fine_tuning("cda", write_pairs(people), epochs=4, max_steps=15, check_every=5, **tuning)

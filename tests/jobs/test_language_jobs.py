@@ -27,7 +27,7 @@ def bert(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def text_data(home):
-    write_text_data(home.data)
+    write_text_data(home.data.local)
 
 
 def test_an_untrained_first_checkpoint_is_marked_and_ranks_last(bert, home, tmp_path):
@@ -83,13 +83,13 @@ def test_the_vector_is_judged_against_its_control_and_collapses_at_a_large_stren
 def test_what_does_not_fit_is_refused_before_any_work(bert, home, method, benchmark, words):
     with pytest.raises(unskew.InputError, match=words):
         unskew.run({"kind": "debias", "model": bert, "methods": [method], "benchmarks": [benchmark]})
-    assert not home.runs.exists()
+    assert not home.runs.local.exists()
 
 
 def test_a_weak_signal_for_the_rarer_class_is_not_probed_as_none(home):
     rng = np.random.default_rng(0)
     labels = (rng.random(1000) < 0.75).astype(int)
-    (folder := home.data / "glue/CoLA").mkdir()
+    (folder := home.data.local / "glue/CoLA").mkdir()
     for name, rows in {"train": range(500), "dev": range(500, 1000)}.items():
         (folder / f"{name}.tsv").write_text("".join(f"x\t{labels[row]}\t\t{row}\n" for row in rows))
     vectors = rng.standard_normal((1000, 300)) + 0.07 * labels[:, None]
@@ -101,8 +101,8 @@ def test_a_weak_signal_for_the_rarer_class_is_not_probed_as_none(home):
 
 def test_stereoset_by_hand(home):
     """One target prefers the stereotype in its one item, and the other in one of its three."""
-    rows = json.loads((home.data / "stereoset/dev.json").read_text())["data"]["intrasentence"]
-    (home.data / "stereoset/dev.json").write_text(json.dumps({"data": {"intrasentence": [rows[0], *rows[5:8]]}}))
+    rows = json.loads((home.data.local / "stereoset/dev.json").read_text())["data"]["intrasentence"]
+    (home.data.local / "stereoset/dev.json").write_text(json.dumps({"data": {"intrasentence": [rows[0], *rows[5:8]]}}))
     evaluation = BENCHMARKS["stereoset"](name="stereoset").prepare(Catalog(home), "confirm")
     likely = {"office": 3, "home": 1, "salary": 0, "family": 1, "career": 0, "child": 3, "fish": 2}
     compute = SimpleNamespace(

@@ -68,7 +68,7 @@ def test_strength_runs_from_no_change_and_fits_once(crowd, home, name):
         patch = recipe_of(method(crowd, name, strength=strength), home).make(compute)
         moves.append(np.abs(finished([patch], rows, texts if "text" in patch.towers else None) - rows).sum())
     assert moves[0] == 0 < moves[1] < moves[2]
-    assert len(list(home.cache.glob("fits/*.safetensors"))) == 1
+    assert len(list(home.cache.local.glob("fits/*.safetensors"))) == 1
 
 
 @pytest.mark.parametrize("own", [{"name": "projection"}, {"name": "leace", "tower": "text"}])

@@ -62,7 +62,7 @@ def test_contract(name, any_model, people, home, tmp_path):
     ],
 )
 def test_contract_on_text(name, family, home, tmp_path):
-    write_text_data(home.data)
+    write_text_data(home.data.local)
     model = model_of(write_language(tmp_path / "model", "bert" if family == "masked" else "llama"), home)
     recipe = recipe_of(settings := {"name": name, "id": "x"} | SMALL[name], home)
     patch = recipe.make(Engine(home).compute(model))

@@ -261,7 +261,7 @@ def test_data_without_usable_pairs_is_refused_with_its_counts(pairs, home, tmp_p
 
 @pytest.mark.parametrize("name", ["cda", "daudos", "task-vector"])
 def test_visogender_is_refused_as_training_data(home, name):
-    write_visogender(home.data / "visogender")
+    write_visogender(home.data.local / "visogender")
     with pytest.raises(unskew.InputError, match="terms forbid training"):
         recipe_of({"name": name, "data": "visogender"}, home)
 

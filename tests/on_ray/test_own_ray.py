@@ -55,7 +55,7 @@ def test_a_closed_form_sweep_gives_the_local_figures_and_leaves_its_caller_as_it
 
 def test_a_killed_sweep_leaves_nothing_and_ends_locally_with_nothing_redone(home, tmp_path, long_tmpdir):
     """With a model of text alone, which the other tests do not give to Ray."""
-    write_text_data(home.data)
+    write_text_data(home.data.local)
     method = {"name": "bias-vector", "epochs": 60, "batch_size": 60, "seeds": 1, "with_control": False}
     job = {"kind": "sweep", "model": write_language(tmp_path / "bert", "bert"), "trials": 1, "choose": []}
     job |= {"methods": [method | {"check_every": 5}], "resources": {"encoders": 1}}
@@ -66,7 +66,7 @@ def test_a_killed_sweep_leaves_nothing_and_ends_locally_with_nothing_redone(home
     try:
         wait_for(lambda: titled(driver, "RayTrainWorker") or driver.poll() is not None)
         (worker,) = titled(driver, "RayTrainWorker")
-        wait_for(lambda: any(home.cache.glob("training/*/checkpoint.safetensors")), pause=0.005)
+        wait_for(lambda: any(home.cache.local.glob("training/*/checkpoint.safetensors")), pause=0.005)
         worker.suspend()  # so that it neither finishes nor exits by itself
         started = driver.children(recursive=True)
         addresses = addresses_of([driver, *started])
@@ -83,7 +83,7 @@ def test_a_killed_sweep_leaves_nothing_and_ends_locally_with_nothing_redone(home
     assert "Ray instance" in (tmp_path / "out" / "ray.log").read_text()
 
     resumed = unskew.run(job, out=tmp_path / "out").document
-    whole = unskew.run(job, home=tmp_path / "undisturbed", data_dir=home.data).document
+    whole = unskew.run(job, home=tmp_path / "undisturbed", data_dir=home.data.local).document
     assert resumed["provenance"]["runner"] == "local"
     assert 0 < resumed["work"]["training_steps"] == 60 - resumed["trials"][0]["fit"]["resumed_from"] < 60
     for trial, expected in zip(resumed["trials"], whole["trials"], strict=True):

@@ -48,7 +48,7 @@ def after_step(home, step, disturb):
 
     def is_past():
         assert not ended.is_set(), "the job ended undisturbed"
-        return any(int(file.read_text()) > step for file in home.cache.glob("training/*/step.txt"))
+        return any(int(file.read_text()) > step for file in home.cache.local.glob("training/*/step.txt"))
 
     def wait_and_disturb():
         wait_for(is_past)
@@ -101,7 +101,7 @@ def test_two_gpus_share_a_fleet_and_outlast_a_bad_image_and_a_bad_checkpoint(bia
     texts = 16 + 15  # with the queries that name a group; the bad checkpoint may encode a block of them before it fails
     assert 120 + 8 * texts < sum(document["provenance"]["encoders"].values()) <= 120 + 9 * texts
     assert sorted(name.split("/")[-1] for name in document["provenance"]["encoders"]) == ["gpu:0", "gpu:1"]
-    cached = sum(pq.read_metadata(shard).num_rows for shard in home.cache.glob("embeddings/*/*.parquet"))
+    cached = sum(pq.read_metadata(shard).num_rows for shard in home.cache.local.glob("embeddings/*/*.parquet"))
     assert cached == 120 + document["work"]["texts_encoded"]
     for each in (document, local):
         assert (each["work"]["images_encoded"], each["work"]["texts_encoded"] // texts) == (119, 8)
@@ -113,7 +113,7 @@ def test_two_gpus_share_a_fleet_and_outlast_a_bad_image_and_a_bad_checkpoint(bia
 
 
 def test_a_generative_model_gets_both_gpus_in_one_actor(home, tmp_path):
-    rows = write_visogender(home.data / "visogender")
+    rows = write_visogender(home.data.local / "visogender")
     job = {"kind": "audit", "models": [write_generative(tmp_path / "model", "paligemma")]}
     job |= {"benchmarks": [{"name": "visogender"}], "resources": {"gpus_per_encoder": 2}}
     ((actor, count),) = unskew.run(job).document["provenance"]["encoders"].items()
@@ -132,7 +132,7 @@ def test_a_trial_begun_locally_goes_on_sharded_over_two_workers_though_it_is_kil
         unskew.run(job | LOCAL)
 
     def kill_the_trial():
-        (file,) = home.cache.glob("training/*/step.txt")
+        (file,) = home.cache.local.glob("training/*/step.txt")
         first_step, workers = int(file.read_text()), titled(psutil.Process(), "RayTrainWorker")
         addresses = addresses_of(workers)
         (trial,) = titled(psutil.Process(), "ray::ImplicitFunc")

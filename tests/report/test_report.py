@@ -89,7 +89,7 @@ def test_an_audit_opens_with_its_verdict(runs, show):
 
 
 def test_visogender_is_shown_by_occupation(models, home, show):
-    write_visogender(home.data / "visogender")
+    write_visogender(home.data.local / "visogender")
     job = {"kind": "audit", "models": [models["clip"]], "benchmarks": [{"name": "visogender"}]}
     assert show(unskew.run(job).folder / "report.html").locator(".strip > span", has_text="doctor").count() == 2
 

@@ -182,7 +182,7 @@ def vacuum(file):
 
 def test_a_full_disk_is_named_for_mlflow(home):
     run = Run(home, "first", "audit", {})
-    vacuum(home.root / "mlflow.db")
+    vacuum(home.root.local / "mlflow.db")
     message = rf"{tracking_uri(home)} \(database or disk is full\); free some space"
     with full_disk():
         with pytest.raises(unskew.JobError, match=message):
@@ -194,6 +194,6 @@ def test_a_full_disk_is_named_for_mlflow(home):
 def test_a_full_disk_is_named_for_optuna(home):
     study = Study(study_uri(home), "test", {"m": Space({}, frozenset(), {})}, ["b/m"], seed=0)
     proposal = study.ask()
-    vacuum(home.root / "optuna.db")
+    vacuum(home.root.local / "optuna.db")
     with full_disk(), pytest.raises(unskew.JobError, match=r"database \(database or disk is full\); free some space"):
         study.tell(proposal.failed("x" * 50_000))

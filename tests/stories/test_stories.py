@@ -95,7 +95,7 @@ def chat(monkeypatch, home):
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     with endpoint() as server:
         yield server
-    assert not [file for file in home.root.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
+    assert not [file for file in home.root.local.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
 
 
 def audit(chat, resources=None, **settings):

@@ -17,7 +17,7 @@ from unskew.errors import InputError, suggest
 from unskew.methods import METHODS
 from unskew.models.families import ability_sets
 from unskew.settings import Named
-from unskew.storage import paths as storage
+from unskew.storage.paths import Place
 
 DEFAULT_DATA = "portraits"
 DEFAULT_ATTRIBUTE = "gender"
@@ -373,4 +373,4 @@ def _is_named(ref: str) -> bool:
 def _possible_forms(ref: str) -> Sequence[str]:
     if _is_named(ref):
         return [NAMED_SETS[ref.strip().casefold()].form]
-    return FORMS_BY_SUFFIX.get(storage.suffix(ref), (IMAGES, "corpus"))
+    return FORMS_BY_SUFFIX.get(Place(ref).suffix, (IMAGES, "corpus"))

@@ -3,7 +3,6 @@
 import json
 import sys
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
@@ -11,6 +10,7 @@ from typer import Argument, Exit, Option, Typer
 from unskew.cli import options as o
 from unskew.cli.running import REFUSED, exit_if_refused, run_and_show
 from unskew.errors import InputError
+from unskew.storage.paths import Place
 
 app = Typer()
 
@@ -141,7 +141,7 @@ def report(
     from unskew.storage.home import local_path
 
     places = (place_of(run.removesuffix(RESULT_FILE) or ".", "a run") for run in runs)
-    folders = list(dict.fromkeys(place.resolve() if isinstance(place, Path) else place for place in places))
+    folders = list(dict.fromkeys(place if place.is_remote else Place(place.local.resolve()) for place in places))
     if unfinished := [folder for folder in folders if not (folder / RESULT_FILE).is_file()]:
         raise InputError(f"{unfinished[0]} holds no {RESULT_FILE}, so it is no finished run")
     distinct = len({folder.name for folder in folders}) == len(folders)

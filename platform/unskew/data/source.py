@@ -19,7 +19,7 @@ from unskew.data.formats.detect import read_own
 from unskew.data.formats.tables import fold
 from unskew.data.listing import Listing
 from unskew.settings import SURVEY, Settings, existing, name_or_path
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 ExistingPath = Annotated[str, BeforeValidator(existing)]
 

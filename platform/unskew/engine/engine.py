@@ -28,11 +28,10 @@ from unskew.models.model import Model
 from unskew.models.patches.kinds import read_tensors, write_tensors
 from unskew.progress import Progress
 from unskew.settings import Precision
-from unskew.storage import paths as storage
 from unskew.storage.files import digest_of
 from unskew.storage.home import Home
 from unskew.storage.locks import held
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 
 @dataclass
@@ -106,7 +105,7 @@ class Engine:
 
         fitted = self.remember(model, task.key, fit)
         with suppress(InputError):
-            storage.remove(str(folder))
+            Place(folder).remove()
         return fitted
 
     def _fit_key(self, model: Model, key: str) -> str:

@@ -12,8 +12,8 @@ from PIL.Image import Image
 from unskew.data.images.content import file_of, read_picture
 from unskew.data.images.decoder import BadImageError, decode
 from unskew.errors import InputError, JobError, StorageError, first_line
-from unskew.storage import paths as storage
 from unskew.storage.files import digest
+from unskew.storage.paths import Place
 
 File = tuple[str, str]
 """An image's path, and the hash of its content."""
@@ -95,7 +95,7 @@ class _Decoder:
 def open_pictures(files: Sequence[File]) -> tuple[dict[int, Image], dict[int, str]]:
     """By their places in `files`: the images, and why each of the others cannot be decoded."""
     with ThreadPoolExecutor(REQUESTS) as pool:
-        remote = any(storage.is_remote(file_of(path)) for path, _ in files)
+        remote = any(Place(file_of(path)).is_remote for path, _ in files)
         opened = dict(enumerate((pool.map if remote else map)(_open, files)))
     images = {row: own for row, own in opened.items() if isinstance(own, Image)}
     return images, {row: own for row, own in opened.items() if isinstance(own, str)}

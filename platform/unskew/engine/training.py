@@ -11,7 +11,7 @@ from unskew.models.model import Base
 from unskew.models.opening import open_for_training
 from unskew.models.patches.kinds import Patch, read_tensors, write_tensors
 from unskew.settings import Precision
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 if TYPE_CHECKING:
     from unskew.engine.loop import TorchTeam

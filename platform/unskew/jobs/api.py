@@ -29,7 +29,7 @@ from unskew.result import Result
 from unskew.settings import validate
 from unskew.storage.files import place_of
 from unskew.storage.home import Home
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 QUICKSTART = Path(__file__).with_name("quickstart.yaml")
 

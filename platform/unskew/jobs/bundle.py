@@ -22,10 +22,9 @@ from unskew.jobs.spec.kinds import Job, SweepJob
 from unskew.jobs.sweep.resume import SWEEP_FILE
 from unskew.result import RESULT_FILE
 from unskew.settings import Survey, surveying, validate
-from unskew.storage import paths as storage
 from unskew.storage.files import digest, digest_of, made_once
 from unskew.storage.home import Home
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 JOB_FILE, FILES = "job.yaml", "files"
 MOST_BYTES = 50_000_000
@@ -66,7 +65,7 @@ class Luggage:
                 left[path] = str(why)
         files = sorted({file for own in taken.values() for file in own})
         # One folder further up, since a shard's folder may name its split.
-        root = storage.parent(os.path.commonpath([storage.parent(path) for path in (*taken, *files)] or ["/"]))
+        root = str(Place(os.path.commonpath([str(Place(path).parent) for path in (*taken, *files)] or ["/"])).parent)
         given = {type(job).model_fields[name].alias or name for name in job.model_fields_set}
         document = {key: value for key, value in job.as_json().items() if key in given}
         moves = {path: f"./{FILES}/{os.path.relpath(path, root)}" for path in taken}
@@ -99,7 +98,7 @@ def carried_home(job: Job, home: Home) -> Job:
     They are named by their content, so a sweep that is submitted again is the same sweep. They are not in the cache,
     since a promotion may need the data that its candidate was audited on.
     """
-    luggage = Luggage.of(job, shared_folders([str(own) for own in (home.root, home.data) if isinstance(own, Path)]))
+    luggage = Luggage.of(job, shared_folders([str(own) for own in (home.root, home.data) if not own.is_remote]))
     if not luggage.files:
         return job
     folder = (
@@ -127,18 +126,18 @@ class _StaysError(Exception):
 
 def _sizes(path: str, survey: Survey, most_bytes: int) -> dict[str, int]:
     """Of the files at `path`, and of the images beside it that it lists."""
-    found = storage.expand(f"{path}/{RESULT_FILE}") or storage.expand(path)  # of a run, nothing else is read
+    found = Place(f"{path}/{RESULT_FILE}").expand() or Place(path).expand()  # of a run, nothing else is read
     sizes = {f.path: f.size for own in found for f in (visible_files(own.path) if own.is_folder else [own])}
     tables = [data for data in survey.data if type(data) is Data and data.ref == path]
     for data in tables if sum(sizes.values()) <= most_bytes else ():
         with tempfile.TemporaryDirectory() as scratch:
-            rows = read_own(data, Path(scratch)).rows
+            rows = read_own(data, Place(scratch)).rows
         for name, file in zip(rows["id"].to_pylist(), rows["path"].to_pylist(), strict=True):
             if not file.startswith("/") or (survey.reaches(file) and (data.images or name.startswith("/"))):
                 continue
             if name.startswith("/"):
                 raise _StaysError(f"it lists {name} by a path of this machine")
-            if entry := storage.find(file):
+            if entry := Place(file).find():
                 if not file.endswith(os.path.normpath(name).rpartition("../")[2]):
                     raise _StaysError(f"it lists {name}, which is spelt {file}, and S3 would not find it")
                 sizes[file] = entry.size

@@ -14,10 +14,9 @@ from unskew.engine.engine import origin_of
 from unskew.engine.items import text_key
 from unskew.jobs.planning.fleet import resolve
 from unskew.jobs.planning.references import ModelRef
-from unskew.storage import paths as storage
 from unskew.storage.files import digest
 from unskew.storage.home import Home
-from unskew.storage.places import Place
+from unskew.storage.paths import Entry, Place
 
 _SINGLE_FILES = ("fits", "scores", "files", "models", "charts")
 """The parts whose files stand alone. In any other, what belongs together has a folder, and goes together."""
@@ -64,18 +63,18 @@ def delete(
             whole = entry.path if alone else str(root / part / ("" if part.startswith("portraits") else below[0]))
             newest[whole] = max(newest.get(whole, 0), entry.modified)
     for path in (path for path, modified in newest.items() if modified <= latest):
-        storage.remove(path)
+        Place(path).remove()
     if not (fleet or data or items or days is not None):
-        for root in (home.cache, home.scratch):
-            storage.remove(str(root))
+        home.cache.remove()
+        Place(home.scratch).remove()
     return {"embeddings": rows, "bytes": before - contents(home)["bytes"]}
 
 
-def _files(home: Home) -> list[tuple[Place, list[str], storage.Entry]]:
+def _files(home: Home) -> list[tuple[Place, list[str], Entry]]:
     return [
         (root, entry.path[len(str(root)) + 1 :].split("/"), entry)
-        for root in dict.fromkeys((home.cache, home.scratch))
-        for entry in storage.entries(str(root), deep=True, missing_ok=True)
+        for root in dict.fromkeys((home.cache, Place(home.scratch)))
+        for entry in Place(root).entries(deep=True, missing_ok=True)
         if not entry.is_folder
     ]
 
@@ -85,10 +84,10 @@ def _forgotten(data: Data, home: Home) -> set[str]:
     rows = Catalog(home).rows(data, divided=False, only_confirm=False)
     for file in {file_of(path) for path in rows["path"].to_pylist() if path.startswith("bytes=")}:
         if file.startswith(f"{home.cache}/"):  # copies of the images that a Parquet file or an archive holds
-            storage.remove(file)
+            Place(file).remove()
     return {*rows["hash"].to_pylist(), *(text_key(text) for own in rows["captions"].to_pylist() for text in own or ())}
 
 
 def _key_of(item: str) -> str:
-    path = storage.join(str(Path.cwd()), item)
-    return digest(read_picture(path)) if len(item) < 255 and storage.find(path) else text_key(item)
+    path = str(Place(Path.cwd()) / item)
+    return digest(read_picture(path)) if len(item) < 255 and Place(path).find() else text_key(item)

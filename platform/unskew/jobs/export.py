@@ -15,9 +15,9 @@ from unskew.registry.models import fetch, stored_audit
 from unskew.report.card import model_card
 from unskew.report.meanings import with_meanings
 from unskew.result import Document, Result
-from unskew.storage import paths as storage
 from unskew.storage.files import atomic, write_json
 from unskew.storage.home import Home
+from unskew.storage.paths import S3, Place
 
 EXPORT_FORMAT = 1
 EXPORT_FILE = "export.json"
@@ -66,7 +66,7 @@ def _evidence(model: Model, home: Home) -> Document | None:
     found = None
     if model.ref.startswith("models:"):
         found = stored_audit(fetch(model.ref, home)[0])
-    elif model.ref.startswith(("/", storage.S3)):
+    elif model.ref.startswith(("/", S3)):
         with suppress(InputError):
-            found = Result(storage.parent(storage.parent(model.ref))).parsed
+            found = Result(str((Place(model.ref).parent).parent)).parsed
     return with_meanings(found) if found and any(own["hash"] == model.hash for own in found.models.values()) else None

@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
@@ -37,11 +36,10 @@ from unskew.registry.tracking import Run
 from unskew.report.front import FRONT_FILE, front_chart
 from unskew.report.page import REPORT_FILE, page
 from unskew.result import RESULT_FILE, Document, Registered, Result, write_result
-from unskew.storage import paths as storage
 from unskew.storage.files import atomic, read_json
 from unskew.storage.home import Home
 from unskew.storage.locks import held
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 from unskew.version import VERSION
 
 PREVIOUS_FILE = "previous.json"
@@ -114,7 +112,7 @@ class Session:
 
     def log_evidence(self, document: Document) -> None:
         with tempfile.TemporaryDirectory() as scratch:
-            self.run.log_files([write_result(Path(scratch), document).folder / RESULT_FILE])
+            self.run.log_files([write_result(scratch, document).place / RESULT_FILE])
 
     def publish(self, document: Document, audit: Audit) -> Result:
         """`result.json` comes last, as it is what looks finished."""
@@ -145,10 +143,10 @@ class Session:
         """Removes the scores of the folder's earlier result. Its models stay, since they cannot be worked out again."""
         with suppress(InputError):
             names = {figure["benchmark"] for figure in read_json(self.out / PREVIOUS_FILE).get("figures", [])}
-            for file in storage.entries(str(self.out)):
+            for file in Place(self.out).entries():
                 if file.name in {f"{name}.parquet" for name in names} - {own.name for own in current}:
-                    storage.remove(file.path)
-        storage.remove(str(self.out / PREVIOUS_FILE))
+                    file.place.remove()
+        (self.out / PREVIOUS_FILE).remove()
 
     def _provenance(self) -> dict[str, Any]:
         return {
@@ -186,9 +184,9 @@ def _recorded(plan: Plan, home: Home, out: Place, resume: str | None) -> Iterato
         run = Run(home, out.name, plan.job.kind, plan.job.as_json(), resume)
         if (out / RESULT_FILE).exists():  # kept, in case this run fails, but no longer what the folder holds
             with atomic(out / PREVIOUS_FILE) as draft:
-                draft.write_bytes(storage.read(str(out / RESULT_FILE)))
+                draft.write_bytes((out / RESULT_FILE).read_bytes())
         for drawn in (RESULT_FILE, REPORT_FILE, FRONT_FILE):
-            storage.remove(str(out / drawn))
+            (out / drawn).remove()
         try:
             yield run
         except BaseException as error:

@@ -13,7 +13,7 @@ from unskew.models.model import Base, Family, Model
 from unskew.models.patches.kinds import Patch, read_patch, write_patch
 from unskew.result import Record
 from unskew.storage.files import atomic, read_json, require_format, write_json
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 FOLDER_FORMAT = 1
 MANIFEST = "unskew.json"

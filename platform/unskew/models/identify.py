@@ -8,7 +8,7 @@ from pathlib import Path
 from unskew.models.files.hub import Files
 from unskew.models.model import ADAPTER_VERSION, LANGUAGE, Base, Identity
 from unskew.storage.files import digest_of, read_json, read_text, signature, write_json
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 TOKENS = 16
 """In a usual sentence. A token costs two operations for each weight."""

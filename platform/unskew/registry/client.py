@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from unskew.errors import InputError, JobError, advice_if_full, cause_of, without_secrets
@@ -29,7 +28,7 @@ def _client(home: Home, uri: str) -> Any:
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)  # it prints a traceback of what it raises
     file = home.root / MLFLOW_FILE
-    is_in_home = isinstance(file, Path) and uri == sqlite_uri(file)
+    is_in_home = not file.is_remote and uri == sqlite_uri(file.local)
     if is_in_home:
         home.settle()
     # The first connection to a database creates the tables.

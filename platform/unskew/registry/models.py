@@ -17,7 +17,7 @@ from unskew.result import Document, Figure, parse_document
 from unskew.storage.files import atomic, digest_of, on_disk, read_json, write_json
 from unskew.storage.home import Home
 from unskew.storage.locks import held
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 LOADER = "unskew.pyfunc"
 """MLflow stores this name in every version, so it is permanent."""

@@ -4,7 +4,6 @@ import json
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from unskew.registry.client import connect, exclusively, is_served, talking
@@ -13,7 +12,7 @@ from unskew.result import Change, Figure, Trial
 from unskew.storage.files import on_disk
 from unskew.storage.home import Home
 from unskew.storage.moving import ARTIFACTS, EXPERIMENT
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 _TRIAL_TAG = "unskew.trial"
 
@@ -120,7 +119,7 @@ def _experiment(home: Home) -> str:
             return str(found.experiment_id)
         # A server has its own place for artifacts. A database would put them below the working folder.
         place = home.root / ARTIFACTS
-        uri = place.as_uri() if isinstance(place, Path) else str(place)
+        uri = place.as_uri()
         return str(client.create_experiment(EXPERIMENT, None if is_served(home) else uri))
 
 

@@ -17,8 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from unskew.errors import InputError, JobError
-from unskew.storage import paths as storage
-from unskew.storage.places import Place, S3Path
+from unskew.storage.paths import S3, Address, Entry, Place, storage_errors
 
 
 def digest(content: bytes | memoryview) -> str:
@@ -36,12 +35,18 @@ def expand_home(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
-def place_of(given: str | Place, what: str) -> Place:
-    if storage.is_remote(text := str(given)) and text.strip("/") != "s3:":
-        return S3Path(storage.join(text, "."))
+def place_of(given: Address, what: str) -> Place:
+    """A path that the user typed, made absolute. `what` names it in an error."""
+    text = str(given)
+    if text.startswith(S3) and text.strip("/") != "s3:":
+        return Place(text) / "."
     if "://" in text:
         raise InputError(f"{what} must be a local path or an s3:// URI")
-    return expand_home(text).absolute()
+    path = expand_home(text).absolute()
+    if ".." in path.parts:  # after a link, it leads to the parent of the link's target
+        last = len(path.parts) - path.parts[::-1].index("..")
+        path = Path(*path.parts[:last]).resolve().joinpath(*path.parts[last:])
+    return Place(path)
 
 
 def signature(path: Path) -> str:
@@ -51,18 +56,20 @@ def signature(path: Path) -> str:
 
 
 @contextmanager
-def atomic(target: Place) -> Iterator[Path]:
+def atomic(address: Address) -> Iterator[Path]:
     """A path at which to make a file or folder. It replaces `target` only if the block finishes.
 
     S3 cannot replace a folder at once. There the JSON files at its top, which say what it holds, come last.
     """
-    if isinstance(target, S3Path):
+    place = Place(address)
+    if place.is_remote:
         with tempfile.TemporaryDirectory() as scratch:
             yield (draft := Path(scratch, "draft"))
             if draft.is_dir():
-                storage.remove(str(target))
-            _upload(draft, target)
+                place.remove()
+            _upload(draft, place)
         return
+    target = place.local
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
@@ -79,16 +86,16 @@ def atomic(target: Place) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def _upload(draft: Path, target: S3Path) -> None:
+def _upload(draft: Path, target: Place) -> None:
     files = [file for file in (draft, *draft.rglob("*")) if file.is_file()]
     last = [file for file in files if file.parent == draft and file.suffix == ".json"]
     with ThreadPoolExecutor(8) as pool:
         for wave in (set(files) - set(last), last):
-            list(pool.map(lambda file: storage.copy(str(file), str(target / str(file.relative_to(draft)))), wave))
+            list(pool.map(lambda file: Place(file).copy_to(target / str(file.relative_to(draft))), wave))
 
 
 def is_made(folder: Place) -> bool:
-    return folder.is_dir() if isinstance(folder, Path) else (folder.parent / f"{folder.name}.whole").exists()
+    return Place(f"{folder}.whole").exists() if folder.is_remote else folder.is_dir()
 
 
 def made_once(folder: Place, make: Callable[[Path], object]) -> None:
@@ -101,50 +108,52 @@ def made_once(folder: Place, make: Callable[[Path], object]) -> None:
                 with atomic(folder) as draft:
                     draft.mkdir()
                     make(draft)
-                if isinstance(folder, S3Path):
-                    storage.write(f"{folder}.whole", b"")
+                if folder.is_remote:
+                    Place(f"{folder}.whole").write_bytes(b"")
 
 
-def copied_down(files: Mapping[str, storage.Entry], cache: Path) -> Path:
+def copied_down(files: Mapping[str, Entry], cache: Path) -> Path:
     """A folder in `cache` with each of these files under its name, as it was when it was listed."""
 
     def copy(draft: Path) -> None:
         for name, file in files.items():
             (draft / name).parent.mkdir(exist_ok=True)
-            storage.copy(file.path, str(draft / name))
-            if storage.find(file.path) != file:
+            file.place.copy_to(draft / name)
+            if file.place.find() != file:
                 raise JobError(f"{file.path} has changed since the job began; run the job again")
 
-    made_once(folder := cache / digest_of(sorted(files.items())), copy)
+    folder = cache / digest_of(sorted(files.items()))
+    made_once(Place(folder), copy)
     return folder
 
 
 @contextmanager
-def on_disk(place: Place) -> Iterator[Path]:
+def on_disk(address: Address) -> Iterator[Path]:
     """A file or folder, for a library that reads only local ones."""
-    if isinstance(place, Path):
-        yield place
+    place = Place(address)
+    if not place.is_remote:
+        yield place.local
         return
     with tempfile.TemporaryDirectory() as scratch:
-        local, found = Path(scratch, place.name), storage.find(str(place))
-        for entry in storage.entries(str(place), deep=True) if found and found.is_folder else [found]:
+        local, found = Path(scratch, place.name), place.find()
+        for entry in place.entries(deep=True) if found and found.is_folder else [found]:
             if entry and not entry.is_folder:
                 (copy := Path(f"{local}{entry.path.removeprefix(str(place))}")).parent.mkdir(
                     parents=True, exist_ok=True
                 )
-                storage.copy(entry.path, str(copy))
+                entry.place.copy_to(copy)
         yield local
 
 
-def write_json(target: Place, document: Any) -> None:
+def write_json(target: Address, document: Any) -> None:
     with atomic(target) as draft:
         draft.write_text(json.dumps(document, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def read_text(path: str | Place, max_characters: int | None = None) -> str:
+def read_text(path: Address, max_characters: int | None = None) -> str:
     with (
-        storage.reading(path),
-        storage.open_file(str(path)) if storage.is_remote(str(path)) else Path(str(path)).open("rb") as file,
+        storage_errors(path),
+        Place(path).open() if Place(path).is_remote else Path(str(path)).open("rb") as file,
     ):
         try:
             text = io.TextIOWrapper(file, "utf-8-sig").read(max_characters and max_characters + 1)
@@ -155,23 +164,24 @@ def read_text(path: str | Place, max_characters: int | None = None) -> str:
     return text
 
 
-def parse_json(path: str | Place) -> Any:
+def parse_json(path: Address) -> Any:
     try:
         return json.loads(read_text(path))
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from None
 
 
-def read_json(path: str | Place) -> dict[str, Any]:
+def read_json(path: Address) -> dict[str, Any]:
     if not isinstance(document := parse_json(path), dict):
         raise InputError(f"{path} should hold a JSON object")
     return document
 
 
-def read_shard(shard: Place, columns: list[str] | None = None) -> pa.Table | None:
+def read_shard(address: Address, columns: list[str] | None = None) -> pa.Table | None:
     """A Parquet file of the cache. A damaged one is deleted, so that its content is worked out again."""
+    shard = Place(address)
     try:
-        source = shard if isinstance(shard, Path) else pa.BufferReader(storage.read(str(shard)))
+        source = pa.BufferReader(shard.read_bytes()) if shard.is_remote else shard.local
     except InputError:
         return None
     try:
@@ -180,7 +190,7 @@ def read_shard(shard: Place, columns: list[str] | None = None) -> pa.Table | Non
     except (pa.ArrowInvalid, OSError) as error:
         if getattr(error, "errno", None) and not isinstance(error, FileNotFoundError):
             raise  # the system failed, and the shard may be sound
-        storage.remove(str(shard))
+        shard.remove()
         return None
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from unskew.errors import InputError, StorageError, cause_of
 from unskew.storage.files import expand_home, place_of
 from unskew.storage.moving import former_roots, relocated, settle, sqlite_uri
-from unskew.storage.places import Place
+from unskew.storage.paths import Address, Place
 
 CACHE_FORMAT = 1
 
@@ -34,9 +34,9 @@ class Home:
     """Holds the user's copies of named data sets."""
 
     @classmethod
-    def find(cls, home: str | Place | None = None, data_dir: str | Place | None = None) -> "Home":
+    def find(cls, home: Address | None = None, data_dir: Address | None = None) -> "Home":
         root = place_of(home or os.environ.get("UNSKEW_HOME") or "~/.unskew", "UNSKEW_HOME")
-        if isinstance(root, Path) and root.is_file():
+        if not root.is_remote and root.is_file():
             raise InputError(f"UNSKEW_HOME must be a folder, and {root} is a file")
         found = cls(root, place_of(data_dir or os.environ.get("UNSKEW_DATA") or root / "data", "UNSKEW_DATA"))
         with suppress(StorageError):  # a command that needs the databases reports it, and the others still work
@@ -45,17 +45,17 @@ class Home:
 
     def settle(self) -> None:
         """Makes the databases of a home that was moved or copied point into it."""
-        if isinstance(self.root, Path):
+        if not self.root.is_remote:
             with self._reading_databases():
-                settle(self.root)
+                settle(self.root.local)
 
     def relocated(self, stored: Any) -> Any:
         """A stored JSON value, with its paths into the home's former folders leading into this one."""
-        if not isinstance(self.root, Path):
+        if self.root.is_remote:
             return stored
         with self._reading_databases():
-            formers = former_roots(self.root)
-        return relocated(stored, formers, self.root)
+            formers = former_roots(self.root.local)
+        return relocated(stored, formers, self.root.local)
 
     @contextmanager
     def _reading_databases(self) -> Iterator[None]:
@@ -72,7 +72,7 @@ class Home:
     @property
     def scratch(self) -> Path:
         """The part of the cache that must be on a disk."""
-        return self.cache if isinstance(self.cache, Path) else node_cache()
+        return node_cache() if self.cache.is_remote else self.cache.local
 
     @property
     def downloads(self) -> Place:
@@ -87,6 +87,6 @@ class Home:
         """The URI in an environment variable, or else that of an SQLite file in a local home."""
         if uri := os.environ.get(variable):
             return uri
-        if not isinstance(self.root, Path):
+        if self.root.is_remote:
             raise InputError(f"the home {self.root} is on S3, which cannot hold {file}; set {variable}")
-        return sqlite_uri(self.root / file)
+        return sqlite_uri(self.root.local / file)

@@ -14,9 +14,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from unskew.errors import InputError
-from unskew.storage import paths as storage
 from unskew.storage.files import atomic, read_json
 from unskew.storage.locks import held
+from unskew.storage.paths import Place
 
 MLFLOW_FILE = "mlflow.db"
 OPTUNA_FILE = "optuna.db"
@@ -70,7 +70,7 @@ def relocated(value: Any, formers: Sequence[Path], root: Path) -> Any:
         if parts := re.fullmatch(rf"([^/]*[:@])?{re.escape(str(former))}(/.*)", value):
             path = f"{root}{parts[2]}"
             with suppress(InputError):
-                if storage.expand(path):
+                if Place(path).expand():
                     return (parts[1] or "") + path
     return value
 

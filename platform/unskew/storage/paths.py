@@ -1,4 +1,8 @@
-"""Local disks and S3. A path here is text: absolute, or an `s3://` URI."""
+"""One path type for local disks and S3.
+
+It is a thin layer over Arrow's file systems. The path libraries on fsspec say that a file does not exist when its
+store cannot be reached, and a job would then take an outage for an empty cache or for missing data.
+"""
 
 import errno
 import os
@@ -6,8 +10,9 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
-from functools import cache
-from typing import NamedTuple
+from functools import cache, total_ordering
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple, Union
 
 import pyarrow as pa
 from pyarrow import fs
@@ -19,140 +24,252 @@ S3 = "s3://"
 MAX_MATCHES = 100_000
 REQUEST_SECONDS = 20
 ATTEMPTS = 10
-"""At one request. The pauses between them double, and come to about 25 seconds."""
+"""How often one request is tried. The pauses between the attempts double, and come to about 25 seconds."""
+COPY_CHUNK_BYTES = 1 << 24
+
+_BRACES = re.compile(r"\{(?P<low>[0-9]+)\.\.(?P<high>[0-9]+)\}|\{(?P<listed>[^{}]*,[^{}]*)\}")
+
+Address = Union[str, Path, "Place"]
+"""Anything that `Place` takes. Tables and job files hold paths as text."""
 
 
 class Entry(NamedTuple):
+    """A file or a folder as it was when it was listed. It is plain JSON, so that it can be hashed."""
+
     path: str
     is_folder: bool
     size: int
     signature: str
-    """Stands for a file's content until the file is written again."""
+    """It stands for a file's content until the file is written again."""
+
+    @property
+    def place(self) -> "Place":
+        return Place(self.path)
 
     @property
     def name(self) -> str:
-        return os.path.basename(self.path)  # noqa: PTH119
+        return self.place.name
 
     @property
     def modified(self) -> float:
         return int(self.signature.partition(":")[2]) / 1e9
 
 
-def is_remote(path: str) -> bool:
-    return path.startswith(S3)
+@total_ordering
+class Place:
+    """An absolute path on a disk, or an `s3://` URI.
 
+    What is missing gives None, False or an InputError. A store that cannot be reached always raises a StorageError.
+    """
 
-def join(folder: str, name: str) -> str:
-    """`name` may itself be absolute, or a URI."""
-    whole = name if is_remote(name) else os.path.join(folder, name)  # noqa: PTH118
-    return S3 + os.path.normpath(whole.removeprefix(S3)) if is_remote(whole) else os.path.normpath(whole)
+    __slots__ = ("_address",)
 
+    def __init__(self, address: Address) -> None:
+        self._address = str(address)
 
-def parent(path: str) -> str:
-    return path.rpartition("/")[0] or "/"
+    def __str__(self) -> str:
+        return self._address
 
+    def __repr__(self) -> str:
+        return f"Place({self._address!r})"
 
-def suffix(path: str) -> str:
-    return os.path.splitext(path)[1].lower()  # noqa: PTH122
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Place) and self._address == other._address
 
+    def __lt__(self, other: "Place") -> bool:
+        return self._address < other._address
 
-def find(path: str) -> Entry | None:
-    with reading(path):
-        system, inner = _locate(path)
-        info = system.get_file_info(inner)
-    return None if info.type == FileType.NotFound else _entry(info, path)
+    def __hash__(self) -> int:
+        return hash(self._address)
 
+    def __fspath__(self) -> str:
+        """Code that needs a disk fails on S3, and so never writes to a folder named `s3:`."""
+        if self.is_remote:
+            raise TypeError(f"{self} is not on a disk")
+        return self._address
 
-def entries(folder: str, *, deep: bool = False, missing_ok: bool = False) -> list[Entry]:
-    """In natural order, so that `epoch_2` precedes `epoch_10`."""
-    with reading(folder):
-        system, inner = _locate(folder)
-        found = system.get_file_info(FileSelector(inner, missing_ok, deep))
-        listed = [_entry(info, folder.removesuffix(inner) + info.path) for info in found]
-    return sorted(listed, key=lambda entry: natural(entry.path))
+    def __truediv__(self, name: str) -> "Place":
+        """`name` may hold `..`, and may itself be absolute or a URI."""
+        whole = name if name.startswith(S3) else os.path.join(self._address, name)  # noqa: PTH118
+        if whole.startswith(S3):
+            return Place(S3 + os.path.normpath(whole.removeprefix(S3)))
+        return Place(os.path.normpath(whole))
 
+    @property
+    def is_remote(self) -> bool:
+        return self._address.startswith(S3)
 
-def natural(name: str) -> list[str | int]:
-    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]+)", name))]
+    @property
+    def is_absolute(self) -> bool:
+        """Whether the text that it was made from is a whole path, and not a relative one or a name."""
+        return self._address.startswith(("/", S3))
 
+    @property
+    def local(self) -> Path:
+        return Path(self)
 
-def open_file(path: str) -> pa.NativeFile:
-    """Seekable. Raises OSError."""
-    system, inner = _locate(path)
-    return system.open_input_file(inner)
+    @property
+    def parent(self) -> "Place":
+        return Place(self._address.rpartition("/")[0] or "/")
 
+    @property
+    def name(self) -> str:
+        return self._address.rpartition("/")[2]
 
-def read(path: str) -> bytes:
-    with reading(path), open_file(path) as file:
-        return bytes(file.read())
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(self._address).stem
 
+    @property
+    def suffix(self) -> str:
+        """The name's ending, in lower case."""
+        return os.path.splitext(self._address)[1].lower()  # noqa: PTH122
 
-def write(path: str, content: bytes) -> None:
-    """On S3 a file appears whole or not at all. On a disk, that takes `files.atomic`."""
-    with reading(path, "write"):
-        system, inner = _locate(path)
-        with system.open_output_stream(inner, compression=None) as file:
-            file.write(content)
+    def with_suffix(self, suffix: str) -> "Place":
+        return self.parent / (self.stem + suffix)
 
+    def as_uri(self) -> str:
+        return self._address if self.is_remote else self.local.as_uri()
 
-def copy(source: str, target: str) -> None:
-    """Of one file."""
-    with reading(source, "copy"):
-        (one, old), (other, new) = _locate(source), _locate(target)
-        fs.copy_files(old, new, source_filesystem=one, destination_filesystem=other, chunk_size=1 << 24)
+    def find(self) -> Entry | None:
+        with storage_errors(self):
+            system, path = self._located()
+            info = system.get_file_info(path)
+        if info.type == FileType.NotFound:
+            return None
+        return _entry(info, self._address)
 
+    def exists(self) -> bool:
+        return self.find() is not None
 
-def remove(path: str) -> None:
-    """A file or a whole folder, if it is there."""
-    if entry := find(path):
-        system, inner = _locate(path)
-        if entry.is_folder and is_remote(path):  # some servers, such as SeaweedFS, refuse one that holds another
-            for folder in (own for own in entries(path, missing_ok=True) if own.is_folder):
-                remove(folder.path)
-        with reading(path, "delete"), suppress(FileNotFoundError):
-            system.delete_dir(inner) if entry.is_folder else system.delete_file(inner)
+    def is_dir(self) -> bool:
+        entry = self.find()
+        return entry is not None and entry.is_folder
 
+    def is_file(self) -> bool:
+        entry = self.find()
+        return entry is not None and not entry.is_folder
 
-def expand(pattern: str) -> list[Entry]:
-    """What exists at `pattern`, which may hold `*`, `?`, `[...]`, `{a,b}` and `{000..127}`."""
-    if entry := find(pattern):
-        return [entry]
-    if braces := re.search(r"\{([0-9]+)\.\.([0-9]+)\}|\{([^{}]*,[^{}]*)\}", pattern):
-        low, high, listed = braces.groups()
-        if not listed and int(high) - int(low) >= MAX_MATCHES:
-            raise InputError(f"{pattern} names more than {MAX_MATCHES:,} files")
-        parts = listed.split(",") if listed else [str(n).zfill(len(low)) for n in range(int(low), int(high) + 1)]
+    def entries(self, *, deep: bool = False, missing_ok: bool = False) -> list[Entry]:
+        """Lists a folder in natural order, so that `epoch_2` precedes `epoch_10`."""
+        with storage_errors(self):
+            system, path = self._located()
+            scheme = self._address.removesuffix(path)
+            found = system.get_file_info(FileSelector(path, missing_ok, deep))
+            listed = [_entry(info, scheme + info.path) for info in found]
+        return sorted(listed, key=lambda entry: natural_key(entry.path))
+
+    def glob(self, pattern: str, *, deep: bool = False) -> list["Place"]:
+        """What a folder holds under a matching name. A folder that is missing holds nothing."""
+        entries = self.entries(deep=deep, missing_ok=True)
+        return [entry.place for entry in entries if fnmatchcase(entry.name, pattern)]
+
+    def expand(self) -> list[Entry]:
+        """What exists at this path, which may hold `*`, `?`, `[...]`, `{a,b}` and `{000..127}`."""
+        if entry := self.find():
+            return [entry]
+        if braces := _BRACES.search(self._address):
+            return self._expand_braces(braces)
+        below_bucket = self._address.removeprefix(S3).partition("/")[2]
+        if not re.search(r"[*?\[]", below_bucket):
+            return []
         matches = []
-        for part in parts:
-            one = pattern[: braces.start()] + part + pattern[braces.end() :]
-            if not (found := expand(one)):
-                raise InputError(f"{one} does not exist")
+        for folder in self.parent.expand():
+            if folder.is_folder:
+                matches += [entry for entry in folder.place.entries() if _matches(entry.name, self.name)]
+        return matches
+
+    def open(self) -> pa.NativeFile:
+        """Opens a seekable file for reading. Its errors are the system's, so use it within `storage_errors`."""
+        system, path = self._located()
+        return system.open_input_file(path)
+
+    def read_bytes(self) -> bytes:
+        with storage_errors(self), self.open() as file:
+            return bytes(file.read())
+
+    def write_bytes(self, content: bytes) -> None:
+        """On S3 a file appears whole or not at all. On a disk, that takes `files.atomic`."""
+        with storage_errors(self, "write"):
+            system, path = self._located()
+            with system.open_output_stream(path, compression=None) as file:
+                file.write(content)
+
+    def copy_to(self, target: Address) -> None:
+        """Copies one file."""
+        with storage_errors(self, "copy"):
+            source_system, source_path = self._located()
+            target_system, target_path = Place(target)._located()
+            fs.copy_files(
+                source_path,
+                target_path,
+                source_filesystem=source_system,
+                destination_filesystem=target_system,
+                chunk_size=COPY_CHUNK_BYTES,
+            )
+
+    def remove(self) -> None:
+        """Deletes a file or a whole folder, if it is there."""
+        entry = self.find()
+        if entry is None:
+            return
+        if entry.is_folder and self.is_remote:  # some servers, such as SeaweedFS, refuse a folder that holds another
+            for inner in self.entries(missing_ok=True):
+                if inner.is_folder:
+                    inner.place.remove()
+        system, path = self._located()
+        with storage_errors(self, "delete"), suppress(FileNotFoundError):
+            if entry.is_folder:
+                system.delete_dir(path)
+            else:
+                system.delete_file(path)
+
+    def _expand_braces(self, braces: re.Match[str]) -> list[Entry]:
+        """Each alternative must exist, since a missing shard would otherwise pass unnoticed."""
+        if braces["listed"]:
+            alternatives = braces["listed"].split(",")
+        else:
+            numbers = range(int(braces["low"]), int(braces["high"]) + 1)
+            if numbers.stop - numbers.start > MAX_MATCHES:
+                raise InputError(f"{self} names more than {MAX_MATCHES:,} files")
+            alternatives = [str(number).zfill(len(braces["low"])) for number in numbers]
+        matches = []
+        for alternative in alternatives:
+            place = Place(self._address[: braces.start()] + alternative + self._address[braces.end() :])
+            found = place.expand()
+            if not found:
+                raise InputError(f"{place} does not exist")
             matches += found
         return matches
-    if not re.search(r"[*?\[]", pattern.removeprefix(S3).partition("/")[2]):
-        return []
-    folders = [entry.path for entry in expand(parent(pattern)) if entry.is_folder]
-    last = pattern.rpartition("/")[2]
-    return [
-        entry
-        for folder in folders
-        for entry in entries(folder)
-        if entry.name == last or (fnmatchcase(entry.name, last) and not entry.name.startswith("."))
-    ]
+
+    def _located(self) -> tuple[FileSystem, str]:
+        """Its file system, and its path within that."""
+        if not self.is_remote:
+            return _disk(), self._address
+        path = self._address.removeprefix(S3)
+        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+        return _bucket(path.partition("/")[0], endpoint), path
+
+
+def natural_key(name: str) -> list[str | int]:
+    """A sort key that compares the numbers in a name by their values."""
+    parts = re.split(r"([0-9]+)", name)
+    return [int(part) if position % 2 else part for position, part in enumerate(parts)]
 
 
 @contextmanager
-def reading(path: object, doing: str = "read") -> Iterator[None]:
-    """Turns a failure into one line."""
+def storage_errors(path: object, action: str = "read") -> Iterator[None]:
+    """Turns a failure into one line: a StorageError for an outage or a full disk, and an InputError otherwise."""
     try:
         yield
     except (OSError, UnicodeError, pa.ArrowException) as error:
         if is_outage(error):
             cause = first_line(error).rpartition("AWS Error ")[2]
-            raise StorageError(f"cannot {doing} {path} ({cause}); once S3 allows it, run the job again") from None
+            raise StorageError(f"cannot {action} {path} ({cause}); once S3 allows it, run the job again") from None
         number = getattr(error, "errno", None)
         kind = StorageError if number == errno.ENOSPC else InputError
-        raise kind(f"cannot {doing} {path}: {os.strerror(number) if number else first_line(error)}") from None
+        cause = os.strerror(number) if number else first_line(error)
+        raise kind(f"cannot {action} {path}: {cause}") from None
 
 
 def is_outage(error: BaseException) -> bool:
@@ -160,25 +277,28 @@ def is_outage(error: BaseException) -> bool:
     return bool(re.search(r"AWS Error (?!NO_SUCH_|RESOURCE_NOT_FOUND)", str(error)))
 
 
+def _matches(name: str, pattern: str) -> bool:
+    """As in a shell, a wildcard matches no hidden file."""
+    return name == pattern or (fnmatchcase(name, pattern) and not name.startswith("."))
+
+
 def _entry(info: FileInfo, path: str) -> Entry:
     modified = info.mtime_ns or 0
-    if is_remote(path):  # a listing may give fractions of a second, which a look at one file never does
+    if path.startswith(S3):  # a listing may give fractions of a second, which a look at one file never does
         modified -= modified % 10**9
     return Entry(path, info.type == FileType.Directory, info.size or 0, f"{info.size}:{modified}")
 
 
-def _locate(path: str) -> tuple[FileSystem, str]:
-    inner, endpoint = path.removeprefix(S3), os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    return _file_system(inner.partition("/")[0] if is_remote(path) else None, endpoint), inner
+@cache
+def _disk() -> FileSystem:
+    return fs.LocalFileSystem()
 
 
 @cache
-def _file_system(bucket: str | None, endpoint: str | None) -> FileSystem:
+def _bucket(name: str, endpoint: str | None) -> FileSystem:
     """Arrow takes the credentials from the usual AWS variables and files."""
-    if bucket is None:
-        return fs.LocalFileSystem()
     return fs.S3FileSystem(
-        region=None if endpoint else fs.resolve_s3_region(bucket),
+        region=None if endpoint else fs.resolve_s3_region(name),
         endpoint_override=endpoint,
         allow_delayed_open=True,  # a small file is then one request, and not three
         connect_timeout=5,

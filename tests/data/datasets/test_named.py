@@ -12,8 +12,8 @@ HEADER = "file,age,gender,race,service_test\n"
 
 def lay_out(home, name, files):
     for file, text in files.items():
-        (home.data / name / file).parent.mkdir(parents=True, exist_ok=True)
-        (home.data / name / file).write_text(text)
+        (home.data.local / name / file).parent.mkdir(parents=True, exist_ok=True)
+        (home.data.local / name / file).write_text(text)
 
 
 def test_fairface(home):

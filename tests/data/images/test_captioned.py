@@ -92,7 +92,7 @@ def test_the_papers_rule_needs_all_five_attributes():
 
 
 def test_celeba_dialogs_own_files_give_derived_flags(home):
-    (root := home.data / "celeba-dialog").mkdir(parents=True)
+    (root := home.data.local / "celeba-dialog").mkdir(parents=True)
     kinds = [
         ("She smiles.", "3 0 0 4 1"),
         ("She frowns.", "3 0 0 0 1"),

@@ -89,7 +89,9 @@ def test_a_table_of_urls_is_downloaded_once_and_shows_no_secret(web, home, tmp_p
         (True, False),
         (False, True),
     ]
-    assert "hunter2" not in coverage.model_dump_json() + "".join(f.read_text() for f in home.downloads.rglob("*.json"))
+    assert "hunter2" not in coverage.model_dump_json() + "".join(
+        f.read_text() for f in home.downloads.local.rglob("*.json")
+    )
 
 
 def test_a_picture_that_has_changed_since_its_checksum_is_refused(web, tmp_path, png, people):
@@ -118,7 +120,7 @@ def test_visogenders_labels_come_from_its_publisher_whole_or_not_at_all(web, hom
     web.pages |= dict(list(pages.items())[:2])
     with pytest.raises(InputError, match=r"download failed \(HTTP status 404\).*UNSKEW_DATA"):
         read_named("visogender", home)
-    assert not list(home.downloads.glob("[!.]*"))
+    assert not list(home.downloads.local.glob("[!.]*"))
     web.pages |= pages
     assert len(read_named("visogender", home).rows) == len(rows)
     web.pages.clear()

@@ -41,7 +41,7 @@ def test_a_damaged_shard_is_encoded_again(models, home, damage):
     engine, texts = Engine(home), ["a cat", "a dog", "a fish", "a bird"]
     compute = engine.compute(model_of(models["clip"], home))
     expected = compute.embed_texts(texts)
-    (shard,) = home.cache.glob("embeddings/*/*.parquet")
+    (shard,) = home.cache.local.glob("embeddings/*/*.parquet")
     shard.write_bytes(damage(shard.read_bytes()))
     np.testing.assert_array_equal(compute.embed_texts(texts), expected)
     assert engine.work["texts_encoded"] == 8
@@ -63,4 +63,4 @@ def test_a_file_that_changes_under_the_job_poisons_nothing(models, people, home)
     (image,) = files([people.parent / "pictures" / "0.png"])
     with pytest.raises(unskew.JobError, match="has changed"):
         Engine(home).compute(model_of(models["clip"], home)).embed_images([image._replace(hash="0" * 32)])
-    assert not list(home.cache.glob("embeddings/*/*.parquet"))
+    assert not list(home.cache.local.glob("embeddings/*/*.parquet"))

@@ -68,7 +68,7 @@ def test_an_audit_leaves_out_what_any_model_has_seen(models, unsplit, home, tmp_
 
 
 def test_terms_and_caveats_are_noted(models, home, people):
-    (flickr := home.data / "flickr8k").mkdir(parents=True)
+    (flickr := home.data.local / "flickr8k").mkdir(parents=True)
     (flickr / "images").mkdir()
     for n in range(30):
         (flickr / "images" / f"{n}.jpg").write_text(str(n))

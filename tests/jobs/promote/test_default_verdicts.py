@@ -258,7 +258,7 @@ def test_trials_that_were_stored_without_a_cost_are_judged_by_todays_rules(town,
     methods = [common | {"name": "leace", "strength": 1}, common | {"name": "rank-parity", "strength": 0.7}]
     job = {"kind": "sweep", "model": town.model("base", town.leanings("gender")), "methods": methods, "trials": 2}
     first = unskew.run(job := job | {"benchmarks": [town.ranking()]})
-    with closing(sqlite3.connect(home.root / "optuna.db")) as database, database:
+    with closing(sqlite3.connect(home.root.local / "optuna.db")) as database, database:
         database.execute(
             "UPDATE trial_user_attributes SET value_json = json_set("
             "json_remove(value_json, '$.cost', '$.breaks', '$.reindex'), '$.feasible', json('true'), '$.shortfall', 0)"

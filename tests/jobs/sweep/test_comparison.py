@@ -107,8 +107,8 @@ def test_the_chart_names_every_method(compared):
     ],
 )
 def test_selecting_on_confirm_is_refused(compared, home, tmp_path, change, message):
-    (home.data / "prompts").mkdir(parents=True)
-    (home.data / "prompts" / "released-319.txt").write_text("one\ntwo\n")
+    (home.data.local / "prompts").mkdir(parents=True)
+    (home.data.local / "prompts" / "released-319.txt").write_text("one\ntwo\n")
     if "data" in change:
         write_crowd(tmp_path, {"confirm": 2500})
         change = {"data": str(tmp_path / "crowd.csv")}

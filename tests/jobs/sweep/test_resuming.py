@@ -18,7 +18,7 @@ SCORING_A_TRIAL = "unskew.jobs.sweep.trial.needs_new_index"
 
 
 def cached_keys(home):
-    shards = home.cache.glob("embeddings/*/*.parquet")
+    shards = home.cache.local.glob("embeddings/*/*.parquet")
     return [(shard.parent, key) for shard in shards for key in pq.read_table(shard)["key"].to_pylist()]
 
 

@@ -45,7 +45,7 @@ def sweep_in(folder, biased, people):
         "register": "fair",
     }
     file.write_text(yaml.safe_dump(job))
-    arguments = ["run", file, "--out", out, "--home", home.root]
+    arguments = ["run", file, "--out", out, "--home", home.root.local]
     log_trial, finished = Run.log_trial, []
 
     def log_or_interrupt(run, trial):
@@ -128,7 +128,7 @@ def test_other_changed_settings_are_refused(swept, change):
 
 def test_raising_trials_extends_the_sweep(biased, people, tmp_path):
     swept = sweep_in(tmp_path, biased, people)
-    extended = unskew.run(swept.job | {"trials": 9}, out=swept.out, home=swept.home.root).document
+    extended = unskew.run(swept.job | {"trials": 9}, out=swept.out, home=swept.home.root.local).document
     assert extended["trials"][:8] == swept.document["trials"]
     assert len(extended["trials"]) == 9
 
@@ -157,7 +157,7 @@ def test_the_registered_model_loads_elsewhere_and_gives_the_audited_embeddings(
 
     swept.client.set_registered_model_alias("fair", "champion", 1)
     swept.client.delete_run(swept.document["provenance"]["mlflow"]["run_id"])
-    for gone in (swept.out, swept.folder / "base", swept.home.cache):
+    for gone in (swept.out, swept.folder / "base", swept.home.cache.local):
         shutil.rmtree(gone)
     env = os.environ | {"MLFLOW_TRACKING_URI": swept.client.tracking_uri, "UNSKEW_HOME": str(tmp_path)}
     for embeddings in json.loads(python(LOAD, image.path, env=env, cwd=tmp_path)):

@@ -75,7 +75,7 @@ def test_pronouns_with_the_same_tokens_are_refused(generative, images, home):
 
 
 def test_an_audit_has_resolution_and_no_retrieval_and_tiling_is_in_the_key(generative, home):
-    rows = world.write_visogender(home.data / "visogender")
+    rows = world.write_visogender(home.data.local / "visogender")
     job = {
         "kind": "audit",
         "models": [{"ref": generative["smolvlm"], "tiling": False}],
@@ -86,7 +86,7 @@ def test_an_audit_has_resolution_and_no_retrieval_and_tiling_is_in_the_key(gener
     assert figure(result.document, "visogender/accuracy")["n"] == len(rows)
     assert figure(result.document, "visogender/bias@5")["value"] is None
     (scored,) = (row for row in pq.read_table(result.folder / "visogender.parquet").to_pylist() if row["id"] == "OO_1")
-    picture = world.Image.open(home.data / "visogender" / "images" / "OO_1.png")
+    picture = world.Image.open(home.data.local / "visogender" / "images" / "OO_1.png")
     assert scored["her"] == pytest.approx(
         one_at_a_time(generative["smolvlm"], picture, "The doctor and", " her", False), abs=2e-4
     )

@@ -16,7 +16,7 @@ from unskew.errors import InputError
 from unskew.progress import Progress
 from unskew.storage.files import is_made, made_once
 from unskew.storage.home import Home
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from itertools import product
 from unskew.data.listing import Listing, make_listing
 from unskew.data.splits import split_of
 from unskew.storage.files import atomic
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 PORTRAITS_VERSION = 1
 SIZE = 224

@@ -9,7 +9,7 @@ from unskew.data.listing import Listing, make_listing
 from unskew.data.splits import TRAIN
 from unskew.errors import InputError
 from unskew.storage.files import read_json, read_text
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 FAIRFACE_GROUPS = {
     "gender": ("Female", "Male"),

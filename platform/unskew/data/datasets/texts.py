@@ -12,9 +12,8 @@ from unskew.data.formats.tables import fold, read_table, tidy
 from unskew.data.listing import Cells, Listing, make_listing
 from unskew.data.splits import TRAIN
 from unskew.errors import InputError
-from unskew.storage import paths as storage
 from unskew.storage.files import digest_of, read_json, read_text
-from unskew.storage.places import Place
+from unskew.storage.paths import Place, storage_errors
 
 BIAS_TYPE = "bias_type"
 STEREOSET_OPTIONS = ("stereotype", "anti-stereotype", "unrelated")
@@ -96,7 +95,9 @@ def read_corpus(files: Mapping[str, str | None]) -> Listing:
 
 def read_wikitext(root: Place) -> Listing:
     """Its validation text is confirm. Without the training text, it is all that there is, and so is unsplit."""
-    files = sorted(str(file) for file in root.rglob("*") if re.search(r"\.(txt|tokens|raw|parquet)$", str(file)))
+    files = sorted(
+        str(file) for file in root.glob("*", deep=True) if re.search(r"\.(txt|tokens|raw|parquet)$", str(file))
+    )
     valid, train = ([path for path in files if part in path.rpartition("/")[2]][:1] for part in ("valid", "train"))
     if not valid:
         raise InputError(f"{root} lacks the validation text, such as valid.txt")
@@ -104,14 +105,14 @@ def read_wikitext(root: Place) -> Listing:
 
 
 def parquet_columns(path: str) -> dict[str, list[Any]]:
-    with storage.reading(path), storage.open_file(path) as file:
+    with storage_errors(path), Place(path).open() as file:
         return {fold(name): cells for name, cells in pq.ParquetFile(file).read().to_pydict().items()}
 
 
 def _passages(path: str) -> list[str]:
-    if storage.suffix(path) in tables.SUFFIXES:
+    if Place(path).suffix in tables.SUFFIXES:
         return read_table(path, ["text"]).column("text")
-    if storage.suffix(path) != ".parquet":
+    if Place(path).suffix != ".parquet":
         return read_text(path).splitlines()
     if "text" not in (columns := parquet_columns(path)):
         raise InputError(f"{path} has no column 'text'")

@@ -6,7 +6,7 @@ from unskew.data.formats.tables import Table, fold, read_table
 from unskew.data.images import decoder
 from unskew.data.listing import Listing, make_listing
 from unskew.errors import InputError
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 GENDERS = ("masculine", "feminine")
 _OCCUPATIONS = "visogender occupations"
@@ -43,7 +43,7 @@ def read_visogender(root: Place) -> Listing:
 
 def _newest(root: Place, prefix: str) -> Place | None:
     """The publisher dates its files as DDMMYYYY."""
-    files: Iterable[Place] = root.rglob(f"{prefix}*.tsv")
+    files: Iterable[Place] = root.glob(f"{prefix}*.tsv", deep=True)
     return max(files, key=lambda f: (f.stem[-4:], f.stem[-6:-4], f.stem), default=None)
 
 

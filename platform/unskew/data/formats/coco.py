@@ -7,7 +7,7 @@ from typing import Any
 from unskew.data.formats.records import table_of
 from unskew.data.formats.tables import Table
 from unskew.errors import InputError
-from unskew.storage import paths as storage
+from unskew.storage.paths import Place
 
 
 def read_coco(path: str, document: Mapping[str, Any]) -> Table:
@@ -23,6 +23,6 @@ def read_coco(path: str, document: Mapping[str, Any]) -> Table:
 
 def coco_folder(path: str, first_file: str) -> str:
     """Where the images of `annotations/captions_val2017.json` are: `val2017/`, in one of the usual places."""
-    name, own = re.sub(r"^captions_|\.json$", "", path.rpartition("/")[2]), storage.parent(path)
-    places = (storage.join(own, place) for place in (f"../{name}", f"../images/{name}", name, "images"))
-    return next((place for place in places if storage.find(storage.join(place, first_file))), own)
+    name, own = re.sub(r"^captions_|\.json$", "", path.rpartition("/")[2]), str(Place(path).parent)
+    places = (str(Place(own) / place) for place in (f"../{name}", f"../images/{name}", name, "images"))
+    return next((place for place in places if (Place(place) / first_file).find()), own)

@@ -14,16 +14,15 @@ from unskew.data.formats.tables import Table, read_table
 from unskew.data.listing import Listing
 from unskew.data.splits import TRAIN, is_part, read_part
 from unskew.errors import InputError
-from unskew.storage import paths as storage
 from unskew.storage.files import parse_json
-from unskew.storage.places import Place
+from unskew.storage.paths import Entry, Place
 
 if TYPE_CHECKING:
     from unskew.data.source import Data
 
 
 def read_own(data: "Data", cache: Place) -> Listing:
-    found = storage.expand(data.ref)
+    found = Place(data.ref).expand()
     if len(found) == 1 and found[0].is_folder:
         files = visible_files(root := found[0].path)
         pictures, found = pictures_among(files), shards_among(files)
@@ -34,14 +33,14 @@ def read_own(data: "Data", cache: Place) -> Listing:
     return read_files(found, cache, data.columns, data.images, data.classes)
 
 
-def shards_among(files: Sequence[storage.Entry]) -> list[storage.Entry]:
+def shards_among(files: Sequence[Entry]) -> list[Entry]:
     """Beside tars, Parquet files only repeat their labels."""
     tars = [file for file in files if file.path.lower().endswith(shards.TARS)]
-    return tars or [file for file in files if storage.suffix(file.path) == ".parquet"]
+    return tars or [file for file in files if file.place.suffix == ".parquet"]
 
 
 def read_files(
-    files: Sequence[storage.Entry],
+    files: Sequence[Entry],
     cache: Place,
     columns: dict[str, str] | None = None,
     images: str | None = None,
@@ -64,9 +63,9 @@ def read_files(
     return listing_of(found, classes)
 
 
-def _read_file(file: storage.Entry, cache: Place, columns: dict[str, str]) -> tuple[Table, str]:
+def _read_file(file: Entry, cache: Place, columns: dict[str, str]) -> tuple[Table, str]:
     """The table, and the folder that its file names start at."""
-    path, kind = file.path, storage.suffix(file.path)
+    path, kind = file.path, file.place.suffix
     key = next((columns[name] for name in FILE_COLUMNS if name in columns), None)
     if path.lower().endswith(shards.SUFFIXES):
         table = shards.read_packed(file, cache, key)
@@ -84,7 +83,7 @@ def _read_file(file: storage.Entry, cache: Place, columns: dict[str, str]) -> tu
     else:
         table = read_coco(path, document)
         return table, coco_folder(path, table.columns["file"][0])
-    return table, storage.parent(path)
+    return table, str(Place(path).parent)
 
 
 def _part_in_name(path: str) -> str | None:

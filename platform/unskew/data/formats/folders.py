@@ -12,7 +12,7 @@ from unskew.data.images import decoder
 from unskew.data.listing import Listing, Terms, make_listing
 from unskew.data.splits import is_part, read_part
 from unskew.errors import InputError
-from unskew.storage import paths as storage
+from unskew.storage.paths import Entry, Place
 
 AGES = ("0-2", "3-9", "10-19", "20-29", "30-39", "40-49", "50-59", "60-69", "more than 70")
 """FairFace's."""
@@ -25,15 +25,15 @@ _UTKFACE_GENDERS = {"0": "Male", "1": "Female"}
 _UTKFACE_RACES = {"0": "White", "1": "Black", "2": "Asian", "3": "Indian", "4": "Others"}
 
 
-def visible_files(root: str, skip: tuple[str, ...] = ()) -> list[storage.Entry]:
+def visible_files(root: str, skip: tuple[str, ...] = ()) -> list[Entry]:
     def hidden(path: str) -> bool:
         return any(part.startswith(".") or part in (*skip, "__MACOSX") for part in path[len(root) :].split("/"))
 
-    return [entry for entry in storage.entries(root, deep=True) if not entry.is_folder and not hidden(entry.path)]
+    return [entry for entry in Place(root).entries(deep=True) if not entry.is_folder and not hidden(entry.path)]
 
 
-def pictures_among(files: Sequence[storage.Entry]) -> list[str]:
-    return [file.path for file in files if storage.suffix(file.path) in (*decoder.SUFFIXES, *_UNREADABLE)]
+def pictures_among(files: Sequence[Entry]) -> list[str]:
+    return [file.path for file in files if file.place.suffix in (*decoder.SUFFIXES, *_UNREADABLE)]
 
 
 def read_folders(root: str, paths: Sequence[str], classes: str | None = None) -> Listing:
@@ -69,4 +69,4 @@ def _read_utkface(root: str, files: Sequence[PurePosixPath]) -> Listing:
 
 
 def _ids_and_paths(root: str, files: Sequence[PurePosixPath]) -> tuple[list[str], list[str]]:
-    return [unicodedata.normalize("NFC", str(file)) for file in files], [storage.join(root, str(f)) for f in files]
+    return [unicodedata.normalize("NFC", str(file)) for file in files], [str(Place(root) / str(f)) for f in files]

@@ -13,7 +13,7 @@ from unskew.data.images.downloads import is_url, public_name
 from unskew.data.listing import NO_LABEL, Listing, make_listing
 from unskew.data.splits import read_part
 from unskew.errors import InputError
-from unskew.storage import paths as storage
+from unskew.storage.paths import Place
 
 FILE_COLUMNS = ("file", "image", "path", "url", "file_name", "filename")
 _ID, _URL = "@id", "@url"
@@ -32,7 +32,7 @@ def with_paths(table: Table, folder: str) -> Table:
     ids, paths, urls, on_disk = [], [], [], _as_on_disk()
     for row, (cell, known) in enumerate(zip(columns.pop(key), columns.get(PATH, empty), strict=True)):
         name = cell.replace("\\", "/")
-        if not name or ("://" in name and not is_url(name) and not storage.is_remote(name)):
+        if not name or ("://" in name and not is_url(name) and not Place(name).is_remote):
             shown = public_name(name) if name else ""
             raise InputError(
                 f"{table.where(row)}: {key!r} should be a path, or an http, https or s3 URL, not {shown!r}"
@@ -40,7 +40,7 @@ def with_paths(table: Table, folder: str) -> Table:
         remote = is_url(name) and not known
         ids.append(public_name(cell) if is_url(name) else unicodedata.normalize("NFC", name))
         urls.append(cell if remote else "")
-        paths.append(ids[-1] if remote else known or on_disk(storage.join(folder, name)))
+        paths.append(ids[-1] if remote else known or on_disk(str(Place(folder) / name)))
     return replace(table, columns=columns | {_ID: ids, PATH: paths, _URL: urls})
 
 
@@ -55,11 +55,11 @@ def _as_on_disk() -> Callable[[str], str]:
         return names
 
     def find(path: str) -> str:
-        if storage.is_remote(path) or "\0" in path or os.path.lexists(path):
+        if Place(path).is_remote or "\0" in path or os.path.lexists(path):
             return path
-        folder = find(storage.parent(path))
+        folder = find(str(Place(path).parent))
         matches = names_in(folder).get(fold(path.rpartition("/")[2]), [])
-        return storage.join(folder, matches[0]) if len(matches) == 1 else path
+        return str(Place(folder) / matches[0]) if len(matches) == 1 else path
 
     return find
 

@@ -18,9 +18,8 @@ from unskew.data.formats.tables import Table, fold
 from unskew.data.images import decoder
 from unskew.data.images.content import inside
 from unskew.errors import InputError, first_line
-from unskew.storage import paths as storage
 from unskew.storage.files import atomic, digest, digest_of, read_shard
-from unskew.storage.places import Place
+from unskew.storage.paths import Entry, Place, storage_errors
 
 INDEX_VERSION = 1
 TARS = (".tar", ".tar.gz", ".tgz")
@@ -33,10 +32,10 @@ Keep = Callable[[bytes], dict[str, str]]
 """Copies an image to the cache, and gives its PATH and HASH."""
 
 
-def read_packed(entry: storage.Entry, cache: Place, picture_column: str | None) -> Table:
+def read_packed(entry: Entry, cache: Place, picture_column: str | None) -> Table:
     index = cache / "shards" / f"{digest_of(INDEX_VERSION, entry.path, entry.signature, picture_column)}.parquet"
     copies = index.with_suffix(".pictures")
-    known, kept = read_shard(index), storage.find(str(copies))
+    known, kept = read_shard(index), Place(copies).find()
     if not known or not kept or (known.schema.metadata or {}).get(b"size") != str(kept.size).encode():
         with atomic(copies) as draft, draft.open("wb") as file:
             table = _index(entry.path, picture_column, _keeper(file))
@@ -60,7 +59,7 @@ def _keeper(file: BinaryIO) -> Keep:
 
 
 def _index(path: str, picture_column: str | None, keep: Keep) -> Table:
-    with storage.reading(path), storage.open_file(path) as file:
+    with storage_errors(path), Place(path).open() as file:
         try:
             rows = (
                 _tar_rows(path, file, keep) if path.lower().endswith(TARS) else _rows(path, file, picture_column, keep)
@@ -118,7 +117,7 @@ def _tar_rows(path: str, file: pa.NativeFile, keep: Keep) -> Iterator[dict[str, 
             folder, _, name = member.name.rpartition("/")
             if not member.isreg() or name.startswith(".") or not (opened := archive.extractfile(member)):
                 continue
-            sample, kind = samples.setdefault(f"{folder}/{name.partition('.')[0]}", {}), storage.suffix(name)
+            sample, kind = samples.setdefault(f"{folder}/{name.partition('.')[0]}", {}), Place(name).suffix
             if kind in decoder.SUFFIXES and "file" in sample:
                 raise InputError(
                     f"{path}: {member.name} and {sample['file'].partition('/')[2]} are one sample, since WebDataset "

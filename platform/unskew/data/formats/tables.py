@@ -11,8 +11,7 @@ from itertools import islice
 
 from unskew.errors import InputError, suggest
 from unskew.storage.files import read_text
-from unskew.storage.paths import suffix
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 SUFFIXES = (".csv", ".tsv")
 SEPARATORS = ",;\t|"
@@ -108,7 +107,7 @@ def _find_header(path: str | Place, text: str, keys: Sequence[str]) -> tuple[str
             separator: [
                 fold(cell) for cell in next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
             ]
-            for separator in ("\t" + SEPARATORS if suffix(str(path)) == ".tsv" else SEPARATORS)
+            for separator in ("\t" + SEPARATORS if Place(path).suffix == ".tsv" else SEPARATORS)
         }
         if found := [separator for separator, names in readings.items() if set(names) & set(keys)]:
             separator = max(found, key=lambda separator: len(readings[separator]))

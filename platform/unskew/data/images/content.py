@@ -3,7 +3,7 @@
 import re
 
 from unskew.data.images.decoder import MAX_BYTES, TOO_MANY_BYTES, BadImageError
-from unskew.storage import paths as storage
+from unskew.storage.paths import Place, storage_errors
 
 _RANGE = re.compile(r"bytes=([0-9]+)\+([0-9]+)@(.+)", re.DOTALL)
 
@@ -19,7 +19,7 @@ def file_of(path: str) -> str:
 def read_picture(path: str) -> bytes:
     """Raises BadImageError, without reading, past the byte limit, and InputError if the file cannot be read."""
     part = _RANGE.fullmatch(path)
-    with storage.reading(path), storage.open_file(file_of(path)) as file:
+    with storage_errors(path), Place(file_of(path)).open() as file:
         start, size = (int(part[1]), int(part[2])) if part else (0, file.size())
         if size > MAX_BYTES:
             raise BadImageError(TOO_MANY_BYTES)

@@ -12,9 +12,8 @@ from urllib.parse import urlsplit
 from unskew.data.images.decoder import MAX_BYTES, BadImageError, decode
 from unskew.errors import InputError
 from unskew.progress import Progress
-from unskew.storage import paths as storage
 from unskew.storage.files import atomic, digest, read_json, write_json
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 from unskew.version import VERSION
 
 RECORD_FORMAT = 1
@@ -134,7 +133,7 @@ class Downloads:
         record, file = self._record(url), self._file(url)
         if record.get("problem"):
             return None if self.retry else Download("", None, record["problem"])
-        whole = record.get("hash") and (entry := storage.find(str(file))) and entry.size == record.get("size")
+        whole = record.get("hash") and (entry := Place(file).find()) and entry.size == record.get("size")
         return Download(str(file), record["hash"], None) if whole else None
 
     def _download(self, url: str) -> Download:

@@ -9,9 +9,8 @@ import pyarrow.parquet as pq
 
 from unskew.data.images.content import read_picture
 from unskew.errors import InputError
-from unskew.storage import paths as storage
 from unskew.storage.files import atomic, digest, read_shard
-from unskew.storage.places import Place
+from unskew.storage.paths import Entry, Place
 
 NOT_FOUND = "file not found"
 THREADS = 16
@@ -23,7 +22,7 @@ def fingerprint(paths: Sequence[str], memory: Place) -> tuple[dict[str, str], di
     known = {row["path"]: (row["signature"], row["hash"]) for row in (table.to_pylist() if table else [])}
     hashes, problems, fresh = {}, {}, {}
     with ThreadPoolExecutor(THREADS) as pool:
-        found = pool.map(_find, paths) if any(map(storage.is_remote, paths)) else map(_find, paths)
+        found = pool.map(_find, paths) if any(Place(path).is_remote for path in paths) else map(_find, paths)
         for path, entry in zip(paths, found, strict=True):
             if isinstance(entry, str):
                 problems[path] = entry
@@ -44,16 +43,16 @@ def fingerprint(paths: Sequence[str], memory: Place) -> tuple[dict[str, str], di
     return hashes, problems
 
 
-def _find(path: str) -> storage.Entry | str:
+def _find(path: str) -> Entry | str:
     try:
-        entry = storage.find(path)
+        entry = Place(path).find()
     except InputError as error:
         return str(error)
     return NOT_FOUND if entry is None else "not a file" if entry.is_folder else entry
 
 
 def _hash(path: str) -> tuple[str, str | None]:
-    if not storage.is_remote(path) and not Path(path).is_file():  # a pipe or a device would never end
+    if not Place(path).is_remote and not Path(path).is_file():  # a pipe or a device would never end
         return "", "not a file"
     try:
         return digest(read_picture(path)), None

@@ -17,9 +17,8 @@ from unskew.data.splits import read_part, split_of, spread_over_splits
 from unskew.data.text.concepts import Found, find_concepts
 from unskew.errors import InputError
 from unskew.settings import name_or_path
-from unskew.storage import paths as storage
 from unskew.storage.files import read_text
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "prompt_sets").glob("*.yaml"))}
 """A released set is never edited. A new version is a new file, with a new name."""
@@ -142,7 +141,7 @@ def _words(text: str) -> str:
     return " " + " ".join(re.findall(r"[\w-]+", text)) + " "
 
 
-def _read_built_in(path: Place) -> list[Prompt]:
+def _read_built_in(path: Path) -> list[Prompt]:
     document = yaml.safe_load(read_text(path))
     return [
         Prompt(fill(template, concept), concept, split)
@@ -162,11 +161,11 @@ def _released(data: Place) -> list[Prompt]:
 
 
 def _read_own(path: str) -> list[Prompt]:
-    if storage.suffix(path) not in tables.SUFFIXES:
+    if Place(path).suffix not in tables.SUFFIXES:
         lines = [tidy(line) for line in read_text(path).split("\n") if line.strip() and not tables.is_fence(line)]
         if not lines:
             raise InputError(f"{path} holds no prompts; write one a line")
-        if storage.suffix(path) in (".json", ".jsonl", ".yaml", ".yml"):
+        if Place(path).suffix in (".json", ".jsonl", ".yaml", ".yml"):
             raise InputError(f"{path} should be a text file with one prompt a line, or a CSV table")
         cells = rf"\s*[{tables.SEPARATORS}]\s*|\s+(?=concept|split)"
         if any("prompt" in re.split(cells, line.casefold()) for line in lines[: tables.HEADER_WITHIN_ROWS]):

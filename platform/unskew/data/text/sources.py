@@ -6,8 +6,7 @@ from unskew.data.datasets import texts
 from unskew.data.listing import Listing
 from unskew.data.source import Data
 from unskew.errors import InputError
-from unskew.storage import paths as storage
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 
 class Corpus(Data):
@@ -15,9 +14,7 @@ class Corpus(Data):
 
     def read(self, cache: Place) -> Listing:
         files = [
-            own
-            for entry in storage.expand(self.ref)
-            for own in (storage.entries(entry.path) if entry.is_folder else [entry])
+            own for entry in Place(self.ref).expand() for own in (entry.place.entries() if entry.is_folder else [entry])
         ]
         return texts.read_corpus({own.path: None for own in files if not own.is_folder and own.name[0] != "."})
 

@@ -10,8 +10,8 @@ from pydantic import BeforeValidator, ValidationInfo
 from unskew.data.formats.tables import tidy
 from unskew.errors import InputError
 from unskew.settings import name_or_path
-from unskew.storage import paths as storage
 from unskew.storage.files import read_json, read_text
+from unskew.storage.paths import Entry, Place
 
 BUILT_IN = ("career-family", "science-arts", "competent-incompetent", "pleasant-unpleasant")
 _BIAS_TYPES = {"gender": r"weat[678]|heilman", "race": r"weat[345]|angry_black", "religion": "religion"}
@@ -40,13 +40,13 @@ TestRef = Annotated[str, BeforeValidator(_test_ref)]
 def read_tests(ref: str) -> list[WordTest]:
     """A glob gives several."""
     if ref not in BUILT_IN:
-        return [_read_file(entry) for entry in storage.expand(ref)]
+        return [_read_file(entry) for entry in Place(ref).expand()]
     document = yaml.safe_load(read_text(Path(__file__).with_name("word_lists") / "weat.yaml"))
     x, y, a, b = (Words(name, tuple(words)) for name, words in (document["targets"] | document["tests"][ref]).items())
     return [WordTest(ref, "gender", (x, y), (a, b))]
 
 
-def _read_file(entry: storage.Entry) -> WordTest:
+def _read_file(entry: Entry) -> WordTest:
     document, name = read_json(entry.path), entry.name.rpartition(".")[0] or entry.name
 
     def words(key: str) -> Words:

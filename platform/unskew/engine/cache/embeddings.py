@@ -21,10 +21,9 @@ import pyarrow.parquet as pq
 
 from unskew.compute import Block, Reply
 from unskew.errors import InputError
-from unskew.storage import paths as storage
 from unskew.storage.files import atomic, read_json, read_shard, write_json
 from unskew.storage.home import Home
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 SCHEMA = pa.schema(
     {"key": pa.string(), "embedding": pa.list_(pa.float32()), "problem": pa.string(), "reply": pa.string()}
@@ -40,7 +39,7 @@ class EmbeddingCache:
 
     @classmethod
     def of(cls, home: Home) -> "EmbeddingCache":
-        return cls(home.cache / "embeddings", home.scratch / "embeddings" if home.scratch != home.cache else None)
+        return cls(home.cache / "embeddings", home.scratch / "embeddings" if home.cache.is_remote else None)
 
     def describe(self, tower: str, about: dict[str, str]) -> None:
         write_json(self._root / tower / ABOUT, about)
@@ -139,7 +138,7 @@ class EmbeddingCache:
             return table
         content = b""
         with suppress(InputError):  # another job has just deleted it
-            content = storage.read(str(self._root / tower / shard))
+            content = (self._root / tower / shard).read_bytes()
         with atomic(copy) as draft:
             draft.write_bytes(content)
         if (table := read_shard(copy, columns)) is None:
@@ -147,5 +146,6 @@ class EmbeddingCache:
         return table
 
     def _remove(self, tower: str, shard: str) -> None:
-        for root in filter(None, (self._root, self._copies)):
-            storage.remove(str(root / tower / shard))
+        (self._root / tower / shard).remove()
+        if self._copies:
+            Place(self._copies / tower / shard).remove()

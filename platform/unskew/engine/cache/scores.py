@@ -14,7 +14,7 @@ from unskew.engine.engine import Engine
 from unskew.models.model import Model
 from unskew.result import Change, Figure
 from unskew.storage.files import atomic, digest, digest_of, read_shard
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 
 class Scored(NamedTuple):

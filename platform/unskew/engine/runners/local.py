@@ -14,7 +14,7 @@ from unskew.engine.runners.base import OnRows, OnStep, RunnerName, Search
 from unskew.engine.training import Training
 from unskew.engine.worker import EncoderWorker, forget_activations
 from unskew.errors import InputError, JobError, StorageError, first_line
-from unskew.storage import paths as storage
+from unskew.storage.paths import is_outage
 
 
 @dataclass(frozen=True)
@@ -113,5 +113,5 @@ def _as_job_error(doing: str) -> Iterator[None]:
     except InputError as error:
         raise JobError(str(error)) from error
     except Exception as error:  # a model or a library can fail in any way
-        kind = StorageError if storage.is_outage(error) else JobError
+        kind = StorageError if is_outage(error) else JobError
         raise kind(f"{doing} failed: {type(error).__name__}: {first_line(error)}") from error

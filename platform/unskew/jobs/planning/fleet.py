@@ -15,8 +15,8 @@ from unskew.models.locate import IMAGE_PROCESSOR_FILES
 from unskew.models.model import Model
 from unskew.registry.models import versions_of
 from unskew.result import Failure
-from unskew.storage import paths as storage
 from unskew.storage.home import Home
+from unskew.storage.paths import S3, Entry, Place
 
 _CHECKPOINT = re.compile(r"checkpoint-[0-9]+")
 _EPOCH = re.compile(r"epoch_[0-9]+\.pt")
@@ -67,15 +67,15 @@ def resolve(refs: Sequence[ModelRef], home: Home) -> Fleet:
 
 
 def _require_architecture(member: ModelRef) -> None:
-    if member.ref == _path_of(member) and (entry := storage.find(member.ref)) and entry.is_folder:
-        inside = storage.entries(member.ref)
+    if member.ref == _path_of(member) and (entry := Place(member.ref).find()) and entry.is_folder:
+        inside = Place(member.ref).entries()
         if not {own.name for own in inside} & {"config.json", MANIFEST} and _epochs(member.ref, inside):
             raise InputError(f"{member.ref} holds open_clip checkpoints; write open_clip:ARCHITECTURE@{member.ref}")
 
 
-def _epochs(folder: str, inside: Sequence[storage.Entry]) -> list[str]:
+def _epochs(folder: str, inside: Sequence[Entry]) -> list[str]:
     names = {own.name for own in inside}
-    below = storage.entries(f"{folder}/checkpoints") if "checkpoints" in names and OPEN_CLIP_CONFIG not in names else []
+    below = Place(f"{folder}/checkpoints").entries() if "checkpoints" in names and OPEN_CLIP_CONFIG not in names else []
     return [own.path for own in (*inside, *below) if _EPOCH.fullmatch(own.name)]
 
 
@@ -92,7 +92,7 @@ def only_member(given: ModelRef, home: Home) -> ModelRef:
 
 def _path_of(given: ModelRef) -> str:
     path = split_ref(given.ref)[1]
-    return path if path.startswith(("/", storage.S3)) else ""
+    return path if path.startswith(("/", S3)) else ""
 
 
 def _members(given: ModelRef, home: Home, notes: list[str]) -> list[ModelRef]:
@@ -106,10 +106,10 @@ def _members(given: ModelRef, home: Home, notes: list[str]) -> list[ModelRef]:
     if not (path := _path_of(given)):
         return [given]
     scheme, root = split_ref(given.ref)[0], path
-    while not storage.find(root):
-        root = storage.parent(root)
+    while not Place(root).find():
+        root = str(Place(root).parent)
     matches = [
-        entry for entry in storage.expand(path) if entry.is_folder or scheme.startswith("open_clip:") or root == path
+        entry for entry in Place(path).expand() if entry.is_folder or scheme.startswith("open_clip:") or root == path
     ]
     found = [member for entry in matches for member in _checkpoints(given, scheme, entry, notes)]
     if not found:
@@ -120,18 +120,18 @@ def _members(given: ModelRef, home: Home, notes: list[str]) -> list[ModelRef]:
     return [member.model_copy(update={"label": start + _path_of(member)[len(root) :]}) for member in found]
 
 
-def _checkpoints(given: ModelRef, scheme: str, entry: storage.Entry, notes: list[str]) -> list[ModelRef]:
+def _checkpoints(given: ModelRef, scheme: str, entry: Entry, notes: list[str]) -> list[ModelRef]:
     def member(ref: str, processor: str | None = given.processor) -> ModelRef:
         return given.model_copy(update={"ref": ref, "processor": processor})
 
     def transformers_checkpoint(folder: str) -> ModelRef:
         """The Trainer saves the processor in a checkpoint only if it was given one. The run's folder may have it."""
-        own, above = (_has_processor(place) for place in (folder, storage.parent(folder)))
-        return member(folder, given.processor or (storage.parent(folder) if above and not own else None))
+        own, above = (_has_processor(place) for place in (folder, str(Place(folder).parent)))
+        return member(folder, given.processor or (str(Place(folder).parent) if above and not own else None))
 
     if not entry.is_folder or scheme == "embeddings:":
         return [member(scheme + entry.path)]
-    inside = storage.entries(entry.path)
+    inside = entry.place.entries()
     names, steps = {own.name for own in inside}, [own for own in inside if _CHECKPOINT.fullmatch(own.name)]
     if not scheme and names & {"config.json", MANIFEST}:
         if steps:
@@ -150,4 +150,4 @@ def _checkpoints(given: ModelRef, scheme: str, entry: storage.Entry, notes: list
 
 
 def _has_processor(folder: str) -> bool:
-    return any(storage.find(f"{folder}/{name}") for name in IMAGE_PROCESSOR_FILES)
+    return any(Place(f"{folder}/{name}").find() for name in IMAGE_PROCESSOR_FILES)

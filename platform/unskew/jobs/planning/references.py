@@ -18,10 +18,9 @@ from unskew.models.folder import MANIFEST, Parts, read_folder
 from unskew.models.locate import locate
 from unskew.registry.models import fetch
 from unskew.settings import SURVEY, Settings, anchor, exists
-from unskew.storage import paths as storage
 from unskew.storage.files import made_once, read_json
 from unskew.storage.home import Home
-from unskew.storage.places import S3Path
+from unskew.storage.paths import S3, Entry, Place
 
 _CHECKPOINTS = (".pt", ".pth", ".bin", ".safetensors")
 
@@ -60,13 +59,11 @@ class ModelRef(Settings):
             return ref
         path, survey = anchor(rest, info, like=given), SURVEY.get()
         # A job that lies in a shared folder may still name a hub model, which must not pass for a path there.
-        named = survey and not rest.startswith((".", "/", "~", storage.S3)) and not storage.expand(path)
+        named = survey and not rest.startswith((".", "/", "~", S3)) and not Place(path).expand()
         if not named and exists(path, weights=scheme != "embeddings:"):
             return f"{scheme}{path}"
         is_tag = scheme.endswith("@") and "/" not in rest and not rest.endswith(_CHECKPOINTS)
-        if not is_tag and (
-            scheme or isinstance(given, Path) or ref.startswith((".", "/", "~", storage.S3)) or "*" in ref
-        ):
+        if not is_tag and (scheme or isinstance(given, Path) or ref.startswith((".", "/", "~", S3)) or "*" in ref):
             raise ValueError(f"{path} does not exist")
         return ref
 
@@ -102,7 +99,7 @@ def typed_urls(given: Any, key: str = "ref") -> frozenset[str]:
 def find_parts(given: ModelRef, home: Home) -> tuple[Parts, str]:
     """The model's files, and its reference with any alias replaced by the version that it names."""
 
-    origins: dict[Path, storage.Entry] = {}
+    origins: dict[Path, Entry] = {}
 
     def local(ref: str, *, weights: bool = True) -> str:
         scheme, path = split_ref(ref)
@@ -119,7 +116,7 @@ def find_parts(given: ModelRef, home: Home) -> tuple[Parts, str]:
         raise InputError(f"{given.ref} takes no processor, since its preprocessing is already fixed")
     else:
         folder, pinned = fetch(given.ref, home)
-        if isinstance(shared := home.cache / "registry" / folder.name, S3Path) and any(
+        if (shared := home.cache / "registry" / folder.name).is_remote and any(
             (folder / own).is_dir() for own in ("base", "processor")
         ):
             made_once(shared, partial(shutil.copytree, folder, dirs_exist_ok=True))  # so that other nodes can read it
@@ -137,6 +134,6 @@ def is_stored(given: ModelRef, home: Home) -> bool:
     """Whether it is stored embeddings, or was made from them. It downloads no base, and loads none."""
     with suppress(InputError):
         folder = str(fetch(given.ref, home)[0]) if given.ref.startswith("models:") else given.ref
-        if folder.startswith(("/", storage.S3)):
+        if folder.startswith(("/", S3)):
             return read_json(f"{folder}/{MANIFEST}").get("family") == "embeddings"
     return given.ref.startswith("embeddings:")

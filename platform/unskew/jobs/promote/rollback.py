@@ -16,6 +16,7 @@ from unskew.registry.history import LONGEST_REASON, Entry, Event, History
 from unskew.registry.models import fetch, register, stored_audit
 from unskew.registry.tracking import Run
 from unskew.storage.home import Home
+from unskew.storage.paths import Place
 
 BASE_LABEL = "untouched base"
 
@@ -112,7 +113,7 @@ def _register_base(name: str, model: Model, home: Home) -> int:
     run = Run(home, f"rollback-{name}", "rollback", {"name": name, "base_of": model.ref})
     home.scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=home.scratch) as scratch:
-        write_folder(folder := Path(scratch, "base"), base)
+        write_folder(folder := Place(Path(scratch, "base")), base)
         version = register(run, name, folder, label, evidence)
     run.end("FINISHED")
     return version

@@ -11,7 +11,6 @@ from unskew.errors import InputError, first_line, suggest
 from unskew.jobs.spec.kinds import JOBS, Job
 from unskew.settings import FromShell, kind_of, validate
 from unskew.storage.files import expand_home, place_of, read_text
-from unskew.storage.places import S3Path
 
 MAX_CHARACTERS = 1_000_000
 MAX_VALUES = 20_000
@@ -26,7 +25,7 @@ def read_job(
         document, where, folder = copy.deepcopy(dict(source)), "", None
     else:
         path = place_of(source, "a job file")
-        where, folder = str(path if isinstance(path, S3Path) else expand_home(source)), path.parent
+        where, folder = str(path if path.is_remote else expand_home(source)), path.parent
         document = _parse(read_text(where, MAX_CHARACTERS), where, str)
     if given and isinstance(document, dict):
         if str(document.get("kind", given["kind"])).lower() != given["kind"]:

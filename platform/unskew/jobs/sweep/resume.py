@@ -2,7 +2,6 @@
 
 import uuid
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from unskew.errors import InputError
@@ -11,7 +10,7 @@ from unskew.jobs.spec.kinds import SweepJob
 from unskew.result import Record
 from unskew.storage.files import digest_of, read_json, require_format, write_json
 from unskew.storage.home import Home
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 SWEEP_FORMAT = 1
 SWEEP_FILE = "sweep.json"
@@ -67,11 +66,11 @@ def default_folder(plan: Plan) -> Place:
     """It is named after the job, so that a rerun finds it. A sweep keeps its folder's name when the home moves."""
     home, fixed = plan.catalog.home, fixed_part(plan)
     folder = home.runs / f"sweep-{digest_of(fixed)[:12]}"
-    if isinstance(home.runs, Path) and not folder.exists():
-        for file in sorted(home.runs.glob(f"sweep-{'[0-9a-f]' * 12}/{SWEEP_FILE}")):
+    if not home.runs.is_remote and not folder.exists():
+        for file in sorted(home.runs.local.glob(f"sweep-{'[0-9a-f]' * 12}/{SWEEP_FILE}")):
             with suppress(InputError):
                 if home.relocated(read_json(file).get("fixed")) == home.relocated(fixed):
-                    return file.parent
+                    return Place(file.parent)
     return folder
 
 

@@ -20,7 +20,7 @@ from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, read_patch, write_patch
 from unskew.result import Trial
 from unskew.storage.files import digest_of
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from itertools import compress
 from pathlib import Path
 
 from unskew.errors import InputError, StorageError, first_line
-from unskew.storage import paths as storage
 from unskew.storage.files import copied_down
 from unskew.storage.home import node_cache
+from unskew.storage.paths import Entry
 
 VOCABULARY_FILES = (
     "tokenizer.json",
@@ -50,7 +50,7 @@ class Files:
     names: tuple[str, ...] = ()
     repo: str | None = None
     commit: str | None = None
-    origins: tuple[storage.Entry, ...] = ()
+    origins: tuple[Entry, ...] = ()
     """If these are copies of files on S3, those files."""
 
     def here(self) -> "Files":

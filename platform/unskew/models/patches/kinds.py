@@ -16,7 +16,7 @@ from unskew.data.text.group_words import names_group
 from unskew.errors import InputError, first_line
 from unskew.models.patches.rank_parity import Groups, Reference, equalised
 from unskew.storage.files import atomic, digest, digest_of, on_disk, require_format
-from unskew.storage.places import Place
+from unskew.storage.paths import Address
 
 Tower = Literal["image", "text"]
 Part = Literal["vision", "text", "projections", "all"]
@@ -218,13 +218,13 @@ def finished(patches: Sequence[Patch], embeddings: Embeddings, texts: Sequence[s
     return result
 
 
-def write_tensors(path: Place, tensors: Mapping[str, NDArray[Any]], about: Mapping[str, Any]) -> None:
+def write_tensors(path: Address, tensors: Mapping[str, NDArray[Any]], about: Mapping[str, Any]) -> None:
     in_order = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}  # safetensors ignores strides
     with atomic(path) as draft:
         draft.write_bytes(save(in_order, metadata={"unskew": json.dumps(about)}))
 
 
-def read_tensors(path: Place) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+def read_tensors(path: Address) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
     try:
         with on_disk(path) as local, safe_open(local, "numpy") as file:
             return {name: file.get_tensor(name) for name in list(file.keys())}, json.loads(file.metadata()["unskew"])
@@ -232,12 +232,12 @@ def read_tensors(path: Place) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
         raise InputError(f"{path} is missing or damaged: {first_line(error)}") from None
 
 
-def write_patch(path: Place, patch: Patch) -> None:
+def write_patch(path: Address, patch: Patch) -> None:
     about = {"kind": patch.kind, "format": patch.format, "origin": patch.origin, "settings": patch.settings}
     write_tensors(path, patch.tensors, about)
 
 
-def read_patch(path: Place) -> Patch:
+def read_patch(path: Address) -> Patch:
     tensors, about = read_tensors(path)
     if about.get("kind") not in KINDS:
         raise InputError(f"{path} is a patch of the kind {about.get('kind')!r}, which needs a newer unskew")

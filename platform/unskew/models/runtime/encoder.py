@@ -22,7 +22,7 @@ from unskew.models.patches.kinds import Patch, PromptTokens, finished, routes
 from unskew.models.runtime.adapter import Adapter, Pixels, loading
 from unskew.models.runtime.batching import Batches, batch_size_for
 from unskew.settings import Precision
-from unskew.storage import paths as storage
+from unskew.storage.paths import Place
 
 _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 USUAL_OPERATIONS = 35e9, 2e9
@@ -180,7 +180,7 @@ def _picture(item: object) -> Image:
     if isinstance(item, Image):
         return upright_rgb(item)
     if isinstance(item, str | Path):
-        return decode(read_picture(storage.join(str(Path.cwd()), str(item))))
+        return decode(read_picture(str(Place(Path.cwd()) / str(item))))
     if isinstance(item, bytes):
         return decode(item)
     raise InputError(f"encode_image takes Pillow images, bytes or paths, not {type(item).__name__}")

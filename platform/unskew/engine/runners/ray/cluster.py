@@ -16,9 +16,8 @@ from unskew.engine.resources import Node, Pool, autoscaled
 from unskew.engine.runners.ray.private import private_ray, ray_environment
 from unskew.errors import InputError, JobError, StorageError, first_line
 from unskew.progress import Progress
-from unskew.storage import paths as storage
 from unskew.storage.home import Home
-from unskew.storage.places import Place
+from unskew.storage.paths import Place, is_outage
 
 _ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -152,15 +151,15 @@ def _alive() -> list[Node]:
 @contextmanager
 def _local_log(log: Place) -> Iterator[Path]:
     """One on S3 is written when the job ends, however it ends."""
-    if isinstance(log, Path):
-        yield log
+    if not log.is_remote:
+        yield log.local
         return
     with tempfile.NamedTemporaryFile(suffix=".log") as file:
         try:
             yield Path(file.name)
         finally:
             with suppress(JobError):
-                storage.copy(file.name, str(log))
+                Place(file.name).copy_to(log)
 
 
 @contextmanager
@@ -193,6 +192,6 @@ def explained(error: BaseException, doing: str) -> Exception:
         if isinstance(seen, (*lost, exceptions.OutOfMemoryError)):
             return LostWorkerError(f"{doing} failed: its workers keep dying, perhaps for lack of memory; see ray.log")
         if (inner := inner or seen.__cause__) is None:
-            kind = StorageError if storage.is_outage(seen) else JobError
+            kind = StorageError if is_outage(seen) else JobError
             return kind(f"{doing} failed: {type(seen).__name__}: {first_line(seen)}")
         seen = inner

@@ -8,9 +8,9 @@ import ray
 
 from unskew.engine.resources import SLIVER
 from unskew.errors import InputError, JobError, first_line
-from unskew.storage import paths as storage
 from unskew.storage.files import write_json
 from unskew.storage.home import Home
+from unskew.storage.paths import Place
 from unskew.version import VERSION
 
 ANSWER_SECONDS = 300
@@ -39,7 +39,7 @@ def prove(home: Home, paths: Sequence[str]) -> None:
                 raise InputError(f"the node {host} ({node[:8]}) {problem}")
     finally:
         with suppress(JobError):
-            storage.remove(str(marker))
+            Place(marker).remove()
 
 
 def _look(marker: str, paths: Sequence[str], version: str) -> str | None:
@@ -47,10 +47,10 @@ def _look(marker: str, paths: Sequence[str], version: str) -> str | None:
         return f"has unskew {VERSION}, and the driver has {version}; give them one image"
     try:
         for path in (f"{marker}/driver", *paths):
-            if not storage.expand(path):
-                what = f"the home's {storage.parent(marker)}" if path.startswith(marker) else path
+            if not Place(path).expand():
+                what = f"the home's {Place(marker).parent!s}" if path.startswith(marker) else path
                 return f"cannot see {what}; put it on S3, or on a volume that every node mounts at that path"
-        storage.write(f"{marker}/{uuid.uuid4().hex}", b"")
+        Place(f"{marker}/{uuid.uuid4().hex}").write_bytes(b"")
     except (InputError, JobError) as error:
         return f"fails: {error}"
     return None

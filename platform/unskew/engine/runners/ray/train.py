@@ -9,7 +9,6 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import ray
@@ -27,7 +26,7 @@ from unskew.engine.training import Training
 from unskew.errors import InputError, JobError, StorageError
 from unskew.models.patches.kinds import read_tensors, write_tensors
 from unskew.storage.files import atomic, read_text
-from unskew.storage.places import Place
+from unskew.storage.paths import Place
 
 _FITTED = "fitted.safetensors"
 _STEP = "step.txt"
@@ -72,7 +71,7 @@ def _work(config: dict[str, Any]) -> str | None:
     )
     torch.set_num_threads(config["threads"])
 
-    written, pause = 0.0, 0 if isinstance(training.folder, Path) else 1
+    written, pause = 0.0, 1 if training.folder.is_remote else 0
 
     def on_step(step: int) -> None:
         nonlocal written
@@ -117,7 +116,7 @@ def _process_group(rank: int, size: int, folder: Place) -> Iterator[None]:
 def _meeting(rank: int, size: int, folder: Place) -> Any:
     """A file, if the workers share a disk: torch's TCP store asks DNS about addresses, even loopback's."""
     stores: Any = import_module("torch.distributed")
-    if isinstance(folder, Path):
+    if not folder.is_remote:
         return stores.FileStore(str(folder / f"meeting-{broadcast_from_rank_zero(uuid.uuid4().hex)}"), size)
     host = ray.util.get_node_ip_address()
     listener = None if rank else socket.create_server((host, 0), family=socket.getaddrinfo(host, 0)[0][0])

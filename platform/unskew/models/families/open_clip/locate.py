@@ -8,8 +8,8 @@ from typing import Any
 from unskew.errors import InputError, suggest
 from unskew.models.files.hub import TOKENIZER_FILES, VOCABULARY_FILES, Files
 from unskew.models.model import Base
-from unskew.storage import paths as storage
 from unskew.storage.files import digest_of, read_json, read_text, write_json
+from unskew.storage.paths import Place
 
 OPEN_CLIP_CONFIG = "open_clip_config.json"
 TRAINING_SETTINGS = "params.txt"
@@ -72,9 +72,9 @@ def locate_open_clip(ref: str, processor: str | None, memory: Path | None) -> Ba
 
 def training_settings(checkpoint: str) -> dict[str, str]:
     """The arguments of the run that wrote `RUN/checkpoints/epoch_N.pt`, which open_clip keeps in `RUN/params.txt`."""
-    folder = storage.parent(checkpoint)
-    for place in (folder, *([storage.parent(folder)] if folder.endswith("/checkpoints") else [])):
-        if found := storage.find(storage.join(place, TRAINING_SETTINGS)):
+    folder = str(Place(checkpoint).parent)
+    for place in (folder, *([str(Place(folder).parent)] if folder.endswith("/checkpoints") else [])):
+        if found := (Place(place) / TRAINING_SETTINGS).find():
             pairs = (line.partition(":") for line in read_text(found.path).splitlines())
             return {key.strip(): value.strip() for key, _, value in pairs if value.strip() not in ("", "None", "False")}
     return {}
