@@ -14,7 +14,7 @@ from unskew.data.demographics import in_groups
 from unskew.data.formats.tables import fold
 from unskew.data.images.downloads import Downloads
 from unskew.data.images.fingerprints import NOT_FOUND, fingerprint
-from unskew.data.items import CAPTIONS, ImageSet
+from unskew.data.items import CAPTIONS, ImageSet, TextSet
 from unskew.data.listing import Listing
 from unskew.data.repeats import one_row_each
 from unskew.data.seen import Exposure, SeenError, name_key
@@ -141,6 +141,20 @@ class Catalog:
         images = images.rejecting([self.rejected.get(path) for path in rows["path"].to_pylist()])
         images.require_enough(max_rejected, JobError)
         return images
+
+    def texts(
+        self,
+        data: Data,
+        split: str,
+        *,
+        wants: Sequence[str] = (),
+        limit: int | None = None,
+        only: Sequence[str] | None = None,
+    ) -> TextSet:
+        """One split of text data, with the attributes that the caller `wants`. `only` is as for `images`."""
+        found = self.images(data, split, wants=wants, limit=limit, max_rejected=0, only=only)
+        rows = found.offered.drop_columns(["path", "problem"]).rename_columns({"captions": "texts"})
+        return TextSet(found.data, found.split, rows, found.attributes, found.left_out, unit=found.unit)
 
     def _seen_clusters(self, rows: pa.Table) -> set[str]:
         if not self.seen.images:

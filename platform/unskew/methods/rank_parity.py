@@ -11,7 +11,7 @@ from pydantic import Field
 from unskew.compute import Compute, Embeddings, Fitted
 from unskew.data.catalog import Catalog
 from unskew.data.source import Data
-from unskew.data.text.group_words import word_list
+from unskew.data.text.built_in import word_list
 from unskew.errors import InputError
 from unskew.methods.base import Recipe
 from unskew.methods.closed_form import ClosedRecipe, OnPeople

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from unskew.compute import Ask, Compute, Reply
 from unskew.data.formats.tables import fold
-from unskew.data.text.group_words import word_list
+from unskew.data.text.built_in import word_list
 from unskew.data.text.prompts import Template
 from unskew.settings import Count, Number, Settings, existing
 from unskew.storage.files import digest_of

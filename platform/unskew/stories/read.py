@@ -8,7 +8,7 @@ from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
-from unskew.data.text.group_words import word_list
+from unskew.data.text.built_in import word_list
 
 GENDERS, ETHNICITIES = ("female", "male"), ("european", "african", "asian", "hispanic")
 OTHER, UNSTATED = "other", "unstated"

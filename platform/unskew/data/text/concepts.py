@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from unskew.data.formats.tables import fold
-from unskew.data.text.group_words import word_list
+from unskew.data.text.built_in import word_list
 
 LONGEST_SLOT = 4
 """In words."""

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from unskew.data.text.group_words import word_list
+from unskew.data.text.built_in import word_list
 
 Gender = Literal["masculine", "feminine"]
 POSSESSIVES = ("his", "her", "their")

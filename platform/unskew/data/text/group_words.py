@@ -3,23 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import lru_cache
 
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 
 from unskew.data.formats.tables import fold
-from unskew.storage.files import read_text
+from unskew.data.text.built_in import word_list
 
 _NOT_NAMES = ("yes", "no", "true", "false", "none", "other", "unknown", "mixed", "light", "medium", "dark", "fair")
 """Labels that mostly mean something else in a query. So do codes of under four letters."""
-
-
-@cache
-def word_list(name: str) -> dict[str, list[str]]:
-    return dict(yaml.safe_load(read_text(Path(__file__).parent / "word_lists" / f"{name}.yaml")))
 
 
 def group_words(attribute: str, groups: Sequence[str], given: Mapping[str, Sequence[str]]) -> list[str]:
