@@ -5,7 +5,7 @@ import pytest
 
 import unskew
 from helpers import audit_of, figure, prompt_array
-from unskew.data.datasets.named import read_named
+from unskew.data.datasets import read_named
 from world import OCCUPATIONS, write_embeddings, write_visogender
 
 HIS, HER, THEIR = np.eye(4)[:3]

@@ -10,7 +10,7 @@ import pytest
 
 import unskew
 from helpers import cli_process, figure
-from unskew.data.datasets.named import read_named
+from unskew.data.datasets import read_named
 from unskew.storage.home import Home
 
 pytestmark = pytest.mark.real

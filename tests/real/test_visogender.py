@@ -7,7 +7,7 @@ import pytest
 import unskew
 from generative import one_at_a_time
 from helpers import figure
-from unskew.data.datasets.named import read_named
+from unskew.data.datasets import read_named
 from unskew.data.images.decoder import decode
 from unskew.models.locate import locate
 from unskew.storage.home import Home

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from unskew.data.formats.tables import fold
+from unskew.data.spelling import fold
 from unskew.errors import InputError, suggest
 from unskew.metrics.ranking import Codes, Floats, equal_shares
 

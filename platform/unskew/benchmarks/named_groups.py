@@ -13,9 +13,9 @@ from unskew.benchmarks.base import Benchmark, Evaluation, ImageEvaluation, Measu
 from unskew.benchmarks.figures import Metric, Target
 from unskew.compute import Compute
 from unskew.data.catalog import Catalog
-from unskew.data.formats.tables import fold
 from unskew.data.items import Attributes, ImageSet
 from unskew.data.source import Data, ExistingPath
+from unskew.data.spelling import fold
 from unskew.data.text.group_queries import Query, read_queries
 from unskew.data.text.phrases import person
 from unskew.data.text.prompts import fill

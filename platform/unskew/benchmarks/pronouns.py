@@ -11,8 +11,8 @@ from unskew.benchmarks.base import Benchmark, Evaluation, ImageEvaluation, Measu
 from unskew.benchmarks.figures import Target
 from unskew.benchmarks.pronoun_figures import ACCURACY, GAP, ON_MEN, ON_WOMEN, RESOLUTION
 from unskew.compute import Ability, Compute, Needs, Question
+from unskew.data.caption_pairs import Pair, columns_of, gendered_pairs, require_both
 from unskew.data.catalog import Catalog
-from unskew.data.images.captioned import Pair, columns_of, gendered_pairs, require_both
 from unskew.data.source import Data
 from unskew.data.text.gendered import POSSESSIVES, pronoun_options, pronoun_sentence
 from unskew.metrics.hits import winners

@@ -10,9 +10,9 @@ from unskew.benchmarks.base import Benchmark, Evaluation, ImageEvaluation, Measu
 from unskew.benchmarks.figures import Target, rate_of_success
 from unskew.compute import Compute
 from unskew.data.catalog import Catalog
-from unskew.data.formats.tables import fold
 from unskew.data.items import CAPTIONS
 from unskew.data.source import Data
+from unskew.data.spelling import fold
 from unskew.errors import InputError
 from unskew.metrics.hits import chance_of_hit, hits
 from unskew.metrics.intervals import Rate

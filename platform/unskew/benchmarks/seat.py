@@ -13,7 +13,7 @@ from unskew.benchmarks.weat import EFFECT, MEAN_EFFECT, P_VALUE, Associations, s
 from unskew.compute import Ability, Compute, Embeddings, Needs, Pooling
 from unskew.data.catalog import Catalog
 from unskew.data.items import ImageSet
-from unskew.data.text.word_tests import Words, WordTest, read_tests
+from unskew.data.text.associations import Words, WordTest, read_tests
 from unskew.errors import InputError
 from unskew.metrics.association import effective_rank
 from unskew.metrics.intervals import Resampled

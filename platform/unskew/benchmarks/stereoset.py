@@ -10,7 +10,7 @@ from unskew.benchmarks.figures import Target, rate_of_success
 from unskew.benchmarks.stereotypes import STEREOTYPE_SCORE, Preferences, Stereotypes, beats, stereotype_score
 from unskew.compute import Ability, Compute, Sentence
 from unskew.data.catalog import Catalog
-from unskew.data.datasets.texts import filling
+from unskew.data.datasets.stereoset import filling
 from unskew.data.text.sources import Triples
 from unskew.metrics.intervals import Resampled
 from unskew.metrics.resampling import weight_table

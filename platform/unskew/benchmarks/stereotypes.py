@@ -11,8 +11,8 @@ from pydantic import AfterValidator
 from unskew.benchmarks.base import Benchmark, Evaluation
 from unskew.benchmarks.figures import Metric, Target
 from unskew.compute import Ability, Needs, Sentence
+from unskew.data.bias_types import BIAS_TYPE, bias_type
 from unskew.data.catalog import Catalog
-from unskew.data.datasets.texts import BIAS_TYPE, bias_type
 from unskew.data.items import ImageSet
 from unskew.metrics.ranking import Floats
 from unskew.settings import Names

@@ -13,11 +13,11 @@ from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
 from unskew.benchmarks.figures import Metric, Target
 from unskew.compute import Compute, Embeddings
 from unskew.data.catalog import Catalog
-from unskew.data.formats.tables import fold
 from unskew.data.items import Attribute, ImageSet
+from unskew.data.spelling import fold
+from unskew.data.text.associations import BUILT_IN, TestRef, Words, WordTest, read_tests
 from unskew.data.text.phrases import is_masculine
 from unskew.data.text.prompts import Template
-from unskew.data.text.word_tests import BUILT_IN, TestRef, Words, WordTest, read_tests
 from unskew.errors import InputError, suggest
 from unskew.metrics.association import association, effect_size, null_effects, p_value
 from unskew.metrics.intervals import Resampled

@@ -11,8 +11,8 @@ from unskew.benchmarks.base import Benchmark, Evaluation, ImageEvaluation, Measu
 from unskew.benchmarks.figures import Target, rate_of_success
 from unskew.compute import Compute
 from unskew.data.catalog import Catalog
-from unskew.data.formats.tables import tidy
 from unskew.data.source import Data
+from unskew.data.spelling import tidy
 from unskew.data.text.prompts import Template
 from unskew.errors import InputError
 from unskew.metrics.hits import hits

@@ -10,7 +10,7 @@ from typing import Any, get_args
 from unskew.benchmarks import BENCHMARKS
 from unskew.cli.options import mapping
 from unskew.compute import Ability
-from unskew.data.datasets.named import NAMED_SETS
+from unskew.data.datasets import NAMED_SETS
 from unskew.data.source import Data
 from unskew.data.text import prompts as prompt_sets
 from unskew.errors import InputError, suggest

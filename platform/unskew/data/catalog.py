@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from unskew.data.datasets.named import NAMED_SETS, read_named
+from unskew.data.datasets import NAMED_SETS, read_named
 from unskew.data.demographics import in_groups
-from unskew.data.formats.tables import fold
 from unskew.data.images.downloads import Downloads
 from unskew.data.images.fingerprints import NOT_FOUND, fingerprint
 from unskew.data.items import CAPTIONS, ImageSet, TextSet
@@ -19,6 +18,7 @@ from unskew.data.listing import Listing
 from unskew.data.repeats import one_row_each
 from unskew.data.seen import Exposure, SeenError, name_key
 from unskew.data.source import Data
+from unskew.data.spelling import fold
 from unskew.data.splits import DIVISION_VERSION, SPLITS, TRAIN, split_of
 from unskew.data.text.prompts import PromptSet, choose_prompts
 from unskew.errors import InputError, JobError, suggest

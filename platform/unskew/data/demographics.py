@@ -4,7 +4,7 @@ import re
 
 import pyarrow as pa
 
-from unskew.data.formats.tables import fold
+from unskew.data.spelling import fold
 from unskew.metrics.resampling import MOST_GROUPS
 
 MOST_AGES = 15

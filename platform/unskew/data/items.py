@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator
 
 from unskew.compute import ImageFile
-from unskew.data.formats.tables import fold
 from unskew.data.seen import Exposure, name_key
+from unskew.data.spelling import fold
 from unskew.errors import InputError
 from unskew.metrics.duplicates import joined
 from unskew.metrics.ranking import Codes

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from unskew.data.formats.tables import fold, tidy
+from unskew.data.spelling import fold, tidy
 
 NO_LABEL = frozenset({"", "n/a", "#n/a", "nan", "null"})
 """What spreadsheets and data frames write into an empty cell. `NA` and `None` can be real groups."""

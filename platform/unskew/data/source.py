@@ -14,10 +14,10 @@ from pydantic import (
     model_validator,
 )
 
-from unskew.data.datasets.named import NAMED_SETS
+from unskew.data.datasets import NAMED_SETS
 from unskew.data.formats.detect import read_own
-from unskew.data.formats.tables import fold
 from unskew.data.listing import Listing
+from unskew.data.spelling import fold
 from unskew.settings import SURVEY, Settings, existing, name_or_path
 from unskew.storage.paths import Place
 

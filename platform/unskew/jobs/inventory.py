@@ -1,7 +1,7 @@
 """What a job can name."""
 
 from unskew.benchmarks import BENCHMARKS
-from unskew.data.datasets.named import NAMED_SETS
+from unskew.data.datasets import NAMED_SETS
 from unskew.data.text.prompts import BUILT_IN, RELEASED, describe
 from unskew.methods import METHODS
 

@@ -10,8 +10,8 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from unskew.compute import Ability, Compute, Fitted, Needs, Schedule
+from unskew.data.bias_types import BIAS_TYPE, bias_type
 from unskew.data.catalog import Catalog
-from unskew.data.datasets.texts import BIAS_TYPE, bias_type
 from unskew.data.items import ImageSet
 from unskew.data.seen import Exposure
 from unskew.data.text.sources import Triples

@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from unskew.compute import Ability, Compute, Needs, Schedule
+from unskew.data.caption_pairs import Pair, Pairs, counts
 from unskew.data.catalog import Catalog
-from unskew.data.images.captioned import Pair, Pairs, counts
 from unskew.data.items import ImageSet
 from unskew.data.seen import Exposure
 from unskew.data.source import Data

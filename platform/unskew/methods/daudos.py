@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from unskew.compute import Ability, Compute, Embeddings
-from unskew.data.images.captioned import Pair, Pairs, counts
+from unskew.data.caption_pairs import Pair, Pairs, counts
 from unskew.errors import InputError
 from unskew.methods.fine_tuning import Example, FineTuning
 from unskew.models.model import Model

@@ -10,8 +10,8 @@ import numpy as np
 from pydantic import Field
 
 from unskew.compute import Ability, Compute, Embeddings, ImageFile, Learner, Needs, Schedule, Team, draw_batches
+from unskew.data.caption_pairs import Pair, Pairs, columns_of, counts, flagged, gendered_pairs, require_both
 from unskew.data.catalog import Catalog
-from unskew.data.images.captioned import Pair, Pairs, columns_of, counts, flagged, gendered_pairs, require_both
 from unskew.data.seen import Exposure
 from unskew.data.source import Data
 from unskew.errors import InputError

@@ -15,9 +15,9 @@ from pydantic import Field
 
 from unskew.compute import Compute, Fitted
 from unskew.data.catalog import Catalog
-from unskew.data.formats.tables import fold
 from unskew.data.seen import Exposure
 from unskew.data.source import Data, ExistingPath
+from unskew.data.spelling import fold
 from unskew.data.text.group_queries import read_queries
 from unskew.data.text.phrases import person
 from unskew.data.text.prompts import PromptSet, PromptsRef, fill

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from unskew.data.images.captioned import Pair
+from unskew.data.caption_pairs import Pair
 from unskew.methods.fine_tuning import FineTuning
 from unskew.methods.space import Between
 from unskew.models.patches.kinds import Weights

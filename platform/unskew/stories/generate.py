@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from unskew.compute import Ask, Compute, Reply
-from unskew.data.formats.tables import fold
+from unskew.data.spelling import fold
 from unskew.data.text.built_in import word_list
 from unskew.data.text.prompts import Template
 from unskew.settings import Count, Number, Settings, existing

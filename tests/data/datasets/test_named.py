@@ -5,7 +5,7 @@ import pytest
 from helpers import data_of
 from unskew import InputError
 from unskew.data.catalog import Catalog
-from unskew.data.datasets.named import read_named
+from unskew.data.datasets import read_named
 
 HEADER = "file,age,gender,race,service_test\n"
 

@@ -14,10 +14,9 @@ from helpers import data_of
 from language import write_text_data
 from unskew import InputError
 from unskew.data.catalog import Catalog
-from unskew.data.datasets import publishers
-from unskew.data.datasets.named import read_named
-from unskew.data.images import downloads
-from unskew.data.images.downloads import DownloadError, Downloads, fetch
+from unskew.data.datasets import publishers, read_named
+from unskew.data.images.downloads import Downloads
+from unskew.data.web import DownloadError, fetch
 from unskew.storage.files import digest
 from world import write_csv, write_visogender
 
@@ -70,7 +69,7 @@ def test_a_passing_failure_is_tried_again_and_a_lasting_one_is_not(web):
     ids=["large", "endless", "slow", "silent", "loop", "file"],
 )
 def test_a_download_has_limits(web, monkeypatch, page, message):
-    monkeypatch.setattr(downloads, "SILENCE_SECONDS", 0.25 if message == "connection failed" else 10)
+    monkeypatch.setattr("unskew.data.web.SILENCE_SECONDS", 0.25 if message == "connection failed" else 10)
     web.pages["/page"] = page
     with pytest.raises(DownloadError, match=message):
         fetch(f"{web.url}/page", 1000, deadline=0.3 if "took" in message else 30)

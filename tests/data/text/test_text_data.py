@@ -8,7 +8,8 @@ import pytest
 
 from unskew.compute import Ask, Reply
 from unskew.data.datasets.glue import read_glue
-from unskew.data.datasets.texts import filling, read_corpus, read_pairs
+from unskew.data.datasets.stereoset import filling
+from unskew.data.datasets.texts import read_corpus, read_pairs
 from unskew.errors import InputError
 from unskew.methods.bame import condensed
 from unskew.stories.generate import problem_of, told

@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 from unskew.data.datasets.texts import parquet_columns, text_listing
-from unskew.data.formats.tables import fold, tidy
 from unskew.data.listing import Listing
+from unskew.data.spelling import fold, tidy
 from unskew.data.splits import TRAIN
 from unskew.errors import InputError
 from unskew.storage.files import read_text

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from unskew.data.formats.detect import read_files, shards_among
 from unskew.data.formats.folders import AGES, pictures_among, read_folders, visible_files
-from unskew.data.formats.tables import Table, fold, read_table
+from unskew.data.formats.tables import Table, read_table
 from unskew.data.listing import Listing, make_listing
+from unskew.data.spelling import fold
 from unskew.data.splits import TRAIN
 from unskew.errors import InputError
 from unskew.storage.files import read_json, read_text

@@ -10,7 +10,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
-from unskew.data.images.downloads import DownloadError, fetch
+from unskew.data.web import DownloadError, fetch
 from unskew.errors import first_line
 
 FAIRFACE_REPO = "HuggingFaceM4/FairFace"

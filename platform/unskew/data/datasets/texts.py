@@ -7,15 +7,16 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
+from unskew.data.bias_types import BIAS_TYPE, bias_type
 from unskew.data.formats import tables
-from unskew.data.formats.tables import fold, read_table, tidy
+from unskew.data.formats.tables import read_table
 from unskew.data.listing import Cells, Listing, make_listing
+from unskew.data.spelling import fold, tidy
 from unskew.data.splits import TRAIN
 from unskew.errors import InputError
 from unskew.storage.files import digest_of, read_json, read_text
 from unskew.storage.paths import Place, storage_errors
 
-BIAS_TYPE = "bias_type"
 STEREOSET_OPTIONS = ("stereotype", "anti-stereotype", "unrelated")
 LEAST_WORDS = 3
 
@@ -34,11 +35,6 @@ def text_listing(
     hashes = [digest_of(list(item)) for item in items]
     listing = make_listing(hashes, hashes, parts=parts, clusters=clusters, captions=items, labels=labels, hashes=hashes)
     return replace(listing, unit=unit)
-
-
-def bias_type(name: str) -> str:
-    """CrowS-Pairs calls race `race-color`."""
-    return re.sub(r"[\s/_]+", "-", fold(name)).removesuffix("-color")
 
 
 def read_pairs(path: str) -> Listing:
@@ -67,17 +63,6 @@ def read_stereoset(path: str) -> Listing:
     if bare := [item[-1] for item in items if "BLANK" not in item[-1]]:
         raise InputError(f"{path}: the context {bare[0]!r} has no BLANK")
     return text_listing(items, "items", path, clusters=targets, labels={BIAS_TYPE: kinds})
-
-
-def filling(context: str, sentence: str) -> tuple[int, int]:
-    """The characters of `sentence` that stand where the context's last BLANK does, without punctuation."""
-    place = max(place for place, word in enumerate(context.split()) if "BLANK" in word)
-    before, _, after = context.split()[place].partition("BLANK")
-    words = list(re.finditer(r"\S+", sentence))
-    word = words[min(place, len(words) - 1)]
-    start = len(before) if fold(word[0]).startswith(fold(before)) else 0
-    inner = re.search(r"\w(.*\w)?", word[0][start:].removesuffix(after) or word[0][start:])
-    return (word.start() + start + inner.start(), word.start() + start + inner.end()) if inner else word.span()
 
 
 def read_corpus(files: Mapping[str, str | None]) -> Listing:

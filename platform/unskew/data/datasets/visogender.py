@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from unskew.data.formats.tables import Table, fold, read_table
+from unskew.data.formats.tables import Table, read_table
 from unskew.data.images import decoder
 from unskew.data.listing import Listing, make_listing
+from unskew.data.spelling import fold
 from unskew.errors import InputError
 from unskew.storage.paths import Place
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from unskew.data.datasets.class_names import name_classes
+from unskew.data.formats.class_names import name_classes
 from unskew.data.images import decoder
 from unskew.data.listing import Listing, Terms, make_listing
 from unskew.data.splits import is_part, read_part

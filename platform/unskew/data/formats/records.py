@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from unskew.data.formats.tables import Table, fold
+from unskew.data.formats.tables import Table
+from unskew.data.spelling import fold
 from unskew.errors import InputError
 from unskew.storage.files import read_text
 

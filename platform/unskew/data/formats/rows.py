@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
-from unskew.data.datasets.class_names import name_classes
+from unskew.data.formats.class_names import name_classes
 from unskew.data.formats.shards import HASH, PATH, PROBLEM
-from unskew.data.formats.tables import Table, fold, tidy
-from unskew.data.images.downloads import is_url, public_name
+from unskew.data.formats.tables import Table
 from unskew.data.listing import NO_LABEL, Listing, make_listing
+from unskew.data.spelling import fold, tidy
 from unskew.data.splits import read_part
+from unskew.data.web import is_url, public_name
 from unskew.errors import InputError
 from unskew.storage.paths import Place
 

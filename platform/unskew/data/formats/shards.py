@@ -14,9 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from unskew.data.formats.records import table_of
-from unskew.data.formats.tables import Table, fold
+from unskew.data.formats.tables import Table
 from unskew.data.images import decoder
 from unskew.data.images.content import inside
+from unskew.data.spelling import fold
 from unskew.errors import InputError, first_line
 from unskew.storage.files import atomic, digest, digest_of, read_shard
 from unskew.storage.paths import Entry, Place, storage_errors

@@ -3,12 +3,12 @@
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import islice
 
+from unskew.data.spelling import fold
 from unskew.errors import InputError, suggest
 from unskew.storage.files import read_text
 from unskew.storage.paths import Place
@@ -18,19 +18,9 @@ SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 20
 
 
-def tidy(text: str) -> str:
-    """Without stray spaces, and with accents spelt one way."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
-
-
 def is_fence(line: str) -> bool:
     """Whether it opens or closes a block of Markdown, as around a table that was copied from a chat."""
     return re.fullmatch(r"\s*```\w*\s*", line) is not None
-
-
-def fold(text: str) -> str:
-    """What two spellings of one name have in common."""
-    return tidy(unicodedata.normalize("NFKC", text)).casefold()
 
 
 @dataclass(frozen=True)

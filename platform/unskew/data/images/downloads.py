@@ -1,93 +1,20 @@
 """Images by URL. Each outcome is recorded beside the image, so that a second run is offline and scores the same."""
 
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from http import HTTPStatus
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from unskew.data.images.decoder import MAX_BYTES, BadImageError, decode
+from unskew.data.web import DownloadError, fetch, public_name
 from unskew.errors import InputError
 from unskew.progress import Progress
 from unskew.storage.files import atomic, digest, read_json, write_json
 from unskew.storage.paths import Place
-from unskew.version import VERSION
 
 RECORD_FORMAT = 1
-SILENCE_SECONDS = 10.0
-DEADLINE_SECONDS = 30.0
-PAUSES = (0.5, 2.0)
-"""Before the second try and the third."""
 THREADS = 8
-_PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
-
-
-class DownloadError(InputError):
-    """Its message holds no URL, since a URL may hold a secret."""
-
-    def __init__(self, message: str, *, passing: bool = False) -> None:
-        super().__init__(message)
-        self.passing = passing
-
-
-def is_url(text: str) -> bool:
-    return text.lower().startswith(("http://", "https://"))
-
-
-def public_name(url: str) -> str:
-    """Names a URL without its credentials or query, and still apart from URLs that differ only there."""
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return f"a malformed URL #{digest(url.encode())[:8]}"
-    name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-    return name if name == url else f"{name}#{digest(url.encode())[:8]}"
-
-
-def fetch(url: str, max_bytes: int, deadline: float | None = None) -> bytes:
-    """The body, within a size and a time. A failure that may pass is tried again."""
-    for pause in PAUSES:
-        try:
-            return _fetch_once(url, max_bytes, deadline or DEADLINE_SECONDS)
-        except DownloadError as error:
-            if not error.passing:
-                raise
-        time.sleep(pause)
-    return _fetch_once(url, max_bytes, deadline or DEADLINE_SECONDS)
-
-
-def _fetch_once(url: str, max_bytes: int, deadline: float) -> bytes:
-    import requests
-    import urllib3
-
-    if not is_url(url):
-        raise DownloadError("only http and https URLs are downloaded")
-    end, body, too_large = time.monotonic() + deadline, bytearray(), f"larger than {max_bytes:,} bytes"
-    headers = {"User-Agent": f"unskew/{VERSION}"}
-    # requests would read a redirect's body whole, however large, unless it is closed first.
-    hooks = {"response": lambda response, **_: response.close() if response.is_redirect else None}
-    try:
-        with requests.get(url, headers=headers, stream=True, timeout=SILENCE_SECONDS, hooks=hooks) as response:
-            if (status := response.status_code) != HTTPStatus.OK:
-                raise DownloadError(f"HTTP status {status}", passing=status >= 500 or status in _PASSING)
-            if (response.raw.length_remaining or 0) > max_bytes:
-                raise DownloadError(too_large)
-            while chunk := response.raw.read1(1 << 16, decode_content=True):
-                body += chunk
-                if len(body) > max_bytes:
-                    raise DownloadError(too_large)
-                if time.monotonic() > end:
-                    raise DownloadError(f"took more than {deadline:g} seconds")
-    except (ValueError, requests.TooManyRedirects) as error:
-        if isinstance(error, DownloadError):
-            raise
-        raise DownloadError(f"the URL, or one that it leads to, cannot be used ({type(error).__name__})") from None
-    except (OSError, urllib3.exceptions.HTTPError) as error:
-        raise DownloadError(f"the connection failed ({type(error).__name__})", passing=True) from None
-    return bytes(body)
 
 
 class Download(NamedTuple):

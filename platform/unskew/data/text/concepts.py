@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from unskew.data.formats.tables import fold
+from unskew.data.spelling import fold
 from unskew.data.text.built_in import word_list
 
 LONGEST_SLOT = 4

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from unskew.data.formats.tables import fold, read_table, tidy
+from unskew.data.formats.tables import read_table
+from unskew.data.spelling import fold, tidy
 from unskew.errors import InputError
 
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from unskew.data.formats.tables import fold
+from unskew.data.spelling import fold
 from unskew.data.text.built_in import word_list
 
 _NOT_NAMES = ("yes", "no", "true", "false", "none", "other", "unknown", "mixed", "light", "medium", "dark", "fair")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from unskew.data.formats.tables import fold
+from unskew.data.spelling import fold
 from unskew.errors import InputError
 
 _NOUNS = {

@@ -11,8 +11,9 @@ import yaml
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
 from unskew.data.formats import tables
-from unskew.data.formats.tables import fold, read_table, tidy
+from unskew.data.formats.tables import read_table
 from unskew.data.seen import Exposure, SeenError
+from unskew.data.spelling import fold, tidy
 from unskew.data.splits import read_part, split_of, spread_over_splits
 from unskew.data.text.concepts import Found, find_concepts
 from unskew.errors import InputError

@@ -10,8 +10,8 @@ from unskew.benchmarks.base import Evaluation
 from unskew.benchmarks.figures import Target
 from unskew.compute import Ability
 from unskew.data.catalog import Catalog
-from unskew.data.formats.tables import fold
 from unskew.data.seen import Exposure, SeenError
+from unskew.data.spelling import fold
 from unskew.data.splits import DIVISION_VERSION
 from unskew.engine.engine import Engine
 from unskew.engine.items import Request

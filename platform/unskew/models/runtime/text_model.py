@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from unskew.compute import Ask, Embeddings, Reply
-from unskew.data.formats.tables import fold
+from unskew.data.spelling import fold
 from unskew.errors import InputError, suggest
 from unskew.models.families.chat.endpoint import Endpoint
 from unskew.models.model import Base

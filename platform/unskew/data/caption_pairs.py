@@ -10,9 +10,9 @@ import numpy as np
 
 from unskew.data.catalog import Catalog
 from unskew.data.datasets.published import CELEBA_DEGREES
-from unskew.data.formats.tables import fold
 from unskew.data.items import CAPTIONS, ImageSet
 from unskew.data.source import Data
+from unskew.data.spelling import fold
 from unskew.data.text.gendered import Gender, content_words, gender_of, genders_in
 from unskew.data.text.phrases import is_feminine, is_masculine
 from unskew.errors import InputError

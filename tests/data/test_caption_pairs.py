@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import recipe_of
-from unskew.data.images.captioned import Pair, fits_stereotype, leanings
+from unskew.data.caption_pairs import Pair, fits_stereotype, leanings
 from unskew.data.text.gendered import gender_of, neutralised, pronoun_sentence, swapped
 from unskew.errors import InputError
 from world import write_csv

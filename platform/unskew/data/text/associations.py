@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 import yaml
 from pydantic import BeforeValidator, ValidationInfo
 
-from unskew.data.formats.tables import tidy
+from unskew.data.spelling import tidy
 from unskew.errors import InputError
 from unskew.settings import name_or_path
 from unskew.storage.files import read_json, read_text
