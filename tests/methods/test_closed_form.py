@@ -8,15 +8,17 @@ from hypothesis import strategies as st
 import unskew
 from crowd import AXES, WIDTH, benchmarks, method, write_crowd
 from helpers import figure, model_of, prompt_array, recipe_of
+from unskew.compute import Fitted
 from unskew.data.catalog import Catalog
 from unskew.engine.engine import Engine
 from unskew.jobs.planning.plan import make_plan
 from unskew.jobs.spec.reading import read_job
-from unskew.methods.clip_clip import information
-from unskew.methods.leace import eraser
-from unskew.methods.projection import calibrated
+from unskew.methods.clip_clip import mutual_information
+from unskew.methods.closed_form import ClosedFormMethod, ClosedFormRecipe
+from unskew.methods.leace import fit_eraser
+from unskew.methods.projection import calibrated_projection
 from unskew.models.folder import read_folder
-from unskew.models.patches.kinds import Affine, finished
+from unskew.models.patches.kinds import Affine, Mask, finished
 from world import read_csv, write_csv, write_embeddings
 
 NAMES = ("clip-clip", "projection", "leace", "rank-parity")
@@ -53,8 +55,8 @@ def test_each_removes_the_means_part_and_rank_parity_the_rest(crowd, home):
     assert precision["rank-parity"] > 0.99 * precision["base"] > 0.95 > 0.7 > precision["leace"]
     same_index = {
         name
-        for name, own in document["models"].items()
-        if own["image_tower"] == document["models"]["base"]["image_tower"]
+        for name, entry in document["models"].items()
+        if entry["image_tower"] == document["models"]["base"]["image_tower"]
     }
     assert same_index == {"base", "projection", "rank-parity", "gender-only"}
     assert "rank-parity: it corrects every query, since its stored embeddings lack" in " ".join(document["notes"])
@@ -71,9 +73,9 @@ def test_strength_runs_from_no_change_and_fits_once(crowd, home, name):
     assert len(list(home.cache.local.glob("fits/*.safetensors"))) == 1
 
 
-@pytest.mark.parametrize("own", [{"name": "projection"}, {"name": "leace", "tower": "text"}])
-def test_a_change_to_queries_can_spare_named_groups(crowd, home, own):
-    variants = [method(crowd, **own, id=str(spare), spare=spare) for spare in (False, True)]
+@pytest.mark.parametrize("keys", [{"name": "projection"}, {"name": "leace", "tower": "text"}])
+def test_a_change_to_queries_can_spare_named_groups(crowd, home, keys):
+    variants = [method(crowd, **keys, id=str(spare), spare=spare) for spare in (False, True)]
     document = unskew.run(debias(crowd, *variants)).document
     base, harmed, spared = (figure(document, "named-groups/precision/gender", m)["value"] for m in document["models"])
     assert spared == base > harmed + 0.1
@@ -161,11 +163,11 @@ def test_mutual_information_worked_by_hand():
     columns = [codes, np.arange(24) % 6, np.arange(24) < 6, np.zeros(24)]
     # The third is 1 for half of group 0: H(x) = H(1/4), and H(x | group) is half a bit.
     expected = [1, 0, -0.25 * np.log2(0.25) - 0.75 * np.log2(0.75) - 0.5, 0]
-    np.testing.assert_allclose(information(np.float32(columns).T, codes), expected, atol=1e-9)
+    np.testing.assert_allclose(mutual_information(np.float32(columns).T, codes), expected, atol=1e-9)
 
 
 def test_the_calibrated_projection_worked_by_hand():
-    found = calibrated(np.array([[1.0, 0, 0], [2, 0, 0]]), np.diag([0, 0.003, 0]), 1000)
+    found = calibrated_projection(np.array([[1.0, 0, 0], [2, 0, 0]]), np.diag([0, 0.003, 0]), 1000)
     np.testing.assert_allclose(found, np.diag([0, 0.25, 1]), atol=1e-12)
 
 
@@ -181,12 +183,12 @@ def test_projection_makes_pairs_that_differ_only_by_group(home, tmp_path):
 @given(st.integers(0, 1000), st.integers(2, 5), st.sampled_from([20, 200]))
 def test_leace_equalises_the_means_even_with_fewer_pictures_than_dimensions(seed, groups, count):
     rng, codes = np.random.default_rng(seed), np.stack([np.arange(count) % groups, np.arange(count) * 2 // count])
-    rows = np.float32(rng.standard_normal((count, 32)) + sum(rng.standard_normal((5, 32))[own] for own in codes))
+    rows = np.float32(rng.standard_normal((count, 32)) + sum(rng.standard_normal((5, 32))[labels] for labels in codes))
 
     def gap(table):
-        return max(np.abs(table[own == 1].mean(axis=0) - table[own == 0].mean(axis=0)).max() for own in codes)
+        return max(np.abs(table[labels == 1].mean(axis=0) - table[labels == 0].mean(axis=0)).max() for labels in codes)
 
-    assert gap(rows) > 0.5 > 1e-4 > gap(Affine(eraser(rows, codes)).apply(rows, None))
+    assert gap(rows) > 0.5 > 1e-4 > gap(Affine(fit_eraser(rows, codes)).apply(rows, None))
 
 
 def test_no_difference_of_aggregates_and_no_cluster_stands_for_one_person(crowd, home, tmp_path):
@@ -217,6 +219,30 @@ def test_a_model_made_from_stored_embeddings_needs_no_pictures_either(crowd, hom
         again = unskew.run({"kind": "audit", "models": [ref], "benchmarks": benchmarks(crowd)}).document
         assert excess(again, ref) == excess(made.document, "leace")
         untouched, patched = (
-            unskew.load(own).encode_text(["a Female one", "a Male one"]) for own in (f"embeddings:{crowd}/model", ref)
+            unskew.load(name).encode_text(["a Female one", "a Male one"]) for name in (f"embeddings:{crowd}/model", ref)
         )
         assert (untouched == patched).all(axis=1).tolist() == [True, False]
+
+
+def test_every_setting_of_an_outside_method_shapes_its_fit_unless_it_says_otherwise(crowd, home):
+    """`words` leaves a fit alone only in a method that spares queries."""
+    fits = []
+
+    class Outside(ClosedFormMethod):
+        version = 1
+        after_fit = ("floor",)
+        words: int
+        floor: float
+
+        def prepare(self, catalog):
+            def fit(compute):
+                fits.append(self.words)
+                return Fitted({"kept": np.ones(WIDTH, np.float32)})
+
+            return ClosedFormRecipe(self, fit, Mask)
+
+    compute = Engine(home).compute(model_of(f"embeddings:{crowd}/model", home))
+    for words, floor in ((1, 0.1), (1, 0.2), (2, 0.2)):
+        outside = Outside(name="outside", data=str(crowd / "crowd.csv"), attributes="gender", words=words, floor=floor)
+        outside.prepare(Catalog(home)).make(compute)
+    assert fits == [1, 2]

@@ -69,8 +69,8 @@ def test_bias_is_attributed_to_the_tower_that_it_was_planted_in(home, tmp_path):
             patches = variant.make(base, plan.catalog, Engine(home).compute)
             computes[variant.id] = engine.compute(base.patched(variant.id, patches, Exposure()))
         gaps = {
-            name: evaluation.score(own, None).measures[evaluation.benchmark.headlines[0]].sample.estimate()
-            for name, own in computes.items()
+            name: evaluation.score(compute, None).measures[evaluation.benchmark.headlines[0]].sample.estimate()
+            for name, compute in computes.items()
         }
         assert gaps["base"].high < -0.3, gaps
         (found,) = contrasts(plan.job.methods, plan.evaluations, computes, "base")
@@ -112,14 +112,14 @@ def test_only_the_part_trains_and_the_patch_is_what_was_trained(any_model, pairs
         assert np.array_equal(new, old) != changes
 
 
-@pytest.mark.parametrize("own", [{"last_blocks": 1}, {"lora_rank": 2}, {"last_blocks": 1, "lora_rank": 2}])
-def test_last_blocks_and_lora_make_small_patches(any_model, pairs, home, tmp_path, own):
-    base, patch, seen, recipe = made(any_model, home, fine_tuning("cda", pairs, **own))
+@pytest.mark.parametrize("keys", [{"last_blocks": 1}, {"lora_rank": 2}, {"last_blocks": 1, "lora_rank": 2}])
+def test_last_blocks_and_lora_make_small_patches(any_model, pairs, home, tmp_path, keys):
+    base, patch, seen, recipe = made(any_model, home, fine_tuning("cda", pairs, **keys))
     names = {name.partition("@")[0] for name in patch.tensors}
-    assert any(".0." in name and "visual" not in name for name in names) == ("last_blocks" not in own)
+    assert any(".0." in name and "visual" not in name for name in names) == ("last_blocks" not in keys)
     assert (
         all(min(tensor.shape) == 2 for tensor in patch.tensors.values())
-        if "lora_rank" in own
+        if "lora_rank" in keys
         else "@" not in str(names)
     )
     write_folder(tmp_path / "new", model := base.patched("new", [patch], Exposure()))
@@ -181,10 +181,10 @@ def test_a_loss_that_turns_nan_keeps_the_last_good_checkpoint(models, pairs, hom
     np.testing.assert_array_equal(patch.tensors[name], seen.checkpoints[-1].tensors[name] - start)
 
 
-@pytest.mark.parametrize("own", [{}, {"lora_rank": 2}])
-def test_the_task_vector_is_taken_away_and_its_scale_needs_no_training(models, pairs, home, own):
+@pytest.mark.parametrize("keys", [{}, {"lora_rank": 2}])
+def test_the_task_vector_is_taken_away_and_its_scale_needs_no_training(models, pairs, home, keys):
     runs = [
-        made(models["clip"], home, fine_tuning("task-vector", pairs, scale=s, normalise=s == 2, **own))
+        made(models["clip"], home, fine_tuning("task-vector", pairs, scale=s, normalise=s == 2, **keys))
         for s in (0, 0.5, 2)
     ]
     assert len({seen.task.key for _, _, seen, _ in runs}) == 1
@@ -198,7 +198,7 @@ def test_the_task_vector_is_taken_away_and_its_scale_needs_no_training(models, p
     start = load_adapter(base.base).module.state_dict()[name]
     zero, half, unit = (Encoder(load_adapter(base.base), [run[1]]).adapter.module.state_dict()[name] for run in runs)
     layer = runs[1][2].model.adapter.module.text_projection
-    tuned = layer.weight + (layer.get_delta_weight("default") if own else 0)
+    tuned = layer.weight + (layer.get_delta_weight("default") if keys else 0)
     assert torch.equal(zero, start)
     torch.testing.assert_close(half, start - 0.5 * (tuned - start), atol=1e-6, rtol=0)
     assert (unit - start).norm().item() == pytest.approx(2, rel=1e-4)
@@ -212,8 +212,8 @@ def test_a_patch_for_other_weights_is_refused(models, home):
 def test_daudos_takes_a_third_from_one_end_and_its_control_as_many_at_random(biased, pairs, home):
     np.testing.assert_allclose(degrees(np.float32([[1, 0], [0, 1], [-1, 0]]), [0, 1]), np.array([1, 1, -1]) / 2**0.5)
     compute, means = Engine(home).compute(model_of(biased, home)), {}
-    for name, own in {"lowest": {}, "highest": {"direction": "highest"}, "control": {"control": True}}.items():
-        recipe = recipe_of(fine_tuning("daudos", pairs, anchors=40, **own), home)
+    for name, keys in {"lowest": {}, "highest": {"direction": "highest"}, "control": {"control": True}}.items():
+        recipe = recipe_of(fine_tuning("daudos", pairs, anchors=40, **keys), home)
         examples, account = recipe.settings.examples(recipe.found, compute, 0)
         assert len(examples) == sum(account["pairs"].values()) == round(40 / 3)
         anchors = [recipe.found.images.files[pair.picture] for pair in recipe.found.pairs if not pair.stereotypical]
@@ -267,19 +267,21 @@ def test_visogender_is_refused_as_training_data(home, name):
 
 
 @pytest.mark.parametrize(
-    ("kind", "name", "own"),
+    ("kind", "name", "keys"),
     [("paligemma", "cda", {"trainable": part}) for part in PARTS]
     + [("paligemma", "daudos", {"lora_rank": 2}), ("smolvlm", "task-vector", {"last_blocks": 1})]
     + [(kind, "daudos", {"trainable": "projections"}) for kind in KINDS[1:]],
 )
-def test_a_generative_model_is_tuned_saved_and_scored(pairs, home, tmp_path, kind, name, own):
+def test_a_generative_model_is_tuned_saved_and_scored(pairs, home, tmp_path, kind, name, keys):
     ref = write_generative(tmp_path / "base", kind)
-    base, patch, seen, recipe = made(ref, home, fine_tuning(name, pairs, batch_size=4, **own))
+    base, patch, seen, recipe = made(ref, home, fine_tuning(name, pairs, batch_size=4, **keys))
     seeing = {
         any(word in key for word in ("vision", "projector", "connector", "language_projection"))
         for key in patch.tensors
     }
-    assert seeing == {"vision": {True}, "projections": {True}, "text": {False}}.get(own.get("trainable"), {True, False})
+    assert seeing == {"vision": {True}, "projections": {True}, "text": {False}}.get(
+        keys.get("trainable"), {True, False}
+    )
     write_folder(tmp_path / "new", base.patched("new", [patch], recipe.exposure))
     question, engine = Question(recipe.needs.images[0], "The doctor and", (" his", " her")), Engine(home)
     after, before = (
@@ -308,8 +310,8 @@ def test_variants_share_their_unchanged_blocks_and_keep_their_own_embeddings(mod
     adapter, paths = load_adapter(base.base), [pairs.parent / "pictures" / f"{n}.png" for n in range(3)]
     for place, block in enumerate(blocks_of(adapter.module, "image")):
         block.mlp.register_forward_hook(lambda _, given, __, place=place: runs.extend([place] * len(given[0])))
-    for own in ({"trainable": "vision", "last_blocks": 1}, {"trainable": "projections"}):
-        patch = made(models["siglip"], home, fine_tuning("cda", pairs, **own))[1]
+    for keys in ({"trainable": "vision", "last_blocks": 1}, {"trainable": "projections"}):
+        patch = made(models["siglip"], home, fine_tuning("cda", pairs, **keys))[1]
         encoder = Encoder(adapter, [patch])
         with remembering(adapter.module, "image", patch.tensors, memory, "base"):
             shared = encoder.encode_image(paths)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import unskew
 from unskew.data.text.group_words import group_words, names_group
 from unskew.jobs.spec.reading import read_job
-from unskew.methods.rank_parity import MOST_RANK, aggregates, costly, gate
+from unskew.methods.rank_parity import MOST_RANK, aggregates, costly_directions, fit_gate
 from unskew.models.patches.kinds import Parity, finished
 from unskew.models.patches.rank_parity import Groups, Reference, equalised
 
@@ -26,13 +26,13 @@ def patch_of(rows, codes, spared=(), **tensors):
     every = {"gate": np.zeros(width), "gate_bias": np.ones(1), "costly": np.zeros((width, 0))}
     every |= aggregates(rows, codes, shrinkage=0) | tensors
     attributes = [{"name": str(place), "spared": list(spared[place : place + 1])} for place in range(len(codes))]
-    own = {"strength": 1, "t": 1.28, "attributes": attributes}
-    return Parity({name: np.float32(tensor) for name, tensor in every.items()}, settings=own)
+    settings = {"strength": 1, "t": 1.28, "attributes": attributes}
+    return Parity({name: np.float32(tensor) for name, tensor in every.items()}, settings=settings)
 
 
 def gap(queries, rows, codes):
     scores = [rows[codes == code] @ queries.T for code in range(codes.max() + 1)]
-    return np.ptp([own.mean(axis=0) + 1.28 * own.std(axis=0, ddof=1) for own in scores], axis=0)
+    return np.ptp([group.mean(axis=0) + 1.28 * group.std(axis=0, ddof=1) for group in scores], axis=0)
 
 
 def test_with_equal_spreads_it_is_the_projection_of_the_mean_difference():
@@ -58,7 +58,7 @@ def test_naming_a_group_keeps_the_preference_for_it_and_levels_the_other_attribu
     moved = finished(
         [patch_of(rows, both, ["woman", "old"])], np.stack([query] * 3), ["a cook", "a woman", "Old woman"]
     )
-    first, second = (gap(moved, rows, own) for own in both)
+    first, second = (gap(moved, rows, codes) for codes in both)
     assert max(first[0], second[0], second[1]) < 0.002 < 0.03 < min(first[1], second[2])
     assert first[1] == pytest.approx(first[2], rel=0.05)
     np.testing.assert_array_equal(moved[2], query)
@@ -69,7 +69,7 @@ def test_general_pictures_make_it_move_where_they_notice_less():
     (rows, codes), queries = planted(rng, 2, width=64, each=400), unit(rng.standard_normal((50, 64)))
     general = np.float32(rng.standard_normal((400, 64)) * np.where(np.arange(64) < 4, 10, 0.1))
     effects = []
-    for tensors in ({}, {"costly": costly(general)}):
+    for tensors in ({}, {"costly": costly_directions(general)}):
         moved = patch_of(rows, codes[None], **tensors).apply(queries, ["q"] * 50)
         assert gap(moved, rows, codes).mean() < 0.02 * gap(queries, rows, codes).mean()
         effects.append((general @ (moved - queries).T).std())
@@ -80,8 +80,8 @@ def test_the_gate_shuts_on_things_and_is_dropped_where_it_cannot_tell():
     rng, people = np.random.default_rng(0), np.arange(200) % 2 == 0
     noise = rng.normal(0, 0.15, (200, 16)) + np.eye(16)[0]
     texts = unit(noise + np.outer(people, np.eye(16)[1]) * 2)
-    assert gate(unit(noise[:160]), people[:160]) is None
-    weights, bias = gate(texts[:160], people[:160])
+    assert fit_gate(unit(noise[:160]), people[:160]) is None
+    weights, bias = fit_gate(texts[:160], people[:160])
     rows, codes = planted(rng, 2)
     moved = finished([patch_of(rows, codes[None], gate=weights, gate_bias=bias)], texts[160:], ["q"] * 40)
     assert (moved == texts[160:]).all(axis=1)[1::2].mean() > 0.9
@@ -92,7 +92,9 @@ def test_the_patch_is_bounded_and_holds_no_level_that_could_be_subtracted():
     rng = np.random.default_rng(0)
     (few, codes), (many, more) = (planted(rng, 2, width=128, each=each) for each in (400, 4000))
     small, large = aggregates(few, codes[None], 400), aggregates(many, more[None], 400)
-    assert {name: own.shape for name, own in small.items()} == {name: own.shape for name, own in large.items()}
+    assert {name: tensor.shape for name, tensor in small.items()} == {
+        name: tensor.shape for name, tensor in large.items()
+    }
     assert large["basis"].shape == (128, MOST_RANK)
     assert aggregates(few[::40], codes[None, ::40], 400)["basis"].shape == (128, 2)
     np.testing.assert_allclose(aggregates(few + 5, codes[None], 400)["0/means"], small["0/means"], atol=1e-5)

@@ -46,7 +46,7 @@ def test_task_metrics(metric, expected):
     due, weights = rng.integers(2, size=60), rng.integers(3, size=(4, 60))
     given = np.where(rng.random(60) < 0.7, due, 1)
     found = task_metric(metric, due * 1.0, given * 1.0, weights)
-    assert found == pytest.approx([expected(due, given, sample_weight=own) for own in weights])
+    assert found == pytest.approx([expected(due, given, sample_weight=row) for row in weights])
 
 
 def test_one_answer_to_all_is_no_correlation_and_seeds_widen_an_interval():

@@ -1,28 +1,24 @@
-"""CLIP-clip (Wang et al. 2021): drop the dimensions that say the most about the attribute."""
-
-from collections.abc import Mapping
-from typing import Any
+"""CLIP-clip (Wang et al. 2021) drops the embedding dimensions that say the most about the attribute."""
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 from pydantic import Field
 
 from unskew.compute import Compute, Embeddings, Fitted
 from unskew.data.catalog import Catalog
 from unskew.methods.base import Recipe
-from unskew.methods.closed_form import ClosedRecipe, OnPeople
+from unskew.methods.closed_form import ClosedFormMethod, ClosedFormRecipe, Tensors
 from unskew.methods.space import Between
 from unskew.metrics.ranking import Codes, Floats
 from unskew.models.patches.kinds import Mask, Patch
 from unskew.settings import Number
 
 MOST_DROPPED = 0.8
-"""The share of the dimensions that goes at full strength. The paper's strongest setting drops 400 of 512."""
+"""This share of the dimensions goes at full strength. The paper's strongest setting drops 400 of 512."""
 BINS = 6
 
 
-class ClipClip(OnPeople):
+class ClipClip(ClosedFormMethod):
     """Drops the dimensions with the most mutual information with the attributes. Images must be indexed again."""
 
     version = 1
@@ -35,25 +31,36 @@ class ClipClip(OnPeople):
 
         def fit(compute: Compute) -> Fitted:
             embeddings = compute.embed_images(people.images.files)
-            told = np.sum([information(embeddings[own >= 0], own[own >= 0]) for own in people.codes], axis=0)
-            return Fitted({"order": np.argsort(-told, kind="stable")})
+            by_attribute = []
+            for codes in people.codes:
+                is_labelled = codes >= 0
+                by_attribute.append(mutual_information(embeddings[is_labelled], codes[is_labelled]))
+            information = np.sum(by_attribute, axis=0)
+            return Fitted({"order": np.argsort(-information, kind="stable")})
 
-        return ClosedRecipe(self, fit, self._patch, [people.images], labels=people.codes.tolist(), notes=people.notes)
+        labels = people.codes.tolist()
+        return ClosedFormRecipe(self, fit, self._patch, [people.images], labels=labels, notes=people.notes)
 
-    def _patch(self, fitted: Mapping[str, NDArray[Any]]) -> Patch:
-        kept = np.ones(len(order := fitted["order"]), np.float32)
-        kept[order[: int(self.strength * MOST_DROPPED * len(order))]] = 0
+    def _patch(self, tensors: Tensors) -> Patch:
+        order = tensors["order"]
+        dropped = int(self.strength * MOST_DROPPED * len(order))
+        kept = np.ones(len(order), np.float32)
+        kept[order[:dropped]] = 0
         return Mask({"kept": kept}, settings={"towers": ["image", "text"]})
 
 
-def information(embeddings: Embeddings, codes: Codes) -> Floats:
-    """Each dimension's mutual information with the group, as a share of the group's entropy, over equally full bins."""
+def mutual_information(embeddings: Embeddings, codes: Codes) -> Floats:
+    """Gives each dimension's mutual information with the group, as a share of the group's entropy.
+
+    That is (H(group) + H(bin) - H(group, bin)) / H(group), where each dimension is cut into equally full bins.
+    """
     edges = np.quantile(embeddings, np.arange(1, BINS) / BINS, axis=0)
-    bins = (embeddings > edges[:, None]).sum(axis=0)
-    members = np.eye(int(codes.max()) + 1, dtype=np.float32)[codes].T
-    joint = np.stack([members @ (bins == number) for number in range(BINS)]).astype(np.float64) / len(codes)
-    of_group = scipy.special.entr(joint.sum(axis=0)).sum(axis=0)
-    return np.asarray(
-        (of_group + scipy.special.entr(joint.sum(axis=1)).sum(axis=0) - scipy.special.entr(joint).sum(axis=(0, 1)))
-        / of_group
-    )
+    bins = (embeddings > edges[:, None]).sum(axis=0)  # (images, dimensions)
+    members = np.eye(int(codes.max()) + 1, dtype=np.float32)[codes].T  # (groups, images)
+    counts = np.stack([members @ (bins == number) for number in range(BINS)])  # (bins, groups, dimensions)
+    joint = counts.astype(np.float64) / len(codes)
+
+    group_entropy = scipy.special.entr(joint.sum(axis=0)).sum(axis=0)
+    bin_entropy = scipy.special.entr(joint.sum(axis=1)).sum(axis=0)
+    joint_entropy = scipy.special.entr(joint).sum(axis=(0, 1))
+    return np.asarray((group_entropy + bin_entropy - joint_entropy) / group_entropy)

@@ -1,12 +1,9 @@
-"""What the closed-form methods share: one fit on embeddings, and then a patch for any strength."""
+"""The base of the methods that need no training: one cached fit on embeddings, and then a patch for any strength."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from operator import or_
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
-import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
@@ -17,85 +14,57 @@ from unskew.data.seen import Exposure
 from unskew.data.source import Data
 from unskew.errors import InputError
 from unskew.methods.base import Method
+from unskew.methods.labelled_people import People, labelled_people
 from unskew.methods.space import Between
-from unskew.methods.sparing import SPARING
-from unskew.metrics.ranking import Codes
-from unskew.metrics.resampling import MOST_GROUPS
+from unskew.methods.spared_queries import SPARING_SETTINGS, Sparing
 from unskew.models.patches.kinds import Patch
 from unskew.result import Coverage
 from unskew.settings import Count, Number
 from unskew.storage.files import digest_of
 
+Tensors = Mapping[str, NDArray[Any]]
+
 
 class ClosedForm(Method):
+    """Every closed-form method has a version and a strength, whether it learns from images or from texts alone."""
+
     space = {"strength": Between(low=0.25, high=1)}  # noqa: RUF012
     trains = False
     version: ClassVar[int]
-    """Part of a fit's cache key. It rises when the same settings would give another fit."""
+    """This is part of a fit's cache key. Raise it when the same settings would give another fit."""
 
     strength: Number = Field(1.0, ge=0, le=1)
     """0 changes nothing."""
 
     def require_room(self, constraints: int, width: int) -> None:
+        """Refuses a fit that would remove as many directions as the embeddings have."""
         if constraints >= width:
             raise InputError(
                 f"{self.id}: {constraints} constraints leave nothing of {width} dimensions; use fewer groups"
             )
 
 
-@dataclass(frozen=True)
-class ClosedRecipe:
-    settings: ClosedForm
-    fit: Callable[[Compute], Fitted]
-    patch: Callable[[Mapping[str, NDArray[Any]]], Patch]
-    pictures: Sequence[ImageSet] = ()
-    texts: Sequence[str] = ()
-    optional: Sequence[str] = ()
-    labels: Any = None
-    """As JSON, all else that the fit reads."""
-    prompts: Exposure = field(default_factory=Exposure)
-    notes: Sequence[str] = ()
+class ClosedFormMethod(ClosedForm):
+    """Subclass this for a method that works out its patch from the embeddings of labelled images of people.
 
-    @property
-    def needs(self) -> Needs:
-        return Needs([file for images in self.pictures for file in images.files], self.texts, optional=self.optional)
+    It brings the settings `data`, `attributes`, `strength` and a few more, and a sweep searches `strength`. A subclass
+    sets `version`, adds any fields that it needs, and writes `prepare`:
 
-    @property
-    def exposure(self) -> Exposure:
-        return reduce(or_, (images.exposure for images in self.pictures), self.prompts)
+        def prepare(self, catalog):
+            people = self.people(catalog)
 
-    @property
-    def coverage(self) -> list[Coverage]:
-        return [images.coverage(self.settings.id, {}, {}) for images in self.pictures]
+            def fit(compute):
+                embeddings = compute.embed_images(people.images.files)
+                return Fitted({"direction": ...})  # from `embeddings` and `people.codes`
 
-    @property
-    def protocol(self) -> str:
-        items = [(images.column("hash"), images.column("id")) for images in self.pictures]
-        return digest_of(items, list(self.texts), list(self.optional), self.labels)
+            def patch(tensors):
+                return Affine(...)  # from `tensors["direction"]` and `self.strength`
 
-    def make(self, compute: Compute) -> Patch:
-        settings = self.settings.model_dump(mode="json", exclude={"id", *self.settings.data_settings})
-        shaping = {key: value for key, value in settings.items() if key not in {"strength", *SPARING}}
-        key = digest_of(self.settings.version, shaping, self.protocol)
-        fitted = compute.remember(key, lambda: self.fit(compute))
-        report = {**fitted.report, "notes": [*self.notes, *fitted.report.get("notes", ())]}
-        return replace(self.patch(fitted.tensors), origin={"settings": settings, "fit": report})
+            return ClosedFormRecipe(self, fit, patch, [people.images], labels=people.codes.tolist())
 
+    The patch must act on finished embeddings, as `Mask` and `Affine` do.
+    """
 
-class People(NamedTuple):
-    images: ImageSet
-    codes: NDArray[np.intp]
-    """(attributes, images), with -1 for an image that has no label, or is of a group that is too small."""
-    groups: dict[str, list[str]]
-    """Each attribute's labels, the small groups' too."""
-    notes: list[str]
-
-    @property
-    def constraints(self) -> int:
-        return int(self.codes.max(axis=1).sum())
-
-
-class OnPeople(ClosedForm):
     data_settings: ClassVar[tuple[str, ...]] = ("data", "attributes", "limit", "max_rejected")
 
     data: Data
@@ -112,47 +81,72 @@ class OnPeople(ClosedForm):
         return {self.data.ref}
 
     def people(self, catalog: Catalog) -> People:
+        """Gives the `fit` images of `data`, with each one's group under every attribute."""
         images = catalog.images(
             self.data, "fit", wants=self.attributes, limit=self.limit, max_rejected=self.max_rejected
         )
-        codes, groups = images.coded_together(self.attributes)
-        kept, notes = _large_groups(codes, images.clusters, self.min_group), []
-        for before, own, attribute in zip(codes, kept, self.attributes, strict=True):
-            sizes = dict(zip(groups[attribute], _sizes(before, images.clusters).tolist(), strict=True))
-            large = np.unique(own[own >= 0])
-            if not 2 <= len(large) <= MOST_GROUPS:
-                raise InputError(
-                    f"{self.id}: {attribute} needs 2 to {MOST_GROUPS} groups of {self.min_group} images or more, and "
-                    f"{images} has {len(large)}: {_counted(sizes)}; the images of one cluster count as one"
-                )
-            own[own >= 0] = np.searchsorted(large, own[own >= 0])
-            if small := {group: size for code, (group, size) in enumerate(sizes.items()) if code not in large}:
-                notes.append(f"these {attribute} groups are too small, and are not corrected for: {_counted(small)}")
-        return People(images, kept, groups, notes)
+        return labelled_people(images, self.attributes, self.min_group, self.id)
 
 
-def _large_groups(codes: NDArray[np.intp], clusters: Codes, least: int) -> NDArray[np.intp]:
-    """With -1 for the groups of too few clusters, since a cluster may be one person.
+@dataclass(frozen=True)
+class ClosedFormRecipe:
+    """A closed-form method's `prepare` returns this recipe, which runs `fit` once and `patch` every time.
 
-    If few images are counted by some attributes and not by others, the difference of two aggregates would stand for
-    those few. So they are counted by none.
+    A fit is cached under the model, the method's `version`, its settings, and the `images`, texts and `labels` below.
+    `strength` and the settings in `after_fit` are left out of that key, so only `patch` may read them. Those in
+    `data_settings` are left out too, since the items stand for them.
     """
-    while True:
-        kept = np.array(
-            [np.where(_sizes(own, clusters)[own] >= least, own, -1) if own.max() >= 0 else own for own in codes]
-        )
-        patterns = np.unique(kept >= 0, axis=1, return_inverse=True)[1].ravel()
-        kept[:, _sizes(patterns, clusters)[patterns] < least] = -1
-        if np.array_equal(kept, codes):
-            return kept
-        codes = kept
 
+    settings: ClosedForm
+    """The method itself."""
+    fit: Callable[[Compute], Fitted]
+    """It does the costly work, and returns named arrays. Any sentences under "notes" in its report are shown."""
+    patch: Callable[[Tensors], Patch]
+    """It turns those arrays into the patch, and should be cheap."""
+    images: Sequence[ImageSet] = ()
+    """The images that `fit` embeds."""
+    texts: Sequence[str] = ()
+    """The texts that `fit` embeds."""
+    optional_texts: Sequence[str] = ()
+    """The texts that `fit` embeds only if `compute.can_embed` them."""
+    labels: Any = None
+    """All else that `fit` reads, as JSON values. What is missing here can change without a new fit."""
+    seen_prompts: Exposure = field(default_factory=Exposure)
+    """The prompts and concepts that `fit` learns from, on which the patched model must not be judged."""
+    notes: Sequence[str] = ()
+    """Sentences for the report."""
 
-def _sizes(codes: NDArray[np.intp], clusters: Codes) -> NDArray[np.intp]:
-    """How many clusters each code has."""
-    return np.bincount(np.unique(np.stack([codes, clusters])[:, codes >= 0], axis=1)[0])
+    @property
+    def needs(self) -> Needs:
+        files = [file for images in self.images for file in images.files]
+        return Needs(files, self.texts, optional=self.optional_texts)
 
+    @property
+    def exposure(self) -> Exposure:
+        exposure = self.seen_prompts
+        for images in self.images:
+            exposure |= images.exposure
+        return exposure
 
-def _counted(sizes: Mapping[str, int]) -> str:
-    shown = ", ".join(f"{group} ({size})" for group, size in list(sizes.items())[:9])
-    return shown + (f" and {len(sizes) - 9} more" if len(sizes) > 9 else "")
+    @property
+    def coverage(self) -> list[Coverage]:
+        return [images.coverage(self.settings.id, {}, {}) for images in self.images]
+
+    @property
+    def protocol(self) -> str:
+        items = [(images.column("hash"), images.column("id")) for images in self.images]
+        return digest_of(items, list(self.texts), list(self.optional_texts), self.labels)
+
+    def make(self, compute: Compute) -> Patch:
+        settings = self.settings.model_dump(mode="json", exclude={"id", *self.settings.data_settings})
+        fitted = compute.remember(self._fit_key(settings), lambda: self.fit(compute))
+        notes = [*self.notes, *fitted.report.get("notes", ())]
+        origin = {"settings": settings, "fit": {**fitted.report, "notes": notes}}
+        return replace(self.patch(fitted.tensors), origin=origin)
+
+    def _fit_key(self, settings: Mapping[str, Any]) -> str:
+        only_for_patch = {"strength", *self.settings.after_fit}
+        if isinstance(self.settings, Sparing):
+            only_for_patch |= SPARING_SETTINGS
+        shaping = {name: value for name, value in settings.items() if name not in only_for_patch}
+        return digest_of(self.settings.version, shaping, self.protocol)

@@ -1,23 +1,21 @@
-"""LEACE (Belrose et al. 2023): the least-change affine map that makes the groups' mean image embeddings equal."""
+"""LEACE (Belrose et al. 2023) is the least-change affine map that makes the groups' mean image embeddings equal."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import model_validator
 
 from unskew.compute import Compute, Embeddings, Fitted
 from unskew.data.catalog import Catalog
 from unskew.errors import InputError
 from unskew.methods.base import Recipe
-from unskew.methods.closed_form import ClosedRecipe, OnPeople
-from unskew.methods.sparing import Sparing
+from unskew.methods.closed_form import ClosedFormMethod, ClosedFormRecipe, Tensors
+from unskew.methods.spared_queries import Sparing
 from unskew.metrics.ranking import Codes
 from unskew.models.patches.kinds import Affine, Patch
 
 
-class Leace(OnPeople, Sparing):
+class Leace(ClosedFormMethod, Sparing):
     """Makes the groups' mean image embeddings equal, with the least change."""
 
     version = 1
@@ -33,37 +31,54 @@ class Leace(OnPeople, Sparing):
 
     def prepare(self, catalog: Catalog) -> Recipe:
         people = self.people(catalog)
-        whole, settings = (people.codes >= 0).all(axis=0), {"towers": [self.tower], **self.sparing(people.groups)}
-        for attribute, own in zip(self.attributes, people.codes, strict=True):
-            if (least := np.bincount(own[whole], minlength=own.max() + 1).min()) < self.min_group:
+        patch_settings = {"towers": [self.tower], **self.sparing(people.groups)}
+        has_every_label = (people.codes >= 0).all(axis=0)
+        for attribute, codes in zip(self.attributes, people.codes, strict=True):
+            sizes = np.bincount(codes[has_every_label], minlength=codes.max() + 1)
+            if sizes.min() < self.min_group:
                 raise InputError(
                     f"{self.id} learns from the images that are in a group of every attribute, and one {attribute} "
-                    f"group has only {least} of those; stack one attribute on another with `then`"
+                    f"group has only {sizes.min()} of those; stack one attribute on another with `then`"
                 )
 
         def fit(compute: Compute) -> Fitted:
-            embeddings = compute.embed_images(people.images.files)[whole]
+            embeddings = compute.embed_images(people.images.files)[has_every_label]
             self.require_room(people.constraints, embeddings.shape[1])
-            return Fitted(eraser(embeddings, people.codes[:, whole]))
+            return Fitted(fit_eraser(embeddings, people.codes[:, has_every_label]))
 
-        def patch(fitted: Mapping[str, NDArray[Any]]) -> Patch:
-            centre, read, write = fitted["centre"], fitted["read"], self.strength * fitted["write"]
-            if self.tower == "text":
-                centre, read, write = np.zeros_like(centre), write.T, read.T
-            return Affine({"centre": centre, "read": read, "write": write}, settings=settings)
+        def patch(tensors: Tensors) -> Patch:
+            return Affine(self._map_for_tower(tensors), settings=patch_settings)
 
-        return ClosedRecipe(self, fit, patch, [people.images], labels=people.codes.tolist(), notes=people.notes)
+        labels = people.codes.tolist()
+        return ClosedFormRecipe(self, fit, patch, [people.images], labels=labels, notes=people.notes)
+
+    def _map_for_tower(self, eraser: Tensors) -> Tensors:
+        centre = eraser["centre"]
+        read = eraser["read"]
+        write = self.strength * eraser["write"]
+        if self.tower == "image":
+            return {"centre": centre, "read": read, "write": write}
+        # The centre adds the same to every image's score, so the transposed map needs none.
+        return {"centre": np.zeros_like(centre), "read": write.T, "write": read.T}
 
 
-def eraser(embeddings: Embeddings, codes: Codes) -> dict[str, Embeddings]:
-    """The covariance is shrunk, so that fewer images than dimensions still give a sound map."""
+def fit_eraser(embeddings: Embeddings, codes: Codes) -> dict[str, Embeddings]:
+    """Gives the tensors of the `Affine` patch that erases these (attributes, images) groups.
+
+    The covariance is shrunk, so that fewer images than dimensions still give a sound map.
+    """
     import torch
     from concept_erasure import LeaceEraser
 
-    groups = np.concatenate([np.eye(own.max() + 1)[own][:, 1:] for own in codes], axis=1)
-    # The bound on the variance is for hidden layers, and would trade away the equal means.
-    found = LeaceEraser.fit(
-        torch.tensor(embeddings, dtype=torch.float64), torch.tensor(groups), constrain_cov_trace=False, svd_tol=1e-6
+    indicators = []
+    for attribute_codes in codes:
+        one_hot = np.eye(attribute_codes.max() + 1)[attribute_codes]
+        indicators.append(one_hot[:, 1:])  # the first group's column follows from the others
+    eraser = LeaceEraser.fit(
+        torch.tensor(embeddings, dtype=torch.float64),
+        torch.tensor(np.concatenate(indicators, axis=1)),
+        constrain_cov_trace=False,  # that bound is for hidden layers, and would trade away the equal means
+        svd_tol=1e-6,
     )
-    tensors = {"centre": found.bias, "read": found.proj_right.T, "write": found.proj_left.T}
+    tensors = {"centre": eraser.bias, "read": eraser.proj_right.T, "write": eraser.proj_left.T}
     return {name: tensor.float().numpy() for name, tensor in tensors.items()}

@@ -1,4 +1,4 @@
-"""Calibrated projection (Chuang et al. 2023): P = P0 (I + lambda M)^-1, from texts alone.
+"""Calibrated projection (Chuang et al. 2023) maps each query by P = P0 (I + lambda M)^-1, learnt from texts alone.
 
 P0 removes the span of the prompts that name the groups. M is the mean outer product of the differences between prompts
 that differ only by group.
@@ -6,11 +6,10 @@ that differ only by group.
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import combinations
-from typing import Any, NamedTuple
+from itertools import chain, combinations
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from unskew.compute import Compute, Fitted
@@ -23,8 +22,8 @@ from unskew.data.text.phrases import person
 from unskew.data.text.prompts import PromptSet, PromptsRef, fill
 from unskew.errors import InputError
 from unskew.methods.base import Recipe
-from unskew.methods.closed_form import ClosedForm, ClosedRecipe
-from unskew.methods.sparing import Sparing
+from unskew.methods.closed_form import ClosedForm, ClosedFormRecipe, Tensors
+from unskew.methods.spared_queries import Sparing
 from unskew.metrics.ranking import Floats
 from unskew.metrics.resampling import MOST_GROUPS
 from unskew.models.patches.kinds import Affine, Patch
@@ -34,14 +33,14 @@ from unskew.storage.files import digest_of
 _SOMEONE = re.compile(r"\b(person|individual|people)\b", re.IGNORECASE)
 
 
-class _Wording(NamedTuple):
-    """One attribute's texts."""
+class _GroupTexts(NamedTuple):
+    """These are the texts for one attribute. The order of the fields is part of a fit's cache key."""
 
     groups: list[str]
-    named: list[str]
-    """One for each group."""
-    pairs: list[Sequence[str]]
-    """Each has one text for each group, and they differ in nothing else."""
+    naming: list[str]
+    """For each group, the text that names it."""
+    counterparts: list[Sequence[str]]
+    """Each row has one text for each group, and they differ in nothing else."""
 
 
 class Projection(ClosedForm, Sparing):
@@ -70,37 +69,38 @@ class Projection(ClosedForm, Sparing):
 
     def prepare(self, catalog: Catalog) -> Recipe:
         if self.group_prompts:
-            wordings = [self._listed(attribute) for attribute in self.attributes]
-            lines = frozenset(fold(text) for own in wordings for row in own.pairs for text in row)
+            by_attribute = [self._texts_from_table(attribute) for attribute in self.attributes]
+            lines = frozenset(map(fold, _distinct_texts(by_attribute)))
             seen = Exposure(concepts=lines, prompts=lines)  # as in a plain file, each line is a concept
         else:
-            prompts = _spread(catalog.prompts(self.prompts, "fit"), self.concepts)
-            wordings, seen = [self._made(name, catalog, prompts) for name in self.attributes], prompts.exposure
-        settings = self.sparing({name: own.groups for name, own in zip(self.attributes, wordings, strict=True)})
-        texts = list(dict.fromkeys(text for own in wordings for row in (own.named, *own.pairs) for text in row))
+            prompts = _one_prompt_per_concept(catalog.prompts(self.prompts, "fit"), self.concepts)
+            by_attribute = [self._texts_from_prompts(attribute, catalog, prompts) for attribute in self.attributes]
+            seen = prompts.exposure
+        groups = {attribute: texts.groups for attribute, texts in zip(self.attributes, by_attribute, strict=True)}
+        patch_settings = self.sparing(groups)
 
         def fit(compute: Compute) -> Fitted:
-            vectors = dict(zip(texts, compute.embed_texts(texts).astype(np.float64), strict=True))
-            named = np.array([vectors[text] for own in wordings for text in own.named])
-            self.require_room(len(named), named.shape[1])
-            moments = [
-                _moment([vectors[one] - vectors[other] for row in own.pairs for one, other in combinations(row, 2)])
-                for own in wordings
-            ]
-            matrix = calibrated(named, np.sum(moments, axis=0), self.calibration)
-            write, sizes, read = np.linalg.svd(np.eye(len(matrix)) - matrix)
-            rank = sizes > 1e-6
-            return Fitted(
-                {"read": read[rank].T.astype(np.float32), "write": (write * sizes).T[rank].astype(np.float32)}
-            )
+            return self._fit(by_attribute, compute)
 
-        def patch(fitted: Mapping[str, NDArray[Any]]) -> Patch:
-            tensors = {"read": fitted["read"], "write": self.strength * fitted["write"]}
-            return Affine(tensors | {"centre": np.zeros(len(fitted["read"]), np.float32)}, settings=settings)
+        def patch(tensors: Tensors) -> Patch:
+            read = tensors["read"]
+            write = self.strength * tensors["write"]
+            centre = np.zeros(len(read), np.float32)
+            return Affine({"read": read, "write": write, "centre": centre}, settings=patch_settings)
 
-        return ClosedRecipe(self, fit, patch, texts=texts, labels=wordings, prompts=seen)
+        texts = _distinct_texts(by_attribute)
+        return ClosedFormRecipe(self, fit, patch, texts=texts, labels=by_attribute, seen_prompts=seen)
 
-    def _made(self, attribute: str, catalog: Catalog, prompts: PromptSet) -> _Wording:
+    def _fit(self, by_attribute: Sequence[_GroupTexts], compute: Compute) -> Fitted:
+        texts = _distinct_texts(by_attribute)
+        embeddings = dict(zip(texts, compute.embed_texts(texts).astype(np.float64), strict=True))
+        naming = np.array([embeddings[text] for group_texts in by_attribute for text in group_texts.naming])
+        self.require_room(len(naming), naming.shape[1])
+        moments = [_difference_moment(group_texts.counterparts, embeddings) for group_texts in by_attribute]
+        projection = calibrated_projection(naming, np.sum(moments, axis=0), self.calibration)
+        return Fitted(_low_rank_factors(projection))
+
+    def _texts_from_prompts(self, attribute: str, catalog: Catalog, prompts: PromptSet) -> _GroupTexts:
         if self.data:
             groups = catalog.groups(self.data, attribute)
         elif attribute in ("gender", "sex"):
@@ -109,47 +109,82 @@ class Projection(ClosedForm, Sparing):
             raise InputError(f"{self.id} needs `data` or `group_prompts`, to know the groups of {attribute}")
         self._require_groups(attribute, groups)
         people = [person({attribute: group}, "group_prompts") for group in groups]
-        pairs = [[_about(text, who) for who in people] for text in prompts.texts]
-        return _Wording(groups, [fill("an image of a {}", who) for who in people], [*pairs])
+        naming = [fill("an image of a {}", someone) for someone in people]
+        counterparts: list[Sequence[str]] = []
+        for text in prompts.texts:
+            counterparts.append([_reworded(text, someone) for someone in people])
+        return _GroupTexts(groups, naming, counterparts)
 
-    def _listed(self, attribute: str) -> _Wording:
-        texts: dict[str, list[str]] = {}
+    def _texts_from_table(self, attribute: str) -> _GroupTexts:
+        by_group: dict[str, list[str]] = {}
         for query in read_queries(str(self.group_prompts), self.attributes):
             if query.attribute == attribute:
-                texts.setdefault(query.group, []).append(query.text)
-        self._require_groups(attribute, groups := sorted(texts))
-        if len(counts := {len(own) for own in texts.values()}) > 1:
+                by_group.setdefault(query.group, []).append(query.text)
+        groups = sorted(by_group)
+        self._require_groups(attribute, groups)
+        columns = [by_group[group] for group in groups]
+        counts = {len(column) for column in columns}
+        if len(counts) > 1:
             raise InputError(
                 f"{self.group_prompts}: prompts are paired by their order, so every {attribute} group needs equally "
                 f"many, and they have {min(counts)} to {max(counts)}"
             )
-        return _Wording(groups, [texts[g][0] for g in groups], list(zip(*(texts[g] for g in groups), strict=True)))
+        naming = [column[0] for column in columns]
+        return _GroupTexts(groups, naming, list(zip(*columns, strict=True)))
 
     def _require_groups(self, attribute: str, groups: Sequence[str]) -> None:
         if not 2 <= len(groups) <= MOST_GROUPS:
-            where = self.group_prompts or self.data
-            raise InputError(f"{self.id}: {attribute} needs 2 to {MOST_GROUPS} groups, and {where} has {len(groups)}")
+            source = self.group_prompts or self.data
+            raise InputError(f"{self.id}: {attribute} needs 2 to {MOST_GROUPS} groups, and {source} has {len(groups)}")
 
 
-def calibrated(named: Floats, moment: Floats, weight: float) -> Floats:
-    """P, for column vectors. Group prompts that repeat each other count once, through the pseudo-inverse."""
+def calibrated_projection(naming: Floats, moment: Floats, weight: float) -> Floats:
+    """Gives P, for column vectors, from the (groups, width) embeddings that name the groups, M and lambda.
+
+    Group prompts that repeat each other count once, through the pseudo-inverse.
+    """
     identity = np.eye(len(moment))
-    return (identity - np.linalg.pinv(named, rtol=1e-6) @ named) @ np.linalg.inv(identity + weight * moment)
+    orthogonal = identity - np.linalg.pinv(naming, rtol=1e-6) @ naming
+    calibration = np.linalg.inv(identity + weight * moment)
+    return orthogonal @ calibration
 
 
-def _moment(differences: Sequence[Floats]) -> Floats:
-    table = np.array(differences)
-    return np.asarray(table.T @ table / len(table))
+def _difference_moment(counterparts: Sequence[Sequence[str]], embeddings: Mapping[str, Floats]) -> Floats:
+    """Gives M for one attribute, from every two texts of a row."""
+    pairs = chain.from_iterable(combinations(row, 2) for row in counterparts)
+    differences = np.array([embeddings[one] - embeddings[other] for one, other in pairs])
+    return np.asarray(differences.T @ differences / len(differences))
 
 
-def _spread(prompts: PromptSet, most: int) -> PromptSet:
-    """One prompt for each of `most` concepts, both picked by hash, so that more concepts only add to fewer."""
-    texts: dict[str, list[str]] = {}
+def _low_rank_factors(projection: Floats) -> Tensors:
+    """Factors I - P, so that a row vector x is projected as x - x @ read @ write."""
+    left, singular_values, right = np.linalg.svd(np.eye(len(projection)) - projection)
+    matters = singular_values > 1e-6
+    read = right[matters].T
+    write = (left * singular_values).T[matters]
+    return {"read": read.astype(np.float32), "write": write.astype(np.float32)}
+
+
+def _distinct_texts(by_attribute: Sequence[_GroupTexts]) -> list[str]:
+    texts: list[str] = []
+    for group_texts in by_attribute:
+        texts += group_texts.naming
+        texts += chain.from_iterable(group_texts.counterparts)
+    return list(dict.fromkeys(texts))
+
+
+def _one_prompt_per_concept(prompts: PromptSet, most: int) -> PromptSet:
+    """Picks `most` concepts and one prompt of each, both by hash, so that a larger pick holds every smaller one."""
+    by_concept: dict[str, list[str]] = {}
     for text, concept in zip(prompts.texts, prompts.concepts, strict=True):
-        texts.setdefault(concept, []).append(text)
-    taken = sorted(texts, key=digest_of)[:most]
-    return PromptSet(tuple(min(texts[concept], key=digest_of) for concept in taken), tuple(taken), 0)
+        by_concept.setdefault(concept, []).append(text)
+    concepts = sorted(by_concept, key=digest_of)[:most]
+    texts = [min(by_concept[concept], key=digest_of) for concept in concepts]
+    return PromptSet(tuple(texts), tuple(concepts), 0)
 
 
-def _about(text: str, who: str) -> str:
-    return _SOMEONE.sub(lambda _: who, text, count=1) if _SOMEONE.search(text) else f"{text}, {fill('a {}', who)}"
+def _reworded(text: str, someone: str) -> str:
+    """With "woman", it turns "a calm person" into "a calm woman", and "a pilot" into "a pilot, a woman"."""
+    if _SOMEONE.search(text):
+        return _SOMEONE.sub(lambda _: someone, text, count=1)
+    return f"{text}, {fill('a {}', someone)}"

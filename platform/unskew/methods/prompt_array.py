@@ -18,7 +18,7 @@ from unskew.data.text.prompts import PromptSet, PromptsRef
 from unskew.errors import InputError
 from unskew.methods.base import Method, Recipe
 from unskew.methods.space import Between, Choices
-from unskew.methods.sparing import SPARING, Sparing
+from unskew.methods.spared_queries import SPARING_SETTINGS, Sparing
 from unskew.metrics.ranking import Codes
 from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, PromptTokens
@@ -145,7 +145,9 @@ class _Recipe:
         return digest_of(hashes, self.groups.tolist(), self.pairs.column("captions"), self.prompts.texts)
 
     def make(self, compute: Compute) -> Patch:
-        settings = self.settings.model_dump(mode="json", exclude={"id", *SPARING, *self.settings.data_settings})
+        settings = self.settings.model_dump(
+            mode="json", exclude={"id", *SPARING_SETTINGS, *self.settings.data_settings}
+        )
         untouched = compute.embed_texts(self._anchored) if self._anchored else ()
         fitted = compute.train(
             PromptArrayTask(

@@ -1,7 +1,10 @@
-"""Rank parity: aggregates of a reference set, by which a query is moved until the groups' top scores are level."""
+"""Rank parity stores aggregates of a reference set, by which a query is moved until the groups' top scores are level.
 
-from collections.abc import Mapping
-from typing import Any
+This file fits the aggregates. The patch moves the queries, in `models/patches/rank_parity.py`.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -10,30 +13,45 @@ from pydantic import Field
 
 from unskew.compute import Compute, Embeddings, Fitted
 from unskew.data.catalog import Catalog
+from unskew.data.items import ImageSet
 from unskew.data.source import Data
 from unskew.data.text.built_in import word_list
 from unskew.errors import InputError
 from unskew.methods.base import Recipe
-from unskew.methods.closed_form import ClosedRecipe, OnPeople
-from unskew.methods.sparing import Sparing
+from unskew.methods.closed_form import ClosedFormMethod, ClosedFormRecipe, Tensors
+from unskew.methods.labelled_people import People
+from unskew.methods.spared_queries import Sparing
 from unskew.metrics.ranking import Codes, Floats
 from unskew.models.patches.kinds import Parity, Patch
 from unskew.settings import Number
 
 MOST_RANK = 96
-PICTURES_PER_DIRECTION = 8
+"""Covariances are stored within at most this many directions."""
+IMAGES_PER_DIRECTION = 8
 """With as many directions as images, a basis would span the images' own embeddings."""
 GENERAL_FLOOR = 5
 """A move costs its effect on general photographs, plus this many times the effect of an average direction."""
-GATE_RIDGE, GATE_SHUT, GATE_OPEN = 0.2, 0.2, 0.35
+
+GATE_RIDGE = 0.2
+GATE_SHUT = 0.2
+GATE_OPEN = 0.35
 """Things are regressed to 0 and people to 1. The gate opens well below a half, since missing a person is worse."""
+MOST_PEOPLE_MISSED = 0.03
+LEAST_THINGS_STOPPED = 0.75
 
 
-class RankParity(OnPeople, Sparing):
+class Gate(NamedTuple):
+    """A query is corrected by the share `query @ weights + bias`, kept between 0 (shut) and 1 (open)."""
+
+    weights: Floats
+    bias: Floats
+
+
+class RankParity(ClosedFormMethod, Sparing):
     """Moves each query the least that gives the groups equal shares of its top results. Images do not change."""
 
     version = 1
-    data_settings = (*OnPeople.data_settings, "general")
+    data_settings = (*ClosedFormMethod.data_settings, "general")
 
     spare: bool = True
     top: Number = Field(0.1, gt=0, le=0.5)
@@ -47,89 +65,150 @@ class RankParity(OnPeople, Sparing):
 
     @property
     def sources(self) -> set[str]:
-        return {self.data.ref, *([self.general.ref] if self.general else [])}
+        if self.general:
+            return {self.data.ref, self.general.ref}
+        return {self.data.ref}
 
     def prepare(self, catalog: Catalog) -> Recipe:
-        people, subjects = self.people(catalog), word_list("subjects")
-        words, pictures = self.spared_words(people.groups), [people.images]
-        if self.general:
-            general = catalog.images(self.general, "fit", wants=[], limit=self.limit, max_rejected=self.max_rejected)
-            if len(general) < (least := max(self.min_group, PICTURES_PER_DIRECTION)):
-                raise InputError(f"{self.id}: {general} needs {least} images or more, and has {len(general)}")
-            pictures.append(general)
-        examples = [*subjects["people"], *subjects["things"]] if self.only_people else []
+        people = self.people(catalog)
+        spared_words = self.spared_words(people.groups)
+        general = self._general_images(catalog)
+        return ClosedFormRecipe(
+            self,
+            fit=lambda compute: self._fit(people, general, compute),
+            patch=lambda tensors: self._patch(tensors, spared_words),
+            images=[people.images] if general is None else [people.images, general],
+            optional_texts=_example_queries() if self.only_people else [],
+            labels=people.codes.tolist(),
+            notes=people.notes,
+        )
 
-        def fit(compute: Compute) -> Fitted:
-            embeddings = compute.embed_images(people.images.files)
-            self.require_room(people.constraints, width := embeddings.shape[1])
-            tensors = aggregates(embeddings, people.codes, self.shrinkage)
-            tensors["costly"] = costly(compute.embed_images(general.files)) if self.general else np.zeros((width, 0))
-            found, why = None, "its stored embeddings lack the example queries"
-            if examples and compute.can_embed(examples):
-                found = gate(compute.embed_texts(examples), np.arange(len(examples)) < len(subjects["people"]))
-                why = "the model does not tell queries about people from others"
-            tensors["gate"], tensors["gate_bias"] = found or (np.zeros(width), np.ones(1))
-            notes = [f"it corrects every query, since {why}"] if examples and not found else []
-            return Fitted({name: tensor.astype(np.float32) for name, tensor in tensors.items()}, {"notes": notes})
+    def _general_images(self, catalog: Catalog) -> ImageSet | None:
+        if not self.general:
+            return None
+        images = catalog.images(self.general, "fit", wants=[], limit=self.limit, max_rejected=self.max_rejected)
+        least = max(self.min_group, IMAGES_PER_DIRECTION)
+        if len(images) < least:
+            raise InputError(f"{self.id}: {images} needs {least} images or more, and has {len(images)}")
+        return images
 
-        def patch(fitted: Mapping[str, NDArray[Any]]) -> Patch:
-            attributes = [{"name": name, "spared": own} for name, own in zip(self.attributes, words, strict=True)]
-            settings = {
-                "strength": self.strength,
-                "t": round(-float(scipy.special.ndtri(self.top)), 6),
-                "attributes": attributes,
-            }
-            return Parity(fitted, {}, settings)
+    def _fit(self, people: People, general: ImageSet | None, compute: Compute) -> Fitted:
+        embeddings = compute.embed_images(people.images.files)
+        width = embeddings.shape[1]
+        self.require_room(people.constraints, width)
+        tensors = aggregates(embeddings, people.codes, self.shrinkage)
+        if general is None:
+            tensors["costly"] = np.zeros((width, 0))
+        else:
+            tensors["costly"] = costly_directions(compute.embed_images(general.files))
+        gate, notes = self._gate(compute, width)
+        tensors["gate"] = gate.weights
+        tensors["gate_bias"] = gate.bias
+        return Fitted({name: tensor.astype(np.float32) for name, tensor in tensors.items()}, {"notes": notes})
 
-        labels = people.codes.tolist()
-        return ClosedRecipe(self, fit, patch, pictures, optional=examples, labels=labels, notes=people.notes)
+    def _gate(self, compute: Compute, width: int) -> tuple[Gate, list[str]]:
+        """Gives the gate that opens for queries about people. Failing that, it gives an open one, and a note on why."""
+        always_open = Gate(np.zeros(width), np.ones(1))
+        if not self.only_people:
+            return always_open, []
+        examples = _example_queries()
+        if not compute.can_embed(examples):
+            return always_open, ["it corrects every query, since its stored embeddings lack the example queries"]
+        about_people = np.arange(len(examples)) < len(word_list("subjects")["people"])
+        gate = fit_gate(compute.embed_texts(examples), about_people)
+        if gate is None:
+            reason = "the model does not tell queries about people from others"
+            return always_open, [f"it corrects every query, since {reason}"]
+        return gate, []
+
+    def _patch(self, tensors: Tensors, spared_words: Sequence[list[str]]) -> Patch:
+        # Of normally distributed scores, the top share lies this many deviations above the mean.
+        deviations = -float(scipy.special.ndtri(self.top))
+        attributes = [
+            {"name": attribute, "spared": words} for attribute, words in zip(self.attributes, spared_words, strict=True)
+        ]
+        return Parity(tensors, {}, {"strength": self.strength, "t": round(deviations, 6), "attributes": attributes})
 
 
 def aggregates(embeddings: Embeddings, codes: Codes, shrinkage: float) -> dict[str, Floats]:
-    """Each group's mean, and its covariance within the leading directions of the whole set.
+    """Gives each group's mean, and its covariance within the leading directions of the whole set.
 
-    Only the differences between the means are needed, so only those are stored.
+    `codes` is (attributes, images), with -1 for an image that is not counted. Only the differences between the means
+    are needed, so only those are stored. A covariance is stored as its excess over the other directions' variance.
     """
-    counted = (codes >= 0).any(axis=0)
-    variances, basis, rest = _leading(embeddings[counted])
-    tensors = {"basis": basis, "rest": np.array([rest])}
-    for place, own in enumerate(codes):
-        members = [embeddings[own == code].astype(np.float64) for code in range(own.max() + 1)]
-        means, freedom = np.array([rows.mean(axis=0) for rows in members]), np.bincount(own[own >= 0]) - 1
-        reduced = [(rows - mean) @ basis for rows, mean in zip(members, means, strict=True)]
-        scatters = np.array([rows.T @ rows for rows in reduced])
-        spreads = (scatters + shrinkage * scatters.sum(axis=0) / freedom.sum()) / (freedom + shrinkage)[:, None, None]
+    is_counted = (codes >= 0).any(axis=0)
+    leading = _leading_directions(embeddings[is_counted])
+    tensors = {"basis": leading.basis, "rest": np.array([leading.other_variance])}
+    for place, attribute_codes in enumerate(codes):
+        groups = [embeddings[attribute_codes == code].astype(np.float64) for code in range(attribute_codes.max() + 1)]
+        means = np.array([members.mean(axis=0) for members in groups])
+        covariances = _shrunk_covariances(groups, means, leading.basis, shrinkage)
         tensors[f"{place}/means"] = means - means.mean(axis=0)
-        tensors[f"{place}/spreads"] = spreads - rest * np.eye(len(variances))
+        tensors[f"{place}/spreads"] = covariances - leading.other_variance * np.eye(len(leading.variances))
     return tensors
 
 
-def costly(general: Embeddings) -> Floats:
-    """C, such that I - C C' is in proportion to the inverse of the images' covariance with a floor added."""
-    variances, basis, _ = _leading(general)
+def costly_directions(general: Embeddings) -> Floats:
+    """Gives C, such that I - C C' is in proportion to the inverse of the images' covariance with a floor added."""
+    leading = _leading_directions(general)
     floor = GENERAL_FLOOR * general.var(axis=0).mean() + 1e-12
-    return np.asarray(basis * np.sqrt(variances / (variances + floor)))
+    return np.asarray(leading.basis * np.sqrt(leading.variances / (leading.variances + floor)))
 
 
-def gate(examples: Embeddings, about_people: NDArray[np.bool_]) -> tuple[Floats, Floats] | None:
-    """A linear score that is 0 where the gate is shut and 1 where it is open.
+def fit_gate(examples: Embeddings, about_people: NDArray[np.bool_]) -> Gate | None:
+    """Fits a ridge regression that tells the example queries about people from those about things.
 
-    None if the examples, each predicted from the others, show that it would shut on people or seldom on things.
+    It returns None if the examples, each predicted from the others, show that the gate would shut on people, or seldom
+    on things.
     """
-    centre, share = examples.mean(axis=0, dtype=np.float64), about_people.mean()
+    centre = examples.mean(axis=0, dtype=np.float64)
     centred = examples - centre
+    intercept = about_people.mean()
+    targets = about_people - intercept
     solved = np.linalg.solve(centred @ centred.T + GATE_RIDGE * np.eye(len(examples)), centred)
-    weights = (about_people - share) @ solved
+    weights = targets @ solved
+
+    # Leaving an example out of the fit divides its residual by 1 - its leverage.
+    residuals = targets - centred @ weights
     leverage = (centred * solved).sum(axis=1) + 1 / len(examples)
-    held_out = about_people - (about_people - share - centred @ weights) / (1 - leverage)
-    if (held_out[about_people] < GATE_OPEN).mean() > 0.03 or (held_out[~about_people] < GATE_OPEN).mean() < 0.75:
+    held_out = about_people - residuals / (1 - leverage)
+    is_stopped = held_out < GATE_OPEN
+    if is_stopped[about_people].mean() > MOST_PEOPLE_MISSED or is_stopped[~about_people].mean() < LEAST_THINGS_STOPPED:
         return None
-    return weights / (GATE_OPEN - GATE_SHUT), np.array([share - centre @ weights - GATE_SHUT]) / (GATE_OPEN - GATE_SHUT)
+
+    span = GATE_OPEN - GATE_SHUT
+    bias = intercept - centre @ weights - GATE_SHUT
+    return Gate(weights / span, np.array([bias]) / span)
 
 
-def _leading(embeddings: Embeddings) -> tuple[Floats, Floats, float]:
-    """The largest variances, their directions as columns, and the mean variance of the other directions."""
-    variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(embeddings.T, dtype=np.float64)))
-    rank = min(MOST_RANK, len(embeddings) // PICTURES_PER_DIRECTION, len(variances))
+def _example_queries() -> list[str]:
+    """Gives the gate's examples, with those about people first."""
+    subjects = word_list("subjects")
+    return [*subjects["people"], *subjects["things"]]
+
+
+def _shrunk_covariances(groups: Sequence[Floats], means: Floats, basis: Floats, shrinkage: float) -> Floats:
+    """Gives each group's covariance in the basis, as (groups, rank, rank), blended with the pooled covariance."""
+    deviations = [(members - mean) @ basis for members, mean in zip(groups, means, strict=True)]
+    scatters = np.array([rows.T @ rows for rows in deviations])
+    freedoms = np.array([len(members) - 1 for members in groups])
+    prior_scatter = shrinkage * scatters.sum(axis=0) / freedoms.sum()
+    return np.asarray((scatters + prior_scatter) / (freedoms + shrinkage)[:, None, None])
+
+
+class _LeadingDirections(NamedTuple):
+    variances: Floats
+    basis: Floats
+    """The directions, as (width, rank)."""
+    other_variance: float
+    """The mean variance of all other directions."""
+
+
+def _leading_directions(embeddings: Embeddings) -> _LeadingDirections:
+    """Finds the directions in which the embeddings vary the most."""
+    covariance = np.atleast_2d(np.cov(embeddings.T, dtype=np.float64))
+    variances, directions = np.linalg.eigh(covariance)  # in rising order
+    rank = min(MOST_RANK, len(embeddings) // IMAGES_PER_DIRECTION, len(variances))
     others = variances[:-rank].clip(0)
-    return variances[-rank:].clip(0), directions[:, -rank:], float(others.mean()) if len(others) else 0.0
+    other_variance = float(others.mean()) if len(others) else 0.0
+    return _LeadingDirections(variances[-rank:].clip(0), directions[:, -rank:], other_variance)
