@@ -20,7 +20,7 @@ from helpers import assert_same_figures, benchmarks, data_of, interrupted_at, pr
 from processes import addresses_of, assert_loopback, titled
 from unskew.background import every
 from unskew.data.catalog import Catalog
-from unskew.engine.runners.ray.private import private_ray
+from unskew.engine.runners.ray.temporary import temporary_ray
 from unskew.models.patches.kinds import read_patch
 from world import write_run, write_visogender
 
@@ -29,7 +29,7 @@ LOCAL = {"resources": {"runner": "local"}}
 
 @pytest.fixture(scope="module", autouse=True)
 def shared_ray():
-    with private_ray(cpus=2, gpus=2):
+    with temporary_ray(cpus=2, gpus=2):
         yield
 
 

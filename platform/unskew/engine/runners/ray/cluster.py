@@ -13,11 +13,11 @@ from pathlib import Path
 from unskew.background import every
 from unskew.engine.meter import Meter
 from unskew.engine.resources import Node, Pool, autoscaled
-from unskew.engine.runners.ray.private import private_ray, ray_environment
-from unskew.errors import InputError, JobError, StorageError, first_line
+from unskew.engine.runners.ray.temporary import ray_environment, temporary_ray
+from unskew.errors import InputError, JobError, first_line
 from unskew.progress import Progress
 from unskew.storage.home import Home
-from unskew.storage.paths import Place, is_outage
+from unskew.storage.paths import Place
 
 _ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -25,14 +25,13 @@ _ENVIRONMENT = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # or an interrupted sweep would return as if it had finished
 }
-WAIT_SECONDS, WATCH_SECONDS = 900, 2
-
-
-class LostWorkerError(JobError):
-    """A process or a node died under some work, which may well succeed elsewhere."""
+WAIT_SECONDS = 900
+"""How long a job waits for a cluster to have room, unless UNSKEW_WAIT_SECONDS is set."""
+WATCH_SECONDS = 2
 
 
 def joined() -> bool:
+    """Whether RAY_ADDRESS names a cluster, which a job joins in the place of starting Ray."""
     return os.environ.get("RAY_ADDRESS", "local") not in ("", "local")
 
 
@@ -42,25 +41,31 @@ def is_running() -> bool:
 
 
 class Cluster:
-    """Closing it shuts down what it started. A Ray that the caller had already started is left as it is."""
+    """One job's connection to Ray.
+
+    Closing it shuts down what it started. A Ray that the caller had already started is left as it is.
+    """
 
     def __init__(
         self, home: Home, log: Place, progress: Progress, meter: Meter, paths: Callable[[], list[str]]
     ) -> None:
-        """`paths` gives those that workers will read, beyond the home."""
+        """`paths` gives the paths outside the home that workers will read."""
         self.progress = progress
         self.scratch: Path | None = None
-        """For temporary files, if Ray is the job's own. It is removed even if the job is killed."""
-        self._home, self._log, self._meter, self._paths = home, log, meter, paths
+        """A folder for temporary files, if the job started Ray. It is removed even if the job is killed."""
+        self._home = home
+        self._log = log
+        self._meter = meter
+        self._paths = paths
         self._exit = ExitStack()
         self._nodes: list[Node] | None = None
-        self._proved = False
+        self._nodes_checked = False
 
     def close(self) -> None:
         self._exit.close()
 
     def start(self) -> list[Node]:
-        """The nodes that there are, or that an autoscaler can bring up."""
+        """Connects on the first call. Returns the nodes that are up, or those that an autoscaler can bring up."""
         if self._nodes is None:
             log = self._exit.enter_context(_local_log(self._log))
             self._exit.enter_context(self.progress.others_to(log))
@@ -68,70 +73,90 @@ class Cluster:
             if not is_running():
                 self._connect()
             self._exit.enter_context(self._meter.published(self._log.parent.name))
-            self._nodes = (joined() and autoscaled()) or _alive()
+            autoscaled_nodes = autoscaled() if joined() else None
+            self._nodes = autoscaled_nodes or _live_nodes()
         return self._nodes
 
     def _connect(self) -> None:
         self.progress.say(f"{'Joining' if joined() else 'Starting'} Ray; its log is {self._log}")
-        on_stop = signal.getsignal(signal.SIGTERM)
+        previous_handler = signal.getsignal(signal.SIGTERM)
         if joined():
             self._exit.enter_context(_joining())
         else:
-            self.scratch = self._exit.enter_context(private_ray())
-        if threading.current_thread() is threading.main_thread():  # Ray's own handler would abort the process
-            signal.signal(signal.SIGTERM, on_stop)
+            self.scratch = self._exit.enter_context(temporary_ray())
+        if _is_main_thread():  # Ray's handler would abort the process
+            signal.signal(signal.SIGTERM, previous_handler)
 
     @contextmanager
     def using(self, pool: Pool, least: int) -> Iterator[None]:
-        """Around work that can go on with `least` of the pool's workers. The first use proves the nodes.
+        """Surrounds work that can go on with `least` of the pool's workers.
 
-        Ray waits for ever for a node that does not come, so this gives up in its place.
+        On a joined cluster, the first use checks that every node reaches the job's files.
         """
-        if not joined() or threading.current_thread() is not threading.main_thread():
+        if not joined() or not _is_main_thread():
             yield
             return
-        patience, enough, starved = _patience(), time.monotonic(), False
+        with _giving_up_without_room(pool, least):
+            if not self._nodes_checked:
+                from unskew.engine.runners.ray.preflight import await_worker, prove
 
-        def watch() -> None:
-            nonlocal enough, starved
-            if pool.room(_alive()) >= least:
-                enough = time.monotonic()
-            elif time.monotonic() - enough > patience and not starved:
-                starved = True
-                os.kill(os.getpid(), signal.SIGUSR2)
+                await_worker(bool(pool.gpus))
+                prove(self._home, self._paths())
+                self._nodes_checked = True
+            yield
 
-        handler = signal.signal(signal.SIGUSR2, signal.default_int_handler)
-        try:
-            with every(WATCH_SECONDS, watch):
-                if not self._proved:
-                    from unskew.engine.runners.ray.preflight import await_worker, prove
 
-                    await_worker(bool(pool.gpus))
-                    prove(self._home, self._paths())
-                    self._proved = True
-                yield
-        except KeyboardInterrupt:
-            if not starved:
-                raise
-            raise JobError(
-                f"for {patience:g} s the cluster has had no room for {least} x ({pool.cpus} CPU, {pool.gpus:g} GPU); "
-                "add nodes or raise UNSKEW_WAIT_SECONDS, and run the job again"
-            ) from None
-        finally:
-            signal.signal(signal.SIGUSR2, handler)
+@contextmanager
+def _giving_up_without_room(pool: Pool, least: int) -> Iterator[None]:
+    """Interrupts the block with a JobError once the cluster has long had no room for `least` workers.
+
+    Ray itself would wait for ever for a node that does not come.
+    """
+    patience = _patience()
+    last_had_room = time.monotonic()
+    gave_up = False
+
+    def watch() -> None:
+        nonlocal last_had_room, gave_up
+        if pool.room(_live_nodes()) >= least:
+            last_had_room = time.monotonic()
+        elif time.monotonic() - last_had_room > patience and not gave_up:
+            gave_up = True
+            os.kill(os.getpid(), signal.SIGUSR2)
+
+    previous_handler = signal.signal(signal.SIGUSR2, signal.default_int_handler)
+    try:
+        with every(WATCH_SECONDS, watch):
+            yield
+    except KeyboardInterrupt:
+        if not gave_up:
+            raise
+        raise JobError(
+            f"for {patience:g} s the cluster has had no room for {least} x ({pool.cpus} CPU, {pool.gpus:g} GPU); "
+            "add nodes or raise UNSKEW_WAIT_SECONDS, and run the job again"
+        ) from None
+    finally:
+        signal.signal(signal.SIGUSR2, previous_handler)
 
 
 def release(mark: int) -> None:
-    """Frees what the training of a trial that has died still holds.
+    """Frees the training workers' reservations that a dead trial still holds. `mark` is its `Pool.mark`.
 
-    Ray keeps it until the job ends, unless its own cleaner finds it, and that needs a dashboard.
+    Ray keeps them until the job ends, unless Ray's cleaner finds them, and that needs a dashboard.
     """
     import ray
     from ray.util.placement_group import PlacementGroup
 
-    for name, group in ray.util.placement_group_table().items():
-        if group["state"] != "REMOVED" and any(own.get("memory") == mark for own in group["bundles"].values()):
-            ray.util.remove_placement_group(PlacementGroup(ray.PlacementGroupID.from_hex(name)))
+    for group_id, group in ray.util.placement_group_table().items():
+        if group["state"] == "REMOVED":
+            continue
+        if any(bundle.get("memory") == mark for bundle in group["bundles"].values()):
+            ray.util.remove_placement_group(PlacementGroup(ray.PlacementGroupID.from_hex(group_id)))
+
+
+def _is_main_thread() -> bool:
+    """Only the main thread may set signal handlers."""
+    return threading.current_thread() is threading.main_thread()
 
 
 def _patience() -> float:
@@ -141,7 +166,7 @@ def _patience() -> float:
         raise InputError("UNSKEW_WAIT_SECONDS should be a number") from None
 
 
-def _alive() -> list[Node]:
+def _live_nodes() -> list[Node]:
     import ray
 
     resources = [node["Resources"] for node in ray.nodes() if node["Alive"]]
@@ -150,7 +175,7 @@ def _alive() -> list[Node]:
 
 @contextmanager
 def _local_log(log: Place) -> Iterator[Path]:
-    """One on S3 is written when the job ends, however it ends."""
+    """Yields a local file for the log. A log on S3 is uploaded when the job ends, however it ends."""
     if not log.is_remote:
         yield log.local
         return
@@ -177,21 +202,3 @@ def _joining() -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
-
-
-def explained(error: BaseException, doing: str) -> Exception:
-    """Our own error from inside Ray's wrappers, or else the innermost one in a line."""
-    from ray import exceptions
-
-    seen, lost = error, (exceptions.RayActorError, exceptions.ObjectLostError, exceptions.NodeDiedError)
-    while True:
-        failures = list(getattr(seen, "worker_failures", {}).values())
-        inner = getattr(seen, "cause", None) or getattr(seen, "_base_exc", None) or next(iter(failures), None)
-        if inner is None and type(seen) in (InputError, JobError, StorageError):
-            return StorageError(str(seen)) if type(seen) is StorageError else JobError(str(seen))
-        if isinstance(seen, (*lost, exceptions.OutOfMemoryError)):
-            return LostWorkerError(f"{doing} failed: its workers keep dying, perhaps for lack of memory; see ray.log")
-        if (inner := inner or seen.__cause__) is None:
-            kind = StorageError if is_outage(seen) else JobError
-            return kind(f"{doing} failed: {type(seen).__name__}: {first_line(seen)}")
-        seen = inner

@@ -11,7 +11,8 @@ from unskew.engine.backlog import Backlog
 from unskew.engine.blocks import MOST_BLOCKS, blocks_of
 from unskew.engine.resources import Pool
 from unskew.engine.runners.base import OnRows
-from unskew.engine.runners.ray.cluster import LostWorkerError, explained, joined
+from unskew.engine.runners.ray.cluster import joined
+from unskew.engine.runners.ray.failures import LostWorkerError, as_job_error
 from unskew.engine.worker import EncoderWorker, Shard, Stream
 
 FRUITLESS_TRIES = 3
@@ -25,6 +26,8 @@ _KEEP_FREED_MEMORY = {
 
 
 class _Actor(EncoderWorker):
+    """Encodes one block in each call, and adds its name to the rows as `node/process/device`."""
+
     def __call__(self, blocks: pa.Table) -> pa.Table:
         rows = self.encode_block([Shard(**shard) for shard in blocks["shards"][0].as_py()])
         device = ",".join(f"gpu:{number}" for number in ray.get_gpu_ids()) or "cpu"
@@ -33,14 +36,15 @@ class _Actor(EncoderWorker):
 
 
 def encode_on_ray(backlogs: Sequence[Backlog], pool: Pool, on_rows: OnRows, say: Callable[[str], None]) -> None:
-    """Only paths and embeddings travel, so memory does not grow with the data.
+    """Encodes the backlogs on a pool of actors.
 
-    After a lost worker, the pool starts again on what the backlogs still hold.
+    Only paths and embeddings travel, so memory does not grow with the data. After a lost worker, the pool starts again
+    on what the backlogs still hold.
     """
     fruitless = 0
     while any(backlog.items for backlog in backlogs):
         try:
-            for rows in _encoded(backlogs, pool):
+            for rows in _encoded_rows(backlogs, pool):
                 fruitless = 0
                 for encoder in rows["encoder"].unique().to_pylist():
                     on_rows(rows.filter(rows["encoder"].to_numpy() == encoder), encoder)
@@ -52,19 +56,23 @@ def encode_on_ray(backlogs: Sequence[Backlog], pool: Pool, on_rows: OnRows, say:
             say("An encoder was lost; going on with what is left")
 
 
-def _encoded(backlogs: Sequence[Backlog], pool: Pool) -> Iterator[pa.Table]:
+def _encoded_rows(backlogs: Sequence[Backlog], pool: Pool) -> Iterator[pa.Table]:
     streams = [backlog.stream for backlog in backlogs]
     blocks = blocks_of(streams, [backlog.items for backlog in backlogs], pool)
-    for start in range(0, len(blocks), 2 * MOST_BLOCKS):
-        yield from _wave(blocks[start : start + 2 * MOST_BLOCKS], streams, pool)
+    wave_size = 2 * MOST_BLOCKS
+    for start in range(0, len(blocks), wave_size):
+        yield from _encode_wave(blocks[start : start + wave_size], streams, pool)
 
 
-def _wave(blocks: list[list[Shard]], streams: Sequence[Stream], pool: Pool) -> Iterator[pa.Table]:
-    """Ray would restart a dead actor, and keep its blocks waiting for a node that may never return. Here it fails."""
-    source = ray.data.from_arrow([pa.table({"shards": [[shard._asdict() for shard in block]]}) for block in blocks])
+def _encode_wave(blocks: list[list[Shard]], streams: Sequence[Stream], pool: Pool) -> Iterator[pa.Table]:
+    """Runs these blocks as one Ray data set, which fails if an actor dies.
+
+    By default Ray would restart the actor, and keep its blocks waiting for a node that may never return.
+    """
+    source = ray.data.from_arrow([_as_table(block) for block in blocks])
     context = source.context
     context.enable_progress_bars = False
-    context.raise_original_map_exception = True  # or an actor's own error would not reach the driver
+    context.raise_original_map_exception = True  # or an error raised in an actor would not reach the driver
     context.op_resource_reservation_enabled = False  # or actors that wait for a node would slow the others
     # The first actor to start would take a small job's every block. But on a cluster, the last may be long in coming.
     context.wait_for_min_actors_s = 0 if joined() else 600
@@ -83,4 +91,10 @@ def _wave(blocks: list[list[Shard]], streams: Sequence[Stream], pool: Pool) -> I
     try:
         yield from encoded.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
     except Exception as error:
-        raise explained(error, "encoding") from error
+        raise as_job_error(error, "encoding") from error
+
+
+def _as_table(block: list[Shard]) -> pa.Table:
+    """The table has a single row, so that one actor gets the whole block in one call."""
+    shards = [shard._asdict() for shard in block]
+    return pa.table({"shards": [shards]})

@@ -1,4 +1,4 @@
-"""A script that cleans up after a job's own Ray, even if the job is killed: janitor.py FOLDER [LINK].
+"""A script that cleans up after a job's temporary Ray, even if the job is killed: janitor.py FOLDER [LINK].
 
 It waits for a line or for the end of its input, which comes when the job's process dies.
 """
@@ -16,22 +16,23 @@ EXIT_SECONDS = 5
 
 
 def clean_up(folder: Path, links: list[Path]) -> None:
-    left: list[psutil.Process] = []
+    """Kills the processes of the Ray that uses this folder, and then removes the folder and the links to it."""
+    survivors: list[psutil.Process] = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             if _is_of_this_ray(process, folder, links):
-                left += [process, *process.children(recursive=True)]
-    for process in left:
+                survivors += [process, *process.children(recursive=True)]
+    for process in survivors:
         with suppress(psutil.Error):
             process.kill()
-    psutil.wait_procs(left, EXIT_SECONDS)
+    psutil.wait_procs(survivors, EXIT_SECONDS)
     shutil.rmtree(folder, ignore_errors=True)
     for link in links:
         link.unlink(missing_ok=True)
 
 
 def _is_of_this_ray(process: psutil.Process, folder: Path, links: list[Path]) -> bool:
-    """Ray's servers name its folder in their arguments. A worker has replaced its own, but keeps its log there."""
+    """Ray's servers name its folder in their arguments. A worker rewrites its arguments, but keeps its log there."""
     arguments = " ".join(process.cmdline())
     if arguments.startswith("ray::"):
         return any(Path(file.path).is_relative_to(folder.resolve()) for file in process.open_files())

@@ -23,6 +23,8 @@ MOST_TRIAL_MEMORY = 4 * 2**30
 
 @dataclass(frozen=True)
 class RayRunner:
+    """Each step imports its part of Ray only after `cluster.start()`, which sets the variables that Ray reads then."""
+
     cluster: Cluster
     resources: Resources
 
@@ -51,9 +53,11 @@ class RayRunner:
         """Closed-form trials are quick, so by default they go in turn, and get the settings that they would locally."""
         in_turn = search.closed_form and not self.resources.concurrent_trials
         pool, at_once = plan_training(self.cluster.start(), self.resources, 1 if in_turn else search.count)
-        pool = replace(pool, trials=at_once, mark=1 + secrets.randbelow(2**24))  # other sweeps have other marks
-        reserves_memory = joined() and search.trains and not pool.gpus
-        memory = min(3 * search.model_bytes, MOST_TRIAL_MEMORY) if reserves_memory else 0
+        mark = 1 + secrets.randbelow(2**24)  # other sweeps on the cluster have other marks
+        pool = replace(pool, trials=at_once, mark=mark)
+        memory = 0
+        if joined() and search.trains and not pool.gpus:
+            memory = min(3 * search.model_bytes, MOST_TRIAL_MEMORY)
         from unskew.engine.runners.ray.search import search_on_ray
 
         def on_trial(trial: Trial) -> None:
@@ -61,7 +65,8 @@ class RayRunner:
             search.on_trial(trial)
 
         run_trial = _TrialOnRay(search.run_trial, pool, self.resources.fsdp)
-        with self.cluster.using(pool, pool.size if search.trains else 1):
+        least_workers = pool.size if search.trains else 1
+        with self.cluster.using(pool, least_workers):
             search_on_ray(replace(search, on_trial=on_trial), run_trial, at_once, memory, self.cluster.scratch)
 
     def close(self) -> None:
@@ -79,12 +84,12 @@ class _TrialOnRay:
     def __call__(self, proposal: "Proposal") -> Trial:
         pool = replace(self.pool, mark=self.pool.mark + proposal.number)
         release(pool.mark)  # an earlier try may have died
-        return self.run_trial(proposal, _Share(pool, self.fsdp))
+        return self.run_trial(proposal, _TrialShare(pool, self.fsdp))
 
 
 @dataclass(frozen=True)
-class _Share:
-    """One trial's workers. The trial's own process holds no GPU, so it encodes locally only on CPUs."""
+class _TrialShare:
+    """The runner that one trial gets. The trial's process holds no GPU, so it encodes by itself only on CPUs."""
 
     pool: Pool
     fsdp: bool

@@ -1,7 +1,7 @@
 """A sweep's trials on Ray Tune, proposed by the Optuna study.
 
 Ray's OptunaSearch is not used: it only warns when Optuna rejects a result, has lost its state on restore, and pickles
-its storage URL. This searcher has no state of its own to save.
+its storage URL. This searcher has no state to save.
 """
 
 import tempfile
@@ -16,23 +16,25 @@ from ray.tune.search import Searcher
 
 from unskew.engine.resources import SLIVER
 from unskew.engine.runners.base import Search
-from unskew.engine.runners.ray.cluster import LostWorkerError, explained
+from unskew.engine.runners.ray.failures import LostWorkerError, as_job_error
 from unskew.engine.study import Proposal
 from unskew.errors import JobError, StorageError
 from unskew.result import Trial
 
 DRIVER_MEMORY = 100 * 2**20
-"""A trial's driver reserves this and a sliver. If it held a CPU, the training that it waits for could have none."""
+"""A trial's driver reserves this and a sliver of a CPU. If it held a whole one, its training might get none."""
 RETRIES = 2
-"""Of a trial whose process or node died."""
+"""How often a trial runs again after its process or node died."""
 
 
 class _StudySearcher(Searcher):  # type: ignore[misc]
+    """Gives Tune the study's proposals, and gives the study each trial's record."""
+
     def __init__(self, search: Search) -> None:
         super().__init__()
         self._search = search
         self._running: dict[str, Proposal] = {}
-        self._dead = _dead_nodes()
+        self._dead_nodes_at_start = _dead_nodes()
         self.error: JobError | None = None
         """What stopped the search. The trials that it cut short are not on record, and so run again next time."""
 
@@ -40,29 +42,34 @@ class _StudySearcher(Searcher):  # type: ignore[misc]
         return {}
 
     def suggest(self, trial_id: str) -> Any:
-        with self._stopping():
+        with self._keeping_error():
             if not self.error:
-                proposal = self._running[trial_id] = self._search.study.ask()
+                proposal = self._search.study.ask()
+                self._running[trial_id] = proposal
                 self._search.on_start()
                 return {"proposal": proposal}
         return Searcher.FINISHED
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
-        proposal, result = self._running.pop(trial_id), result or {}
-        with self._stopping():
-            if "outage" in result:
-                raise StorageError(result["outage"])
-            if (error or "record" not in result) and _dead_nodes() > self._dead:
-                raise JobError(f"trial {proposal.number} was lost with its nodes, again and again; run the job again")
-            if error or "record" not in result:
-                record = proposal.failed("its process died, perhaps for lack of memory")
-            else:
-                record = Trial.model_validate_json(result["record"])
+        proposal = self._running.pop(trial_id)
+        with self._keeping_error():
+            record = self._record_of(proposal, result or {}, error)
             self._search.study.tell(record)
             self._search.on_trial(record)
 
+    def _record_of(self, proposal: Proposal, result: dict[str, Any], crashed: bool) -> Trial:
+        """Reads what `_trial` returned. An outage or a lost node is no fault of the trial, and stops the search."""
+        if "outage" in result:
+            raise StorageError(result["outage"])
+        if "record" in result and not crashed:
+            return Trial.model_validate_json(result["record"])
+        if _dead_nodes() > self._dead_nodes_at_start:
+            raise JobError(f"trial {proposal.number} was lost with its nodes, again and again; run the job again")
+        return proposal.failed("its process died, perhaps for lack of memory")
+
     @contextmanager
-    def _stopping(self) -> Iterator[None]:
+    def _keeping_error(self) -> Iterator[None]:
+        """Keeps the first JobError for the caller, so that Tune ends in order once the running trials finish."""
         try:
             yield
         except JobError as error:
@@ -93,14 +100,17 @@ def search_on_ray(
 
 
 def _trial(config: dict[str, Any], run_trial: Callable[[Proposal], Trial]) -> dict[str, str]:
+    """Runs on a Tune worker. It returns the `record` as JSON, or else reports an `outage` or a `lost` worker."""
+    proposal = config["proposal"]
     try:
-        record = run_trial(config["proposal"])
+        record = run_trial(proposal)
     except Exception as error:  # one bad trial stays on record, and the others go on
-        if isinstance(why := error if isinstance(error, JobError) else explained(error, "it"), StorageError):
-            return {"outage": str(why)}
-        if isinstance(why, LostWorkerError):
-            return {"lost": ""}  # no record, which the searcher takes for a death
-        record = config["proposal"].failed(str(why))
+        failure = error if isinstance(error, JobError) else as_job_error(error, "it")
+        if isinstance(failure, StorageError):
+            return {"outage": str(failure)}
+        if isinstance(failure, LostWorkerError):
+            return {"lost": ""}  # the searcher takes a result without a record for a death
+        record = proposal.failed(str(failure))
     return {"record": record.model_dump_json()}
 
 

@@ -5,9 +5,9 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
+from unskew.engine.runners.ray.internals import set_request_timeout
 from unskew.errors import JobError, first_line
 
 POLL_SECONDS, SILENCE_SECONDS = 1, 120
@@ -27,7 +27,7 @@ def submit(address: str, command: str, folder: Path, say: Callable[[str], None])
     try:
         os.environ["RAY_API_SERVER_ADDRESS"] = address  # or Ray would prefer RAY_ADDRESS to the one that it is given
         client = JobSubmissionClient(address)
-        client._do_request = partial(client._do_request, timeout=SILENCE_SECONDS)
+        set_request_timeout(client, SILENCE_SECONDS)
         name = client.submit_job(entrypoint=command, runtime_env={"working_dir": str(folder)})
     except failures as error:
         raise JobError(

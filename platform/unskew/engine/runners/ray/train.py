@@ -21,7 +21,7 @@ from unskew.background import every
 from unskew.compute import Fitted
 from unskew.engine.resources import Pool
 from unskew.engine.runners.base import OnStep
-from unskew.engine.runners.ray.cluster import explained
+from unskew.engine.runners.ray.failures import as_job_error
 from unskew.engine.training import Training
 from unskew.errors import InputError, JobError, StorageError
 from unskew.models.patches.kinds import read_tensors, write_tensors
@@ -33,7 +33,7 @@ _STEP = "step.txt"
 
 
 def train_on_ray(training: Training, pool: Pool, fsdp: bool, on_step: OnStep) -> Fitted:
-    """The checkpoint is the training's own, and not Ray Train's, so that the local runner can resume from it too."""
+    """`Training` writes the checkpoint, and Ray Train does not, so that the local runner can resume from it too."""
     trainer = DataParallelTrainer(
         _work,
         train_loop_config={"training": training, "fsdp": fsdp, "threads": max(1, pool.cpus)},
@@ -52,31 +52,31 @@ def train_on_ray(training: Training, pool: Pool, fsdp: bool, on_step: OnStep) ->
         with _interruptible(), _watching(training.folder / _STEP, on_step):
             problem = trainer.fit().return_value
     except Exception as error:
-        raise explained(error, "training") from error
+        raise as_job_error(error, "training") from error
     if problem:
         raise JobError(problem)
     return Fitted(*read_tensors(training.folder / _FITTED))
 
 
 def _work(config: dict[str, Any]) -> str | None:
-    """Runs on each worker. An error of our own would only happen again, so it is returned, and not retried."""
+    """Runs on each worker. An error that unskew raises would only happen again, so it is returned, and not retried."""
     import torch
 
     from unskew.engine.loop import TorchTeam
 
     training: Training = config["training"]
     context = ray.train.get_context()
-    team = TorchTeam(
-        context.get_world_rank(), context.get_world_size(), config["fsdp"] and context.get_world_size() > 1
-    )
+    size = context.get_world_size()
+    team = TorchTeam(context.get_world_rank(), size, sharded=config["fsdp"] and size > 1)
     torch.set_num_threads(config["threads"])
 
-    written, pause = 0.0, 1 if training.folder.is_remote else 0
+    last_written = 0.0
+    pause_seconds = 1 if training.folder.is_remote else 0
 
     def on_step(step: int) -> None:
-        nonlocal written
-        if team.rank == 0 and time.monotonic() - written >= pause:
-            written = time.monotonic()
+        nonlocal last_written
+        if team.rank == 0 and time.monotonic() - last_written >= pause_seconds:
+            last_written = time.monotonic()
             with atomic(training.folder / _STEP) as draft:
                 draft.write_text(str(step), encoding="utf-8")
 
@@ -96,7 +96,7 @@ def _work(config: dict[str, Any]) -> str | None:
 
 @contextmanager
 def _process_group(rank: int, size: int, folder: Place) -> Iterator[None]:
-    """Ray's own torch backend would listen on every interface."""
+    """Joins the workers in torch's default process group. Ray's torch backend would listen on every interface."""
     import torch
 
     if size == 1:
@@ -106,22 +106,31 @@ def _process_group(rank: int, size: int, folder: Place) -> Iterator[None]:
         loopback = "lo0" if os.uname().sysname == "Darwin" else "lo"
         os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
     backend = "nccl" if torch.cuda.is_available() else "gloo"
-    torch.distributed.init_process_group(backend, store=_meeting(rank, size, folder), rank=rank, world_size=size)
+    store = _rendezvous_store(rank, size, folder)
+    torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
     try:
         yield
     finally:
         torch.distributed.destroy_process_group()
 
 
-def _meeting(rank: int, size: int, folder: Place) -> Any:
-    """A file, if the workers share a disk: torch's TCP store asks DNS about addresses, even loopback's."""
-    stores: Any = import_module("torch.distributed")
+def _rendezvous_store(rank: int, size: int, folder: Place) -> Any:
+    """The store through which the workers find each other. Every worker must call this.
+
+    It is a file if they share a disk, because torch's TCP store asks DNS about addresses, even loopback's.
+    """
+    distributed: Any = import_module("torch.distributed")
     if not folder.is_remote:
-        return stores.FileStore(str(folder / f"meeting-{broadcast_from_rank_zero(uuid.uuid4().hex)}"), size)
-    host = ray.util.get_node_ip_address()
-    listener = None if rank else socket.create_server((host, 0), family=socket.getaddrinfo(host, 0)[0][0])
-    host, port = broadcast_from_rank_zero(listener and listener.getsockname()[:2])
-    return stores.TCPStore(host, port, size, not rank, master_listen_fd=listener.detach() if listener else None)
+        name = broadcast_from_rank_zero(uuid.uuid4().hex)
+        return distributed.FileStore(str(folder / f"meeting-{name}"), size)
+    if rank > 0:
+        host, port = broadcast_from_rank_zero(None)
+        return distributed.TCPStore(host, port, size, False, master_listen_fd=None)
+    address = ray.util.get_node_ip_address()
+    family, *_ = socket.getaddrinfo(address, 0)[0]
+    listener = socket.create_server((address, 0), family=family)
+    host, port = broadcast_from_rank_zero(listener.getsockname()[:2])
+    return distributed.TCPStore(host, port, size, True, master_listen_fd=listener.detach())
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A Ray of the job's own, on this machine. It listens on loopback behind a token, and leaves nothing behind."""
+"""A Ray that one job starts on this machine. It listens on loopback behind a token, and leaves nothing behind."""
 
 import os
 import secrets
@@ -9,14 +9,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from unskew.engine.runners.ray.internals import reread_environment
+
 LONGEST_FOLDER = 28
 """A socket's path may have 103 bytes on macOS and 107 on Linux, and Ray needs up to 75 of them below its folder."""
 _SET_BY_RAY = ("RAY_", "TUNE_", "PYTHONBREAKPOINT")
 
 
 @contextmanager
-def private_ray(cpus: int | None = None, gpus: int | None = None) -> Iterator[Path]:
-    """Yields a temporary folder, which goes when this Ray does."""
+def temporary_ray(cpus: int | None = None, gpus: int | None = None) -> Iterator[Path]:
+    """Runs Ray during the block. It yields a temporary folder, which is removed when Ray stops."""
     defaults = {
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this keeps it to loopback
@@ -25,16 +27,16 @@ def private_ray(cpus: int | None = None, gpus: int | None = None) -> Iterator[Pa
     }
     with ExitStack() as stack:
         folder = stack.enter_context(_cleaned_folder())
-        stack.callback(_reread_environment)
+        stack.callback(reread_environment)
         stack.enter_context(ray_environment(defaults))
         os.environ["RAY_TMPDIR"] = str(folder)
         import ray
 
-        _reread_environment()
+        reread_environment()
         stack.callback(ray.shutdown)
-        workers = {"env_vars": {"HOME": str(Path.home()), "TMPDIR": str(folder)}}
+        runtime_env = {"env_vars": {"HOME": str(Path.home()), "TMPDIR": str(folder)}}
         with _home_at(folder):
-            ray.init(address="local", num_cpus=cpus, num_gpus=gpus, include_dashboard=False, runtime_env=workers)
+            ray.init(address="local", num_cpus=cpus, num_gpus=gpus, include_dashboard=False, runtime_env=runtime_env)
         yield folder
 
 
@@ -46,19 +48,10 @@ def ray_environment(defaults: Mapping[str, str]) -> Iterator[None]:
     try:
         yield
     finally:
-        for name in [name for name in os.environ if name.startswith(_SET_BY_RAY) and name not in before]:
+        added = [name for name in os.environ if name.startswith(_SET_BY_RAY) and name not in before]
+        for name in added:
             del os.environ[name]
         os.environ.update(before)
-
-
-def _reread_environment() -> None:
-    """Ray reads these settings once for each process, and has no public way to read them again."""
-    if ray := sys.modules.get("ray"):
-        constants = ray._private.ray_constants
-        is_linux = sys.platform.startswith("linux")
-        constants.ENABLE_RAY_CLUSTER = constants.env_bool(constants.ENABLE_RAY_CLUSTERS_ENV_VAR, is_linux)
-        ray._raylet.Config.initialize("")
-        ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
 
 
 @contextmanager
@@ -75,7 +68,7 @@ def _home_at(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _cleaned_folder() -> Iterator[Path]:
-    """A folder in TMPDIR, or a short link to it. The janitor removes it, and ends what is left of Ray."""
+    """Yields a folder in TMPDIR, or a short link to it. janitor.py removes both, and ends what is left of Ray."""
     parent = Path(os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()).absolute()
     parent.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="unskew-", dir=parent))
@@ -83,7 +76,7 @@ def _cleaned_folder() -> Iterator[Path]:
     if len(bytes(folder)) > LONGEST_FOLDER:
         paths.append(Path("/tmp", f"unskew-{secrets.token_hex(6)}"))
     command: list[str | Path] = [sys.executable, "-P", Path(__file__).with_name("janitor.py"), *paths]
-    # In a session of its own, it gets none of the signals that go to the job's process group.
+    # In a separate session, the janitor gets none of the signals that go to the job's process group.
     janitor = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True)
     try:
         for link in paths[1:]:
