@@ -12,12 +12,12 @@ from unskew.version import VERSION
 if TYPE_CHECKING:
     from unskew import metrics
     from unskew.jobs.api import load, run
-    from unskew.result import Result
+    from unskew.result_file import Result
 
 __all__ = ["InputError", "JobError", "Result", "load", "metrics", "run"]
 __version__ = VERSION
 
-_HOMES = {"load": "unskew.jobs.api", "run": "unskew.jobs.api", "Result": "unskew.result"}
+_HOMES = {"load": "unskew.jobs.api", "run": "unskew.jobs.api", "Result": "unskew.result_file"}
 
 
 def __getattr__(name: str) -> Any:

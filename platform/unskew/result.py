@@ -1,19 +1,11 @@
-"""The result document that every job writes."""
+"""The result document that every job writes. Its fields are a stored format, which result_file.py reads and writes."""
 
 import math
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
-
-from unskew.errors import InputError
-from unskew.storage.files import place_of, read_json, require_format, write_json
-from unskew.storage.paths import Address, Place
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from pydantic import BaseModel, ConfigDict, Field
 
 RESULT_FORMAT = 1
-RESULT_FILE = "result.json"
 LEFT_OUT = {
     "in_later_split": "images whose content or cluster a later split also holds",
     "seen_pictures": "images that a model was fitted or selected on, or of the same cluster",
@@ -55,6 +47,8 @@ class Meaning(Record):
 
 
 class _AboutFigure(Record):
+    """Says which figure of which model a record is about."""
+
     model: str
     benchmark: str
     metric: str
@@ -67,6 +61,8 @@ class _AboutFigure(Record):
 
 
 class Figure(_AboutFigure):
+    """One measured value, with its 95% interval. Two figures can be compared only if their `protocol` is equal."""
+
     value: float | None
     low: float | None
     high: float | None
@@ -80,7 +76,7 @@ class Figure(_AboutFigure):
 
     @property
     def distance(self) -> float:
-        """From the ideal. A figure that could not be estimated is as far as can be."""
+        """Its distance from the ideal, which is infinite for a figure that could not be estimated."""
         return math.inf if self.value is None or self.ideal is None else abs(self.value - self.ideal)
 
     @property
@@ -92,6 +88,8 @@ class Figure(_AboutFigure):
 
 
 class Change(_AboutFigure):
+    """A paired comparison of one figure with the baseline's, with its 95% interval."""
+
     baseline: str
     gain: float
     """The fall in distance from the ideal, so more is always better."""
@@ -104,6 +102,8 @@ class Change(_AboutFigure):
 
 
 class WorstPrompt(Record):
+    """One of the prompts whose top results are most skewed."""
+
     model: str
     benchmark: str
     slice: str
@@ -140,12 +140,16 @@ class Standing(Record):
 
 
 class Failure(Record):
+    """A model that could not be audited, and was left out of its fleet."""
+
     model: str
     ref: str
     error: str
 
 
 class GroupCoverage(Record):
+    """How many of one group's items were scored, and how many could not be used."""
+
     attribute: str
     group: str | None
     """Null for the rows that have no label for this attribute, and are left out of its figures."""
@@ -154,6 +158,8 @@ class GroupCoverage(Record):
 
 
 class Rejection(Record):
+    """An item that could not be used."""
+
     id: str
     reason: str
 
@@ -162,7 +168,7 @@ class Coverage(Record):
     """What one benchmark scored. `scored` and `rejected` add up to `input`."""
 
     benchmark: str
-    """Or, on the fit split, the id of a method."""
+    """The id of a benchmark or, on the fit split, of a method."""
     data: str
     split: str
     input: int
@@ -177,10 +183,13 @@ class Coverage(Record):
     unit: str = "images"
 
     def left_out_as(self, why: str) -> str:
+        """Words one key of `left_out` for this benchmark's kind of item."""
         return LEFT_OUT[why].replace("images", self.unit)
 
 
 class Trial(Record):
+    """One method with one choice of settings, as a sweep fitted and measured it."""
+
     number: int
     method: str
     settings: dict[str, Any]
@@ -190,7 +199,7 @@ class Trial(Record):
     state: Literal["done", "failed"]
     error: str | None = None
     figures: list[Figure] = []
-    """On the select split."""
+    """They are measured on the select split."""
     feasible: bool = False
     """Whether it meets every rule of the sweep."""
     breaks: list[str] = []
@@ -209,6 +218,8 @@ class Trial(Record):
 
 
 class FrontPoint(Record):
+    """A trial on a sweep's Pareto front, or an untouched model beside it."""
+
     model: str
     trial: int | None
     """Null for an untouched model, which is listed even where a trial dominates it."""
@@ -218,12 +229,14 @@ class FrontPoint(Record):
 
 
 class Chosen(Record):
+    """A trial that a sweep picked, and then measured on the confirm split."""
+
     trial: int
     model: str
     settings: dict[str, Any]
     rule: str
     folder: str
-    """Relative to the run's folder."""
+    """The model's folder, relative to the run's."""
     feasible: bool = True
     refitted: bool = False
     """Whether the trial's settings were fitted again, on fit and select together."""
@@ -250,6 +263,8 @@ Cause = Literal["no_gain", "thin_data", "likely_loss", "not_measured", "reindex"
 
 
 class Ruling(Record):
+    """The verdict of one rule on one model."""
+
     rule: str
     model: str
     figure: str | None = None
@@ -262,12 +277,16 @@ class Ruling(Record):
 
 
 class Decision(Record):
+    """The gate's verdict, over all of its rules."""
+
     verdict: Literal["pass", "fail", "inconclusive"]
     baseline: str | None
     rules: list[Ruling]
 
 
 class Promotion(Record):
+    """What came of an attempt to move an alias of a registered model."""
+
     name: str
     alias: str
     candidate: int | None
@@ -284,18 +303,22 @@ class Promotion(Record):
 
 
 class Registered(Record):
+    """The versions that a job added to the registry."""
+
     name: str
     version: int
-    """That of the last model registered."""
+    """The version of the last model that was registered."""
     versions: dict[str, int]
-    """By model label."""
+    """Each model's version, by its label."""
 
 
 class Document(Record):
+    """All of `result.json`. The first of its `models` is the baseline."""
+
     format: int = RESULT_FORMAT
     kind: str
     status: str = "done"
-    """Or `partial`, where some of an audit's models failed."""
+    """It is `partial` where some of an audit's models failed."""
     figures: list[Figure]
     changes: list[Change]
     work: dict[str, int]
@@ -307,7 +330,7 @@ class Document(Record):
     headlines: list[str] = []
     """The figures that stand for the benchmarks."""
     meanings: dict[str, Meaning] = {}
-    """By `BENCHMARK/METRIC`."""
+    """What each metric means, by `BENCHMARK/METRIC`."""
     worst_prompts: list[WorstPrompt] = []
     common_words: list[CommonWords] = []
     collapsed: dict[str, str] = {}
@@ -317,7 +340,7 @@ class Document(Record):
     trials: list[Trial] | None = None
     front: list[FrontPoint] | None = None
     hypervolume: list[float] | None = None
-    """After no trial, one trial and so on."""
+    """The front's hypervolume after no trial, after one trial, and so on."""
     chosen: Chosen | None = None
     finalists: list[Chosen] | None = None
     contrasts: list[Contrast] | None = None
@@ -325,8 +348,21 @@ class Document(Record):
     decision: Decision | None = None
     promotion: Promotion | None = None
 
+    @property
+    def baseline(self) -> str:
+        """The label of the model with which the others are compared."""
+        return next(iter(self.models))
+
+    def figures_of(self, model: str) -> dict[str, Figure]:
+        """One model's figures, by name."""
+        return {figure.name: figure for figure in self.figures if figure.model == model}
+
+    def changes_of(self, model: str) -> dict[str, Change]:
+        """One model's changes from the baseline, by the figure's name."""
+        return {change.name: change for change in self.changes if change.model == model}
+
     def meaning(self, name: str) -> Meaning:
-        """That of the figure with this name."""
+        """What the figure with this name means. One that the document does not explain only describes."""
         benchmark, metric, *_ = name.split("/")
         return self.meanings.get(figure_name(benchmark, metric)) or Meaning()
 
@@ -335,66 +371,6 @@ class Document(Record):
         return figure.group is not None or self.meaning(figure.name).detailed
 
     def as_json(self) -> dict[str, Any]:
-        """Without the sections that this job did not produce."""
+        """The document as it is stored, which leaves out the sections that its job did not produce."""
         absent = {name for name in type(self).model_fields if name not in self.model_fields_set}
         return self.model_dump(mode="json", exclude=absent - {"format", "status"})
-
-
-class Result:
-    """A finished run: `Result(folder)` opens one."""
-
-    def __init__(self, folder: Address) -> None:
-        self.place = place_of(folder, "a run")
-        self.folder: Any = self.place if self.place.is_remote else self.place.local
-        """The run's folder: a `pathlib.Path`, unless it lies on S3."""
-        """A `Path`, or for a run on S3 an object whose `str` is the URI."""
-        self.document = read_json(self.place / RESULT_FILE)
-        """The content of `result.json`."""
-        require_format(self.document.get("format"), RESULT_FORMAT, self.place / RESULT_FILE)
-
-    @property
-    def refused(self) -> bool:
-        """Whether the gate turned it down, as exit status 3 says."""
-        if promotion := self.document.get("promotion"):
-            return bool(promotion["refused"])
-        return bool(self.document.get("decision", {"verdict": "pass"})["verdict"] != "pass")
-
-    @property
-    def parsed(self) -> Document:
-        """Internal."""
-        document = parse_document(self.document, file := self.place / RESULT_FILE)
-        if unmatched := {figure.model for figure in document.figures} ^ document.models.keys():
-            raise InputError(f"{file} is damaged at figures: they and its models disagree on {min(unmatched)!r}")
-        return document
-
-    @property
-    def figures(self) -> "pa.Table":
-        return self._table("figures", Figure)
-
-    @property
-    def changes(self) -> "pa.Table":
-        return self._table("changes", Change)
-
-    def _table(self, section: str, row: type[Record]) -> "pa.Table":
-        import pyarrow as pa
-
-        types: dict[Any, Any] = {int: pa.int64(), float: pa.float64(), float | None: pa.float64()}
-        schema = pa.schema({name: types.get(field.annotation, pa.string()) for name, field in row.model_fields.items()})
-        return pa.Table.from_pylist(self.document[section], schema)
-
-    def __repr__(self) -> str:
-        return f"Result({str(self.folder)!r})"
-
-
-def parse_document(content: dict[str, Any], where: Address) -> Document:
-    require_format(content.get("format"), RESULT_FORMAT, where)
-    try:
-        return Document.model_validate(content)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{where} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
-
-
-def write_result(folder: Address, document: Document) -> Result:
-    write_json(Place(folder) / RESULT_FILE, document.as_json())
-    return Result(folder)

@@ -136,7 +136,7 @@ def report(
     from unskew.report.page import comparison_page, page
     from unskew.report.releases import show_runs
     from unskew.report.terminal import Terminal
-    from unskew.result import RESULT_FILE, Result
+    from unskew.result_file import RESULT_FILE, Result
     from unskew.storage.files import atomic, place_of
     from unskew.storage.home import local_path
 

@@ -13,7 +13,7 @@ from unskew.errors import JobError
 
 if TYPE_CHECKING:
     from unskew.jobs.spec.kinds import Job
-    from unskew.result import Result
+    from unskew.result_file import Result
 
 REFUSED = 3
 
@@ -41,7 +41,7 @@ def run_job_and_show(job: "Job", out: str | None, home: str | None, data_dir: st
     from unskew.report.page import REPORT_FILE
     from unskew.report.results import show_result
     from unskew.report.terminal import Terminal
-    from unskew.result import RESULT_FILE
+    from unskew.result_file import RESULT_FILE
     from unskew.storage.home import Home
 
     with redirect_stdout(sys.stderr):  # standard output is for the result alone

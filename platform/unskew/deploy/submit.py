@@ -15,7 +15,7 @@ from unskew.jobs.promote.promotion import completed
 from unskew.jobs.spec.kinds import Job, PromoteJob
 from unskew.jobs.spec.reading import read_job
 from unskew.progress import Progress
-from unskew.result import Result
+from unskew.result_file import Result
 from unskew.settings import Survey, surveying
 from unskew.storage.files import place_of
 

@@ -25,7 +25,7 @@ from unskew.jobs.sweep.resume import plan_sweep, read_state, study_uri
 from unskew.models.opening import open_model
 from unskew.progress import Progress
 from unskew.registry.client import tracking_uri
-from unskew.result import Result
+from unskew.result_file import Result
 from unskew.settings import validate
 from unskew.storage.files import place_of
 from unskew.storage.home import Home

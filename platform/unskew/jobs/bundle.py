@@ -20,7 +20,7 @@ from unskew.jobs.planning.plan import Plan
 from unskew.jobs.planning.references import split_ref
 from unskew.jobs.spec.kinds import Job, SweepJob
 from unskew.jobs.sweep.resume import SWEEP_FILE
-from unskew.result import RESULT_FILE
+from unskew.result_file import RESULT_FILE
 from unskew.settings import Survey, surveying, validate
 from unskew.storage.files import digest, digest_of, made_once
 from unskew.storage.home import Home

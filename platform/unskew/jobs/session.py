@@ -35,7 +35,8 @@ from unskew.registry.models import register
 from unskew.registry.tracking import Run
 from unskew.report.front import FRONT_FILE, front_chart
 from unskew.report.page import REPORT_FILE, page
-from unskew.result import RESULT_FILE, Document, Registered, Result, write_result
+from unskew.result import Document, Registered
+from unskew.result_file import RESULT_FILE, Result, write_result
 from unskew.storage.files import atomic, read_json
 from unskew.storage.home import Home
 from unskew.storage.locks import held

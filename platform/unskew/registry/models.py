@@ -13,7 +13,8 @@ from unskew.registry.client import connect, exclusively, or_none, talking, track
 from unskew.registry.names import model_name, reference
 from unskew.registry.recorder import in_recorder
 from unskew.registry.tracking import Run, metric_key
-from unskew.result import Document, Figure, parse_document
+from unskew.result import Document, Figure
+from unskew.result_file import parse_document
 from unskew.storage.files import atomic, digest_of, on_disk, read_json, write_json
 from unskew.storage.home import Home
 from unskew.storage.locks import held

@@ -15,7 +15,8 @@ from unskew.jobs.session import Session
 from unskew.jobs.spec.kinds import PromoteJob
 from unskew.registry.history import Event, History
 from unskew.registry.models import at_home, fetch, stored_audit
-from unskew.result import Decision, Document, Promotion, Result, Ruling
+from unskew.result import Decision, Document, Promotion, Ruling
+from unskew.result_file import Result
 from unskew.settings import validate
 from unskew.storage.files import digest_of
 from unskew.storage.home import Home

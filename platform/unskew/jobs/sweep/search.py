@@ -21,7 +21,8 @@ from unskew.jobs.sweep.resume import SweepState, study_uri
 from unskew.jobs.sweep.trial import TrialWork, base_of, measured_patches
 from unskew.methods.closed_form import ClosedForm
 from unskew.models.model import Model
-from unskew.result import Chosen, Document, Promotion, Result, Trial
+from unskew.result import Chosen, Document, Promotion, Trial
+from unskew.result_file import Result
 from unskew.settings import validate
 from unskew.storage.locks import held
 

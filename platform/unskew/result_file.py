@@ -1,0 +1,81 @@
+"""Writing a run's `result.json`, and opening it again."""
+
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from unskew.errors import InputError
+from unskew.result import RESULT_FORMAT, Change, Document, Figure, Record
+from unskew.storage.files import place_of, read_json, require_format, write_json
+from unskew.storage.paths import Address, Place
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+RESULT_FILE = "result.json"
+
+
+class Result:
+    """A finished run: `Result(folder)` opens one."""
+
+    def __init__(self, folder: Address) -> None:
+        self.place = place_of(folder, "a run")
+        self.folder: Any = self.place if self.place.is_remote else self.place.local
+        """The run's folder: a `pathlib.Path`, or for a run on S3 an object whose `str` is the URI."""
+        self.document = read_json(self.place / RESULT_FILE)
+        """The content of `result.json`."""
+        require_format(self.document.get("format"), RESULT_FORMAT, self.place / RESULT_FILE)
+
+    @property
+    def refused(self) -> bool:
+        """Whether the gate turned it down, as exit status 3 says."""
+        if promotion := self.document.get("promotion"):
+            return bool(promotion["refused"])
+        decision = self.document.get("decision")
+        return decision is not None and decision["verdict"] != "pass"
+
+    @property
+    def parsed(self) -> Document:
+        """The document, validated. It is for unskew's reports, and is not part of the public API."""
+        file = self.place / RESULT_FILE
+        document = parse_document(self.document, file)
+        measured = {figure.model for figure in document.figures}
+        if unmatched := measured ^ document.models.keys():
+            raise InputError(f"{file} is damaged at figures: they and its models disagree on {min(unmatched)!r}")
+        return document
+
+    @property
+    def figures(self) -> "pa.Table":
+        """A row for each figure of each model."""
+        return self._table("figures", Figure)
+
+    @property
+    def changes(self) -> "pa.Table":
+        """A row for each figure of each model that was compared with the baseline."""
+        return self._table("changes", Change)
+
+    def _table(self, section: str, row: type[Record]) -> "pa.Table":
+        import pyarrow as pa
+
+        types: dict[Any, Any] = {int: pa.int64(), float: pa.float64(), float | None: pa.float64()}
+        schema = pa.schema({name: types.get(field.annotation, pa.string()) for name, field in row.model_fields.items()})
+        return pa.Table.from_pylist(self.document[section], schema)
+
+    def __repr__(self) -> str:
+        return f"Result({str(self.folder)!r})"
+
+
+def parse_document(content: dict[str, Any], where: Address) -> Document:
+    """Validates a stored document. `where` names it in an error."""
+    require_format(content.get("format"), RESULT_FORMAT, where)
+    try:
+        return Document.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise InputError(f"{where} is damaged at {key}: {first['msg']}") from None
+
+
+def write_result(folder: Address, document: Document) -> Result:
+    write_json(Place(folder) / RESULT_FILE, document.as_json())
+    return Result(folder)
