@@ -7,14 +7,15 @@ from contextlib import contextmanager
 
 @contextmanager
 def every(seconds: float, chore: Callable[[], object]) -> Iterator[None]:
-    """Does `chore` in a thread, again and again, until the block ends."""
+    """Calls `chore` in a thread after each pause of `seconds`, until the block ends."""
     finished = threading.Event()
 
     def repeat() -> None:
         while not finished.wait(seconds):
             chore()
 
-    (thread := threading.Thread(target=repeat, daemon=True)).start()
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
     try:
         yield
     finally:

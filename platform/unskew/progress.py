@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from datetime import timedelta
 from pathlib import Path
+from typing import IO
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemainingColumn
@@ -17,6 +18,8 @@ LOG_EVERY_SECONDS = 30
 
 
 class Progress:
+    """Tells the user what a job is doing, unless it is `quiet`."""
+
     def __init__(self, *, quiet: bool = False) -> None:
         self._console = Console(file=sys.stderr, quiet=quiet, markup=False, highlight=False, emoji=False)
 
@@ -39,15 +42,15 @@ class Progress:
         )
         row = bars.add_task(title, total=total, completed=done)
         bars.advance(row, 0)  # or the speed would count from the first report, and two trials often end together
-        printed = time.monotonic()
+        last_printed = time.monotonic()
 
         def update(count: int) -> None:
-            nonlocal printed
+            nonlocal last_printed
             bars.update(row, completed=count)
-            left = bars.tasks[0].time_remaining
-            if bars.disable and left and time.monotonic() - printed > LOG_EVERY_SECONDS:
-                printed = time.monotonic()
-                self.say(f"{title}: {count}/{total}, {timedelta(seconds=left)} left")
+            seconds_left = bars.tasks[0].time_remaining
+            if bars.disable and seconds_left and time.monotonic() - last_printed > LOG_EVERY_SECONDS:
+                last_printed = time.monotonic()
+                self.say(f"{title}: {count}/{total}, {timedelta(seconds=seconds_left)} left")
 
         if bars.disable:
             self.say(f"{title}: {done}/{total}")
@@ -73,8 +76,11 @@ class Progress:
             finally:
                 os.dup2(terminal.fileno(), 2)
                 self._console.file = before
-                # A library first imported in here would go on logging to the closed file.
-                loggers = [logging.root, *logging.root.manager.loggerDict.values()]
-                for handler in (handler for logger in loggers for handler in getattr(logger, "handlers", [])):
-                    if vars(handler).get("stream") is file:
-                        handler.setStream(before)
+                _redirect_loggers(file, before)  # a library first imported in here would log to the closed file
+
+
+def _redirect_loggers(old: IO[str], new: IO[str]) -> None:
+    for logger in [logging.root, *logging.root.manager.loggerDict.values()]:
+        for handler in getattr(logger, "handlers", []):
+            if vars(handler).get("stream") is old:
+                handler.setStream(new)

@@ -12,6 +12,9 @@ from torch.distributed.tensor import DTensor, distribute_tensor
 from unskew.compute import Fitted, Learner, T, Task
 from unskew.errors import JobError, StorageError
 
+FP16_LOSS_SCALE = 256.0
+"""Gradients are small enough to vanish in fp16. A fixed scale keeps every worker in step."""
+
 
 @dataclass(frozen=True)
 class TorchTeam:
@@ -22,19 +25,23 @@ class TorchTeam:
     sharded: bool = False
 
     def share(self, items: Sequence[T]) -> Sequence[T]:
-        return items[len(items) * self.rank // self.size : len(items) * (self.rank + 1) // self.size]
+        start = len(items) * self.rank // self.size
+        end = len(items) * (self.rank + 1) // self.size
+        return items[start:end]
 
     def gather(self, rows: Tensor) -> Tensor:
+        """Returns every worker's rows, in the order of their ranks. Only this worker's carry gradients."""
         if self.size == 1:
             return rows
         counts = torch.zeros(self.size, dtype=torch.long, device=rows.device)
         counts[self.rank] = len(rows)
         self.add_up(counts)
-        start, total = int(counts[: self.rank].sum()), int(counts.sum())
-        everyone = rows.new_zeros(total, rows.shape[1])
-        everyone[start : start + len(rows)] = rows.detach()
-        self.add_up(everyone)
-        return torch.cat([everyone[:start], rows, everyone[start + len(rows) :]])
+        start = int(counts[: self.rank].sum())
+        end = start + len(rows)
+        all_rows = rows.new_zeros(int(counts.sum()), rows.shape[1])
+        all_rows[start:end] = rows.detach()
+        self.add_up(all_rows)
+        return torch.cat([all_rows[:start], rows, all_rows[end:]])
 
     def add_up(self, tensor: Tensor) -> None:
         if self.size > 1:
@@ -50,13 +57,14 @@ def train(
     on_step: Callable[[int], None] = lambda step: None,
     on_checkpoint: Callable[[Fitted], None] = lambda checkpoint: None,
 ) -> Fitted:
-    """AdamW. Gives the last good checkpoint.
+    """Trains with AdamW, and returns what was learnt at the last good checkpoint.
 
     A checkpoint is good if its utility is above the floor. Training stops at a loss that is not finite, or when utility
     falls below the floor after having been above it: untrained parameters can start below, and recover. A checkpoint
     holds the optimiser too, so resuming from one ends at the same weights.
     """
-    schedule, learner = task.schedule, task.start(model, team)
+    schedule = task.schedule
+    learner = task.start(model, team)
     optimiser = torch.optim.AdamW(
         learner.parameters.values(),
         schedule.learning_rate,
@@ -67,71 +75,93 @@ def train(
     _require_same_start(resume.report["steps"] if resume else 0, learner, team)
     if resume:
         _restore(resume, learner, optimiser)
-    good = resume or Fitted({}, {"steps": 0, "stopped": None, "utility": learner.utility(untouched=True), "checks": []})
-    # Gradients are small enough to vanish in fp16. A fixed scale keeps every worker in step.
-    scale = 256.0 if model.precision == "fp16" else 1.0
+        good = resume
+    else:
+        good = Fitted({}, {"steps": 0, "stopped": None, "utility": learner.utility(untouched=True), "checks": []})
+    starting_utility = good.report["utility"]
+    scale = FP16_LOSS_SCALE if model.precision == "fp16" else 1.0
 
     for step in range(good.report["steps"] + 1, schedule.steps + 1):
         optimiser.param_groups[0]["lr"] = schedule.rate(step)
         optimiser.zero_grad()
-        parts = learner.backward(step, scale)
-        if not _gradients_summed(learner, team, scale) or not math.isfinite(parts["loss"]):
-            return _stop(good, learner, f"the loss was not finite at step {step}")
+        losses = learner.backward(step, scale)
+        gradients_are_finite = _sum_gradients(learner, team, scale)
+        if not gradients_are_finite or not math.isfinite(losses["loss"]):
+            return _finish(good, learner, f"the loss was not finite at step {step}")
         optimiser.step()
         on_step(step)
-        if step % schedule.check_every and step < schedule.steps:
+
+        is_last = step == schedule.steps
+        if step % schedule.check_every and not is_last:
             continue
-        utility, start = learner.utility(), good.report["utility"]
-        if not utility >= schedule.utility_floor * start:
-            if not good.tensors and step < schedule.steps:
-                continue
-            return _stop(good, learner, f"utility fell from {start:.3f} to {utility:.3f} at step {step}")
-        checks = [*good.report["checks"], {"step": step, "utility": utility, **parts}]
-        good = Fitted(_snapshot(learner, optimiser), {**good.report, "steps": step, "checks": checks})
-        on_checkpoint(good)
-    return _stop(good, learner, None)
+        utility = learner.utility()
+        if utility >= schedule.utility_floor * starting_utility:
+            checks = [*good.report["checks"], {"step": step, "utility": utility, **losses}]
+            good = Fitted(_snapshot(learner, optimiser), {**good.report, "steps": step, "checks": checks})
+            on_checkpoint(good)
+        elif good.tensors or is_last:
+            return _finish(good, learner, f"utility fell from {starting_utility:.3f} to {utility:.3f} at step {step}")
+    return _finish(good, learner, None)
 
 
 def _require_same_start(step: int, learner: Learner, team: TorchTeam) -> None:
     """Each worker reads the checkpoint for itself, and a network file system can show one of them an older file."""
     device = next(iter(learner.parameters.values())).device
-    if team.gather(torch.tensor([[step]], device=device)).ne(step).any():
+    steps = team.gather(torch.tensor([[step]], device=device))
+    if steps.ne(step).any():
         raise StorageError("the training's workers see different checkpoints; run the job again")
 
 
-def _gradients_summed(learner: Learner, team: TorchTeam, scale: float) -> bool:
-    """Whether they are finite on every worker. A weight that no loss reached gets none, and so does not decay."""
+def _sum_gradients(learner: Learner, team: TorchTeam, scale: float) -> bool:
+    """Unscales the gradients and sums them over the workers. Returns whether they are finite on every worker.
+
+    A weight that no worker's loss reached keeps no gradient, and so does not decay.
+    """
     weights = list(learner.parameters.values())
-    team.add_up(reached := torch.tensor([float(w.grad is not None) for w in weights], device=weights[0].device))
-    broken = torch.zeros((), device=weights[0].device)
-    for weight in (weight for weight, count in zip(weights, reached.tolist(), strict=True) if count):
+    device = weights[0].device
+    reached = torch.tensor([float(weight.grad is not None) for weight in weights], device=device)
+    team.add_up(reached)
+    not_finite = torch.zeros((), device=device)
+    for weight, workers_reached in zip(weights, reached.tolist(), strict=True):
+        if not workers_reached:
+            continue
         weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad / scale
         if isinstance(weight.grad, DTensor):  # FSDP has taken the workers' mean
             weight.grad.mul_(team.size)
+            local_gradient = weight.grad.to_local()
         else:
             team.add_up(weight.grad)
-        broken += ~(weight.grad.to_local() if isinstance(weight.grad, DTensor) else weight.grad).isfinite().all()
-    team.add_up(broken)
-    return not broken.item()
+            local_gradient = weight.grad
+        not_finite += ~local_gradient.isfinite().all()
+    team.add_up(not_finite)
+    return not not_finite.item()
 
 
-def _stop(good: Fitted, learner: Learner, reason: str | None) -> Fitted:
+def _finish(good: Fitted, learner: Learner, reason: str | None) -> Fitted:
+    """Turns the last good checkpoint into the fit. `reason` says why training stopped early, if it did."""
     if not good.tensors:
         raise JobError(f"{reason}, before any good checkpoint; lower learning_rate, or give utility more weight")
-    kept = {name: good.tensors[name] for name in learner.parameters}
-    return Fitted(learner.learnt(kept), {**good.report, "stopped": reason})
+    parameters = {name: good.tensors[name] for name in learner.parameters}
+    return Fitted(learner.learnt(parameters), {**good.report, "stopped": reason})
 
 
 def _snapshot(learner: Learner, optimiser: torch.optim.Optimizer) -> dict[str, Any]:
+    """Copies the parameters as whole arrays, and their optimiser's state under the names `PARAMETER:KEY`."""
     tensors = dict(learner.parameters)
     for name, parameter in learner.parameters.items():
         tensors |= {f"{name}:{key}": value for key, value in optimiser.state[parameter].items()}
-    whole = ((name, own.full_tensor() if isinstance(own, DTensor) else own) for name, own in tensors.items())
-    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in whole}
+    arrays = {}
+    for name, tensor in tensors.items():
+        whole = tensor.full_tensor() if isinstance(tensor, DTensor) else tensor
+        arrays[name] = whole.detach().cpu().numpy().copy()
+    return arrays
 
 
 def _restore(checkpoint: Fitted, learner: Learner, optimiser: torch.optim.Optimizer) -> None:
-    def like(parameter: Tensor, name: str) -> Tensor:
+    """Loads what `_snapshot` saved."""
+
+    def load(name: str, parameter: Tensor) -> Tensor:
+        """The saved tensor is sharded as the parameter is, unless it is a scalar such as the step count."""
         saved = torch.tensor(checkpoint.tensors[name])
         if isinstance(parameter, DTensor) and saved.shape == parameter.shape:
             return distribute_tensor(saved, parameter.device_mesh, parameter.placements)
@@ -139,8 +169,9 @@ def _restore(checkpoint: Fitted, learner: Learner, optimiser: torch.optim.Optimi
 
     state = {}
     for index, (name, parameter) in enumerate(learner.parameters.items()):
-        parameter.detach().copy_(like(parameter, name))
-        own = (key for key in checkpoint.tensors if key.startswith(f"{name}:"))
-        if moments := {key.removeprefix(f"{name}:"): like(parameter, key) for key in own}:
-            state[index] = moments
+        parameter.detach().copy_(load(name, parameter))
+        prefix = f"{name}:"
+        keys = [key for key in checkpoint.tensors if key.startswith(prefix)]
+        if keys:
+            state[index] = {key.removeprefix(prefix): load(key, parameter) for key in keys}
     optimiser.load_state_dict({**optimiser.state_dict(), "state": state})

@@ -21,23 +21,25 @@ GAUGES = {
 
 
 class Meter(dict[tuple[str, str], float]):
-    """Values by gauge, and by its label `of`."""
+    """Holds the latest values, by the gauge's name and its label `of`."""
 
     def set(self, gauge: str, value: float, of: str = "") -> None:
         self[gauge, of] = value
 
     @contextmanager
     def published(self, run: str) -> Iterator[None]:
-        """Ray forgets a gauge once it has exported it, so each is set again and again."""
+        """Hands the values to Ray during the block, again and again, since Ray forgets a gauge once it is exported."""
         from ray.util.metrics import Gauge
 
         gauges = {name: Gauge(f"unskew_{name}", about, ("run", "of")) for name, about in GAUGES.items()}
-        recent = deque([(time.monotonic(), 0.0)], maxlen=1 + 60 // PUBLISH_SECONDS)
+        last_minute = deque([(time.monotonic(), 0.0)], maxlen=1 + 60 // PUBLISH_SECONDS)
 
         def publish() -> None:
-            recent.append((time.monotonic(), self.get(("items_encoded", "images"), 0)))
-            (start, before), (now, done) = recent[0], recent[-1]
-            self.set("images_per_second", (done - before) / (now - start))
+            now = time.monotonic()
+            encoded = self.get(("items_encoded", "images"), 0)
+            last_minute.append((now, encoded))
+            start, encoded_at_start = last_minute[0]
+            self.set("images_per_second", (encoded - encoded_at_start) / (now - start))
             for (name, of), value in self.copy().items():
                 gauges[name].set(value, {"run": run, "of": of})
 

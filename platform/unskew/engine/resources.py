@@ -12,8 +12,13 @@ from unskew.errors import InputError
 from unskew.settings import Count, Number, Settings
 
 SLIVER = 0.001
-"""Of a CPU. It keeps work off a head node, which offers none, and tells an autoscaler that a worker is wanted."""
+"""A tiny part of a CPU.
+
+Asking for it keeps work off a head node, which offers no CPU, and tells an autoscaler that a worker is wanted.
+"""
 MOST_DECODERS = 24
+
+_AUTOSCALE = re.compile(r"workers=(?P<workers>[0-9]{1,5}),cpus=(?P<cpus>[0-9]+)(?:,gpus=(?P<gpus>[0-9]+))?")
 
 
 class Resources(Settings):
@@ -66,17 +71,22 @@ class Resources(Settings):
 
 
 class Node(NamedTuple):
+    """The CPUs and GPUs that one machine offers."""
+
     cpus: int
     gpus: int
 
-    def places(self, gpus: float) -> int:
-        """For how many workers of this many GPUs it has room. A fraction cannot span two GPUs."""
-        return int(self.gpus // gpus) if gpus > 1 else self.gpus * int(1 / gpus + 1e-9)
+    def gpu_slots(self, gpus_per_worker: float) -> int:
+        """For how many workers its GPUs have room. A fraction cannot span two GPUs."""
+        if gpus_per_worker > 1:
+            return int(self.gpus // gpus_per_worker)
+        workers_per_gpu = int(1 / gpus_per_worker + 1e-9)
+        return self.gpus * workers_per_gpu
 
 
 @dataclass(frozen=True)
 class Pool:
-    """`size` workers, and what each reserves."""
+    """A pool is `size` workers, each of which has `cpus` and `gpus`."""
 
     size: int
     cpus: int
@@ -88,65 +98,89 @@ class Pool:
 
     @property
     def reserved(self) -> float:
+        """The CPUs that a worker asks Ray for. It leaves room for the trials' drivers."""
         return max(0, round(self.cpus - SLIVER * self.trials, 4))
 
     @property
     def decoders(self) -> int:
         """Beside a GPU, a worker's spare cores decode its images."""
-        return min(max(self.cpus - 1, 0), MOST_DECODERS) if self.gpus else 0
+        if not self.gpus:
+            return 0
+        spare_cores = max(self.cpus - 1, 0)
+        return min(spare_cores, MOST_DECODERS)
 
     def room(self, nodes: Sequence[Node]) -> int:
-        """For how many of its workers."""
-        return sum(
-            min(node.cpus // self.cpus if self.cpus else self.size, node.places(self.gpus) if self.gpus else self.size)
-            for node in nodes
-        )
+        """For how many of its workers these nodes have room."""
+        total = 0
+        for node in nodes:
+            by_cpus = node.cpus // self.cpus if self.cpus else self.size
+            by_gpus = node.gpu_slots(self.gpus) if self.gpus else self.size
+            total += min(by_cpus, by_gpus)
+        return total
 
 
 def autoscaled() -> list[Node] | None:
     """The workers that UNSKEW_AUTOSCALE says the cluster can grow to. Ray itself tells only of those that are up."""
-    if not (given := os.environ.get("UNSKEW_AUTOSCALE")):
+    text = os.environ.get("UNSKEW_AUTOSCALE")
+    if not text:
         return None
-    if not (found := re.fullmatch(r"workers=([0-9]{1,5}),cpus=([0-9]+)(?:,gpus=([0-9]+))?", given.replace(" ", ""))):
-        raise InputError(f"UNSKEW_AUTOSCALE should be such as workers=8,cpus=4,gpus=1, not {given!r}")
-    return [Node(int(found[2]), int(found[3] or 0))] * int(found[1])
+    match = _AUTOSCALE.fullmatch(text.replace(" ", ""))
+    if not match:
+        raise InputError(f"UNSKEW_AUTOSCALE should be such as workers=8,cpus=4,gpus=1, not {text!r}")
+    node = Node(int(match["cpus"]), int(match["gpus"] or 0))
+    return [node] * int(match["workers"])
 
 
 def plan_encoders(nodes: Sequence[Node], wanted: Resources) -> Pool:
-    """Encoders read their own files, so reserving every CPU starves no reader.
+    """Fills the nodes with encoders. They read their files themselves, so reserving every CPU starves no reader.
 
     On a small machine each gets one core, which beats one process with several threads. On a large one they get
     more, so that copies of the model do not fill its memory.
     """
-    share = wanted.gpus_per_encoder
-    if share is None:
-        share = 1 if any(node.gpus for node in nodes) else 0
-    if share:
-        most = sum(node.places(share) for node in nodes)
-        return _fit(nodes, wanted.encoders or max(most, 1), share, "encoders")
-    cores = max(1, min((node.cpus for node in nodes if node.cpus), default=0) // 4)
-    return _fit(nodes, wanted.encoders or max(1, sum(node.cpus // cores for node in nodes)), 0, "encoders")
+    gpus_each = wanted.gpus_per_encoder
+    if gpus_each is None:
+        gpus_each = 1 if any(node.gpus for node in nodes) else 0
+    if gpus_each:
+        most = sum(node.gpu_slots(gpus_each) for node in nodes)
+        return _largest_workers(nodes, wanted.encoders or max(most, 1), gpus_each, "encoders")
+    fewest_cpus = min((node.cpus for node in nodes if node.cpus), default=0)
+    cores_each = max(1, fewest_cpus // 4)
+    most = sum(node.cpus // cores_each for node in nodes)
+    return _largest_workers(nodes, wanted.encoders or max(most, 1), 0, "encoders")
 
 
 def plan_training(nodes: Sequence[Node], wanted: Resources, runs: int = 1) -> tuple[Pool, int]:
-    """The workers of one training run, and how many of `runs` go at once. All of those fit side by side."""
-    gpus, cpus, workers = sum(node.gpus for node in nodes), sum(node.cpus for node in nodes), wanted.train_workers
+    """Returns the workers of one training run, and how many of `runs` go at once. All of those fit side by side."""
+    gpus = sum(node.gpus for node in nodes)
+    cpus = sum(node.cpus for node in nodes)
+    workers = wanted.train_workers
     if wanted.fsdp and (not gpus or workers < 2):
         raise InputError(f"fsdp needs two train_workers or more on GPUs, and has {workers} with {gpus} GPUs")
-    at_once = wanted.concurrent_trials or (gpus or min(cpus, max(2, cpus // 4))) // workers
+    most_workers = gpus or min(cpus, max(2, cpus // 4))
+    at_once = wanted.concurrent_trials or most_workers // workers
     at_once = max(1, min(at_once, runs))
-    pool = _fit(nodes, workers * at_once, 1 if gpus else 0, "training workers")
-    return Pool(workers, pool.cpus, pool.gpus), at_once
+    all_workers = _largest_workers(nodes, workers * at_once, 1 if gpus else 0, "training workers")
+    return Pool(workers, all_workers.cpus, all_workers.gpus), at_once
 
 
-def _fit(nodes: Sequence[Node], size: int, gpus: float, what: str) -> Pool:
-    """The most CPUs that each can have. On a GPU, a worker can do with none reserved."""
-    for cpus in range(max((node.cpus for node in nodes), default=0), -1 if gpus else 0, -1):
-        if (pool := Pool(size, cpus, gpus)).room(nodes) >= size:
+def _largest_workers(nodes: Sequence[Node], size: int, gpus_each: float, what: str) -> Pool:
+    """Gives each of `size` workers as many CPUs as fit. On a GPU, a worker can do with none reserved."""
+    most_cpus = max((node.cpus for node in nodes), default=0)
+    least_cpus = 0 if gpus_each else 1
+    for cpus in reversed(range(least_cpus, most_cpus + 1)):
+        pool = Pool(size, cpus, gpus_each)
+        if pool.room(nodes) >= size:
             return pool
-    unit, have = ("GPUs", sum(node.gpus for node in nodes)) if gpus else ("CPUs", sum(node.cpus for node in nodes))
-    unit += f", each with its {gpus:g} on one node" if gpus > 1 else ""
+
+    if gpus_each:
+        needed = f"{size * gpus_each:g} GPUs"
+        available = sum(node.gpus for node in nodes)
+    else:
+        needed = f"{size:g} CPUs"
+        available = sum(node.cpus for node in nodes)
+    if gpus_each > 1:
+        needed += f", each with its {gpus_each:g} on one node"
     raise InputError(
-        f"{size} {what} need {size * (gpus or 1):g} {unit}, and the cluster has {have}; lower `resources`, or if it "
-        "autoscales, say how far in UNSKEW_AUTOSCALE"
+        f"{size} {what} need {needed}, and the cluster has {available}; lower `resources`, or if it autoscales, "
+        "say how far in UNSKEW_AUTOSCALE"
     )

@@ -19,6 +19,8 @@ import pyarrow.parquet as pq
 from unskew.errors import InputError, JobError
 from unskew.storage.paths import S3, Address, Entry, Place, storage_errors
 
+UPLOADS_AT_ONCE = 8
+
 
 def digest(content: bytes | memoryview) -> str:
     """128 bits of SHA-256. Model folders and data splits depend on it, so it never changes."""
@@ -35,17 +37,18 @@ def expand_home(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
-def place_of(given: Address, what: str) -> Place:
-    """A path that the user typed, made absolute. `what` names it in an error."""
-    text = str(given)
+def place_of(typed: Address, what: str) -> Place:
+    """Makes a path that the user typed absolute. `what` names it in an error."""
+    text = str(typed)
     if text.startswith(S3) and text.strip("/") != "s3:":
-        return Place(text) / "."
+        return Place(text) / "."  # joining tidies its slashes
     if "://" in text:
         raise InputError(f"{what} must be a local path or an s3:// URI")
     path = expand_home(text).absolute()
     if ".." in path.parts:  # after a link, it leads to the parent of the link's target
-        last = len(path.parts) - path.parts[::-1].index("..")
-        path = Path(*path.parts[:last]).resolve().joinpath(*path.parts[last:])
+        after_last_dots = len(path.parts) - path.parts[::-1].index("..")
+        resolved = Path(*path.parts[:after_last_dots]).resolve()
+        path = resolved.joinpath(*path.parts[after_last_dots:])
     return Place(path)
 
 
@@ -57,14 +60,15 @@ def signature(path: Path) -> str:
 
 @contextmanager
 def atomic(address: Address) -> Iterator[Path]:
-    """A path at which to make a file or folder. It replaces `target` only if the block finishes.
+    """Yields a local path at which to make a file or folder. That replaces `address` only if the block finishes.
 
     S3 cannot replace a folder at once. There the JSON files at its top, which say what it holds, come last.
     """
     place = Place(address)
     if place.is_remote:
         with tempfile.TemporaryDirectory() as scratch:
-            yield (draft := Path(scratch, "draft"))
+            draft = Path(scratch, "draft")
+            yield draft
             if draft.is_dir():
                 place.remove()
             _upload(draft, place)
@@ -87,33 +91,44 @@ def atomic(address: Address) -> Iterator[Path]:
 
 
 def _upload(draft: Path, target: Place) -> None:
+    def upload(file: Path) -> None:
+        Place(file).copy_to(target / str(file.relative_to(draft)))
+
     files = [file for file in (draft, *draft.rglob("*")) if file.is_file()]
-    last = [file for file in files if file.parent == draft and file.suffix == ".json"]
-    with ThreadPoolExecutor(8) as pool:
-        for wave in (set(files) - set(last), last):
-            list(pool.map(lambda file: Place(file).copy_to(target / str(file.relative_to(draft))), wave))
+    manifests = {file for file in files if file.parent == draft and file.suffix == ".json"}
+    with ThreadPoolExecutor(UPLOADS_AT_ONCE) as pool:
+        list(pool.map(upload, set(files) - manifests))
+        list(pool.map(upload, manifests))
 
 
 def is_made(folder: Place) -> bool:
-    return Place(f"{folder}.whole").exists() if folder.is_remote else folder.is_dir()
+    """Whether `made_once` has finished this folder."""
+    return _marker_of(folder).exists() if folder.is_remote else folder.is_dir()
 
 
 def made_once(folder: Place, make: Callable[[Path], object]) -> None:
-    """For a folder whose name fixes its content. `make` fills an empty one."""
+    """Makes a folder whose name fixes its content, unless any job has done so. `make` fills an empty local folder."""
     from unskew.storage.locks import held
 
-    if not is_made(folder):
-        with held(folder.parent / f".{folder.name}.lock"):
-            if not is_made(folder):
-                with atomic(folder) as draft:
-                    draft.mkdir()
-                    make(draft)
-                if folder.is_remote:
-                    Place(f"{folder}.whole").write_bytes(b"")
+    if is_made(folder):
+        return
+    with held(folder.parent / f".{folder.name}.lock"):
+        if is_made(folder):
+            return
+        with atomic(folder) as draft:
+            draft.mkdir()
+            make(draft)
+        if folder.is_remote:
+            _marker_of(folder).write_bytes(b"")
+
+
+def _marker_of(folder: Place) -> Place:
+    """A folder on S3 appears file by file, so an empty file beside it says that it is whole."""
+    return Place(f"{folder}.whole")
 
 
 def copied_down(files: Mapping[str, Entry], cache: Path) -> Path:
-    """A folder in `cache` with each of these files under its name, as it was when it was listed."""
+    """Returns a folder in `cache` with each of these files under its name, as it was when it was listed."""
 
     def copy(draft: Path) -> None:
         for name, file in files.items():
@@ -129,20 +144,28 @@ def copied_down(files: Mapping[str, Entry], cache: Path) -> Path:
 
 @contextmanager
 def on_disk(address: Address) -> Iterator[Path]:
-    """A file or folder, for a library that reads only local ones."""
+    """Yields a local path to a file or folder, for a library that reads no others. What lies on S3 is copied."""
     place = Place(address)
     if not place.is_remote:
         yield place.local
         return
     with tempfile.TemporaryDirectory() as scratch:
-        local, found = Path(scratch, place.name), place.find()
-        for entry in place.entries(deep=True) if found and found.is_folder else [found]:
-            if entry and not entry.is_folder:
-                (copy := Path(f"{local}{entry.path.removeprefix(str(place))}")).parent.mkdir(
-                    parents=True, exist_ok=True
-                )
-                entry.place.copy_to(copy)
+        local = Path(scratch, place.name)
+        for file in _files_at(place):
+            copy = Path(str(local) + file.path.removeprefix(str(place)))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            file.place.copy_to(copy)
         yield local
+
+
+def _files_at(place: Place) -> list[Entry]:
+    """The file itself, or all the files below a folder. There are none if it is missing."""
+    entry = place.find()
+    if entry is None:
+        return []
+    if not entry.is_folder:
+        return [entry]
+    return [inner for inner in place.entries(deep=True) if not inner.is_folder]
 
 
 def write_json(target: Address, document: Any) -> None:
@@ -151,20 +174,23 @@ def write_json(target: Address, document: Any) -> None:
 
 
 def read_text(path: Address, max_characters: int | None = None) -> str:
-    with (
-        storage_errors(path),
-        Place(path).open() if Place(path).is_remote else Path(str(path)).open("rb") as file,
-    ):
-        try:
-            text = io.TextIOWrapper(file, "utf-8-sig").read(max_characters and max_characters + 1)
-        except UnicodeDecodeError:
-            raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
+    """Reads UTF-8, with or without a byte order mark. A file of over `max_characters` is refused unread."""
+    place = Place(path)
+    limit = max_characters + 1 if max_characters else None
+    with storage_errors(path):
+        file = place.open() if place.is_remote else place.local.open("rb")
+        with file:
+            try:
+                text = io.TextIOWrapper(file, "utf-8-sig").read(limit)
+            except UnicodeDecodeError:
+                raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
     if max_characters and len(text) > max_characters:
         raise InputError(f"{path} is larger than {max_characters:,} characters, which no such file is")
     return text
 
 
 def parse_json(path: Address) -> Any:
+    """Reads a file that holds any JSON value."""
     try:
         return json.loads(read_text(path))
     except (json.JSONDecodeError, RecursionError) as error:
@@ -172,13 +198,18 @@ def parse_json(path: Address) -> Any:
 
 
 def read_json(path: Address) -> dict[str, Any]:
-    if not isinstance(document := parse_json(path), dict):
+    """Reads a file that must hold a JSON object."""
+    document = parse_json(path)
+    if not isinstance(document, dict):
         raise InputError(f"{path} should hold a JSON object")
     return document
 
 
 def read_shard(address: Address, columns: list[str] | None = None) -> pa.Table | None:
-    """A Parquet file of the cache. A damaged one is deleted, so that its content is worked out again."""
+    """Reads a Parquet file of the cache. It returns None if the file is missing or damaged.
+
+    A damaged file is deleted, so that its content is worked out again.
+    """
     shard = Place(address)
     try:
         source = pa.BufferReader(shard.read_bytes()) if shard.is_remote else shard.local
@@ -195,6 +226,6 @@ def read_shard(address: Address, columns: list[str] | None = None) -> pa.Table |
 
 
 def require_format(found: Any, known: int, what: object) -> None:
-    """Refuse something stored in a format that this release does not know, which it could only misread."""
+    """Refuses something stored in a format that this release does not know, which it could only misread."""
     if found != known:
         raise InputError(f"{what} has format {found!r}, and this unskew reads format {known}; upgrade unskew")

@@ -17,28 +17,33 @@ CACHE_FORMAT = 1
 
 
 def local_path(text: str | Path, what: str) -> Path:
+    """Makes a typed path absolute, and refuses one that is not on a disk. `what` names it in an error."""
     if "://" in str(text):
         raise InputError(f"{what} must be a local path, not a URL")
     return expand_home(text).absolute()
 
 
 def node_cache() -> Path:
-    """This machine's copies of what lies on S3."""
+    """The folder for this machine's copies of what lies on S3."""
     return expand_home(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "unskew" / f"v{CACHE_FORMAT}"
 
 
 @dataclass(frozen=True)
 class Home:
+    """The folder, on a disk or on S3, that holds the cache, the runs and by default the databases."""
+
     root: Place
     data: Place
     """Holds the user's copies of named data sets."""
 
     @classmethod
     def find(cls, home: Address | None = None, data_dir: Address | None = None) -> "Home":
+        """Opens a home. What is left out comes from UNSKEW_HOME and UNSKEW_DATA, or else is in `~/.unskew`."""
         root = place_of(home or os.environ.get("UNSKEW_HOME") or "~/.unskew", "UNSKEW_HOME")
         if not root.is_remote and root.is_file():
             raise InputError(f"UNSKEW_HOME must be a folder, and {root} is a file")
-        found = cls(root, place_of(data_dir or os.environ.get("UNSKEW_DATA") or root / "data", "UNSKEW_DATA"))
+        data = place_of(data_dir or os.environ.get("UNSKEW_DATA") or root / "data", "UNSKEW_DATA")
+        found = cls(root, data)
         with suppress(StorageError):  # a command that needs the databases reports it, and the others still work
             found.settle()
         return found
@@ -76,7 +81,7 @@ class Home:
 
     @property
     def downloads(self) -> Place:
-        """Not in the cache, since a URL can die."""
+        """Downloaded files lie outside the cache, since a URL can die."""
         return self.root / "downloads"
 
     @property

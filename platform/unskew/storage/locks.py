@@ -12,12 +12,14 @@ from unskew.background import every
 from unskew.errors import StorageError
 from unskew.storage.paths import Address, Place
 
-LEASE_SECONDS, RENEW_SECONDS = 30, 5
+LEASE_SECONDS = 30
+"""On S3, a claim that has not been renewed for this long has lapsed."""
+RENEW_SECONDS = 5
 
 
 @contextmanager
 def held(address: Address, *, wait: bool = True) -> Iterator[None]:
-    """Without `wait`, raises TimeoutError if a live process holds it."""
+    """Holds the lock at this path during the block. Without `wait`, it raises TimeoutError if a live process has it."""
     lock = Place(address)
     if not lock.is_remote:
         lock.local.parent.mkdir(parents=True, exist_ok=True)
@@ -28,33 +30,39 @@ def held(address: Address, *, wait: bool = True) -> Iterator[None]:
 
     def renew() -> None:
         with suppress(StorageError):
-            Place(claim).write_bytes(b"")
+            claim.write_bytes(b"")
 
     try:
         with every(RENEW_SECONDS, renew):
             yield
     finally:
         with suppress(StorageError):  # it then lapses
-            Place(claim).remove()
+            claim.remove()
 
 
-def _claim(lock: Place, wait: bool) -> str:
-    """Writes a claim and then lists all claims, so of two at once at least one sees the other, and steps back.
+def _claim(lock: Place, wait: bool) -> Place:
+    """Takes a lock on S3, which is a folder of claims, and returns the claim that holds it.
 
-    A claim that is not renewed lapses. Its age is told by the store's clock alone.
+    It writes a claim and then lists all claims, so of two at once at least one sees the other, and steps back. A claim
+    that is not renewed lapses. Its age is told by the store's clock alone.
     """
-    first_seen: dict[str, float] = {}
+    first_seen: dict[Place, float] = {}
     while True:
-        Place(claim := str(lock / uuid.uuid4().hex)).write_bytes(b"")
-        others = {entry.path: entry.modified for entry in Place(lock).entries()}
-        if (now := others.pop(claim, None)) is None:  # the listing took so long that it has lapsed
+        claim = lock / uuid.uuid4().hex
+        claim.write_bytes(b"")
+        renewed_at = {entry.place: entry.modified for entry in lock.entries()}
+        now = renewed_at.pop(claim, None)
+        if now is None:  # the listing took so long that the claim has lapsed
             continue
-        live = {path: renewed for path, renewed in others.items() if now - renewed < LEASE_SECONDS}
-        if not live:
-            for path in others:
-                Place(path).remove()
+        rivals = [rival for rival, renewed in renewed_at.items() if now - renewed < LEASE_SECONDS]
+        if not rivals:
+            for lapsed in renewed_at:
+                lapsed.remove()
             return claim
-        Place(claim).remove()
-        if not wait and any(first_seen.setdefault(path, renewed) < renewed for path, renewed in live.items()):
-            raise Timeout(str(lock))
+        claim.remove()
+        if not wait:
+            for rival in rivals:
+                first_seen.setdefault(rival, renewed_at[rival])
+                if renewed_at[rival] > first_seen[rival]:  # only a live process renews its claim
+                    raise Timeout(str(lock))
         time.sleep(random.uniform(0.1, 0.4) * RENEW_SECONDS)

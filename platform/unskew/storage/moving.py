@@ -10,7 +10,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from unskew.errors import InputError
@@ -32,6 +32,11 @@ _URI_COLUMNS = (
     ("model_versions", "source"),
     ("model_versions", "storage_location"),
 )
+
+
+class _Update(NamedTuple):
+    statement: str
+    values: tuple[Any, ...]
 
 
 def sqlite_uri(file: Path) -> str:
@@ -58,7 +63,7 @@ def former_roots(root: Path) -> list[Path]:
 
 
 def relocated(value: Any, formers: Sequence[Path], root: Path) -> Any:
-    """A JSON value in which each path into one of `formers` leads into `root`, if `root` has what it names."""
+    """Copies a JSON value, so that each path into one of `formers` leads into `root`, if `root` has what it names."""
     if isinstance(value, dict):
         return {key: relocated(item, formers, root) for key, item in value.items()}
     if isinstance(value, list):
@@ -67,24 +72,26 @@ def relocated(value: Any, formers: Sequence[Path], root: Path) -> Any:
         return value
     for former in sorted(formers, reverse=True):  # a folder comes before any that holds it
         # A model's reference may have a scheme before its path.
-        if parts := re.fullmatch(rf"([^/]*[:@])?{re.escape(str(former))}(/.*)", value):
-            path = f"{root}{parts[2]}"
+        if match := re.fullmatch(rf"(?P<scheme>[^/]*[:@])?{re.escape(str(former))}(?P<inside>/.*)", value):
+            path = f"{root}{match['inside']}"
             with suppress(InputError):
                 if Place(path).expand():
-                    return (parts[1] or "") + path
+                    return (match["scheme"] or "") + path
     return value
 
 
-def _updates(database: sqlite3.Connection, root: Path) -> Iterator[tuple[str, tuple[Any, ...]]]:
-    """The statements, with their values, that would make MLflow's database point into `root`."""
+def _updates(database: sqlite3.Connection, root: Path) -> Iterator[_Update]:
+    """Yields the statements that would make MLflow's database point into `root`."""
     if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'experiment_tags'").fetchone():
         return
-    found = database.execute(
+    row = database.execute(
         "SELECT experiment_id, artifact_location FROM experiments WHERE name = ?", (EXPERIMENT,)
     ).fetchone()
-    if not found or not re.fullmatch(rf"file://.*/{ARTIFACTS}", found[1]):
+    if not row:
         return
-    experiment, location = found
+    experiment, location = row
+    if not re.fullmatch(rf"file://.*/{ARTIFACTS}", location):
+        return
     tag = database.execute(
         "SELECT value FROM experiment_tags WHERE key = ? AND experiment_id = ?", (FORMER_TAG, experiment)
     ).fetchone()
@@ -95,11 +102,11 @@ def _updates(database: sqlite3.Connection, root: Path) -> Iterator[tuple[str, tu
         root = recorded
     else:
         formers = sorted({*formers, str(recorded)} - {str(root)})
-        yield (
+        yield _Update(
             "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
             ((root / ARTIFACTS).as_uri(), experiment),
         )
-        yield (
+        yield _Update(
             "INSERT OR REPLACE INTO experiment_tags (key, value, experiment_id) VALUES (?, ?, ?)",
             (FORMER_TAG, json.dumps(formers), experiment),
         )
@@ -107,14 +114,14 @@ def _updates(database: sqlite3.Connection, root: Path) -> Iterator[tuple[str, tu
         yield from _artifact_updates(database, Path(former, ARTIFACTS).as_uri(), (root / ARTIFACTS).as_uri())
 
 
-def _artifact_updates(database: sqlite3.Connection, old: str, new: str) -> Iterator[tuple[str, tuple[Any, ...]]]:
+def _artifact_updates(database: sqlite3.Connection, old: str, new: str) -> Iterator[_Update]:
     """Files that did not come along with the database are still read where they are, until they do."""
     for table, column in _URI_COLUMNS:
         rows = database.execute(f"SELECT rowid, {column} FROM {table} WHERE instr({column}, ?) = 1", (f"{old}/",))
         for row, uri in rows.fetchall():
             moved = new + uri.removeprefix(old)
             if _is_there(moved) or not _is_there(uri):
-                yield f"UPDATE {table} SET {column} = ? WHERE rowid = ?", (moved, row)
+                yield _Update(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", (moved, row))
 
 
 def _path_of(uri: str) -> Path:
@@ -132,20 +139,20 @@ def _gather_databases(root: Path) -> None:
 
     The stray files stay, since a home with a similar path may use them too.
     """
-    if (root / MLFLOW_FILE).exists() and ((root / OPTUNA_FILE).exists() or _as_misread(str(root)) == root):
+    has_mlflow = (root / MLFLOW_FILE).exists()
+    if has_mlflow and ((root / OPTUNA_FILE).exists() or _as_misread(str(root)) == root):
         return
-    recorded = {} if (root / MLFLOW_FILE).exists() else _recorded_runs(root)
-    folders = [
-        folder for folder in dict.fromkeys([str(root), *recorded.values()]) if _as_misread(folder) != Path(folder)
-    ]
-    for folder in folders:
-        stray = _as_misread(f"{folder}/{OPTUNA_FILE}")
-        if (root / ".optuna.lock").exists() and _column(stray, "SELECT study_name FROM studies"):
-            _copy_database(stray, root / OPTUNA_FILE)
-        stray = _as_misread(f"{folder}/{MLFLOW_FILE}")
-        names = _column(stray, "SELECT run_uuid FROM runs UNION SELECT 'models/' || model_id FROM logged_models")
-        if any(name in recorded or (root / ARTIFACTS / name).is_dir() for name in names):
-            _copy_database(stray, root / MLFLOW_FILE)
+    folder_by_run = {} if has_mlflow else _recorded_runs(root)
+    for folder in dict.fromkeys([str(root), *folder_by_run.values()]):
+        if _as_misread(folder) == Path(folder):
+            continue
+        stray_optuna = _as_misread(f"{folder}/{OPTUNA_FILE}")
+        if (root / ".optuna.lock").exists() and _column(stray_optuna, "SELECT study_name FROM studies"):
+            _copy_database(stray_optuna, root / OPTUNA_FILE)
+        stray_mlflow = _as_misread(f"{folder}/{MLFLOW_FILE}")
+        query = "SELECT run_uuid FROM runs UNION SELECT 'models/' || model_id FROM logged_models"
+        if any(name in folder_by_run or (root / ARTIFACTS / name).is_dir() for name in _column(stray_mlflow, query)):
+            _copy_database(stray_mlflow, root / MLFLOW_FILE)
 
 
 def _as_misread(path: str) -> Path:
@@ -158,9 +165,10 @@ def _recorded_runs(root: Path) -> dict[str, str]:
 
     Only ten results are read, since a home that uses an MLflow server never has a database, and is searched each time.
     """
+    if not (root / ARTIFACTS).is_dir():
+        return {}
     folders = {}
-    results = sorted(root.glob("runs/*/result.json"))[:10] if (root / ARTIFACTS).is_dir() else []
-    for result in results:
+    for result in sorted(root.glob("runs/*/result.json"))[:10]:
         with suppress(InputError, KeyError, TypeError):
             tracking = read_json(result)["provenance"]["mlflow"]
             if uri := re.fullmatch(rf"sqlite:///(/.*?)(/{MLFLOW_FILE})?", tracking["tracking_uri"]):
@@ -169,7 +177,7 @@ def _recorded_runs(root: Path) -> dict[str, str]:
 
 
 def _column(file: Path, query: str) -> list[str]:
-    """It is empty if the file is no database with the tables that the query needs."""
+    """Runs a query for one column. The answer is empty if the file is no database with the tables that it needs."""
     if not _is_there(file.as_uri()) or not file.is_file():
         return []
     try:

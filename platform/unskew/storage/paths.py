@@ -7,6 +7,7 @@ store cannot be reached, and a job would then take an outage for an empty cache 
 import errno
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
@@ -52,6 +53,7 @@ class Entry(NamedTuple):
 
     @property
     def modified(self) -> float:
+        """When it was last written, in seconds since the epoch by its store's clock."""
         return int(self.signature.partition(":")[2]) / 1e9
 
 
@@ -106,6 +108,7 @@ class Place:
 
     @property
     def local(self) -> Path:
+        """The same path for pathlib. It raises TypeError on S3."""
         return Path(self)
 
     @property
@@ -132,6 +135,7 @@ class Place:
         return self._address if self.is_remote else self.local.as_uri()
 
     def find(self) -> Entry | None:
+        """Looks up the file or folder. It returns None only if the store says that there is none."""
         with storage_errors(self):
             system, path = self._located()
             info = system.get_file_info(path)
@@ -155,7 +159,7 @@ class Place:
         with storage_errors(self):
             system, path = self._located()
             scheme = self._address.removesuffix(path)
-            found = system.get_file_info(FileSelector(path, missing_ok, deep))
+            found = system.get_file_info(FileSelector(path, allow_not_found=missing_ok, recursive=deep))
             listed = [_entry(info, scheme + info.path) for info in found]
         return sorted(listed, key=lambda entry: natural_key(entry.path))
 
@@ -189,24 +193,28 @@ class Place:
             return bytes(file.read())
 
     def write_bytes(self, content: bytes) -> None:
-        """On S3 a file appears whole or not at all. On a disk, that takes `files.atomic`."""
+        """On S3 a file appears whole or not at all. On a disk, `files.atomic` does that, and makes its folder."""
         with storage_errors(self, "write"):
             system, path = self._located()
             with system.open_output_stream(path, compression=None) as file:
                 file.write(content)
 
     def copy_to(self, target: Address) -> None:
-        """Copies one file."""
-        with storage_errors(self, "copy"):
+        """Copies one file.
+
+        Arrow's `copy_files` is not used. It leaves an upload to be finished by a destructor, which ignores a failure.
+        """
+        with storage_errors(f"{self} to {target}", "copy"):
             source_system, source_path = self._located()
             target_system, target_path = Place(target)._located()
-            fs.copy_files(
-                source_path,
-                target_path,
-                source_filesystem=source_system,
-                destination_filesystem=target_system,
-                chunk_size=COPY_CHUNK_BYTES,
-            )
+            if source_system.equals(target_system):
+                source_system.copy_file(source_path, target_path)
+                return
+            with (
+                source_system.open_input_stream(source_path, compression=None) as source,
+                target_system.open_output_stream(target_path, compression=None) as copy,
+            ):
+                shutil.copyfileobj(source, copy, COPY_CHUNK_BYTES)
 
     def remove(self) -> None:
         """Deletes a file or a whole folder, if it is there."""

@@ -55,6 +55,12 @@ def runner_of(home, monkeypatch):
 
 
 @pytest.fixture
+def address(web):
+    """The HOST:PORT of a server that is no cluster."""
+    return web.url.removeprefix("http://")
+
+
+@pytest.fixture
 def audit(biased, people):
     return {"kind": "audit", "models": [biased], "benchmarks": benchmarks(people)}
 
@@ -82,23 +88,23 @@ def test_several_workers_take_ray(runner_of, audit, resources, expected):
     assert runner_of(audit | {"resources": resources}) == expected
 
 
-def test_a_named_cluster_takes_ray_unless_the_job_says_local(runner_of, audit, monkeypatch):
-    monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:9")
+def test_a_named_cluster_takes_ray_unless_the_job_says_local(runner_of, audit, address, monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", address)
     assert runner_of(audit) == "ray"
     assert runner_of(audit | {"resources": {"runner": "local"}}) == "local"
 
 
-def test_the_flag_goes_before_the_job_file_and_the_environment(audit, home, tmp_path, monkeypatch):
+def test_the_flag_goes_before_the_job_file_and_the_environment(audit, home, address, tmp_path, monkeypatch):
     (file := tmp_path / "job.yaml").write_text(json.dumps(audit | {"resources": {"runner": "ray"}}))
-    monkeypatch.setenv("RAY_ADDRESS", "http://127.0.0.1:9")
+    monkeypatch.setenv("RAY_ADDRESS", f"http://{address}")
     assert json.loads(cli("run", file, "--runner", "Local", "--json").stdout)["provenance"]["runner"] == "local"
 
 
 @pytest.mark.parametrize("local", [["--runner", "local"], ["--set", "resources.runner=local"]])
-@pytest.mark.parametrize("address", ["127.0.0.1:9", "http://127.0.0.1:9"])
-def test_a_local_job_is_not_sent_to_a_cluster(audit, home, tmp_path, local, address):
+@pytest.mark.parametrize("scheme", ["", "http://"])
+def test_a_local_job_is_not_sent_to_a_cluster(audit, home, tmp_path, local, scheme, address):
     (file := tmp_path / "job.yaml").write_text(json.dumps(audit))
-    done = cli("run", file, *local, "--address", address)
+    done = cli("run", file, *local, "--address", scheme + address)
     assert (done.returncode, "ask for one or the other" in done.stderr) == (2, True)
 
 
@@ -130,31 +136,33 @@ def test_only_work_that_the_cache_lacks_counts_as_long(runner_of, audit, sweep, 
     assert [runner_of(job) for job in (every_split, longer, trained)] == ["ray"] * 3
 
 
-def test_an_address_that_is_typed_counts_though_the_environment_has_it_too(audit, home, tmp_path, monkeypatch):
+def test_an_address_that_is_typed_counts_though_the_environment_has_it_too(audit, home, address, tmp_path, monkeypatch):
     (file := tmp_path / "job.yaml").write_text(json.dumps(audit))
-    monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:9")
-    done = cli("run", file, "--runner", "local", "--address", "127.0.0.1:9")
+    monkeypatch.setenv("RAY_ADDRESS", address)
+    done = cli("run", file, "--runner", "local", "--address", address)
     assert (done.returncode, "ask for one or the other" in done.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(
-    ("address", "flags"),
-    [("", []), ("127.0.0.1:9", ["--runner", "local"]), ("127.0.0.1:9", ["--set", "resources.runner=local"])],
+    ("names_cluster", "flags"),
+    [(False, []), (True, ["--runner", "local"]), (True, ["--set", "resources.runner=local"])],
 )
-def test_a_shared_folder_is_refused_without_a_cluster(audit, home, tmp_path, monkeypatch, address, flags):
+def test_a_shared_folder_is_refused_without_a_cluster(
+    audit, home, tmp_path, monkeypatch, address, names_cluster, flags
+):
     (file := tmp_path / "job.yaml").write_text(json.dumps(audit))
-    monkeypatch.setenv("RAY_ADDRESS", address)
+    monkeypatch.setenv("RAY_ADDRESS", address if names_cluster else "")
     monkeypatch.setenv("UNSKEW_SHARED", "")
     done = cli("run", file, "--shared", tmp_path, *flags)
     assert (done.returncode, done.stderr.startswith("error: --shared is for")) == (2, True)
 
 
-def test_a_job_for_a_cluster_is_read_once(runner_of, audit, tmp_path, monkeypatch):
+def test_a_job_for_a_cluster_is_read_once(runner_of, audit, address, tmp_path, monkeypatch):
     (file := tmp_path / "job.yaml").write_text(json.dumps(audit))
     monkeypatch.setenv("RAY_ADDRESS", "")
     monkeypatch.setenv("UNSKEW_SHARED", "")
     with mock.patch.object(reading, "read_text", wraps=reading.read_text) as reads, pytest.raises(AskedForRay):
-        cli("run", file, "--address", "127.0.0.1:9", "--shared", tmp_path)
+        cli("run", file, "--address", address, "--shared", tmp_path)
     assert reads.call_count == 1
     assert os.environ["UNSKEW_SHARED"] == str(tmp_path)
 

@@ -18,6 +18,7 @@ RunnerName = Literal["local", "ray"]
 OnRows = Callable[[pa.Table, str], None]
 """Takes the rows that an EncoderWorker gave, and that encoder's name as `node/process/device`."""
 OnStep = Callable[[int], None]
+"""Takes the number of the training step that has just ended."""
 
 
 class TrialRunner(Protocol):
@@ -29,7 +30,8 @@ class TrialRunner(Protocol):
         `on_rows` is called in this process, and removes the finished items from their backlogs.
         """
 
-    def train(self, training: Training, on_step: OnStep) -> Fitted: ...
+    def train(self, training: Training, on_step: OnStep) -> Fitted:
+        """Runs one training to its end. `on_step` is called in this process, and may miss some steps."""
 
 
 RunTrial = Callable[["Proposal", TrialRunner], Trial]
@@ -54,6 +56,8 @@ class Search:
 
 
 class Runner(TrialRunner, Protocol):
+    """What a job needs of a runner: all that an engine does, and a sweep's search."""
+
     @property
     def name(self) -> RunnerName: ...
 

@@ -14,20 +14,24 @@ from unskew.engine.runners.ray.runner import RayRunner
 from unskew.engine.training import Training
 
 START_SECONDS = 25
-"""To start Ray and its first workers."""
+"""About how long it takes to start Ray and its first workers."""
 LONG_SECONDS = 300
 """An estimate of how long one process must work on a small machine before Ray's workers would repay their start."""
-CORE_SPEED, GPU_SPEED, DECODE_SECONDS = 40e9, 20e12, 0.002
-"""Usual speeds: operations a second, and the time that one core takes to read and resize an image."""
+CORE_SPEED = 40e9
+GPU_SPEED = 20e12
+"""Usual speeds, in operations a second."""
+DECODE_SECONDS = 0.002
+"""About how long one core takes to read and resize an image."""
 CORES_PER_PROCESS = 8
 """One process gains little from more."""
 
 
 def runner_for(resources: Resources, cluster: Cluster, training_operations: Callable[[], float]) -> Runner:
     """`training_operations` estimates all of the job's training. It is called once at most, if some has to be done."""
-    local, ray = LocalRunner(resources.gpus_per_encoder), RayRunner(cluster, resources)
+    local = LocalRunner(resources.gpus_per_encoder)
     if resources.runner == "local":
         return local
+    ray = RayRunner(cluster, resources)
     if needs_ray(resources):
         return ray
     return AutoRunner(local, ray, training_operations, keeps_to_cpus=resources.gpus_per_encoder == 0)
@@ -66,7 +70,7 @@ class AutoRunner:
     ray: Runner
     training_operations: Callable[[], float]
     keeps_to_cpus: bool = False
-    """Whether encoding may use no GPU."""
+    """Whether encoding must stay off the GPUs."""
 
     @property
     def name(self) -> RunnerName:

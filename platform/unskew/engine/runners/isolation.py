@@ -15,7 +15,7 @@ from unskew.data.images.decoder import MAX_PIXELS
 
 @contextmanager
 def isolated(threads: int) -> Iterator[None]:
-    """Afterwards the caller has its own settings again, and the GPU's memory is free."""
+    """Gives torch and Pillow their defaults. Afterwards the caller's settings are back, and GPU memory is free."""
     with ExitStack() as stack:
         stack.callback(_free_gpu_memory)
         stack.callback(torch.set_num_threads, torch.get_num_threads())
@@ -36,7 +36,7 @@ def isolated(threads: int) -> Iterator[None]:
 
 @contextmanager
 def _exact_products() -> Iterator[None]:
-    """No TF32 or bf16 inside float32 products. Torch has an older and a newer setting, and wants them to agree."""
+    """Forbids TF32 and bf16 inside float32 products. Torch has an older and a newer setting, which must agree."""
     backends = (torch.backends.cuda.matmul, torch.backends.mkldnn.matmul)  # type: ignore[attr-defined]
     newer = [backend.fp32_precision for backend in backends]
     for backend in backends:
@@ -53,12 +53,16 @@ def _exact_products() -> Iterator[None]:
 
 @contextmanager
 def _strict_decoding() -> Iterator[None]:
-    before = ImageFile.LOAD_TRUNCATED_IMAGES, Image.MAX_IMAGE_PIXELS
-    ImageFile.LOAD_TRUNCATED_IMAGES, Image.MAX_IMAGE_PIXELS = False, MAX_PIXELS
+    """Makes Pillow refuse truncated images, and take those of up to MAX_PIXELS."""
+    loaded_truncated = ImageFile.LOAD_TRUNCATED_IMAGES
+    max_pixels = Image.MAX_IMAGE_PIXELS
+    ImageFile.LOAD_TRUNCATED_IMAGES = False
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
     try:
         yield
     finally:
-        ImageFile.LOAD_TRUNCATED_IMAGES, Image.MAX_IMAGE_PIXELS = before
+        ImageFile.LOAD_TRUNCATED_IMAGES = loaded_truncated
+        Image.MAX_IMAGE_PIXELS = max_pixels
 
 
 def _free_gpu_memory() -> None:

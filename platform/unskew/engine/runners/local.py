@@ -19,10 +19,12 @@ from unskew.storage.paths import is_outage
 
 @dataclass(frozen=True)
 class LocalRunner:
+    """Runs the same worker, training loop and study as Ray does, one step at a time."""
+
     gpus_per_encoder: float | None = None
     """1 insists on a GPU, 0 keeps encoding on the CPU, and None takes a GPU if there is one."""
     threads: int | None = None
-    """For torch. It defaults to torch's own choice, within a container's limit."""
+    """How many threads torch may use. It defaults to torch's choice, within a container's limit."""
 
     @property
     def name(self) -> RunnerName:
@@ -35,7 +37,8 @@ class LocalRunner:
         """It starts no decoder processes, since each would run the caller's main script again."""
         with self._using_torch() as threads:
             on_gpu = self._encodes_on_gpu()
-            name = f"local/{os.getpid()}/{'gpu:0' if on_gpu else 'cpu'}"
+            device = "gpu:0" if on_gpu else "cpu"
+            name = f"local/{os.getpid()}/{device}"
             streams = [backlog.stream for backlog in backlogs]
             blocks = blocks_of(streams, [backlog.items for backlog in backlogs], Pool(1, threads, int(on_gpu)))
             worker = EncoderWorker(streams, on_gpu=on_gpu)
@@ -87,6 +90,7 @@ class LocalRunner:
 
 
 def this_machine() -> Node:
+    """The cores that this process may use, within a container's limit, and the GPUs that torch finds."""
     import joblib
     import torch
 
@@ -104,7 +108,7 @@ def _require_working_gpu() -> None:
 
 
 @contextmanager
-def _as_job_error(doing: str) -> Iterator[None]:
+def _as_job_error(activity: str) -> Iterator[None]:
     """Words a failure as it would be worded had it come from one of Ray's workers."""
     try:
         yield
@@ -114,4 +118,4 @@ def _as_job_error(doing: str) -> Iterator[None]:
         raise JobError(str(error)) from error
     except Exception as error:  # a model or a library can fail in any way
         kind = StorageError if is_outage(error) else JobError
-        raise kind(f"{doing} failed: {type(error).__name__}: {first_line(error)}") from error
+        raise kind(f"{activity} failed: {type(error).__name__}: {first_line(error)}") from error
