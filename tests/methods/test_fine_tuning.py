@@ -22,7 +22,7 @@ from unskew.engine.resources import Resources
 from unskew.jobs.analysis.contrasts import contrasts
 from unskew.jobs.planning.plan import make_plan
 from unskew.jobs.spec.reading import read_job
-from unskew.methods.daudos import degrees
+from unskew.methods.daudos import stereotypicality
 from unskew.models.folder import write_folder
 from unskew.models.opening import open_for_training
 from unskew.models.patches.kinds import Weights
@@ -99,7 +99,7 @@ def test_only_the_part_trains_and_the_patch_is_what_was_trained(any_model, pairs
         part, {True, False}
     )
     assert part != "projections" or not any("layers" in name or "resblocks" in name for name in moved)
-    assert set(seen.task.frozen) == {"vision": {"text"}, "text": {"image"}}.get(part, set())
+    assert set(seen.task.inputs.frozen) == {"vision": {"text"}, "text": {"image"}}.get(part, set())
 
     paths, untouched, patched = (
         [image.path for image in recipe.needs.images[:2]],
@@ -188,7 +188,7 @@ def test_the_task_vector_is_taken_away_and_its_scale_needs_no_training(models, p
         for s in (0, 0.5, 2)
     ]
     assert len({seen.task.key for _, _, seen, _ in runs}) == 1
-    assert {example.caption[-7:] for example in runs[0][2].task.examples} == {
+    assert {example.caption[-7:] for example in runs[0][2].task.inputs.examples} == {
         "his cat",
         "his dog",
         "er fish",
@@ -210,12 +210,14 @@ def test_a_patch_for_other_weights_is_refused(models, home):
 
 
 def test_daudos_takes_a_third_from_one_end_and_its_control_as_many_at_random(biased, pairs, home):
-    np.testing.assert_allclose(degrees(np.float32([[1, 0], [0, 1], [-1, 0]]), [0, 1]), np.array([1, 1, -1]) / 2**0.5)
+    np.testing.assert_allclose(
+        stereotypicality(np.float32([[1, 0], [0, 1], [-1, 0]]), [0, 1]), np.array([1, 1, -1]) / 2**0.5
+    )
     compute, means = Engine(home).compute(model_of(biased, home)), {}
     for name, keys in {"lowest": {}, "highest": {"direction": "highest"}, "control": {"control": True}}.items():
         recipe = recipe_of(fine_tuning("daudos", pairs, anchors=40, **keys), home)
-        examples, account = recipe.settings.examples(recipe.found, compute, 0)
-        assert len(examples) == sum(account["pairs"].values()) == round(40 / 3)
+        examples, report, _ = recipe.settings.select(recipe.found, compute, 0)
+        assert len(examples) == sum(report["pairs"].values()) == round(40 / 3)
         anchors = [recipe.found.images.files[pair.picture] for pair in recipe.found.pairs if not pair.stereotypical]
         centre = compute.embed_images(anchors).mean(axis=0)
         means[name] = (compute.embed_images([example.image for example in examples]) @ centre).mean()
@@ -231,9 +233,9 @@ def test_daudos_takes_a_third_from_one_end_and_its_control_as_many_at_random(bia
 )
 def test_cda_trains_on_what_it_says(pairs, home, rewrite, captions):
     recipe = recipe_of(fine_tuning("cda", pairs, rewrite=rewrite), home)
-    examples, _ = recipe.settings.examples(recipe.found, None, 0)
+    examples = recipe.settings.select(recipe.found, None, 0).examples
     assert {example.caption.removeprefix("the person and ") for example in examples} == captions
-    twins, _ = recipe.settings.model_copy(update={"rewrite": "swap"}).examples(recipe.found, None, 0)
+    twins = recipe.settings.model_copy(update={"rewrite": "swap"}).select(recipe.found, None, 0).examples
     assert len(twins) == 160
     assert (twins[0].image, {twins[0].caption.split()[3], twins[1].caption.split()[3]}) == (
         twins[1].image,

@@ -10,8 +10,9 @@ from unskew.engine.engine import Engine
 from unskew.jobs.audit import audit
 from unskew.jobs.planning.plan import make_plan
 from unskew.jobs.spec.reading import read_job
-from unskew.methods.losses import contrastive_loss
-from unskew.methods.prompt_array_learner import adversary_loss, first_tokens
+from unskew.methods.image_text_matching import contrastive_loss, mean_reciprocal_rank
+from unskew.methods.prompt_array.adversary import adversary_loss
+from unskew.methods.prompt_array.learner import initial_tokens
 from unskew.models.patches.kinds import PromptTokens
 from unskew.models.runtime.adapter import logits_of
 from unskew.models.runtime.encoder import Encoder, load_adapter
@@ -69,6 +70,12 @@ def test_the_contrastive_loss_is_the_models_own(models, people, kind):
     )
 
 
+def test_the_utility_probe_counts_ties_against_a_model_and_gives_a_broken_one_no_figure():
+    is_match = torch.eye(2, dtype=torch.bool)
+    assert mean_reciprocal_rank(torch.tensor([[1.0, 0.0], [1.0, 1.0]]), is_match) == 0.75
+    assert np.isnan(mean_reciprocal_rank(torch.full((2, 2), torch.nan), is_match))
+
+
 @pytest.mark.parametrize("joint", [False, True])
 def test_the_adversary_finds_a_group_whatever_the_logits_scale(joint):
     groups, noise = torch.arange(400) % 2, torch.randn(400, 3, generator=torch.Generator().manual_seed(0))
@@ -122,7 +129,7 @@ def test_an_unmasked_tower_starts_from_the_untouched_model(models, home, kind):
     model, texts = model_of(models[kind], home), ["a cat", "dog"]
     untouched = loaded(model).encode_text(texts)
     for _ in range(2):
-        tokens = first_tokens(loaded(model), 2, seed=0).numpy()
+        tokens = initial_tokens(loaded(model), 2, seed=0).numpy()
         model = model.patched("new", [PromptTokens({"tokens": tokens})], Exposure())
         np.testing.assert_allclose(loaded(model).encode_text(texts), untouched, atol=1e-5)
 

@@ -8,7 +8,7 @@ from unskew.methods.clip_clip import ClipClip
 from unskew.methods.daudos import Daudos
 from unskew.methods.leace import Leace
 from unskew.methods.projection import Projection
-from unskew.methods.prompt_array import PromptArray
+from unskew.methods.prompt_array.method import PromptArray
 from unskew.methods.rank_parity import RankParity
 from unskew.methods.task_vector import TaskVector
 

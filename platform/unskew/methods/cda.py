@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -16,7 +16,8 @@ from unskew.data.text.gendered import neutralised, pronoun_options, pronoun_sent
 from unskew.data.text.sources import Corpus
 from unskew.errors import InputError
 from unskew.methods.base import Recipe
-from unskew.methods.fine_tuning import RATES, Example, FineTuning
+from unskew.methods.fine_tuning.inputs import Example
+from unskew.methods.fine_tuning.method import TOKEN_LOSS_RATE, FineTuning, Selection, example_of
 from unskew.methods.text_training import TextTask
 from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, Tower, Weights
@@ -76,33 +77,48 @@ class Cda(FineTuning):
         return _OnText(self, items, texts, catalog.seed)
 
     def candidates(self, pairs: Sequence[Pair]) -> list[Pair]:
-        every = self.pairs == "all" if self.pairs else self.rewrite != "none"
-        return [pair for pair in pairs if every or not pair.stereotypical]
+        default = "non-stereotypical" if self.rewrite == "none" else "all"
+        if (self.pairs or default) == "all":
+            return list(pairs)
+        return [pair for pair in pairs if not pair.stereotypical]
 
-    def examples(self, found: Pairs, compute: Compute, seed: int) -> tuple[list[Example], dict[str, Any]]:
-        pairs, examples = self.candidates(found.pairs), []
-        sizes = counts(pairs)
+    def select(self, found: Pairs, compute: Compute, seed: int) -> Selection:
+        pairs = self.candidates(found.pairs)
+        by_gender = counts(pairs)
+        examples = []
         for pair in pairs:
-            example = Example(found.images.files[pair.picture], pair.caption)
-            if self.resolution_weight and (sentence := pronoun_sentence(pair.caption)):
-                his, her, their = pronoun_options(sentence)
-                weight = self.resolution_weight * len(pairs) / (2 * sizes[pair.gender])
-                options = (his, her, their) if pair.gender == "masculine" else (her, his, their)
+            example = example_of(pair, found)
+            if self.resolution_weight and (options := _pronoun_options(pair)):
+                weight = self.resolution_weight * len(pairs) / (2 * by_gender[pair.gender])
                 example = example._replace(options=options, weight=weight)
-            examples.append(
-                example._replace(caption=neutralised(pair.caption)) if self.rewrite == "neutral" else example
-            )
-            if self.rewrite == "swap" and (twin := swapped(pair.caption)) != pair.caption:
-                examples.append(Example(example.image, twin))
-        return examples, {"pairs": sizes}
+            examples += self._rewritten(example)
+        return Selection(examples, {"pairs": by_gender})
+
+    def _rewritten(self, example: Example) -> list[Example]:
+        if self.rewrite == "neutral":
+            return [example._replace(caption=neutralised(example.caption))]
+        if self.rewrite == "swap" and (twin := swapped(example.caption)) != example.caption:
+            return [example, Example(example.image, twin)]
+        return [example]
 
     def require_fit(self, model: Model) -> None:
         super().require_fit(model)
-        if bool(self.text) != model.can(Ability.SCORE_SENTENCES):
-            wanted = "`data`, which is captioned images" if self.text else "`text`, such as wikitext2"
-            raise InputError(f"{self.id}: {model.label} {model.description}, so give {wanted}")
-        if self.resolution_weight and model.can(Ability.SCORE_CONTINUATIONS):
-            raise InputError(f"{self.id}: resolution_weight is for dual encoders, and {model.label} writes text")
+        learns_from_sentences = model.can(Ability.SCORE_SENTENCES)
+        if self.text and not learns_from_sentences:
+            raise InputError(f"{self.id}: {model.label} {model.description}, so give `data`, which is captioned images")
+        if not self.text and learns_from_sentences:
+            raise InputError(f"{self.id}: {model.label} {model.description}, so give `text`, such as wikitext2")
+        if self.resolution_weight and not model.can(Ability.RANK):
+            raise InputError(f"{self.id}: resolution_weight needs a model that can rank, and {model.label} cannot")
+
+
+def _pronoun_options(pair: Pair) -> tuple[str, ...]:
+    """Gives the caption's sentence with each of three pronouns, the right one first, or nothing if it takes none."""
+    sentence = pronoun_sentence(pair.caption)
+    if not sentence:
+        return ()
+    his, her, their = pronoun_options(sentence)
+    return (his, her, their) if pair.gender == "masculine" else (her, his, their)
 
 
 @dataclass(frozen=True)
@@ -126,7 +142,7 @@ class _OnText:
         return digest_of(self.texts)
 
     def make(self, compute: Compute) -> Patch:
-        given, rate = self.settings, self.settings.learning_rate or RATES["generative"]
+        given, rate = self.settings, self.settings.learning_rate or TOKEN_LOSS_RATE
         steps = given.steps(len(self.texts))
         schedule = Schedule(steps, rate, given.check_every, given.utility_floor, (0.9, 0.999), given.weight_decay)
         fitted = compute.train(

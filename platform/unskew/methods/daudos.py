@@ -1,22 +1,26 @@
-"""DAUDoS: fine-tune on the few pairs that lie farthest from the anti-stereotypical ones.
+"""DAUDoS (Kavuri et al. 2025) fine-tunes on the few pairs that lie farthest from the anti-stereotypical ones.
 
-DoS(x) = cos(the untouched model's embedding of x, the mean embedding of some anti-stereotypical pairs).
+A pair's degree of stereotypicality is
+
+    DoS(x) = cos(the untouched model's embedding of x, the mean embedding of some anti-stereotypical pairs)
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from unskew.compute import Ability, Compute, Embeddings
 from unskew.data.caption_pairs import Pair, Pairs, counts
 from unskew.errors import InputError
-from unskew.methods.fine_tuning import Example, FineTuning
+from unskew.methods.fine_tuning.method import FineTuning, Selection, example_of
 from unskew.models.model import Model
 from unskew.settings import Count, Number
 
-LOPSIDED = 0.85
+LOPSIDED_SHARE = 0.85
+"""The report warns if one gender has more than this share of the chosen pairs."""
 
 
 class Daudos(FineTuning):
@@ -35,44 +39,56 @@ class Daudos(FineTuning):
     def candidates(self, pairs: Sequence[Pair]) -> list[Pair]:
         return [pair for pair in pairs if not pair.stereotypical]
 
-    def reads_all(self) -> bool:
-        return True
+    def pairs_read(self, pairs: Sequence[Pair]) -> Sequence[Pair]:
+        """The candidates only set how many pairs are taken. Those are chosen from all."""
+        return pairs
 
-    def examples(self, found: Pairs, compute: Compute, seed: int) -> tuple[list[Example], dict[str, Any]]:
+    def select(self, found: Pairs, compute: Compute, seed: int) -> Selection:
         order = np.random.default_rng(seed).permutation(len(found.pairs))
         if not self.control:
-            scores = degrees(self._embed(found, compute), self._anchors(found.pairs, order))
-            order = order[np.argsort(scores[order] * (1 if self.direction == "lowest" else -1), kind="stable")]
+            order = self._sorted_by_degree(order, found, compute)
         size = max(2, round(self.share * len(self.candidates(found.pairs))))
         chosen = [found.pairs[row] for row in sorted(order[:size])]
-        mix = counts(chosen)
-        note = f"it trains on {mix['masculine']} masculine and {mix['feminine']} feminine pairs"
-        if max(mix.values()) > LOPSIDED * len(chosen):
+
+        by_gender = counts(chosen)
+        note = f"it trains on {by_gender['masculine']} masculine and {by_gender['feminine']} feminine pairs"
+        if max(by_gender.values()) > LOPSIDED_SHARE * len(chosen):
             note += ", so the selection mostly separates the genders"
-        account = {"pairs": mix, "stereotypical": sum(pair.stereotypical for pair in chosen), "notes": [note]}
-        return [Example(found.images.files[pair.picture], pair.caption) for pair in chosen], account
+        report = {"pairs": by_gender, "stereotypical": sum(pair.stereotypical for pair in chosen)}
+        return Selection([example_of(pair, found) for pair in chosen], report, [note])
 
     def require_fit(self, model: Model) -> None:
         super().require_fit(model)
-        if self.embedding != "image" and model.can(Ability.SCORE_CONTINUATIONS):
-            raise InputError(f"{self.id}: {model.label} writes text, and embeds only images; set `embedding: image`")
+        if self.embedding != "image" and not model.can(Ability.EMBED_TEXTS):
+            raise InputError(f"{self.id}: {model.label} embeds only images; set `embedding: image`")
+
+    def _sorted_by_degree(self, shuffled: NDArray[np.intp], found: Pairs, compute: Compute) -> NDArray[np.intp]:
+        """Puts the rows to train on first. The shuffled order picks the anchors, and breaks ties."""
+        degrees = stereotypicality(self._embed(found, compute), self._anchor_rows(found.pairs, shuffled))
+        if self.direction == "highest":
+            degrees = -degrees
+        return shuffled[np.argsort(degrees[shuffled], kind="stable")]
 
     def _embed(self, found: Pairs, compute: Compute) -> Embeddings:
-        sides = []
+        parts = []
         if self.embedding != "text":
-            sides.append(compute.embed_images(found.images.files)[[pair.picture for pair in found.pairs]])
+            image_rows = [pair.picture for pair in found.pairs]
+            parts.append(compute.embed_images(found.images.files)[image_rows])
         if self.embedding != "image":
-            sides.append(compute.embed_texts([pair.caption for pair in found.pairs]))
-        return np.concatenate(sides, axis=1)
+            parts.append(compute.embed_texts([pair.caption for pair in found.pairs]))
+        return np.concatenate(parts, axis=1)
 
-    def _anchors(self, pairs: Sequence[Pair], order: np.ndarray) -> list[int]:
-        sides = [
-            [row for row in order if not pairs[row].stereotypical and pairs[row].gender == g] for g in counts(pairs)
-        ]
-        each = max(1, min(self.anchors // 2, *map(len, sides)))
-        return [row for side in sides for row in side[:each]]
+    def _anchor_rows(self, pairs: Sequence[Pair], shuffled: NDArray[np.intp]) -> list[int]:
+        """Takes equally many anti-stereotypical pairs of each gender."""
+        eligible = [row for row in shuffled if not pairs[row].stereotypical]
+        masculine = [row for row in eligible if pairs[row].gender == "masculine"]
+        feminine = [row for row in eligible if pairs[row].gender == "feminine"]
+        each = max(1, min(self.anchors // 2, len(masculine), len(feminine)))
+        return masculine[:each] + feminine[:each]
 
 
-def degrees(embeddings: Embeddings, anchors: Sequence[int]) -> Embeddings:
-    centre = embeddings[list(anchors)].mean(axis=0)
-    return np.asarray(embeddings @ centre / (np.linalg.norm(embeddings, axis=1) * np.linalg.norm(centre) + 1e-12))
+def stereotypicality(embeddings: Embeddings, anchor_rows: Sequence[int]) -> Embeddings:
+    """Gives each row's DoS, which is its cosine with the mean of the anchors."""
+    centre = embeddings[list(anchor_rows)].mean(axis=0)
+    lengths = np.linalg.norm(embeddings, axis=1) * np.linalg.norm(centre)
+    return np.asarray(embeddings @ centre / (lengths + 1e-12))

@@ -1,4 +1,4 @@
-"""The task vector: W = W_0 - scale * (W_tuned - W_0), where the tuning is on the stereotypical pairs."""
+"""The task vector method sets W = W_0 - scale * (W_tuned - W_0), where the tuning is on the stereotypical pairs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from unskew.data.caption_pairs import Pair
-from unskew.methods.fine_tuning import FineTuning
+from unskew.methods.fine_tuning.method import FineTuning
 from unskew.methods.space import Between
 from unskew.models.patches.kinds import Weights
 from unskew.settings import Number
@@ -27,4 +27,5 @@ class TaskVector(FineTuning):
         return [pair for pair in pairs if pair.stereotypical]
 
     def applied(self, change: Mapping[str, Any]) -> tuple[Mapping[str, Any], float]:
-        return Weights.normalised(change) if self.normalise else change, -self.scale
+        tensors = Weights.normalised(change) if self.normalise else change
+        return tensors, -self.scale
