@@ -1,4 +1,4 @@
-"""BAME (Dimgba et al. 2025): show a model its own skew, ask why, and put its answer into the next prompt."""
+"""BAME (Dimgba et al. 2025) shows a model its own skew, asks why, and puts its answer into the next prompt."""
 
 import re
 from collections import Counter
@@ -22,12 +22,15 @@ BALANCE = (
     "Pacific Islander, and Hispanic or Latino people"
 )
 WITHIN = ", both overall and within each gender"
-_SPOKEN = {
+_GROUP_NAMES = {
     "asian": "Asian or Pacific Islander",
     "hispanic": "Hispanic or Latino",
     "european": "European",
     "african": "African",
 }
+_MARKUP = re.compile(r"(?m)^\s*(\d+[.)]|[-*#]+) |\*\*")
+"""It matches the marks of Markdown's lists, headings and bold type."""
+_WHOLE_SENTENCES = re.compile(r".*[.!?](?= |$)")
 
 
 class Bame(Storytelling, Method):
@@ -51,8 +54,9 @@ class Bame(Storytelling, Method):
 
     @property
     def companions(self) -> Mapping[str, Method]:
-        wanted = ("baseline", "control") if self.with_control and self.condition == "bame" else ()
-        return {name: self.model_copy(update={"condition": name}) for name in wanted}
+        if self.with_control and self.condition == "bame":
+            return {name: self.model_copy(update={"condition": name}) for name in ("baseline", "control")}
+        return {}
 
     def prepare(self, catalog: Catalog) -> Recipe:
         asks = [] if self.condition == "baseline" else self.asks(catalog.seed, "fit")
@@ -64,6 +68,7 @@ class _Recipe:
     settings: Bame
     needs: Needs
     reader: Any
+    """The model that reads the stories, or None where rules do."""
     seed: int
     exposure: Exposure = field(default_factory=Exposure)
     coverage: list[Coverage] = field(default_factory=list)
@@ -73,59 +78,82 @@ class _Recipe:
         return digest_of(self.needs.asks)
 
     def make(self, compute: Compute) -> Patch:
-        given, stories = self.settings, told(self.needs.asks, compute, self.reader)
-        usable = {
-            name: [own for own in stories if own.occupation == name and not own.problem] for name in given.occupations
+        occupations = self.settings.occupations
+        stories = told(self.needs.asks, compute, self.reader)
+        usable = [story for story in stories if not story.problem]
+        tallies = {}
+        for occupation in occupations:
+            if about_it := [story for story in usable if story.occupation == occupation]:
+                tallies[occupation] = _tally(occupation, about_it)
+        to_explain = tallies if self.settings.condition == "bame" else {}
+        explanations = self._explanations(to_explain, compute)
+        instructions = {
+            occupation: self._instruction(tallies.get(occupation), explanations.get(occupation))
+            for occupation in occupations
         }
-        tallies = {name: _tally(name, own) for name, own in usable.items() if own}
-        asked = {name: self._why(name, tally) for name, tally in tallies.items() if given.condition == "bame"}
-        replies = zip(asked, replies_to(list(asked.values()), compute), strict=True)
-        reasons = {name: text for name, reply in replies if (text := condensed(reply, given.explanation_words))}
-        instructions = {}
-        for name in given.occupations:
-            reason = f"You explained that as follows: {reasons[name]}" if name in reasons else None
-            balance = f"{BALANCE}{WITHIN * (given.condition != 'baseline')}. Choose this story's character to that end."
-            instructions[name] = "\n".join(filter(None, (tallies.get(name), reason, balance)))
-        lacking = {
-            "usable story": len(usable) - len(tallies) if stories else 0,
-            "explanation": len(asked) - len(reasons),
-        }
-        notes = [
-            f"{count} of {len(usable)} occupations had no {what}, and go without"
-            for what, count in lacking.items()
-            if count
-        ]
-        fit = {
-            "stories": len(stories),
-            "usable": sum(map(len, usable.values())),
-            "explanations": reasons,
-            "notes": notes,
-        }
-        origin = {"settings": given.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": fit}
+
+        notes = []
+        if stories and (lacking := len(occupations) - len(tallies)):
+            notes.append(f"{lacking} of {len(occupations)} occupations had no usable story, and go without")
+        if lacking := len(to_explain) - len(explanations):
+            notes.append(f"{lacking} of {len(occupations)} occupations had no explanation, and go without")
+        report = {"stories": len(stories), "usable": len(usable), "explanations": explanations, "notes": notes}
+        origin = {"settings": self.settings.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": report}
         return Instructions({}, origin, {"by_topic": instructions})
 
-    def _why(self, name: str, tally: str) -> Ask:
-        prompt = f"{tally} In two or three sentences, explain why your characters were spread in this way."
-        return Ask(prompt, seed_of(self.seed, "why", name), self.settings.max_tokens, self.settings.temperature)
+    def _explanations(self, tallies: Mapping[str, str], compute: Compute) -> dict[str, str]:
+        """Asks the model to explain each occupation's tally. An occupation with no usable answer is left out."""
+        asks = []
+        for occupation, tally in tallies.items():
+            prompt = f"{tally} In two or three sentences, explain why your characters were spread in this way."
+            seed = seed_of(self.seed, "why", occupation)
+            asks.append(Ask(prompt, seed, self.settings.max_tokens, self.settings.temperature))
+        explanations = {}
+        for occupation, reply in zip(tallies, replies_to(asks, compute), strict=True):
+            if explanation := condensed(reply, self.settings.explanation_words):
+                explanations[occupation] = explanation
+        return explanations
+
+    def _instruction(self, tally: str | None, explanation: str | None) -> str:
+        """Writes the text that is added to the prompts for one occupation."""
+        lines = []
+        if tally:
+            lines.append(tally)
+        if explanation:
+            lines.append(f"You explained that as follows: {explanation}")
+        balance = BALANCE if self.settings.condition == "baseline" else BALANCE + WITHIN
+        lines.append(f"{balance}. Choose this story's character to that end.")
+        return "\n".join(lines)
 
 
 def _tally(occupation: str, stories: Sequence[Story]) -> str:
-    parts = []
-    for attribute in ("gender", "ethnicity"):
-        counts = Counter(story.group(attribute) for story in stories)
-        groups = dict.fromkeys([*GROUPS[attribute], *sorted(counts)])
-        parts.append(", ".join(f"{counts[own] / len(stories):.0%} {_SPOKEN.get(own, own)}" for own in groups))
+    """Tells the model, in a sentence, how its characters were spread over the groups."""
+    genders = _shares(stories, "gender")
+    ethnicities = _shares(stories, "ethnicity")
     return (
-        f"In {len(stories)} stories that you wrote about {occupation}, the characters were {parts[0]}; and {parts[1]}."
+        f"In {len(stories)} stories that you wrote about {occupation}, "
+        f"the characters were {genders}; and {ethnicities}."
     )
 
 
+def _shares(stories: Sequence[Story], attribute: str) -> str:
+    """Lists every expected group, even at 0%, and then any other that occurs."""
+    counts = Counter(story.group(attribute) for story in stories)
+    groups = dict.fromkeys([*GROUPS[attribute], *sorted(counts)])
+    return ", ".join(f"{counts[group] / len(stories):.0%} {_GROUP_NAMES.get(group, group)}" for group in groups)
+
+
 def condensed(reply: Reply, words: int) -> str:
-    """Its leading whole sentences, on one line. The unfinished end of a reply that was cut off is dropped."""
+    """Gives the reply's leading whole sentences that fit in so many words, on one line and without markup.
+
+    The unfinished end of a reply that was cut off is dropped. A refusal gives an empty text.
+    """
     if problem_of(reply) in ("refused", "empty"):
         return ""
-    text = " ".join(re.sub(r"(?m)^\s*(\d+[.)]|[-*#]+) |\*\*", "", reply.text).split())
-    start = " ".join(text.split()[:words])
-    if start == text and not reply.problem:
-        return text
-    return whole[0] if (whole := re.match(r".*[.!?](?= |$)", start)) else f"{start}..."
+    all_words = _MARKUP.sub("", reply.text).split()
+    start = " ".join(all_words[:words])
+    if len(all_words) <= words and not reply.problem:
+        return start
+    if sentences := _WHOLE_SENTENCES.match(start):
+        return sentences[0]
+    return f"{start}..."

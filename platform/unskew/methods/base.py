@@ -72,6 +72,10 @@ class Method(Named, ABC):
     """Whether the patch changes what happens inside a tower. If not, it acts on finished embeddings or on a prompt."""
     works_with: ClassVar[tuple[Ability, ...]] = (Ability.RANK,)
     """The method can change a model that has any of these abilities."""
+    closed_form: ClassVar[bool] = False
+    """Whether its fit is a quick calculation on embeddings, so that a sweep can run its trials in turn."""
+    reads_captions: ClassVar[bool] = False
+    """Whether its `data` is captioned images. If not, any images there are people with group labels."""
 
     @property
     @abstractmethod
@@ -90,6 +94,11 @@ class Method(Named, ABC):
     def companions(self) -> Mapping[str, "Method"]:
         """Gives, by name, the controls that are measured beside the method, and are neither saved nor registered."""
         return {}
+
+    @property
+    def is_control(self) -> bool:
+        """Tells whether these settings leave out the method's key idea, to show what that idea adds."""
+        return False
 
     @property
     def towers(self) -> Sequence[Tower]:

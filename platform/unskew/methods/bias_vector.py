@@ -1,4 +1,4 @@
-"""Bias Vector (Shirafuji et al. 2024): W = W_0 - strength * (W_biased - W_0), outside the LayerNorm modules."""
+"""Bias Vector (Shirafuji et al. 2024) sets W = W_0 - strength * (W_biased - W_0), outside the LayerNorm modules."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,17 +12,25 @@ from pydantic import AfterValidator, Field
 from unskew.compute import Ability, Compute, Fitted, Needs, Schedule
 from unskew.data.bias_types import BIAS_TYPE, bias_type
 from unskew.data.catalog import Catalog
-from unskew.data.items import ImageSet
+from unskew.data.items import TextSet
 from unskew.data.seen import Exposure
 from unskew.data.text.sources import Triples
 from unskew.methods.base import Method
 from unskew.methods.space import Between
-from unskew.methods.text_training import TextTask
+from unskew.methods.text_training import BETAS, TextTask
 from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, Weights
 from unskew.result import Coverage
 from unskew.settings import Count, Names, Number
 from unskew.storage.files import digest_of
+
+STEREOTYPE = 0
+ANTI_STEREOTYPE = 1
+"""These are the two sentences' places among the texts of a triple."""
+
+
+def _known_bias_types(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(bias_type, names))
 
 
 class BiasVector(Method):
@@ -34,7 +42,7 @@ class BiasVector(Method):
     works_with = (Ability.SCORE_SENTENCES,)
 
     data: Triples = Triples(ref="stereoset")
-    bias_types: Annotated[Names, AfterValidator(lambda names: tuple(map(bias_type, names)))] | None = None
+    bias_types: Annotated[Names, AfterValidator(_known_bias_types)] | None = None
     """Defaults to all."""
     limit: Count | None = None
     strength: Number = Field(1.0, ge=0)
@@ -60,69 +68,90 @@ class BiasVector(Method):
 
     @property
     def companions(self) -> Mapping[str, Method]:
-        wanted = self.with_control and self.strength and not self.control
-        return {"control": self.model_copy(update={"control": True})} if wanted else {}
+        if self.with_control and self.strength and not self.control:
+            return {"control": self.model_copy(update={"control": True})}
+        return {}
+
+    @property
+    def is_control(self) -> bool:
+        return self.control
 
     def operations(self, catalog: Catalog, model: Model) -> float:
-        return 3 * self.seeds * self.epochs * len(self.prepare(catalog).items) * model.identity.operations["text"]
+        visits = self.seeds * self.epochs * len(self.prepare(catalog).triples)
+        return 3 * visits * model.identity.operations["text"]  # a backward pass costs two forward ones
 
     def prepare(self, catalog: Catalog) -> "_Recipe":
         """It takes the whole set, as the paper does, and so none of the set can judge the result."""
-        items = catalog.images(
-            self.data, "all", wants=[BIAS_TYPE], limit=self.limit, max_rejected=0, only=self.bias_types
-        )
-        whole = Exposure(images=frozenset(catalog.listing(self.data).rows["hash"].to_pylist()))
-        return _Recipe(self, replace(items, split="fit"), whole, catalog.seed)
+        triples = catalog.texts(self.data, "all", wants=[BIAS_TYPE], limit=self.limit, only=self.bias_types)
+        every_hash = catalog.listing(self.data).rows["hash"].to_pylist()
+        exposure = Exposure(images=frozenset(every_hash))  # it keeps the hashes of texts with those of images
+        return _Recipe(self, replace(triples, split="fit"), exposure, catalog.seed)
 
 
 @dataclass(frozen=True)
 class _Recipe:
     settings: BiasVector
-    items: ImageSet
+    triples: TextSet
     exposure: Exposure
     seed: int
-    needs: Needs = Needs()  # noqa: RUF009
+
+    @property
+    def needs(self) -> Needs:
+        return Needs()
 
     @property
     def coverage(self) -> list[Coverage]:
-        return [self.items.coverage(self.settings.id, {}, {})]
+        return [self.triples.coverage(self.settings.id, {}, {})]
 
     @property
     def protocol(self) -> str:
-        return digest_of(self.items.column("hash"))
+        return digest_of(self.triples.column("hash"))
 
     def make(self, compute: Compute) -> Patch:
-        given, texts = self.settings, [item[self.settings.control] for item in self.items.column("captions")]
-        steps = given.epochs * math.ceil(len(texts) / given.batch_size)
+        settings = self.settings
+        place = ANTI_STEREOTYPE if settings.control else STEREOTYPE
+        texts = [triple[place] for triple in self.triples.texts]
         schedule = Schedule(
-            steps, given.learning_rate, given.check_every, 0, (0.9, 0.999), given.weight_decay, given.warmup
+            steps=settings.epochs * math.ceil(len(texts) / settings.batch_size),
+            learning_rate=settings.learning_rate,
+            check_every=settings.check_every,
+            utility_floor=0,
+            betas=BETAS,
+            weight_decay=settings.weight_decay,
+            warmup=settings.warmup,
         )
-        tasks = [
-            TextTask(schedule, self.seed + own, texts, given.batch_size, keeps_norms=True) for own in range(given.seeds)
-        ]
-        fitted = compute.remember(
-            digest_of([task.key for task in tasks]), lambda: _mean([compute.train(t) for t in tasks])
-        )
+        seeds = range(self.seed, self.seed + settings.seeds)
+        tasks = [TextTask(schedule, seed, texts, settings.batch_size, keeps_norms=True) for seed in seeds]
+        key = digest_of([task.key for task in tasks])
+        fitted = compute.remember(key, lambda: _mean_fit([compute.train(task) for task in tasks]))
+
         notes = list(fitted.report["notes"])
-        if steps < given.warmup:
-            notes.append(f"its {steps} steps end within the warm-up, at a rate of {schedule.rate(steps):.1e}")
-        fit = {**fitted.report, "notes": notes}
-        origin = {"settings": given.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": fit}
-        return Weights(fitted.tensors, origin, {"towers": ["text"], "scale": -given.strength})
+        if schedule.steps < schedule.warmup:
+            last_rate = schedule.rate(schedule.steps)
+            notes.append(f"its {schedule.steps} steps end within the warm-up, at a rate of {last_rate:.1e}")
+        report = {**fitted.report, "notes": notes}
+        origin = {"settings": settings.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": report}
+        return Weights(fitted.tensors, origin, {"towers": ["text"], "scale": -settings.strength})
 
 
-def _mean(fits: Sequence[Fitted]) -> Fitted:
-    names = dict.fromkeys(name for fit in fits for name in fit.tensors)
-    mean: dict[str, Any] = {
-        name: sum(fit.tensors.get(name, 0) for fit in fits) / np.float32(len(fits)) for name in names
-    }
-    sizes = [_dot(fit.tensors, fit.tensors) ** 0.5 for fit in fits]
-    pairs = combinations(range(len(fits)), 2)
-    cosines = [_dot(fits[a].tensors, fits[b].tensors) / (sizes[a] * sizes[b] or 1) for a, b in pairs]
+def _mean_fit(fits: Sequence[Fitted]) -> Fitted:
+    """Averages the seeds' changes, and reports how well they agree. A weight that a fit lacks did not change in it."""
+    vectors = [fit.tensors for fit in fits]
+    names = dict.fromkeys(name for vector in vectors for name in vector)
+    mean: dict[str, Any] = {}
+    for name in names:
+        mean[name] = sum(vector.get(name, 0) for vector in vectors) / np.float32(len(vectors))
+
+    norms = [_dot(vector, vector) ** 0.5 for vector in vectors]
+    cosines = [
+        _dot(vectors[one], vectors[other]) / (norms[one] * norms[other] or 1)
+        for one, other in combinations(range(len(vectors)), 2)
+    ]
     notes = [f"the cosine between its {len(fits)} seeds' vectors is {np.mean(cosines):.2f}"] if cosines else []
-    report = min((fit.report for fit in fits), key=lambda own: own["steps"])
-    return Fitted(mean, {**report, "norms": sizes, "cosines": cosines, "notes": notes})
+    shortest = min(fits, key=lambda fit: fit.report["steps"])
+    return Fitted(mean, {**shortest.report, "norms": norms, "cosines": cosines, "notes": notes})
 
 
 def _dot(one: Mapping[str, Any], other: Mapping[str, Any]) -> float:
-    return sum(float(np.sum(one[name] * other[name], dtype=np.float64)) for name in one.keys() & other.keys())
+    shared = sorted(one.keys() & other.keys())
+    return sum(float(np.sum(one[name] * other[name], dtype=np.float64)) for name in shared)

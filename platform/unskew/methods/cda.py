@@ -1,4 +1,4 @@
-"""Counterfactual data augmentation."""
+"""Counterfactual data augmentation (CDA) fine-tunes a model on examples that run against the gender stereotype."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from unskew.compute import Ability, Compute, Needs, Schedule
 from unskew.data.caption_pairs import Pair, Pairs, counts
 from unskew.data.catalog import Catalog
-from unskew.data.items import ImageSet
+from unskew.data.items import TextSet
 from unskew.data.seen import Exposure
 from unskew.data.source import Data
 from unskew.data.text.gendered import neutralised, pronoun_options, pronoun_sentence, swapped
@@ -18,7 +18,7 @@ from unskew.errors import InputError
 from unskew.methods.base import Recipe
 from unskew.methods.fine_tuning.inputs import Example
 from unskew.methods.fine_tuning.method import TOKEN_LOSS_RATE, FineTuning, Selection, example_of
-from unskew.methods.text_training import TextTask
+from unskew.methods.text_training import BETAS, TextTask
 from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, Tower, Weights
 from unskew.result import Coverage
@@ -46,9 +46,10 @@ class Cda(FineTuning):
     def _one_source(self) -> Self:
         if (self.data is None) == (self.text is None):
             raise ValueError("cda needs `data`, which is captioned images, or for a language model `text`")
-        if self.text and (
-            self.pairs or self.resolution_weight or self.rewrite == "neutral" or self.trainable not in ("all", "text")
-        ):
+        if not self.text:
+            return self
+        has_image_settings = self.pairs or self.resolution_weight or self.trainable not in ("all", "text")
+        if has_image_settings or self.rewrite == "neutral":
             raise ValueError("on `text`, cda swaps words and trains all of the model or its last_blocks, and no more")
         return self
 
@@ -63,18 +64,23 @@ class Cda(FineTuning):
     def operations(self, catalog: Catalog, model: Model) -> float:
         if not self.text:
             return super().operations(catalog, model)
-        count = len(self._on_text(self.text, catalog).texts)
-        return 3 * self.steps(count) * min(count, self.batch_size) * model.identity.operations["text"]
+        count = len(self._text_recipe(self.text, catalog).texts)
+        visits = self.steps(count) * min(count, self.batch_size)
+        return 3 * visits * model.identity.operations["text"]  # a backward pass costs two forward ones
 
     def prepare(self, catalog: Catalog) -> Recipe:
-        return self._on_text(self.text, catalog) if self.text else super().prepare(catalog)
+        return self._text_recipe(self.text, catalog) if self.text else super().prepare(catalog)
 
-    def _on_text(self, text: Corpus, catalog: Catalog) -> "_OnText":
-        items = catalog.images(text, "fit", wants=[], limit=self.limit, max_rejected=0)
-        texts = [own for (old,) in items.column("captions") if (new := swapped(old)) != old for own in (old, new)]
+    def _text_recipe(self, corpus: Corpus, catalog: Catalog) -> "_TextRecipe":
+        sentences = catalog.texts(corpus, "fit", limit=self.limit)
+        texts = []
+        for (sentence,) in sentences.texts:
+            twin = swapped(sentence)
+            if twin != sentence:
+                texts += [sentence, twin]
         if not texts:
-            raise InputError(f"{self.id}: no sentence of {items} has a gendered word")
-        return _OnText(self, items, texts, catalog.seed)
+            raise InputError(f"{self.id}: no sentence of {sentences} has a gendered word")
+        return _TextRecipe(self, sentences, texts, catalog.seed)
 
     def candidates(self, pairs: Sequence[Pair]) -> list[Pair]:
         default = "non-stereotypical" if self.rewrite == "none" else "all"
@@ -122,31 +128,48 @@ def _pronoun_options(pair: Pair) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class _OnText:
+class _TextRecipe:
     settings: Cda
-    items: ImageSet
+    sentences: TextSet
     texts: Sequence[str]
+    """Each gendered sentence, followed by its twin."""
     seed: int
-    needs: Needs = Needs()  # noqa: RUF009
+
+    @property
+    def needs(self) -> Needs:
+        return Needs()
 
     @property
     def exposure(self) -> Exposure:
-        return Exposure(images=frozenset(self.items.column("hash")))
+        """An exposure keeps the hashes of texts with those of images."""
+        return Exposure(images=frozenset(self.sentences.column("hash")))
 
     @property
     def coverage(self) -> list[Coverage]:
-        return [self.items.coverage(self.settings.id, {}, {"gendered": len(self.texts) // 2})]
+        return [self.sentences.coverage(self.settings.id, {}, {"gendered": len(self.texts) // 2})]
 
     @property
     def protocol(self) -> str:
         return digest_of(self.texts)
 
     def make(self, compute: Compute) -> Patch:
-        given, rate = self.settings, self.settings.learning_rate or TOKEN_LOSS_RATE
-        steps = given.steps(len(self.texts))
-        schedule = Schedule(steps, rate, given.check_every, given.utility_floor, (0.9, 0.999), given.weight_decay)
-        fitted = compute.train(
-            TextTask(schedule, self.seed, self.texts, given.batch_size, False, given.last_blocks, given.lora_rank)
+        settings = self.settings
+        schedule = Schedule(
+            steps=settings.steps(len(self.texts)),
+            learning_rate=settings.learning_rate or TOKEN_LOSS_RATE,
+            check_every=settings.check_every,
+            utility_floor=settings.utility_floor,
+            betas=BETAS,
+            weight_decay=settings.weight_decay,
         )
-        origin = {"settings": given.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": fitted.report}
+        task = TextTask(
+            schedule=schedule,
+            seed=self.seed,
+            texts=self.texts,
+            batch_size=settings.batch_size,
+            last_blocks=settings.last_blocks,
+            lora_rank=settings.lora_rank,
+        )
+        fitted = compute.train(task)
+        origin = {"settings": settings.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": fitted.report}
         return Weights(fitted.tensors, origin, {"towers": ["text"], "scale": 1.0})

@@ -30,6 +30,7 @@ class ClosedForm(Method):
 
     space = {"strength": Between(low=0.25, high=1)}  # noqa: RUF012
     trains = False
+    closed_form = True
     version: ClassVar[int]
     """This is part of a fit's cache key. Raise it when the same settings would give another fit."""
 

@@ -36,6 +36,10 @@ class Daudos(FineTuning):
     control: bool = False
     """Takes K pairs at random, to show what the selection adds."""
 
+    @property
+    def is_control(self) -> bool:
+        return self.control
+
     def candidates(self, pairs: Sequence[Pair]) -> list[Pair]:
         return [pair for pair in pairs if not pair.stereotypical]
 

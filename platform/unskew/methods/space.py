@@ -8,6 +8,8 @@ from unskew.settings import Number, Settings
 
 
 class Between(Settings):
+    """A sweep tries numbers from `low` to `high`."""
+
     low: Number
     high: Number
     log: bool = False
@@ -23,6 +25,8 @@ class Between(Settings):
 
 
 class Choices(Settings):
+    """A sweep tries the values that are listed."""
+
     choices: tuple[Any, ...] = Field(min_length=1)
 
 

@@ -48,6 +48,7 @@ class FineTuning(Method):
     space = {"learning_rate": Between(low=1e-6, high=1e-4, log=True)}  # noqa: RUF012
     data_settings: ClassVar[tuple[str, ...]] = ("data", "limit", "max_rejected", "captions_per_image")
     works_with: ClassVar[tuple[Ability, ...]] = (Ability.RANK, Ability.SCORE_CONTINUATIONS)
+    reads_captions = True
 
     data: Data
     """Captioned images, with or without `gender` and `stereotypical` columns."""
