@@ -11,7 +11,7 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from unskew.benchmarks import BENCHMARKS
 from unskew.jobs.spec.kinds import JOBS
 from unskew.methods import METHODS
-from unskew.methods.space import Between, Choices
+from unskew.methods.search_space import Between, Choices
 from unskew.settings import Settings
 
 Schema = dict[str, Any]

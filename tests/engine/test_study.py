@@ -2,7 +2,7 @@ import optuna
 import pytest
 
 from unskew.engine.study import Space, Study
-from unskew.methods.space import Between, Choices
+from unskew.methods.search_space import Between, Choices
 from unskew.result import Figure, Trial
 
 SPACES = {

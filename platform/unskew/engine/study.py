@@ -14,7 +14,7 @@ from optuna.distributions import CategoricalDistribution
 from optuna.trial import TrialState
 
 from unskew.errors import InputError, JobError, advice_if_full, cause_of, without_secrets
-from unskew.methods.space import Choices, Range
+from unskew.methods.search_space import Choices, Range
 from unskew.result import Trial
 from unskew.storage.files import require_format
 

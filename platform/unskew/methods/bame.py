@@ -10,7 +10,7 @@ from unskew.compute import Ability, Ask, Compute, Needs, Reply
 from unskew.data.catalog import Catalog
 from unskew.data.seen import Exposure
 from unskew.methods.base import Method, Recipe
-from unskew.methods.space import Choices
+from unskew.methods.search_space import Choices
 from unskew.models.patches.kinds import Instructions, Patch
 from unskew.result import Coverage
 from unskew.settings import Count

@@ -14,7 +14,7 @@ from typing import ClassVar, Protocol
 from unskew.compute import Ability, Compute, Needs
 from unskew.data.catalog import Catalog
 from unskew.data.seen import Exposure
-from unskew.methods.space import Range
+from unskew.methods.search_space import Range
 from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, Tower
 from unskew.result import Coverage

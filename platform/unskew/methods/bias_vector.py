@@ -16,7 +16,7 @@ from unskew.data.items import TextSet
 from unskew.data.seen import Exposure
 from unskew.data.text.sources import Triples
 from unskew.methods.base import Method
-from unskew.methods.space import Between
+from unskew.methods.search_space import Between
 from unskew.methods.text_training import BETAS, TextTask
 from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, Weights

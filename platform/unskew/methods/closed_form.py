@@ -15,7 +15,7 @@ from unskew.data.source import Data
 from unskew.errors import InputError
 from unskew.methods.base import Method
 from unskew.methods.labelled_people import People, labelled_people
-from unskew.methods.space import Between
+from unskew.methods.search_space import Between
 from unskew.methods.spared_queries import SPARING_SETTINGS, Sparing
 from unskew.models.patches.kinds import Patch
 from unskew.result import Coverage

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from unskew.data.caption_pairs import Pair
 from unskew.methods.fine_tuning.method import FineTuning
-from unskew.methods.space import Between
+from unskew.methods.search_space import Between
 from unskew.models.patches.kinds import Weights
 from unskew.settings import Number
 

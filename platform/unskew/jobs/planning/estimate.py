@@ -13,7 +13,7 @@ from unskew.jobs.planning.plan import Plan
 from unskew.jobs.spec.kinds import DebiasJob, SweepJob
 from unskew.jobs.spec.searched import SearchedMethod
 from unskew.jobs.spec.variant import Variant
-from unskew.methods.space import Choices
+from unskew.methods.search_space import Choices
 from unskew.metrics.ranking import Floats
 
 

@@ -10,7 +10,7 @@ from pydantic import ValidationInfo
 from unskew.jobs.spec.variant import Variant, parse_step, stacked, unstacked
 from unskew.methods import METHODS
 from unskew.methods.base import Method
-from unskew.methods.space import Between, Choices, Range
+from unskew.methods.search_space import Between, Choices, Range
 from unskew.settings import kind_of, validate
 
 _THEN = "then."

@@ -17,7 +17,7 @@ from unskew.data.source import Data
 from unskew.errors import InputError
 from unskew.methods.base import Method, Recipe
 from unskew.methods.fine_tuning.inputs import Example, TrainingInputs
-from unskew.methods.space import Between
+from unskew.methods.search_space import Between
 from unskew.models.model import Model
 from unskew.models.patches.kinds import Part, Patch, Tower, Weights, towers_of
 from unskew.result import Coverage

@@ -16,7 +16,7 @@ from unskew.data.text.prompts import PromptSet, PromptsRef
 from unskew.errors import InputError
 from unskew.methods.base import Method, Recipe
 from unskew.methods.prompt_array.inputs import LossWeights, Sampler, TrainingInputs
-from unskew.methods.space import Between, Choices
+from unskew.methods.search_space import Between, Choices
 from unskew.methods.spared_queries import SPARING_SETTINGS, Sparing
 from unskew.metrics.ranking import Codes
 from unskew.models.model import Model
