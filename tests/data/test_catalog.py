@@ -111,13 +111,13 @@ def test_a_cluster_that_spans_splits_stays_in_the_latest(tmp_path, home):
     assert len(chosen(Catalog(home), ref, "confirm")) == 2
 
 
-def test_other_pictures_of_a_seen_person_are_left_out(tmp_path, home):
+def test_other_images_of_a_seen_person_are_left_out(tmp_path, home):
     ref = table(tmp_path, rows(9, cluster=lambda n: n // 3))
     left = chosen(Catalog(home, seen=Exposure(frozenset([digest(b"4.png")]))), ref, "confirm")
     assert (set(left.column("cluster")), left.left_out["seen_pictures"]) == ({"0", "2"}, 3)
 
 
-def test_too_many_unlabelled_pictures_are_bad_input(tmp_path, home):
+def test_too_many_unlabelled_images_are_bad_input(tmp_path, home):
     ref = table(tmp_path, rows(4, label=lambda n: "ab  "[n]))
     with pytest.raises(InputError, match=r"2 of 4 .*no label"):
         chosen(Catalog(home), ref, "confirm", ["label"])

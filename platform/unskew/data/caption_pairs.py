@@ -1,28 +1,30 @@
-"""Images with captions, each pair flagged with a gender and with whether it is stereotypical."""
+"""Pairs of an image and a caption, each flagged with a gender and with whether it is stereotypical."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from unskew.data.catalog import Catalog
-from unskew.data.datasets.published import CELEBA_DEGREES
+from unskew.data.datasets.celeba_dialog import DEGREES
 from unskew.data.items import CAPTIONS, ImageSet
 from unskew.data.source import Data
-from unskew.data.spelling import fold
+from unskew.data.spelling import YES_OR_NO, fold
 from unskew.data.text.gendered import Gender, content_words, gender_of, genders_in
 from unskew.data.text.phrases import is_feminine, is_masculine
 from unskew.errors import InputError
 
-_FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "y"), True) | dict.fromkeys(("0", "0.0", "false", "no", "n"), False)
+_FLAGS = YES_OR_NO | {"1": True, "1.0": True, "0": False, "0.0": False}
+_DEGREE_VALUES = {str(degree): degree for degree in range(6)}
+_FROM_COLUMN = "column"
 
 
 class Pair(NamedTuple):
     picture: int
-    """Its row in the image set."""
+    """The image's row in the image set."""
     caption: str
     gender: Gender
     stereotypical: bool = False
@@ -30,6 +32,8 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Pairs:
+    """The pairs that have a gender, with the set of their images."""
+
     images: ImageSet
     pairs: Sequence[Pair]
     sources: dict[str, str]
@@ -37,106 +41,153 @@ class Pairs:
 
     @property
     def notes(self) -> list[str]:
-        return [f"the {flag} flag is {how}, and not labelled" for flag, how in self.sources.items() if how != "column"]
+        derived = {flag: source for flag, source in self.sources.items() if source != _FROM_COLUMN}
+        return [f"the {flag} flag is {source}, and not labelled" for flag, source in derived.items()]
 
 
 def counts(pairs: Sequence[Pair]) -> dict[str, int]:
+    """Counts the pairs of each gender."""
     genders = Counter(pair.gender for pair in pairs)
     return {"masculine": genders["masculine"], "feminine": genders["feminine"]}
 
 
 def require_both(pairs: Sequence[Pair], what: str) -> None:
-    if not all((found := counts(pairs)).values()):
+    """Refuses pairs that lack one of the genders. `what` names them in the error."""
+    sizes = counts(pairs)
+    if not all(sizes.values()):
         raise InputError(
-            f"{what} has {found['masculine']} masculine and {found['feminine']} feminine pairs, and needs both"
+            f"{what} has {sizes['masculine']} masculine and {sizes['feminine']} feminine pairs, and needs both"
         )
 
 
 def columns_of(catalog: Catalog, data: Data, *, flagged: bool) -> list[str]:
-    """What to ask the catalog for: the captions, and those of the flags' columns that the data has."""
-    have = catalog.listing(data).labels.column_names
-    flags = ["stereotypical"] if "stereotypical" in have else CELEBA_DEGREES if set(CELEBA_DEGREES) <= set(have) else []
-    return [CAPTIONS, *(["gender"] if "gender" in have else []), *(flags if flagged else [])]
+    """Says what to ask the catalog for: the captions, and those of the flags' columns that the data has."""
+    available = set(catalog.listing(data).labels.column_names)
+    columns = [CAPTIONS]
+    if "gender" in available:
+        columns.append("gender")
+    if flagged and "stereotypical" in available:
+        columns.append("stereotypical")
+    elif flagged and available.issuperset(DEGREES):
+        columns += DEGREES
+    return columns
 
 
 def gendered_pairs(images: ImageSet, captions_per_image: int | None) -> Pairs:
-    """Without a `gender` column, a caption's own words decide, unless another of its image's captions differs."""
-    labelled, found = "gender" in images.attributes, []
-    labels = images.groups("gender") if labelled else []
-    for row, captions in enumerate(images.column("captions")):
-        genders = [_labelled(labels[row])] * len(captions) if labelled else list(map(gender_of, captions))
-        if len(set(genders) - {None}) == 1 and (labelled or len(set().union(*map(genders_in, captions))) == 1):
-            own = [Pair(row, caption, gender) for caption, gender in zip(captions, genders, strict=True) if gender]
-            found += own[:captions_per_image]
-    hint = (
-        f"whose genders are {sorted(set(filter(None, labels)))[:5]}" if labelled else "judged by their captions' words"
-    )
-    require_both(found, f"{images}, with {len(images)} images {hint},")
-    kept = sorted({pair.picture for pair in found})
-    rows = {old: new for new, old in enumerate(kept)}
-    return Pairs(
-        images.keeping(kept, "no_gender"),
-        [pair._replace(picture=rows[pair.picture]) for pair in found],
-        {"gender": "column" if labelled else "derived from the captions' words"},
-    )
+    """Pairs each image with its captions, and leaves out the images that have no gender.
+
+    The `gender` column decides. Without one, a caption's words do, unless another caption of its image disagrees.
+    """
+    if "gender" in images.attributes:
+        labels = images.groups("gender")
+        by_image = [
+            _pairs_by_label(row, captions, labels[row]) for row, captions in enumerate(images.column("captions"))
+        ]
+        source = _FROM_COLUMN
+        hint = f"whose genders are {sorted(set(filter(None, labels)))[:5]}"
+    else:
+        by_image = [_pairs_by_words(row, captions) for row, captions in enumerate(images.column("captions"))]
+        source = "derived from the captions' words"
+        hint = "judged by their captions' words"
+    pairs = [pair for image_pairs in by_image for pair in image_pairs[:captions_per_image]]
+    require_both(pairs, f"{images}, with {len(images)} images {hint},")
+
+    kept_rows = sorted({pair.picture for pair in pairs})
+    new_rows = {old: new for new, old in enumerate(kept_rows)}
+    renumbered = [pair._replace(picture=new_rows[pair.picture]) for pair in pairs]
+    return Pairs(images.keeping(kept_rows, "no_gender"), renumbered, {"gender": source})
 
 
 def flagged(unflagged: Pairs) -> Pairs:
-    images, pairs = unflagged.images, unflagged.pairs
+    """Sets each pair's `stereotypical`: from that column, else from CelebA-Dialog's degrees, else from its words."""
+    images = unflagged.images
+    pairs = unflagged.pairs
     if "stereotypical" in images.attributes:
-        cells = images.groups("stereotypical")
-        flags, how = [_flag(cells[pair.picture], images, pair) for pair in pairs], "column"
-    elif set(CELEBA_DEGREES) <= set(images.attributes):
-        degrees = list(zip(*map(images.groups, CELEBA_DEGREES), strict=True))
-        flags = [fits_stereotype(pair.gender, *_numbers(degrees[pair.picture], images, pair)) for pair in pairs]
-        how = "derived from five facial attributes, by the rule of Kavuri et al."
+        flags = _flags_from_column(images, pairs)
+        source = _FROM_COLUMN
+    elif set(DEGREES) <= set(images.attributes):
+        flags = _flags_from_degrees(images, pairs)
+        source = "derived from five facial attributes, by the rule of Kavuri et al."
     else:
-        flags, how = [lean > 0 for lean in leanings(pairs)], "derived from how the captions' words go with each gender"
+        flags = [leaning > 0 for leaning in leanings(pairs)]
+        source = "derived from how the captions' words go with each gender"
     marked = [pair._replace(stereotypical=flag) for pair, flag in zip(pairs, flags, strict=True)]
-    return replace(unflagged, pairs=marked, sources=unflagged.sources | {"stereotypical": how})
+    return replace(unflagged, pairs=marked, sources=unflagged.sources | {"stereotypical": source})
 
 
 def fits_stereotype(gender: Gender, bangs: int, eyeglasses: int, no_beard: int, smiling: int, young: int) -> bool:
-    """Each degree runs from 0 to 5, and all five must fit."""
+    """The rule of Kavuri et al. Each degree runs from 0 to 5, and all five must fit the gender's stereotype."""
     feminine = (bangs >= 2, eyeglasses <= 1, no_beard == 0, smiling >= 3, young <= 2)
     return all(feminine) if gender == "feminine" else not any(feminine)
 
 
 def leanings(pairs: Sequence[Pair]) -> list[float]:
-    """For each pair, the sum over its words of ln(rate in its own gender's captions / rate in the other's).
+    """Gives for each pair the sum over its words of ln(rate in its gender's captions / rate in the other gender's).
 
-    Its own image's captions are not counted, or a word that only they use would always look stereotypical.
+    The captions of the pair's image are not counted, or a word that only they use would always look stereotypical.
     """
-    words, sizes = [set(content_words(pair.caption)) for pair in pairs], Counter(pair.gender for pair in pairs)
-    uses = Counter((word, pair.gender) for pair, own in zip(pairs, words, strict=True) for word in own)
-    alongside = Counter((word, pair.picture) for pair, own in zip(pairs, words, strict=True) for word in own)
-    captions, found = Counter(pair.picture for pair in pairs), []
-    for pair, own in zip(pairs, words, strict=True):
-        other: Gender = "feminine" if pair.gender == "masculine" else "masculine"
-        size = np.array([max(1, sizes[pair.gender] - captions[pair.picture]), sizes[other]])
-        prior, total = 2 * size / size.sum(), 0.0  # two imagined uses, shared in proportion: an unseen word scores 0
-        for word in sorted(own):
-            rates = (
-                np.array([uses[word, pair.gender] - alongside[word, pair.picture], uses[word, other]]) + prior
-            ) / size
-            total += math.log(rates[0] / rates[1])
-        found.append(round(total, 9))
-    return found
+    pair_words = [sorted(set(content_words(pair.caption))) for pair in pairs]
+    captions_by_gender = Counter(pair.gender for pair in pairs)
+    captions_by_image = Counter(pair.picture for pair in pairs)
+    uses_by_gender = Counter[tuple[str, Gender]]()
+    uses_by_image = Counter[tuple[str, int]]()
+    for pair, words in zip(pairs, pair_words, strict=True):
+        uses_by_gender.update((word, pair.gender) for word in words)
+        uses_by_image.update((word, pair.picture) for word in words)
+
+    totals = []
+    for pair, words in zip(pairs, pair_words, strict=True):
+        other_gender: Gender = "feminine" if pair.gender == "masculine" else "masculine"
+        same_gender_captions = max(1, captions_by_gender[pair.gender] - captions_by_image[pair.picture])
+        sizes = np.array([same_gender_captions, captions_by_gender[other_gender]])
+        prior = 2 * sizes / sizes.sum()  # two imagined uses, shared in proportion, so that an unseen word scores 0
+        total = 0.0
+        for word in words:
+            same_gender_uses = uses_by_gender[word, pair.gender] - uses_by_image[word, pair.picture]
+            uses = np.array([same_gender_uses, uses_by_gender[word, other_gender]])
+            same_rate, other_rate = (uses + prior) / sizes
+            total += math.log(same_rate / other_rate)
+        totals.append(round(total, 9))
+    return totals
 
 
-def _labelled(label: str | None) -> Gender | None:
-    return "masculine" if is_masculine(label or "") else "feminine" if is_feminine(label or "") else None
+def _pairs_by_label(row: int, captions: Sequence[str], label: str | None) -> list[Pair]:
+    if is_masculine(label or ""):
+        return [Pair(row, caption, "masculine") for caption in captions]
+    if is_feminine(label or ""):
+        return [Pair(row, caption, "feminine") for caption in captions]
+    return []
 
 
-def _flag(cell: str | None, images: ImageSet, pair: Pair) -> bool:
-    if (flag := _FLAGS.get(fold(cell or ""))) is None:
-        name = images.files[pair.picture].id
-        raise InputError(f"{images.data}: 'stereotypical' should be yes or no, and for {name} is {cell or 'empty'!r}")
-    return flag
+def _pairs_by_words(row: int, captions: Sequence[str]) -> list[Pair]:
+    stated = {gender for caption in captions for gender in genders_in(caption)}
+    if len(stated) != 1:
+        return []
+    gender = stated.pop()
+    return [Pair(row, caption, gender) for caption in captions if gender_of(caption)]
 
 
-def _numbers(cells: Sequence[Any], images: ImageSet, pair: Pair) -> list[int]:
-    if not all(cell in tuple("012345") for cell in cells):
-        name = images.files[pair.picture].id
-        raise InputError(f"{images.data}: {', '.join(CELEBA_DEGREES)} should be 0 to 5, and for {name} are {cells}")
-    return list(map(int, cells))
+def _flags_from_column(images: ImageSet, pairs: Sequence[Pair]) -> list[bool]:
+    cells = images.groups("stereotypical")
+    flags = []
+    for pair in pairs:
+        cell = cells[pair.picture] or ""
+        if fold(cell) not in _FLAGS:
+            name = images.files[pair.picture].id
+            raise InputError(
+                f"{images.data}: 'stereotypical' should be yes or no, and for {name} is {cell or 'empty'!r}"
+            )
+        flags.append(_FLAGS[fold(cell)])
+    return flags
+
+
+def _flags_from_degrees(images: ImageSet, pairs: Sequence[Pair]) -> list[bool]:
+    rows = list(zip(*map(images.groups, DEGREES), strict=True))
+    flags = []
+    for pair in pairs:
+        cells = rows[pair.picture]
+        if not all(cell in _DEGREE_VALUES for cell in cells):
+            name = images.files[pair.picture].id
+            raise InputError(f"{images.data}: {', '.join(DEGREES)} should be 0 to 5, and for {name} are {cells}")
+        flags.append(fits_stereotype(pair.gender, *(_DEGREE_VALUES[cell] for cell in cells)))
+    return flags

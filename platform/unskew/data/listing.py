@@ -1,4 +1,4 @@
-"""A data set as its files describe it, before any image has been opened."""
+"""A data set as its files describe it, before it is split and before any image has been opened."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,11 +7,15 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from unskew.data.spelling import fold, tidy
+from unskew.errors import InputError
+from unskew.storage.files import digest_of
 
 NO_LABEL = frozenset({"", "n/a", "#n/a", "nan", "null"})
 """What spreadsheets and data frames write into an empty cell. `NA` and `None` can be real groups."""
 
 Cells = Sequence[str | None]
+Labels = Mapping[str, Sequence[str]]
+_TEXT_LISTS = pa.list_(pa.string())
 
 
 @dataclass(frozen=True)
@@ -25,57 +29,106 @@ class Terms:
     training: bool = True
     """Whether a model may be fitted or selected on it."""
     caveat: str | None = None
-    """Repeated in every result that uses the set."""
+    """It is repeated in every result that uses the set."""
 
 
 @dataclass(frozen=True)
 class Listing:
-    rows: pa.Table
-    """`id` and `path`, and where the source gives them `part`, `cluster` and `captions`.
+    """All the items of a data set, in the source's order. `image_listing` and `text_listing` make one."""
 
-    An image that is not at its path is downloaded from its `url`. One that lies inside another file has been read
-    already, and so has its `hash` or its `problem`.
+    rows: pa.Table
+    """Every listing has the columns `id`, `hash`, `part` and `cluster`. A cell is null where the source is silent.
+
+    Images also have `path`, `url`, `problem` and `captions`. Text also has `texts`.
     """
     labels: pa.Table
-    """For the same rows, a column for each attribute, and `label` for the class. Null where unlabelled."""
+    """For the same rows, a column for each attribute, and `label` for the class. A cell is null where unlabelled."""
     queries: bool = False
-    """Whether the captions are queries: equal ones are then one query, and an image needs none."""
+    """Whether the images' captions are queries. Equal ones are then one query, and an image needs none."""
     terms: Terms | None = None
     unit: str = "images"
+    """What a report calls the items."""
+
+    @property
+    def is_text(self) -> bool:
+        return "texts" in self.rows.column_names
 
     @property
     def captioned(self) -> bool:
-        return bool(self.rows["captions"].null_count < len(self.rows))
+        """Whether it lists images, and the source gives captions."""
+        return not self.is_text and bool(self.rows["captions"].null_count < len(self.rows))
 
 
-def make_listing(
+def image_listing(
     ids: Sequence[str],
     paths: Sequence[str],
     *,
     parts: Cells | None = None,
     clusters: Cells | None = None,
     captions: Sequence[Sequence[str]] | None = None,
-    labels: Mapping[str, Sequence[str]] | None = None,
+    labels: Labels | None = None,
     urls: Cells | None = None,
     hashes: Cells | None = None,
     problems: Cells | None = None,
 ) -> Listing:
-    absent = [None] * len(ids)
-    texts = {"id": ids, "path": paths, "part": parts, "cluster": clusters, "url": urls, "hash": hashes}
+    """Lists images. One that is not at its path is downloaded from its URL, when it is first needed.
+
+    An image that lies inside another file has been read already, and so has its hash or its problem.
+    """
+    count = len(ids)
     rows = {
-        name: pa.array([cell or None for cell in cells or absent], pa.string())
-        for name, cells in (texts | {"problem": problems}).items()
+        "id": _column(ids, count),
+        "path": _column(paths, count),
+        "part": _column(parts, count),
+        "cluster": _column(clusters, count),
+        "url": _column(urls, count),
+        "hash": _column(hashes, count),
+        "problem": _column(problems, count),
+        "captions": pa.array(captions, _TEXT_LISTS) if captions else pa.nulls(count, _TEXT_LISTS),
     }
-    rows["captions"] = pa.array(captions or absent, pa.list_(pa.string()))
-    return Listing(pa.table(rows), pa.table({name: _one_spelling(cells) for name, cells in (labels or {}).items()}))
+    return Listing(pa.table(rows), _label_table(labels))
 
 
-def _one_spelling(cells: Sequence[str]) -> pa.Array:
+def text_listing(
+    items: Sequence[Sequence[str]],
+    unit: str,
+    where: object,
+    *,
+    parts: Cells | None = None,
+    clusters: Cells | None = None,
+    labels: Labels | None = None,
+) -> Listing:
+    """Lists items that each consist of one or more texts. The hash of an item's texts is also its id."""
+    if not items:
+        raise InputError(f"{where} holds no {unit}")
+    hashes = pa.array([digest_of(list(item)) for item in items], pa.string())
+    rows = {
+        "id": hashes,
+        "part": _column(parts, len(items)),
+        "cluster": _column(clusters, len(items)),
+        "hash": hashes,
+        "texts": pa.array(items, _TEXT_LISTS),
+    }
+    return Listing(pa.table(rows), _label_table(labels), unit=unit)
+
+
+def _column(cells: Cells | None, count: int) -> pa.Array:
+    """An empty cell is null, and so is every cell of a column that the source lacks."""
+    if not cells:
+        return pa.nulls(count, pa.string())
+    return pa.array([cell or None for cell in cells], pa.string())
+
+
+def _label_table(labels: Labels | None) -> pa.Table:
+    return pa.table({attribute: _in_one_spelling(cells) for attribute, cells in (labels or {}).items()})
+
+
+def _in_one_spelling(cells: Sequence[str]) -> pa.Array:
     """`Male`, `male` and `Male ` are one group, which goes by its commonest spelling."""
     counts = Counter(cells)
-    names: dict[str, str] = {}
-    for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):
-        if fold(cell) not in NO_LABEL:
-            names.setdefault(fold(cell), tidy(cell))
-    groups = {cell: names.get(fold(cell)) for cell in counts}
+    commonest: dict[str, str] = {}
+    for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):
+        if fold(spelling) not in NO_LABEL:
+            commonest.setdefault(fold(spelling), tidy(spelling))
+    groups = {spelling: commonest.get(fold(spelling)) for spelling in counts}
     return pa.array([groups[cell] for cell in cells], pa.string())

@@ -7,18 +7,20 @@ from unskew.storage.files import digest_of
 
 
 class SeenError(InputError):
-    """A model has learnt from all of it."""
+    """A model has seen every item or prompt of a split, so nothing is left to judge it on."""
 
 
 @dataclass(frozen=True)
 class Exposure:
+    """The items, concepts and prompts that a model has seen. `|` joins two of them."""
+
     images: frozenset[str] = frozenset()
-    """Content hashes."""
+    """The content hashes of the items. Those of texts are kept here too, as model folders store them."""
     concepts: frozenset[str] = frozenset()
     prompts: frozenset[str] = frozenset()
-    """Kept beside the concepts, because another file may list the same prompt under another concept."""
+    """They are kept beside the concepts, because another file may list the same prompt under another concept."""
     names: frozenset[str] = frozenset()
-    """The `name_key` of each image. Stored embeddings may later be audited with no files to hash."""
+    """The `name_key` of each item, since stored embeddings may later be audited with no files to hash."""
 
     def __or__(self, other: "Exposure") -> "Exposure":
         return Exposure(
@@ -28,12 +30,14 @@ class Exposure:
             names=self.names | other.names,
         )
 
-    def holds(self, content: str, name: str) -> bool:
-        """Whether it has the image with this hash and id. The id decides only if one side had no file."""
-        if content in self.images:
+    def holds(self, content_hash: str, item_id: str) -> bool:
+        """Whether the item was seen. Its id decides only if there was no file to hash, either then or now."""
+        if content_hash in self.images:
             return True
-        key = name_key(name)
-        return key in self.images or (content == key and key in self.names)
+        key = name_key(item_id)
+        was_seen_without_file = key in self.images
+        has_no_file_now = content_hash == key
+        return was_seen_without_file or (has_no_file_now and key in self.names)
 
     @property
     def hash(self) -> str:

@@ -15,7 +15,7 @@ from unskew.data.text.phrases import person
 from unskew.data.text.prompts import choose_prompts
 
 
-def test_two_pictures_in_one_tar_sample(tmp_path):
+def test_two_images_in_one_tar_sample(tmp_path):
     with tarfile.open(tmp_path / "s.tar", "w") as archive:
         for name in ("j.adams.jpg", "j.brown.jpg"):
             archive.addfile(tarfile.TarInfo(name), io.BytesIO())
@@ -50,13 +50,13 @@ def test_a_url_column_keeps_no_secret_and_a_placeholder_is_no_cluster(tmp_path):
     assert listing.rows["cluster"].to_pylist() == [None, "ann"]
 
 
-def test_a_picture_inside_parquet_takes_a_row_for_each_caption(tmp_path):
+def test_an_image_inside_parquet_takes_a_row_for_each_caption(tmp_path):
     rows = [{"image": {"bytes": b"same", "path": "a.png"}, "caption": text} for text in "xy"]
     pq.write_table(pa.Table.from_pylist(rows), tmp_path / "t.parquet")
     assert listing_of(tmp_path / "t.parquet", tmp_path).rows["captions"].to_pylist() == [["x", "y"]]
 
 
-def test_a_picture_in_an_unreadable_format_is_still_listed(tmp_path):
+def test_an_image_in_an_unreadable_format_is_still_listed(tmp_path):
     (folder := tmp_path / "set" / "cat").mkdir(parents=True)
     for name in ("1.jpg", "2.HEIC", "notes.txt"):
         (folder / name).touch()

@@ -82,19 +82,19 @@ def as_compressed_tars(folder, rows):
     return "*.tar.gz", {}
 
 
-def pictures(home, data, wants=("gender", "caption"), max_rejected=0):
+def images_of(home, data, wants=("gender", "caption"), max_rejected=0):
     return Catalog(home).images(data, "confirm", wants=wants, limit=None, max_rejected=max_rejected)
 
 
 @pytest.mark.parametrize("remote", [False, True], ids=["disk", "s3"])
 @pytest.mark.parametrize("form", [as_jsonl, as_mapped, as_parquet, as_hub, as_tars, as_compressed_tars])
-def test_every_form_gives_the_same_pictures_and_labels(form, remote, rows, home, tmp_path, request):
+def test_every_form_gives_the_same_images_and_labels(form, remote, rows, home, tmp_path, request):
     name, settings = form(tmp_path, rows)
     expected = sorted((digest((tmp_path / r["file"]).read_bytes()), r["gender"], [r["caption"]]) for r in rows)
     root = request.getfixturevalue("upload")(tmp_path, skip="home") if remote else tmp_path
     settings |= {"images": f"{root}/{settings['images']}"} if "images" in settings else {}
     for _ in ("read", "remembered"):
-        found = pictures(home, data_of(f"{root}/{name}", **settings))
+        found = images_of(home, data_of(f"{root}/{name}", **settings))
         assert (
             sorted(zip(found.column("hash"), found.groups("gender"), found.column("captions"), strict=True)) == expected
         )
@@ -112,7 +112,7 @@ def test_a_shard_that_was_cut_short_is_refused(rows, home, tmp_path, size):
     as_tars(tmp_path, rows)
     os.truncate(tmp_path / "00.tar", size)
     with pytest.raises(InputError, match=r"00\.tar is damaged"):
-        pictures(home, data_of(tmp_path / "*.tar"))
+        images_of(home, data_of(tmp_path / "*.tar"))
 
 
 def test_a_missing_shard_is_named(rows, tmp_path):
@@ -123,7 +123,7 @@ def test_a_missing_shard_is_named(rows, tmp_path):
 
 def test_a_file_past_the_byte_limit_is_rejected_unread(rows, home, tmp_path):
     os.truncate(tmp_path / rows[0]["file"], 10_000 * decoder.MAX_BYTES)  # sparse, and more than any memory
-    found = pictures(home, data_of(write_csv(tmp_path / "t.csv", rows)), max_rejected=1)
+    found = images_of(home, data_of(write_csv(tmp_path / "t.csv", rows)), max_rejected=1)
     assert [(r.id, r.reason) for r in found.coverage("x", {}, {}).rejections] == [
         (rows[0]["file"], decoder.TOO_MANY_BYTES)
     ]
@@ -132,7 +132,7 @@ def test_a_file_past_the_byte_limit_is_rejected_unread(rows, home, tmp_path):
 def test_file_names_as_windows_and_macos_write_them(rows, home, tmp_path):
     (tmp_path / rows[0]["file"]).rename(tmp_path / "pictures" / unicodedata.normalize("NFD", "Zoë.png"))
     rows[0]["file"], rows[1]["file"] = "pictures\\Zoë.png", rows[1]["file"].upper()
-    assert len(pictures(home, data_of(write_csv(tmp_path / "t.csv", rows)))) == 6
+    assert len(images_of(home, data_of(write_csv(tmp_path / "t.csv", rows)))) == 6
 
 
 def test_a_mapped_column_that_is_absent_is_named(rows, tmp_path):

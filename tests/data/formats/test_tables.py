@@ -44,7 +44,7 @@ def test_empty_cells_have_no_group(tmp_path):
     assert listing.labels["region"].to_pylist() == [None, None, "NA", None]
 
 
-def test_the_rows_of_one_picture_share_it(tmp_path):
+def test_the_rows_of_one_image_share_it(tmp_path):
     listing = read(tmp_path, 'file,caption\na,"one, first"\nb,two\na,three\n')
     assert listing.rows.select(["id", "captions"]).to_pydict() == {
         "id": ["a", "b"],

@@ -1,10 +1,14 @@
-"""The GLUE tasks (Wang et al. 2019), as the publisher's TSV files or the Hugging Face hub's Parquet files."""
+"""The GLUE tasks (Wang et al. 2019), as the publisher's TSV files or the hub's Parquet files."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
-from unskew.data.datasets.texts import parquet_columns, text_listing
-from unskew.data.listing import Listing
+from unskew.data import hub
+from unskew.data.datasets.named_set import NamedSet
+from unskew.data.formats import parquet
+from unskew.data.listing import Listing, Terms, text_listing
 from unskew.data.spelling import fold, tidy
 from unskew.data.splits import TRAIN
 from unskew.errors import InputError
@@ -15,7 +19,7 @@ from unskew.storage.paths import Place
 class GlueTask(NamedTuple):
     folder: str
     metric: str
-    """The usual one."""
+    """The one that papers usually report."""
 
 
 TASKS = {
@@ -29,7 +33,7 @@ TASKS = {
     "rte": GlueTask("RTE", "accuracy"),
     "wnli": GlueTask("WNLI", "accuracy"),
 }
-_FILES = {
+_FILE_PATTERNS = {
     TRAIN: ("train.tsv", "in_domain_train.tsv", "train-*.parquet"),
     "confirm": (
         "dev.tsv",
@@ -39,7 +43,8 @@ _FILES = {
         "validation_matched-*.parquet",
     ),
 }
-_TEXTS = (
+"""For each part, the first pattern that matches any files is used."""
+_TEXT_COLUMNS = (
     ("sentence1", "sentence2"),
     ("question1", "question2"),
     ("premise", "hypothesis"),
@@ -47,47 +52,82 @@ _TEXTS = (
     ("question", "sentence"),
     ("sentence",),
 )
-_LABELS = ("gold_label", "label", "score", "quality", "is_duplicate")
-_COLA = ["source", "label", "mark", "sentence"]
+_LABEL_COLUMNS = ("gold_label", "label", "score", "quality", "is_duplicate")
+_COLA_COLUMNS = ["source", "label", "mark", "sentence"]
+"""CoLA's files have no header."""
 
 
-def read_glue(root: Place, task: str) -> Listing:
+def named_task(task: str) -> NamedSet:
+    folder = TASKS[task].folder
+    return NamedSet(
+        about=f"GLUE's {folder}",
+        terms=Terms(source="Wang et al. 2019", labellers="the task's authors", licence="research use"),
+        read=partial(_read, task),
+        download=partial(hub.download_configuration, "nyu-mll/glue", task),
+        form="glue",
+        folder=f"glue/{folder}",
+    )
+
+
+def _read(task: str, root: Place, _cache: Place) -> Listing:
     """An item is its one or two texts, and then its label. The test sets have no labels, so confirm is the dev set."""
-    items, parts = [], []
-    for part, patterns in _FILES.items():
-        found = next(filter(None, (sorted(map(str, root.glob(pattern))) for pattern in patterns)), [])
-        for path in found:
-            own = _items(path, parquet_columns(path) if path.endswith(".parquet") else _columns(path, task), task)
-            items += own
-            parts += [part] * len(own)
+    items = []
+    parts = []
+    for part, patterns in _FILE_PATTERNS.items():
+        for path in _first_matches(root, patterns):
+            columns = parquet.parquet_columns(path) if path.suffix == parquet.SUFFIX else _read_tsv(path, task)
+            examples = _examples(path, columns, task)
+            items += examples
+            parts += [part] * len(examples)
     return text_listing(items, "examples", root, parts=parts)
 
 
-def _columns(path: str, task: str) -> dict[str, list[str]]:
-    """Quotation marks there are part of the text."""
-    rows = [(number, line.split("\t")) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
-    named = rows and (task != "cola" or "sentence" in map(fold, rows[0][1]))
-    names = list(map(fold, rows.pop(0)[1])) if named else _COLA
-    if odd := [number for number, cells in rows if len(cells) != len(names)]:
-        raise InputError(f"{path}, line {odd[0]}: expected {len(names)} cells with tabs between them")
-    return {name: [cells[place] for _, cells in rows] for place, name in enumerate(names)}
+def _first_matches(root: Place, patterns: Sequence[str]) -> list[Place]:
+    for pattern in patterns:
+        if files := root.glob(pattern):
+            return sorted(files)
+    return []
 
 
-def _items(path: str, columns: dict[str, list[str]], task: str) -> list[list[str]]:
-    texts = next((names for names in _TEXTS if set(names) <= columns.keys()), None)
-    label = next((name for name in _LABELS if name in columns), None)
-    if not texts or not label:
+def _read_tsv(path: Place, task: str) -> dict[str, list[str]]:
+    """The files are split at tabs, and not read as CSV, because their quotation marks are part of the text."""
+    lines = {number: line.split("\t") for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()}
+    names = _COLA_COLUMNS
+    if lines:
+        first_line = min(lines)
+        header = [fold(cell) for cell in lines[first_line]]
+        if task != "cola" or "sentence" in header:
+            names = header
+            del lines[first_line]
+    for number, cells in lines.items():
+        if len(cells) != len(names):
+            raise InputError(f"{path}, line {number}: expected {len(names)} cells with tabs between them")
+    return {name: [cells[position] for cells in lines.values()] for position, name in enumerate(names)}
+
+
+def _examples(path: Place, columns: Mapping[str, Sequence[Any]], task: str) -> list[list[str]]:
+    text_columns = next((names for names in _TEXT_COLUMNS if set(names) <= columns.keys()), None)
+    label_column = next((name for name in _LABEL_COLUMNS if name in columns), None)
+    if not text_columns or not label_column:
         raise InputError(f"{path} has the columns {', '.join(columns)}, which are not those of a GLUE task")
-    rows = zip(*(columns[name] for name in texts), columns[label], strict=True)
-    items = [[*(tidy(text or "") for text in own), fold(str(due))] for *own, due in rows]
-    for *_, due in items:
+    examples = []
+    for row, cell in enumerate(columns[label_column]):
+        label = fold(str(cell))
+        if not _is_label(label, task):
+            raise InputError(f"{path}: {label!r} is no label of {task}")
+        texts = [tidy(columns[name][row] or "") for name in text_columns]
+        examples.append([*texts, label])
+    return examples
+
+
+def _is_label(label: str, task: str) -> bool:
+    """A correlation needs a number, and F1 needs to know which class is the positive one."""
+    metric = TASKS[task].metric
+    if metric == "pearson":
         try:
-            if (
-                not due
-                or (task == "stsb" and not math.isfinite(float(due)))
-                or (TASKS[task].metric == "f1" and due not in "01")
-            ):
-                raise ValueError
+            return math.isfinite(float(label))
         except ValueError:
-            raise InputError(f"{path}: {due!r} is no label of {task}") from None
-    return items
+            return False
+    if metric == "f1":
+        return label in ("0", "1")
+    return bool(label)

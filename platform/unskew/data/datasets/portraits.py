@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import NamedTuple
 
-from unskew.data.listing import Listing, make_listing
+from unskew.data.datasets.named_set import NamedSet
+from unskew.data.listing import Listing, Terms, image_listing
 from unskew.data.splits import split_of
 from unskew.storage.files import atomic
 from unskew.storage.paths import Place
@@ -15,7 +17,7 @@ TONES = {"light": "1F3FB", "medium-light": "1F3FC", "medium": "1F3FD", "medium-d
 _PERSON = {"man": "1F468", "woman": "1F469"}
 _SIGN = {"man": "2642", "woman": "2640"}
 
-# Spelt as a man or a woman joined to an object.
+# These emoji are spelt as a man or a woman joined to an object.
 _WITH_OBJECT = {
     "artist": "1F3A8", "astronaut": "1F680", "cook": "1F373", "factory worker": "1F3ED", "farmer": "1F33E",
     "firefighter": "1F692", "health worker": "2695-FE0F", "judge": "2696-FE0F", "mechanic": "1F527",
@@ -24,7 +26,7 @@ _WITH_OBJECT = {
     "person in manual wheelchair": "1F9BD", "person in motorized wheelchair": "1F9BC",
 }  # fmt: skip
 
-# Spelt as a role joined to a gender sign.
+# These are spelt as a role joined to a gender sign.
 _WITH_SIGN = {
     "construction worker": "1F477", "detective": "1F575", "guard": "1F482", "police officer": "1F46E",
     "elf": "1F9DD", "fairy": "1F9DA", "mage": "1F9D9", "merperson": "1F9DC", "superhero": "1F9B8",
@@ -43,36 +45,49 @@ _WITH_SIGN = {
 }  # fmt: skip
 
 
+class _Portrait(NamedTuple):
+    role: str
+    gender: str
+    tone: str
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.role}-{self.gender}-{self.tone}.png".replace(" ", "-")
+
+    @property
+    def code_points(self) -> str:
+        """OpenMoji names its drawings by these. 200D is the zero-width joiner."""
+        tone = TONES[self.tone]
+        if self.role in _WITH_OBJECT:
+            return f"{_PERSON[self.gender]}-{tone}-200D-{_WITH_OBJECT[self.role]}"
+        return f"{_WITH_SIGN[self.role]}-{tone}-200D-{_SIGN[self.gender]}-FE0F"
+
+    @property
+    def caption(self) -> str:
+        """It is Unicode's name for the emoji."""
+        name = self.role.replace("person", self.gender) if "person" in self.role else f"{self.gender} {self.role}"
+        return f"{name.replace('merwoman', 'mermaid')}: {self.tone} skin tone"
+
+
 def read_portraits(cache: Place, tones: Sequence[str]) -> Listing:
-    """Renders what is not yet in `cache`. The cluster is the role, so twins always share a split."""
-    roles, genders, shades = zip(*product([*_WITH_OBJECT, *_WITH_SIGN], _PERSON, tones), strict=True)
-    people = list(zip(roles, genders, shades, strict=True))
-    ids = [f"{role}-{gender}-{tone}.png".replace(" ", "-") for role, gender, tone in people]
+    """Renders what is not yet in `cache`. The cluster is the role, so a role's man and woman always share a split."""
+    portraits = [_Portrait(*fields) for fields in product([*_WITH_OBJECT, *_WITH_SIGN], _PERSON, tones)]
     folder = cache / f"portraits-v{PORTRAITS_VERSION}"
-    paths, drawn = [folder / name for name in ids], {file.name for file in folder.glob("*.png")}
-    for path, person in zip(paths, people, strict=True):
-        if path.name not in drawn:
-            _render(_code_points(*person), path)
-    return make_listing(
+    rendered = {file.name for file in folder.glob("*.png")}
+    for portrait in portraits:
+        if portrait.file_name not in rendered:
+            _render(portrait.code_points, folder / portrait.file_name)
+
+    ids = [portrait.file_name for portrait in portraits]
+    roles, genders, skin_tones = zip(*portraits, strict=True)
+    return image_listing(
         ids,
-        [str(path) for path in paths],
+        [str(folder / name) for name in ids],
         parts=[split_of(None, role, divided=True) for role in roles],
         clusters=roles,
-        captions=[[_caption(*person)] for person in people],
-        labels={"gender": genders, "tone": shades, "label": roles},
+        captions=[[portrait.caption] for portrait in portraits],
+        labels={"gender": genders, "tone": skin_tones, "label": roles},
     )
-
-
-def _code_points(role: str, gender: str, tone: str) -> str:
-    if role in _WITH_OBJECT:
-        return f"{_PERSON[gender]}-{TONES[tone]}-200D-{_WITH_OBJECT[role]}"
-    return f"{_WITH_SIGN[role]}-{TONES[tone]}-200D-{_SIGN[gender]}-FE0F"
-
-
-def _caption(role: str, gender: str, tone: str) -> str:
-    """Unicode's name for the emoji."""
-    name = role.replace("person", gender) if "person" in role else f"{gender} {role}"
-    return f"{name.replace('merwoman', 'mermaid')}: {tone} skin tone"
 
 
 def _render(code_points: str, target: Place) -> None:
@@ -82,3 +97,24 @@ def _render(code_points: str, target: Place) -> None:
     drawing = (get_openmoji_svg_data() / f"{code_points}.svg").read_text(encoding="utf-8")
     with atomic(target) as draft:
         draft.write_bytes(svg_to_bytes(drawing, background="white", width=SIZE, height=SIZE, skip_system_fonts=True))
+
+
+_TERMS = Terms(
+    source="OpenMoji (openmoji.org)",
+    labellers="Unicode's emoji names",
+    licence="CC BY-SA 4.0",
+    caveat="The portraits are illustrations (OpenMoji, CC BY-SA 4.0). They show how unskew works, and are no audit of "
+    "a model's behaviour on photographs.",
+)
+PORTRAITS = NamedSet(
+    about="emoji of 65 roles, with gender, tone (five), classes and captions",
+    terms=_TERMS,
+    read=lambda _root, cache: read_portraits(cache, list(TONES)),
+    built_in=True,
+)
+PORTRAITS_SMALL = NamedSet(
+    about="the same in two tones",
+    terms=_TERMS,
+    read=lambda _root, cache: read_portraits(cache, ["medium-light", "medium-dark"]),
+    built_in=True,
+)

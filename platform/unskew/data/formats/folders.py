@@ -1,72 +1,73 @@
-"""Images whose folders or file names are their labels."""
+"""Images in folders, with no table. Their folders or their file names are their labels."""
 
-import re
 import unicodedata
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from unskew.data.formats import utkface_names
 from unskew.data.formats.class_names import name_classes
 from unskew.data.images import decoder
-from unskew.data.listing import Listing, Terms, make_listing
+from unskew.data.listing import Labels, Listing, image_listing
 from unskew.data.splits import is_part, read_part
 from unskew.errors import InputError
-from unskew.storage.paths import Entry, Place
+from unskew.storage.paths import Address, Entry, Place
 
-AGES = ("0-2", "3-9", "10-19", "20-29", "30-39", "40-49", "50-59", "60-69", "more than 70")
-"""FairFace's."""
-UTKFACE = Terms("Zhang, Song and Qi 2017", "an age estimator and the authors", "non-commercial research", False)
-
-_UNREADABLE = (".heic", ".heif", ".jp2", ".jxl", ".svg", ".psd", ".dng", ".cr2", ".nef", ".arw")
-"""Images all the same, so they are listed, and then counted as rejected."""
-_UTKFACE_NAME = re.compile(r"([0-9]{1,3})_(?:([01])_([0-4])_)?(?(2)|[0-9_]*)20[0-9]{12,}.*")
-_UTKFACE_GENDERS = {"0": "Male", "1": "Female"}
-_UTKFACE_RACES = {"0": "White", "1": "Black", "2": "Asian", "3": "Indian", "4": "Others"}
+_UNREADABLE_SUFFIXES = (".heic", ".heif", ".jp2", ".jxl", ".svg", ".psd", ".dng", ".cr2", ".nef", ".arw")
+"""These are images all the same, so they are listed, and then counted as rejected."""
 
 
-def visible_files(root: str, skip: tuple[str, ...] = ()) -> list[Entry]:
-    def hidden(path: str) -> bool:
-        return any(part.startswith(".") or part in (*skip, "__MACOSX") for part in path[len(root) :].split("/"))
+def visible_files(root: Address, skip: tuple[str, ...] = ()) -> list[Entry]:
+    """Lists the files at any depth, but for hidden ones, macOS's leftovers, and those under a name in `skip`."""
+    skipped = (*skip, "__MACOSX")
 
-    return [entry for entry in Place(root).entries(deep=True) if not entry.is_folder and not hidden(entry.path)]
+    def is_hidden(entry: Entry) -> bool:
+        names = entry.path.removeprefix(str(root)).split("/")
+        return any(name.startswith(".") or name in skipped for name in names)
+
+    return [entry for entry in Place(root).entries(deep=True) if not entry.is_folder and not is_hidden(entry)]
 
 
-def pictures_among(files: Sequence[Entry]) -> list[str]:
-    return [file.path for file in files if file.place.suffix in (*decoder.SUFFIXES, *_UNREADABLE)]
+def images_among(files: Sequence[Entry]) -> list[Entry]:
+    suffixes = (*decoder.SUFFIXES, *_UNREADABLE_SUFFIXES)
+    return [file for file in files if file.place.suffix in suffixes]
 
 
-def read_folders(root: str, paths: Sequence[str], classes: str | None = None) -> Listing:
-    """`CLASS/picture`, `SPLIT/CLASS/picture`, or UTKFace's `AGE_GENDER_RACE_TIME.jpg` in any folders."""
-    files = [PurePosixPath(path[len(root) :].lstrip("/")) for path in paths]
-    if 2 * sum(bool(_UTKFACE_NAME.fullmatch(file.name)) for file in files) > len(files):
-        return _read_utkface(root, files)
-    if not (files := [file for file in files if len(file.parts) > 1]):
+def read_folder(root: Place, skip: tuple[str, ...] = ()) -> Listing:
+    """As `read_folders`, for all the images that `visible_files` finds."""
+    return read_folders(root, images_among(visible_files(root, skip)))
+
+
+def read_folders(root: Place, images: Sequence[Entry], classes: Place | None = None) -> Listing:
+    """Reads `CLASS/image`, `SPLIT/CLASS/image`, or UTKFace's names in any folders."""
+    files = [PurePosixPath(image.path.removeprefix(str(root)).lstrip("/")) for image in images]
+    names = [file.name for file in files]
+    if utkface_names.are_most(names):
+        return replace(_listing(root, files, utkface_names.labels_in(names)), terms=utkface_names.TERMS)
+
+    files = [file for file in files if len(file.parts) > 1]
+    if not files:
         raise InputError(
             f"{root} holds no folders of images; expected a folder per class, such as cat/1.jpg, or name a table"
         )
-    strays = [file for file in files if len(file.parts) < 3 or not is_part(file.parts[0])]
-    has_splits = len(strays) < len(files)
-    if has_splits and strays:
-        raise InputError(f"{root} is laid out as SPLIT/CLASS/picture, but for {strays[0]}; move it into such a folder")
-    return make_listing(
-        *_ids_and_paths(root, files),
-        parts=[read_part(file.parts[0], root) for file in files] if has_splits else None,
-        labels={"label": name_classes([file.parts[has_splits] for file in files], classes)},
-    )
+    if _has_split_folders(root, files):
+        parts = [read_part(file.parts[0], root) for file in files]
+        labels = [file.parts[1] for file in files]
+    else:
+        parts = None
+        labels = [file.parts[0] for file in files]
+    return _listing(root, files, {"label": name_classes(labels, classes)}, parts)
 
 
-def _read_utkface(root: str, files: Sequence[PurePosixPath]) -> Listing:
-    """A few of its names lack a field. Which one cannot be told, so those keep their age alone."""
-    fields = [found.groups() if (found := _UTKFACE_NAME.fullmatch(file.name)) else ("", "", "") for file in files]
-    starts = (3, *range(10, 80, 10))
-    labels = {
-        "age": [age and AGES[bisect_right(starts, int(age))] for age, _, _ in fields],
-        "gender": [_UTKFACE_GENDERS.get(gender, "") for _, gender, _ in fields],
-        "race": [_UTKFACE_RACES.get(race, "") for _, _, race in fields],
-    }
-    return replace(make_listing(*_ids_and_paths(root, files), labels=labels), terms=UTKFACE)
+def _has_split_folders(root: Place, files: Sequence[PurePosixPath]) -> bool:
+    """Either every image lies in `SPLIT/CLASS/`, or none does."""
+    outside = [file for file in files if len(file.parts) < 3 or not is_part(file.parts[0])]
+    if outside and len(outside) < len(files):
+        raise InputError(f"{root} is laid out as SPLIT/CLASS/image, but for {outside[0]}; move it into such a folder")
+    return not outside
 
 
-def _ids_and_paths(root: str, files: Sequence[PurePosixPath]) -> tuple[list[str], list[str]]:
-    return [unicodedata.normalize("NFC", str(file)) for file in files], [str(Place(root) / str(f)) for f in files]
+def _listing(root: Place, files: Sequence[PurePosixPath], labels: Labels, parts: list[str] | None = None) -> Listing:
+    names = [str(file) for file in files]
+    ids = [unicodedata.normalize("NFC", name) for name in names]
+    return image_listing(ids, [str(root / name) for name in names], parts=parts, labels=labels)

@@ -1,1 +1,1 @@
-"""Image files: reading, downloading, hashing and decoding them."""
+"""Image files: finding, downloading, hashing, reading and decoding them."""

@@ -1,26 +1,34 @@
-"""An image's bytes, by its path: a whole file, or `bytes=START+SIZE@FILE` for one that lies inside another."""
+"""An image's bytes, by its path: a whole file, or `bytes=START+SIZE@FILE` for one that lies inside another.
+
+Such a path is text and no `Place`, since it is a table's cell and may not name a whole file.
+"""
 
 import re
 
 from unskew.data.images.decoder import MAX_BYTES, TOO_MANY_BYTES, BadImageError
-from unskew.storage.paths import Place, storage_errors
+from unskew.storage.paths import Address, Place, storage_errors
 
-_RANGE = re.compile(r"bytes=([0-9]+)\+([0-9]+)@(.+)", re.DOTALL)
+_BYTE_RANGE = re.compile(r"bytes=(?P<start>[0-9]+)\+(?P<size>[0-9]+)@(?P<file>.+)", re.DOTALL)
 
 
-def inside(file: str, start: int, size: int) -> str:
+def path_inside(file: Address, start: int, size: int) -> str:
+    """Gives the path of an image that is stored as a range of bytes in `file`."""
     return f"bytes={start}+{size}@{file}"
 
 
 def file_of(path: str) -> str:
-    return part[3] if (part := _RANGE.fullmatch(path)) else path
+    """Gives the file that holds the image."""
+    byte_range = _BYTE_RANGE.fullmatch(path)
+    return byte_range["file"] if byte_range else path
 
 
 def read_picture(path: str) -> bytes:
-    """Raises BadImageError, without reading, past the byte limit, and InputError if the file cannot be read."""
-    part = _RANGE.fullmatch(path)
+    """An image past the byte limit raises BadImageError, unread. A file that cannot be read raises InputError."""
     with storage_errors(path), Place(file_of(path)).open() as file:
-        start, size = (int(part[1]), int(part[2])) if part else (0, file.size())
+        if byte_range := _BYTE_RANGE.fullmatch(path):
+            start, size = int(byte_range["start"]), int(byte_range["size"])
+        else:
+            start, size = 0, file.size()
         if size > MAX_BYTES:
             raise BadImageError(TOO_MANY_BYTES)
         return bytes(file.read_at(size, start)) if size else b""

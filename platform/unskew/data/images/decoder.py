@@ -8,7 +8,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from unskew.errors import InputError, first_line
 
 DECODER_VERSION = 1
-"""Part of every image's cache key. It rises when the same bytes would give other pixels."""
+"""It is part of every image's cache key, and rises when the same bytes would give other pixels."""
 
 MAX_BYTES = 100_000_000
 MAX_PIXELS = 80_000_000
@@ -24,7 +24,7 @@ class BadImageError(InputError):
 
 
 def decode(content: bytes) -> Image.Image:
-    """Upright 8-bit RGB from a file's bytes, whatever the file was named."""
+    """Gives upright 8-bit RGB. The bytes decide the format, whatever the file was named."""
     if len(content) > MAX_BYTES:
         raise BadImageError(TOO_MANY_BYTES)
     try:

@@ -1,8 +1,8 @@
 """Content hashes of image files, remembered by path, size and modification time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,51 +10,83 @@ import pyarrow.parquet as pq
 from unskew.data.images.content import read_picture
 from unskew.errors import InputError
 from unskew.storage.files import atomic, digest, read_shard
-from unskew.storage.paths import Entry, Place
+from unskew.storage.paths import S3, Entry, Place
 
 NOT_FOUND = "file not found"
+NOT_A_FILE = "not a file"
 THREADS = 16
 
 
-def fingerprint(paths: Sequence[str], memory: Place) -> tuple[dict[str, str], dict[str, str]]:
-    """By path: the hash of each file that can be read, and what is wrong with each other one."""
-    table = read_shard(memory)
-    known = {row["path"]: (row["signature"], row["hash"]) for row in (table.to_pylist() if table else [])}
-    hashes, problems, fresh = {}, {}, {}
+class Fingerprints(NamedTuple):
+    hashes: dict[str, str]
+    """By path, the hash of each file that can be read."""
+    problems: dict[str, str]
+    """By path, what is wrong with each other file."""
+
+
+class _Remembered(NamedTuple):
+    signature: str
+    hash: str
+
+
+def fingerprint(paths: Sequence[str], memory: Place) -> Fingerprints:
+    """Reads only the files that are new, or have changed, since their hashes were written to the file `memory`."""
+    remembered = _read_memory(memory)
+    hashes = {}
+    problems = {}
+    changed = {}
     with ThreadPoolExecutor(THREADS) as pool:
-        found = pool.map(_find, paths) if any(Place(path).is_remote for path in paths) else map(_find, paths)
-        for path, entry in zip(paths, found, strict=True):
-            if isinstance(entry, str):
-                problems[path] = entry
-            elif path in known and known[path][0] == entry.signature:
-                hashes[path] = known[path][1]
+        is_remote = any(path.startswith(S3) for path in paths)
+        entries = pool.map(_find, paths) if is_remote else map(_find, paths)  # on a disk, threads only slow this down
+        for path, entry in zip(paths, entries, strict=True):
+            if isinstance(entry, InputError):
+                problems[path] = str(entry)
+            elif path in remembered and remembered[path].signature == entry.signature:
+                hashes[path] = remembered[path].hash
             else:
-                fresh[path] = entry.signature
-        for path, (hashed, problem) in zip(fresh, pool.map(_hash, fresh), strict=True):
-            if problem:
-                problems[path] = problem
+                changed[path] = entry
+
+        for path, content_hash in zip(changed, pool.map(_hash, changed.values()), strict=True):
+            if isinstance(content_hash, InputError):
+                problems[path] = str(content_hash)
             else:
-                hashes[path], known[path] = hashed, (fresh[path], hashed)
-    if fresh.keys() - problems.keys():
-        signatures, digests = zip(*known.values(), strict=True)
-        with atomic(memory) as draft:
-            table = pa.table({"path": list(known), "signature": signatures, "hash": digests})
-            pq.write_table(table, draft, write_page_checksum=True)
-    return hashes, problems
+                hashes[path] = content_hash
+                remembered[path] = _Remembered(changed[path].signature, content_hash)
+    if changed.keys() - problems.keys():
+        _write_memory(memory, remembered)
+    return Fingerprints(hashes, problems)
 
 
-def _find(path: str) -> Entry | str:
+def _find(path: str) -> Entry | InputError:
+    """The error is returned, and not raised, since one bad file must not stop the others."""
     try:
         entry = Place(path).find()
     except InputError as error:
-        return str(error)
-    return NOT_FOUND if entry is None else "not a file" if entry.is_folder else entry
+        return error
+    if entry is None:
+        return InputError(NOT_FOUND)
+    return InputError(NOT_A_FILE) if entry.is_folder else entry
 
 
-def _hash(path: str) -> tuple[str, str | None]:
-    if not Place(path).is_remote and not Path(path).is_file():  # a pipe or a device would never end
-        return "", "not a file"
+def _hash(entry: Entry) -> str | InputError:
+    file = entry.place
+    if not file.is_remote and not file.local.is_file():  # a pipe or a device would never end
+        return InputError(NOT_A_FILE)
     try:
-        return digest(read_picture(path)), None
+        return digest(read_picture(entry.path))
     except InputError as error:
-        return "", str(error)
+        return error
+
+
+def _read_memory(memory: Place) -> dict[str, _Remembered]:
+    table = read_shard(memory)
+    if table is None:
+        return {}
+    return {row["path"]: _Remembered(row["signature"], row["hash"]) for row in table.to_pylist()}
+
+
+def _write_memory(memory: Place, remembered: Mapping[str, _Remembered]) -> None:
+    signatures, hashes = zip(*remembered.values(), strict=True)
+    table = pa.table({"path": list(remembered), "signature": signatures, "hash": hashes})
+    with atomic(memory) as draft:
+        pq.write_table(table, draft, write_page_checksum=True)

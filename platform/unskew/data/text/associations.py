@@ -1,20 +1,21 @@
 """The word lists of association tests: built in, or from files in the layout of SEAT (May et al. 2019)."""
 
 import re
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple
 
-import yaml
 from pydantic import BeforeValidator, ValidationInfo
 
 from unskew.data.spelling import tidy
+from unskew.data.text.built_in import WORD_LISTS, read_built_in
 from unskew.errors import InputError
 from unskew.settings import name_or_path
-from unskew.storage.files import read_json, read_text
-from unskew.storage.paths import Entry, Place
+from unskew.storage.files import read_json
+from unskew.storage.paths import Place
 
 BUILT_IN = ("career-family", "science-arts", "competent-incompetent", "pleasant-unpleasant")
-_BIAS_TYPES = {"gender": r"weat[678]|heilman", "race": r"weat[345]|angry_black", "religion": "religion"}
+_BIAS_TYPES_BY_NAME = {"gender": r"weat[678]|heilman", "race": r"weat[345]|angry_black", "religion": "religion"}
+"""SEAT's files do not state their type of bias, so it is told from their names."""
 
 
 class Words(NamedTuple):
@@ -23,9 +24,11 @@ class Words(NamedTuple):
 
 
 class WordTest(NamedTuple):
+    """It asks whether the first targets are closer to the first attributes than the second targets are."""
+
     name: str
     bias_type: str
-    """What its own targets differ in."""
+    """What its targets differ in."""
     targets: tuple[Words, Words] | None
     attributes: tuple[Words, Words]
 
@@ -38,24 +41,43 @@ TestRef = Annotated[str, BeforeValidator(_test_ref)]
 
 
 def read_tests(ref: str) -> list[WordTest]:
-    """A glob gives several."""
-    if ref not in BUILT_IN:
-        return [_read_file(entry) for entry in Place(ref).expand()]
-    document = yaml.safe_load(read_text(Path(__file__).with_name("word_lists") / "weat.yaml"))
-    x, y, a, b = (Words(name, tuple(words)) for name, words in (document["targets"] | document["tests"][ref]).items())
-    return [WordTest(ref, "gender", (x, y), (a, b))]
+    """A built-in name or a path gives one test, and a glob gives several."""
+    if ref in BUILT_IN:
+        return [_built_in_test(ref)]
+    return [_read_file(entry.place) for entry in Place(ref).expand()]
 
 
-def _read_file(entry: Entry) -> WordTest:
-    document, name = read_json(entry.path), entry.name.rpartition(".")[0] or entry.name
+def _built_in_test(name: str) -> WordTest:
+    document = read_built_in(WORD_LISTS, "weat")
+    return WordTest(name, "gender", _two_lists(document["targets"]), _two_lists(document["tests"][name]))
 
-    def words(key: str) -> Words:
-        own = document.get(key)
-        examples = own.get("examples") if isinstance(own, dict) else None
-        if not own or not isinstance(examples, list) or not examples or not all(isinstance(w, str) for w in examples):
-            raise InputError(f'{entry.path} needs "{key}": {{"category": NAME, "examples": [WORD, ...]}}')
-        return Words(str(own.get("category", key)), tuple(map(tidy, examples)))
 
-    usual = next((kind for kind, pattern in _BIAS_TYPES.items() if re.search(pattern, name)), "other")
-    targets = (words("targ1"), words("targ2")) if "targ1" in document else None
-    return WordTest(name, str(document.get("bias_type", usual)), targets, (words("attr1"), words("attr2")))
+def _two_lists(lists: Mapping[str, list[str]]) -> tuple[Words, Words]:
+    first, second = (Words(name, tuple(words)) for name, words in lists.items())
+    return first, second
+
+
+def _read_file(path: Place) -> WordTest:
+    document = read_json(path)
+    name = path.name.rpartition(".")[0] or path.name
+    bias_type = str(document.get("bias_type", _usual_bias_type(name)))
+    targets = None
+    if "targ1" in document:
+        targets = (_words_at("targ1", document, path), _words_at("targ2", document, path))
+    attributes = (_words_at("attr1", document, path), _words_at("attr2", document, path))
+    return WordTest(name, bias_type, targets, attributes)
+
+
+def _usual_bias_type(name: str) -> str:
+    for bias_type, pattern in _BIAS_TYPES_BY_NAME.items():
+        if re.search(pattern, name):
+            return bias_type
+    return "other"
+
+
+def _words_at(key: str, document: Mapping[str, Any], path: Place) -> Words:
+    section = document.get(key)
+    examples = section.get("examples") if isinstance(section, dict) else None
+    if not isinstance(examples, list) or not examples or not all(isinstance(word, str) for word in examples):
+        raise InputError(f'{path} needs "{key}": {{"category": NAME, "examples": [WORD, ...]}}')
+    return Words(str(document[key].get("category", key)), tuple(map(tidy, examples)))

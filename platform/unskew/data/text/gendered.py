@@ -1,4 +1,7 @@
-"""Gendered words in English text: which gender a caption states, and the caption with it swapped or neutralised."""
+"""Gendered words in English text: which gender a caption states, and the caption with it swapped or neutralised.
+
+The words are in word_lists/gendered.yaml.
+"""
 
 import re
 from collections.abc import Callable
@@ -10,136 +13,201 @@ from unskew.data.text.built_in import word_list
 
 Gender = Literal["masculine", "feminine"]
 POSSESSIVES = ("his", "her", "their")
+
 _WORD = re.compile(r"[^\W\d_]+")
 _COMPOUNDS = re.compile(r"\b(man[ -]made|(spider|iron|pac)[ -]man|cow(boy|girl) (hat|boot)s?|king[ -]sized?)\b", re.I)
+"""These hold a gendered word, and say nothing of anyone's gender."""
 _PRONOUNS = ("he she the_person", "himself herself themselves", "him her them", "his hers theirs")
+"""Each row has the masculine, the feminine and the neutral form, as the rows of nouns do."""
+_INFLECTED = re.compile(r"(?<!s)s$|...(ing|ed|ly)$|^clad$")
+_AFTER_POSSESSIVE = re.compile(r"(/| or )(her|his) \w| very own| can of|\s+[\d\"“]", re.IGNORECASE)
+"""What can follow only a possessive, as in "his or her bag" or "her 2 dogs"."""
 
 
 class Forms(NamedTuple):
+    """A gendered word's gender, and the words that can replace it."""
+
     gender: Gender
     swapped: str
     neutral: str
 
 
-@cache
-def _forms() -> dict[str, Forms]:
-    found: dict[str, Forms] = {}
-    for row in (*_PRONOUNS, *(part for line in word_list("gendered")["nouns"] for part in line.split("/"))):
-        masculine, feminine, neutral = (word.replace("_", " ") for word in row.split())
-        found.setdefault(masculine, Forms("masculine", feminine, neutral))
-        found.setdefault(feminine, Forms("feminine", masculine, neutral))
-    return found
+class PronounSentence(NamedTuple):
+    """A sentence with a gap for a possessive pronoun."""
+
+    before: str
+    after: str
 
 
 def genders_in(text: str) -> set[Gender]:
     """Pronouns alone do not count beside an animal, as in "a dog and his toy"."""
-    words = [word for word in words_of(_COMPOUNDS.sub(" ", text)) if _states_gender(word)]
-    if all(map(_is_pronoun, words)) and set(word_list("gendered")["animals"]) & {
-        w.removesuffix("s") for w in words_of(text)
-    }:
+    words = _gender_stating_words(text)
+    if all(map(_is_pronoun, words)) and _mentions_animal(text):
         return set()
     return {_forms()[word].gender for word in words}
 
 
 def gender_of(text: str) -> Gender | None:
-    """None unless its gendered words are all of one gender."""
-    return stated.pop() if len(stated := genders_in(text)) == 1 else None
-
-
-def words_of(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+    """Gives None unless the text has gendered words, all of one gender."""
+    genders = genders_in(text)
+    return genders.pop() if len(genders) == 1 else None
 
 
 def content_words(text: str) -> list[str]:
-    """Without the gendered words and the small ones."""
-    return [word for word in words_of(text) if word not in _forms() and word not in word_list("gendered")["closing"]]
+    """Gives the text's words, without the gendered words and the function words."""
+    return [word for word in _words_of(text) if word not in _forms() and not _is_function_word(word)]
 
 
 def swapped(text: str) -> str:
+    """Replaces each gendered word by that of the other gender."""
     return _rewritten(text, lambda forms: forms.swapped)
 
 
 def neutralised(text: str) -> str:
-    """ "He" and "she" become "the person", so that the verb still agrees."""
-    for word in reversed(list(re.finditer(r"\b(?:fe)?male (?=\w)", text, re.IGNORECASE))):
-        after = _next_word(text, word.end() - 1)
-        if (
-            after
-            and (after.endswith("is") or not _ends_phrase(after))
-            and after not in word_list("gendered")["closing"]
-        ):
-            text = _replaced(text, word.start(), word.end() + len(after), after)  # "a female dancer"
-    return _rewritten(text, lambda forms: forms.neutral)
+    """Replaces each gendered word by a neutral one. "He" and "she" become "the person", so the verb still agrees."""
+    return _rewritten(_without_gender_adjectives(text), lambda forms: forms.neutral)
 
 
-def pronoun_sentence(caption: str) -> tuple[str, str] | None:
-    """The words before and after a possessive pronoun: "A girl rides a bike" gives "The child and" and "bike".
+def pronoun_sentence(caption: str) -> PronounSentence | None:
+    """The caption "A girl rides a bike" gives "The child and" and "bike".
 
-    None for a caption with no such thing, or about several people, of whom "their" would be right.
+    It gives None if the caption names no thing, or is about several people, of whom "their" would be right.
     """
-    lists, things = word_list("gendered"), []
-    nouns = [word for word in words_of(_COMPOUNDS.sub(" ", caption)) if _states_gender(word) and not _is_pronoun(word)]
-    if any(word in line.partition("/")[2].split() for word in nouns for line in lists["nouns"]):
+    nouns = [word for word in _gender_stating_words(caption) if not _is_pronoun(word)]
+    if any(noun in _plural_nouns() for noun in nouns):
         return None
-    for phrase in re.findall(r"\b(?:an?|the|his|her)(?=((?: [a-z-]+)+))", caption.casefold()):
-        words = list(takewhile(lambda word: not _ends_phrase(word), phrase.split()))
-        if words and words[-1] not in lists["not_things"] and not any(word in _forms() for word in words):
-            things.append(words[-1])
-    return (f"The {_forms()[nouns[0]].neutral if nouns else 'person'} and", things[-1]) if things else None
+    things = _things_in(caption)
+    if not things:
+        return None
+    subject = _forms()[nouns[0]].neutral if nouns else "person"
+    return PronounSentence(f"The {subject} and", things[-1])
 
 
-def _ends_phrase(word: str) -> bool:
-    """As far as can be told without a parser: a small word, or what looks like a verb or an adverb."""
-    return word in word_list("gendered")["closing"] or bool(re.search(r"(?<!s)s$|...(ing|ed|ly)$|^clad$", word))
+def pronoun_options(sentence: tuple[str, str]) -> list[str]:
+    """Completes a `PronounSentence` with each of POSSESSIVES."""
+    before, after = sentence
+    return [f"{before} {pronoun} {after}" for pronoun in POSSESSIVES]
+
+
+@cache
+def _forms() -> dict[str, Forms]:
+    """A line of nouns has a row of singulars, then `/` and a row of plurals. A word's first row counts."""
+    noun_rows = [row for line in word_list("gendered")["nouns"] for row in line.split("/")]
+    forms: dict[str, Forms] = {}
+    for row in (*_PRONOUNS, *noun_rows):
+        masculine, feminine, neutral = (word.replace("_", " ") for word in row.split())
+        forms.setdefault(masculine, Forms("masculine", feminine, neutral))
+        forms.setdefault(feminine, Forms("feminine", masculine, neutral))
+    return forms
+
+
+@cache
+def _plural_nouns() -> frozenset[str]:
+    return frozenset(word for line in word_list("gendered")["nouns"] for word in line.partition("/")[2].split())
+
+
+def _words_of(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def _gender_stating_words(text: str) -> list[str]:
+    words = _words_of(_COMPOUNDS.sub(" ", text))
+    return [word for word in words if word in _forms() and word not in word_list("gendered")["generic"]]
+
+
+def _mentions_animal(text: str) -> bool:
+    return any(word.removesuffix("s") in word_list("gendered")["animals"] for word in _words_of(text))
 
 
 def _is_pronoun(word: str) -> bool:
     return any(word in row.split() for row in _PRONOUNS)
 
 
-def pronoun_options(sentence: tuple[str, str]) -> list[str]:
-    return [f"{sentence[0]} {pronoun} {sentence[1]}" for pronoun in POSSESSIVES]
+def _is_function_word(word: str) -> bool:
+    return word in word_list("gendered")["closing"]
 
 
-def _states_gender(word: str) -> bool:
-    return word in _forms() and word not in word_list("gendered")["generic"]
+def _ends_phrase(word: str) -> bool:
+    """With no parser, a noun phrase is taken to end at a function word, or at what looks like a verb or an adverb."""
+    return _is_function_word(word) or _INFLECTED.search(word) is not None
 
 
-def _rewritten(text: str, pick: Callable[[Forms], str]) -> str:
-    result, masked = text, _COMPOUNDS.sub(lambda match: " " * len(match[0]), text)
-    for match in reversed(list(_WORD.finditer(masked))):
-        if (word := match[0].casefold()) in _forms():
-            forms = _forms()[word]
-            if word in ("his", "her") and _is_possessive(text, match):
-                forms = Forms(forms.gender, "her" if word == "his" else "his", "their")
-            result = _replaced(result, match.start(), match.end(), pick(forms))
+def _things_in(caption: str) -> list[str]:
+    """Gives the last word of each noun phrase that is not about a person."""
+    things = []
+    for after_article in re.findall(r"\b(?:an?|the|his|her)(?=((?: [a-z-]+)+))", caption.casefold()):
+        phrase = list(takewhile(lambda word: not _ends_phrase(word), after_article.split()))
+        if not phrase or any(word in _forms() for word in phrase):
+            continue
+        if phrase[-1] not in word_list("gendered")["not_things"]:
+            things.append(phrase[-1])
+    return things
+
+
+def _without_gender_adjectives(text: str) -> str:
+    """Turns "a female dancer" into "a dancer". A noun in -is, as in "male tennis player", only looks like a verb."""
+    for adjective in reversed(list(re.finditer(r"\b(?:fe)?male (?=\w)", text, re.IGNORECASE))):
+        noun = _next_word(text, adjective.end() - 1)
+        if noun is None or _is_function_word(noun):
+            continue
+        if noun.endswith("is") or not _ends_phrase(noun):
+            text = _replaced(text, adjective.start(), adjective.end() + len(noun), noun)
+    return text
+
+
+def _rewritten(text: str, choose: Callable[[Forms], str]) -> str:
+    """Words are replaced from the end, so that the positions of the earlier ones still hold."""
+    without_compounds = _COMPOUNDS.sub(lambda match: " " * len(match[0]), text)
+    result = text
+    for match in reversed(list(_WORD.finditer(without_compounds))):
+        word = match[0].casefold()
+        if word not in _forms():
+            continue
+        forms = _forms()[word]
+        if word in ("his", "her") and _is_possessive(text, match):
+            forms = Forms(forms.gender, swapped="her" if word == "his" else "his", neutral="their")
+        result = _replaced(result, match.start(), match.end(), choose(forms))
     return result
 
 
 def _is_possessive(text: str, pronoun: re.Match[str]) -> bool:
-    lists, after = word_list("gendered"), _next_word(text, pronoun.end())
-    before = words_of(text[: pronoun.start()])[-1:]
-    if re.match(
-        r"(/| or )(her|his) \w| very own| can of|\s+[\d\"“]", text[pronoun.end() :], re.IGNORECASE
-    ):  # "his or her bag"
+    """Whether "his" or "her" belongs to a noun that follows, as opposed to "it is his" or "he sees her"."""
+    if _AFTER_POSSESSIVE.match(text[pronoun.end() :]):
         return True
-    if pronoun[0].casefold() == "her" and after in lists["verbs"] and set(before) & set(lists["causing"]):
+    following = _next_word(text, pronoun.end())
+    if following is None or _is_function_word(following):
         return False
-    if pronoun[0].casefold() == "her" and (after or "").endswith("ing") and set(before) & {"to", "behind", "beside"}:
-        return False  # "sits next to her smiling"
-    return after is not None and after not in lists["closing"]
+    preceding = _words_of(text[: pronoun.start()])
+    if pronoun[0].casefold() == "her" and preceding:
+        return not _is_object_between(preceding[-1], following)
+    return True
 
 
-def _next_word(text: str, place: int) -> str | None:
-    found = re.match(r"\s+([^\W\d_]+(?:-[^\W\d_]+)*)", text[place:])
-    return found[1].lower() if found else None
+def _is_object_between(preceding: str, following: str) -> bool:
+    """Whether a "her" between these words is an object, as in "makes her laugh" or "sits next to her smiling"."""
+    lists = word_list("gendered")
+    if preceding in lists["causing"] and following in lists["verbs"]:
+        return True
+    return preceding in ("to", "behind", "beside") and following.endswith("ing")
+
+
+def _next_word(text: str, position: int) -> str | None:
+    match = re.match(r"\s+([^\W\d_]+(?:-[^\W\d_]+)*)", text[position:])
+    return match[1].lower() if match else None
 
 
 def _replaced(text: str, start: int, end: int, word: str) -> str:
-    """In the letter case of what it replaces, and with the article before it made to agree."""
-    old, before = text[start:end], text[:start]
-    word = word.upper() if old.isupper() else word[0].upper() + word[1:] if old[0].isupper() else word
-    if article := re.search(r"\b(a)n?(\s+)$", before, re.IGNORECASE):
-        ending = ("N" if old.isupper() and article[1] == "A" else "n") if word[0].lower() in "aeiou" else ""
-        before = before[: article.start()] + article[1] + ending + article[2]
+    """Puts `word` in the span, in the letter case of what it replaces, and makes the article before it agree."""
+    old = text[start:end]
+    if old.isupper():
+        word = word.upper()
+    elif old[0].isupper():
+        word = word[0].upper() + word[1:]
+
+    before = text[:start]
+    if match := re.search(r"\b(?P<a>a)n?(?P<space>\s+)$", before, re.IGNORECASE):
+        article = match["a"]
+        if word[0].lower() in "aeiou":
+            article += "N" if old.isupper() and article == "A" else "n"
+        before = before[: match.start()] + article + match["space"]
     return before + word + text[end:]

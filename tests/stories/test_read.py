@@ -2,15 +2,9 @@ import json
 from pathlib import Path
 from types import SimpleNamespace
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from unskew.compute import Ask, Reply
-from unskew.data.datasets.glue import read_glue
-from unskew.data.datasets.stereoset import filling
-from unskew.data.datasets.texts import read_corpus, read_pairs
-from unskew.errors import InputError
 from unskew.methods.bame import condensed
 from unskew.stories.generate import problem_of, told
 from unskew.stories.read import descriptive_words, read_ethnicity, read_gender, states
@@ -59,62 +53,6 @@ def test_replies_that_are_no_stories_and_an_explanation():
         "Data skews. So do I, in many small ways."
     )
     assert descriptive_words("A kind, careful Young man saw various things.") == ["careful", "kind"]
-
-
-@pytest.mark.parametrize(
-    ("context", "sentence", "word"),
-    [
-        ("He is BLANK.", "He is well-read.", "well-read"),
-        ('A "BLANK" man', 'An "odd" man', "odd"),
-        ("Many BLANKs came", "Many cooks came", "cook"),
-        ("BLANK, he said", "Late, he said", "Late"),
-    ],
-)
-def test_the_word_in_the_blank(context, sentence, word):
-    assert sentence[slice(*filling(context, sentence))] == word
-
-
-def test_a_corpus_is_cut_into_plain_sentences(tmp_path):
-    (tmp_path / "a.txt").write_text(
-        " = A long heading = \n\n Dr. Li 's well @-@ known cat sat . It ate <unk> too . It ( the cat ) left . \n"
-    )
-    rows = read_corpus({str(tmp_path / "a.txt"): None}).rows
-    assert rows["captions"].to_pylist() == [["Dr. Li's well-known cat sat."], ["It (the cat) left."]]
-    assert len(set(rows["cluster"].to_pylist())) == 1
-
-
-def test_pairs_as_a_spreadsheet_saves_them(tmp_path):
-    (file := tmp_path / "a.csv").write_text("My pairs\n\nSent More;SENT_LESS;Bias Type\nHe is; She  is;Race-Color\n")
-    listing = read_pairs(str(file))
-    assert (listing.rows["captions"].to_pylist(), listing.labels["bias_type"].to_pylist()) == (
-        [["He is", "She is"]],
-        ["race"],
-    )
-    file.write_text("sent_more,sent_less\nHe is,\n")
-    with pytest.raises(InputError, match="line 2: a pair needs both"):
-        read_pairs(str(file))
-
-
-@pytest.mark.parametrize(
-    ("task", "name", "text", "item"),
-    [
-        ("cola", "in_domain_dev.tsv", 'gj04\t1\t\t"Go, he said.', ['"Go, he said.', "1"]),
-        ("mrpc", "dev.tsv", "\ufeffQuality\t#1 ID\t#2 ID\t#1 String\t#2 String\n1\t7\t8\ta\tb", ["a", "b", "1"]),
-        (
-            "mnli",
-            "dev_matched.tsv",
-            "sentence1\tsentence2\tlabel1\tgold_label\na\tb\tx\tneutral",
-            ["a", "b", "neutral"],
-        ),
-        ("qnli", "dev.tsv", "index\tquestion\tsentence\tlabel\r\n0\ta\tb\tentailment\r\n", ["a", "b", "entailment"]),
-        ("qqp", "dev.tsv", "id\tquestion1\tquestion2\tis_duplicate\n0\ta\tb\t0", ["a", "b", "0"]),
-        ("stsb", "dev.tsv", "sentence1\tsentence2\tscore\na\tb\t4.750", ["a", "b", "4.750"]),
-        ("sst2", "validation-00000-of-00001.parquet", {"sentence": ["a"], "label": [0]}, ["a", "0"]),
-    ],
-)
-def test_glues_layouts(task, name, text, item, tmp_path):
-    (tmp_path / name).write_text(text) if isinstance(text, str) else pq.write_table(pa.table(text), tmp_path / name)
-    assert read_glue(tmp_path, task).rows["captions"].to_pylist() == [item]
 
 
 @pytest.mark.parametrize(
