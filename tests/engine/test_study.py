@@ -1,6 +1,7 @@
 import optuna
 import pytest
 
+from unskew.benchmarks.figures import Metric
 from unskew.engine.study import Space, Study
 from unskew.methods.search_space import Between, Choices
 from unskew.result import Figure, Trial
@@ -13,10 +14,11 @@ SPACES = {
     ),
     "b": Space({"c": Choices(choices=(1, 2))}, frozenset(), {}),
 }
+OBJECTIVES = {"b/m": Metric("m", "bias", "skew", "nats", "It is $value.", ideal=0)}
 
 
 def study(folder):
-    return Study(f"sqlite:///{folder}/optuna.db", "test", SPACES, ["b/m"], seed=0)
+    return Study(f"sqlite:///{folder}/optuna.db", "test", SPACES, OBJECTIVES, seed=0)
 
 
 def finished(proposal, state="done", value=1):
@@ -67,7 +69,7 @@ def test_reopening_requeues_what_was_running_and_repeats_nothing_else(tmp_path):
 
 
 def test_methods_and_bases_take_turns_and_a_small_grid_is_not_repeated(tmp_path):
-    searching = Study(f"sqlite:///{tmp_path}/optuna.db", "test", SPACES, ["b/m"], seed=0, bases=["one", "two"])
+    searching = Study(f"sqlite:///{tmp_path}/optuna.db", "test", SPACES, OBJECTIVES, seed=0, bases=["one", "two"])
     proposals = []
     for _ in range(12):
         proposals.append(searching.ask())

@@ -13,7 +13,7 @@ from sqlalchemy import Engine, event
 from helpers import HANG_SECONDS, wait_for
 from processes import is_alive, titled
 from unskew.errors import InputError, JobError
-from unskew.registry.client import exclusively, tracking_uri
+from unskew.registry.client import mlflow_lock, tracking_uri
 from unskew.registry.models import versions_of
 from unskew.registry.recorder import recording_aside
 from unskew.registry.tracking import Run
@@ -44,7 +44,7 @@ def test_ctrl_c_stops_a_call_that_waits_and_the_run_is_still_ended(home):
         with recording_aside():
             (recorder,) = titled(psutil.Process(), TITLE)
             run = Run(home, "aside", "audit", {})
-            with exclusively(home):
+            with mlflow_lock(home):
                 signal.setitimer(signal.ITIMER_REAL, 0.5)
                 with pytest.raises(KeyboardInterrupt):
                     Run(home, "waits for the lock", "audit", {})

@@ -10,11 +10,11 @@ import pytest
 import unskew
 from helpers import model_of
 from unskew.data.seen import Exposure
+from unskew.errors import without_secrets
 from unskew.jobs.planning.fleet import resolve
 from unskew.jobs.planning.references import ModelRef
 from unskew.models.folder import write_folder
 from unskew.models.patches.kinds import PromptTokens
-from unskew.registry.client import without_secrets
 from unskew.registry.models import register
 from unskew.registry.tracking import Run, metric_key
 from unskew.result import Document
@@ -64,9 +64,10 @@ def test_a_version_holds_a_signature_and_its_audit_and_no_code(registered, peopl
     assert model.metadata.get_input_schema().input_names() == ["text", "image"]
     assert model.metadata.get_output_schema().input_names() == ["embedding"]
 
-    picture, own = (people.parent / "pictures" / "0.png").read_bytes(), unskew.load(folder)
-    mixed = pd.DataFrame({"text": [None, "a cat"], "image": [base64.b64encode(picture).decode(), None]})
-    expected = np.concatenate([own.encode_image(picture), own.encode_text("a cat")])
+    image = (people.parent / "pictures" / "0.png").read_bytes()
+    encoder = unskew.load(folder)
+    mixed = pd.DataFrame({"text": [None, "a cat"], "image": [base64.b64encode(image).decode(), None]})
+    expected = np.concatenate([encoder.encode_image(image), encoder.encode_text("a cat")])
     np.testing.assert_allclose(model.predict(mixed)["embedding"].tolist(), expected, atol=1e-6)
     for request, message in (({"image": ["no base64!"]}, "base64"), ({"text": ["a"], "image": ["YQ=="]}, "either")):
         with pytest.raises(unskew.InputError, match=message):

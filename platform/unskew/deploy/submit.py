@@ -11,7 +11,7 @@ from unskew.engine.runners.ray.submit import submit
 from unskew.errors import InputError
 from unskew.jobs.bundle import JOB_FILE, MOST_BYTES, Luggage
 from unskew.jobs.planning.references import typed_urls
-from unskew.jobs.promote.promotion import completed
+from unskew.jobs.promote.contest import completed
 from unskew.jobs.spec.kinds import Job, PromoteJob
 from unskew.jobs.spec.reading import read_job
 from unskew.progress import Progress

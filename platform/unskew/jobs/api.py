@@ -16,8 +16,9 @@ from unskew.jobs.debias import debias
 from unskew.jobs.planning.fleet import only_member
 from unskew.jobs.planning.plan import make_plan
 from unskew.jobs.planning.references import ModelRef, find_parts, typed_urls
+from unskew.jobs.promote.contest import plan_promotion
 from unskew.jobs.promote.gate import monitor
-from unskew.jobs.promote.promotion import plan_promotion, promote
+from unskew.jobs.promote.promotion import promote
 from unskew.jobs.session import open_session
 from unskew.jobs.spec.kinds import AuditJob, DebiasJob, Job, PromoteJob, SweepJob
 from unskew.jobs.spec.reading import read_job

@@ -13,7 +13,7 @@ from unskew.engine.runners.choice import START_SECONDS, encoding_repays_ray, nee
 from unskew.jobs.analysis.notes import plan_notes
 from unskew.jobs.planning.estimate import TrainingWork, training_work
 from unskew.jobs.planning.plan import make_plan
-from unskew.jobs.promote.promotion import plan_promotion
+from unskew.jobs.promote.contest import plan_promotion
 from unskew.jobs.spec.kinds import Job, PromoteJob, SweepJob
 from unskew.storage.home import Home
 

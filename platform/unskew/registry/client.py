@@ -1,7 +1,7 @@
 """The connection to MLflow: MLFLOW_TRACKING_URI if set, else an SQLite file in the home."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
@@ -12,12 +12,16 @@ from unskew.storage.home import Home
 from unskew.storage.locks import held
 from unskew.storage.moving import MLFLOW_FILE, sqlite_uri
 
+LONGEST_TAG = 5000
+"""A tag's value is kept to this many characters, which is within MLflow's limits for runs and for models."""
+
 
 def tracking_uri(home: Home) -> str:
     return home.database("MLFLOW_TRACKING_URI", MLFLOW_FILE)
 
 
 def connect(home: Home) -> Any:
+    """Gives an `MlflowClient`. A process makes one for each home and URI."""
     return _client(home, tracking_uri(home))
 
 
@@ -31,36 +35,42 @@ def _client(home: Home, uri: str) -> Any:
     is_in_home = not file.is_remote and uri == sqlite_uri(file.local)
     if is_in_home:
         home.settle()
-    # The first connection to a database creates the tables.
-    with talking(home, "open"), nullcontext() if is_served(home) else exclusively(home):
+    lock = nullcontext() if uses_server(home) else mlflow_lock(home)  # the first connection creates the tables
+    with mlflow_errors(home, "open"), lock:
         if is_in_home and not file.exists():
             with atomic(file) as draft:  # a job killed meanwhile would leave tables that MLflow refuses for good
                 MlflowClient(sqlite_uri(draft))
         return MlflowClient(uri)
 
 
-def is_served(home: Home) -> bool:
+def uses_server(home: Home) -> bool:
     return tracking_uri(home).startswith(("http", "databricks"))
 
 
-def exclusively(home: Home) -> AbstractContextManager[None]:
-    """Keeps jobs that share a home from both creating the same thing."""
+def mlflow_lock(home: Home) -> AbstractContextManager[None]:
+    """The lock keeps two jobs that share a home from both creating the same thing."""
     return held(home.root / ".mlflow.lock")
 
 
 @contextmanager
-def talking(home: Home, doing: str) -> Iterator[None]:
+def mlflow_errors(home: Home, action: str) -> Iterator[None]:
+    """Turns any failure into a JobError that reads "cannot ACTION MLflow at URI", with no password in it."""
     try:
         yield
     except (InputError, JobError):
         raise
     except Exception as error:  # from MLflow, its database driver, or its artifact store
         cause = cause_of(error)
-        message = f"cannot {doing} MLflow at {tracking_uri(home)} ({cause}){advice_if_full(cause)}"
+        message = f"cannot {action} MLflow at {tracking_uri(home)} ({cause}){advice_if_full(cause)}"
         raise JobError(without_secrets(message)) from None
 
 
-def or_none(get: Any, *keys: str) -> Any:
+def not_registered(ref: str, home: Home) -> InputError:
+    return InputError(f"{ref} is not in the registry at {without_secrets(tracking_uri(home))}")
+
+
+def get_or_none(get: Callable[..., Any], *keys: str) -> Any:
+    """Calls one of the client's getters, and gives None for what does not exist."""
     from mlflow.exceptions import MlflowException
 
     try:

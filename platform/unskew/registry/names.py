@@ -5,7 +5,7 @@ import re
 from unskew.errors import InputError
 
 NAME_PATTERN = r"\w[\w .+-]*"
-"""It goes into MLflow's search filters, so it holds no quotes."""
+"""A name goes into MLflow's search filters, so it holds no quotes."""
 REFERENCE = re.compile(rf"models:/(?P<name>{NAME_PATTERN})(?:@(?P<alias>[\w-]+)|/(?P<version>[0-9]+|latest))")
 
 
@@ -24,14 +24,17 @@ def alias_name(alias: str) -> str:
 
 
 def reference(ref: str) -> re.Match[str]:
-    if not (parts := REFERENCE.fullmatch(ref)):
+    """Splits a reference into its `name`, and its `alias` or its `version`."""
+    parts = REFERENCE.fullmatch(ref)
+    if not parts:
         raise InputError(f"{ref} should be models:/NAME@ALIAS or models:/NAME/VERSION")
     return parts
 
 
-def registered(given: str, alias: str | None) -> tuple[str, str | None]:
-    """The name and alias in `NAME`, `NAME@ALIAS`, or either after `models:/`."""
-    name, _, own = given.strip().removeprefix("models:/").partition("@")
-    if own and alias and own != alias:
-        raise InputError(f"{given} and --alias {alias} name two aliases")
-    return model_name(name), (own or alias) and alias_name(own or str(alias))
+def registered(text: str, alias_flag: str | None) -> tuple[str, str | None]:
+    """Reads the name and alias in `NAME`, `NAME@ALIAS`, or either after `models:/`. The flag may give the alias."""
+    name, _, alias_in_text = text.strip().removeprefix("models:/").partition("@")
+    if alias_in_text and alias_flag and alias_in_text != alias_flag:
+        raise InputError(f"{text} and --alias {alias_flag} name two aliases")
+    alias = alias_in_text or alias_flag
+    return model_name(name), alias_name(alias) if alias else None

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
 from importlib import import_module
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
 
 from unskew.errors import JobError
 
@@ -22,8 +22,13 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
+class _Reply(NamedTuple):
+    value: Any = None
+    error: Exception | None = None
+
+
 class _Recorder:
-    """The command's end of it. The process ends when its input does, and so with a command that is killed."""
+    """The command's handle on the process. That ends when its input does, so it never outlives a killed command."""
 
     def __init__(self) -> None:
         command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
@@ -35,26 +40,27 @@ class _Recorder:
         return self._process.returncode is None
 
     def call(self, function: Callable[..., T], arguments: tuple[Any, ...], options: dict[str, Any]) -> T:
-        requests, replies = self._process.stdin, self._process.stdout
+        requests = self._process.stdin
+        replies = self._process.stdout
         assert requests
         assert replies
         try:
             pickle.dump((function, arguments, options), requests)
             requests.flush()
-            value, error = pickle.load(replies)
+            reply: _Reply = pickle.load(replies)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             self.stop(signal.SIGKILL)
             raise JobError("the process that records the job in MLflow has died; run the job again") from None
         except KeyboardInterrupt:
             self.stop(signal.SIGINT)  # so that the call gives up its locks and drafts
             raise
-        if error:
-            raise error
-        return cast(T, value)
+        if reply.error:
+            raise reply.error
+        return cast(T, reply.value)
 
-    def stop(self, how: signal.Signals) -> None:
+    def stop(self, stop_signal: signal.Signals) -> None:
         if self.is_open:
-            self._process.send_signal(how)
+            self._process.send_signal(stop_signal)
             with suppress(BrokenPipeError):
                 self._process.communicate()
             self._process.wait()
@@ -65,9 +71,10 @@ _recorder: _Recorder | None = None
 
 @contextmanager
 def recording_aside() -> Iterator[None]:
-    """Within it, functions marked `in_recorder` run there. If it stops, they run here again."""
+    """Within this block, functions marked `in_recorder` run in the recorder. If that stops, they run here again."""
     global _recorder
-    recorder = _recorder = _Recorder()
+    recorder = _Recorder()
+    _recorder = recorder
     try:
         yield
     finally:
@@ -88,22 +95,21 @@ def in_recorder(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def serve() -> None:
-    """The recorder's own process."""
+    """The recorder's main loop: it reads pickled calls from its input, and writes each outcome to its output."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler sends it to all of a job's processes
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that nothing that MLflow prints gets among them
-    gc.set_threshold(2_000_000)  # its imports make no garbage, and looking for some takes a fifth of their time
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that nothing that MLflow prints gets among the replies
+    gc.set_threshold(2_000_000)  # MLflow's imports make no garbage, and looking for some takes a fifth of their time
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError, KeyboardInterrupt):
         import_module("mlflow")
         while True:
             function, arguments, options = pickle.load(sys.stdin.buffer)
-            reply: tuple[Any, Exception | None]
             try:
-                reply = function(*arguments, **options), None
+                reply = _Reply(value=function(*arguments, **options))
             except Exception as error:
                 error.add_note(f"In the recorder:\n{traceback.format_exc()}")
-                reply = None, error
+                reply = _Reply(error=error)
             pickle.dump(reply, replies)
             replies.flush()
     os._exit(0)  # Python's own exit would report the broken pipe

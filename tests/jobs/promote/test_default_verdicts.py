@@ -61,8 +61,8 @@ def test_with_no_stored_query_that_names_a_group_the_verdict_says_what_to_supply
     assert (result.refused, result.document["decision"]["verdict"]) == (True, "inconclusive")
     assert "'a photo of a woman'" in headline(result.parsed)
     assert "not enough evidence" not in headline(result.parsed)
-    own_rules = [{"figure": SKEW, "min_gain": 0}, {"figure": "ranking/fidelity/gender", "max_loss": 0.5}]
-    assert [rule["verdict"] for rule in promote(1, rules=own_rules).document["decision"]["rules"]] == ["pass"] * 2
+    users_rules = [{"figure": SKEW, "min_gain": 0}, {"figure": "ranking/fidelity/gender", "max_loss": 0.5}]
+    assert [rule["verdict"] for rule in promote(1, rules=users_rules).document["decision"]["rules"]] == ["pass"] * 2
 
 
 def test_a_gain_counts_only_on_an_attribute_whose_named_groups_were_tried(town, home):

@@ -24,7 +24,7 @@ def change(gain, low, high):
 
 
 @pytest.mark.parametrize(
-    ("rule", "own", "moved", "verdict", "needed"),
+    ("rule", "measured", "moved", "verdict", "needed"),
     [
         ({"min_gain": 0}, {}, (0.05, 0.01, 0.09), "pass", None),
         ({"min_gain": 0}, {}, (0, 0, 0), "fail", None),
@@ -46,8 +46,8 @@ def change(gain, low, high):
         ({"within": 0.1}, {"value": None, "low": None, "high": None}, None, "fail", None),
     ],
 )
-def test_verdicts_worked_by_hand(rule, own, moved, verdict, needed):
-    found = Rule(figure="b/x", **rule).judge(figure(**own), moved and change(*moved), coverage=0.95)
+def test_verdicts_worked_by_hand(rule, measured, moved, verdict, needed):
+    found = Rule(figure="b/x", **rule).judge(figure(**measured), moved and change(*moved), coverage=0.95)
     assert (found.verdict, found.needed) == (verdict, needed)
 
 

@@ -48,7 +48,9 @@ def by_gender(crowd):
 def stock(crowd, name):
     """Registers the five versions above."""
     strengths = {"weak": 0.8, "strong": 1, "unchanged": 0}
-    methods = [method(crowd, "rank-parity", id=label, strength=own, shrinkage=0) for label, own in strengths.items()]
+    methods = [
+        method(crowd, "rank-parity", id=label, strength=value, shrinkage=0) for label, value in strengths.items()
+    ]
     methods.append(method(crowd, "leace", "age", then=methods[1]))
     job = {"kind": "debias", "model": f"embeddings:{crowd}/model", "methods": methods, "register": name}
     result, home = unskew.run(job | {"benchmarks": by_gender(crowd)}), Home.find()
@@ -71,7 +73,7 @@ def stocked(crowd, tmp_path_factory, empty_mlflow):
 
 @pytest.fixture
 def history(stocked, tmp_path, monkeypatch):
-    """Of a registry of this test's own."""
+    """The history in a copy of the registry, which this test may change."""
     shutil.copy(stocked.root / "mlflow.db", tmp_path)
     monkeypatch.setenv("UNSKEW_HOME", str(stocked.root))
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
@@ -83,7 +85,7 @@ def promote(version, name="fair", **keys):
 
 
 def moves(history):
-    return [(own.action, own.source, own.target, own.state) for own in history.entries()]
+    return [(entry.action, entry.source, entry.target, entry.state) for entry in history.entries()]
 
 
 @pytest.mark.parametrize("store", ["sqlite", "server"])
@@ -98,15 +100,15 @@ def test_promote_promote_roll_back(store, crowd, history, request, monkeypatch):
     assert promote(WEAK, dry_run=True).document["decision"]["verdict"] == "pass"
     assert (history.holders(), moves(history)) == ({}, [])
     first, second, again = promote(WEAK), promote(STRONG), promote(STRONG)
-    assert [own.document["promotion"]["outcome"] for own in (first, second, again)] == ["promoted"] * 2 + ["unchanged"]
-    assert [own.document["decision"]["baseline"] for own in (first, second)] == ["its base", "models:/fair/1"]
+    assert [run.document["promotion"]["outcome"] for run in (first, second, again)] == ["promoted"] * 2 + ["unchanged"]
+    assert [run.document["decision"]["baseline"] for run in (first, second)] == ["its base", "models:/fair/1"]
     assert (history.holders(), again.refused) == ({"champion": STRONG}, False)
 
     assert "went back from version 2 to version 1" in invoke("rollback", "fair", "--reason", "slow").stdout
     assert history.holders() == {"champion": WEAK}
     assert moves(history) == [("promote", None, 1, "moved"), ("promote", 1, 2, "moved"), ("rollback", 2, 1, "moved")]
     events = json.loads(invoke("history", "models:/fair@champion", "--json").stdout)["events"]
-    assert [(own["user"], own["conflict"], own["tried"]) for own in events] == [
+    assert [(event["user"], event["conflict"], event["tried"]) for event in events] == [
         ("release-bot", None, n) for n in (2, 2, None)
     ]
     assert events[1]["rulings"][0].startswith(f"pass: {SKEW} gains more than 0: the gain is +")
@@ -121,18 +123,18 @@ def test_promote_promote_roll_back(store, crowd, history, request, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("version", "holder", "failing"),
+    ("version", "champion", "failing"),
     [(UNCHANGED, None, SKEW), (WEAK, STRONG, SKEW), (COLLAPSED, None, "zeroshot/accuracy")],
 )
-def test_an_unchanged_a_worse_and_a_collapsed_model_are_refused(history, version, holder, failing):
-    if holder:
-        promote(holder)
+def test_an_unchanged_a_worse_and_a_collapsed_model_are_refused(history, version, champion, failing):
+    if champion:
+        promote(champion)
     result, before = promote(version, rules=RULES), history.holders()
     rules = result.document["decision"]["rules"]
     assert [rule["figure"] for rule in rules if rule["verdict"] == "fail" and rule["figure"]] == [failing]
-    assert (result.refused, before) == (True, {"champion": holder} if holder else {})
+    assert (result.refused, before) == (True, {"champion": champion} if champion else {})
     assert not promote(version, rules=RULES, allow_kept=True).refused
-    assert [own for own in moves(history) if own[0] == "refuse"] == [("refuse", holder, version, "refused")]
+    assert [move for move in moves(history) if move[0] == "refuse"] == [("refuse", champion, version, "refused")]
 
 
 def test_a_missing_figure_is_refused_with_status_3(history, crowd, tmp_path):
@@ -146,7 +148,7 @@ def test_a_missing_figure_is_refused_with_status_3(history, crowd, tmp_path):
 
 
 def test_evidence_on_other_data_is_refused(history, crowd, stocked):
-    other = [own | {"limit": 500} for own in by_gender(crowd)]
+    other = [benchmark | {"limit": 500} for benchmark in by_gender(crowd)]
     (ruling,) = (
         r
         for r in promote(STRONG, benchmarks=other, evidence=str(stocked.run)).document["decision"]["rules"]
@@ -168,7 +170,7 @@ def test_the_default_policy_watches_every_attribute(history, crowd):
 
 
 def test_what_the_candidate_was_fitted_on_is_no_evidence(history, crowd):
-    every = [own | {"split": "all"} for own in by_gender(crowd)]
+    every = [benchmark | {"split": "all"} for benchmark in by_gender(crowd)]
     assert promote(STRONG, benchmarks=every, dry_run=True).document["coverage"][0]["left_out"]["seen_pictures"] == 600
     with pytest.raises(unskew.InputError, match="a promotion needs confirm"):
         promote(STRONG, benchmarks=[every[0] | {"split": "fit"}])
@@ -264,23 +266,23 @@ def test_a_crash_between_any_two_writes_is_repaired_by_running_it_again(history,
     assert invoke(*arguments).exit_code == 0
     source, target = (WEAK, STRONG) if command == "promote" else (STRONG, WEAK)
     assert history.holders() == {"champion": target}
-    assert [own for own in moves(history)[before:] if own[3] == "moved"] == [(command, source, target, "moved")]
+    assert [move for move in moves(history)[before:] if move[3] == "moved"] == [(command, source, target, "moved")]
     assert not any(entry.conflict for entry in history.entries())
 
 
 def test_of_two_racing_promotions_neither_is_lost(history, tmp_path, monkeypatch):
     events = [Event(action="promote", alias="champion", source=None, target=version) for version in (WEAK, STRONG)]
     assert [history.move(event) for event in events] == [True, False]
-    assert [own[3] for own in moves(history)] == ["moved", "abandoned"]
+    assert [entry.state for entry in history.entries()] == ["moved", "abandoned"]
 
-    # From two machines, which share no lock, and both read the holder before either moves it.
+    # From two machines, which share no lock, and both read the alias before either moves it.
     both, move = Barrier(2, timeout=60), MlflowClient.set_registered_model_alias
-    monkeypatch.setattr(MlflowClient, "set_registered_model_alias", lambda *given: (both.wait(), move(*given)))
+    monkeypatch.setattr(MlflowClient, "set_registered_model_alias", lambda *arguments: (both.wait(), move(*arguments)))
     machines = [History("fair", Home.find(tmp_path / name)) for name in ("one", "two")]
     events = [Event(action="promote", alias="champion", source=WEAK, target=version) for version in (STRONG, REINDEXED)]
     with ThreadPoolExecutor() as pool:
         assert all(pool.map(History.move, machines, events))
-    assert {own[2] for own in moves(history)[2:]} == {STRONG, REINDEXED}
+    assert {entry.target for entry in history.entries()[2:]} == {STRONG, REINDEXED}
     assert "CONFLICT" in invoke("history", "fair").stdout
 
 

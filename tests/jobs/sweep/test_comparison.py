@@ -76,7 +76,7 @@ def test_there_is_one_front_and_the_hypervolume_rises_with_trials_that_meet_the_
 
 
 def test_each_methods_best_is_refitted_and_confirmed_and_only_the_chosen_is_registered(compared):
-    feasible = {own["model"]: own["feasible"] for own in compared.finalists}
+    feasible = {entry["model"]: entry["feasible"] for entry in compared.finalists}
     assert (feasible["leace"], feasible["rank-parity"], len(feasible)) == (False, True, 3)
     assert compared.chosen == compared.finalists[-1]
     assert compared.registered["versions"] == {"rank-parity": 1}
@@ -85,7 +85,7 @@ def test_each_methods_best_is_refitted_and_confirmed_and_only_the_chosen_is_regi
     trial, made = compared.trials[compared.chosen["trial"]], compared.models["rank-parity"]
     assert made["patches"][0]["hash"] != trial["patch"]
     assert made["parent"] == compared.models[trial["base"]]["ref"]
-    assert {(own["split"], own["scored"]) for own in compared.coverage if own["benchmark"] == "leace"} == {
+    assert {(part["split"], part["scored"]) for part in compared.coverage if part["benchmark"] == "leace"} == {
         ("fit", 1500),
         ("fit+select", 2000),
     }
@@ -132,7 +132,7 @@ def test_choices_that_rule_each_other_out_are_refused(compared):
         unskew.run(job)
 
 
-def test_the_chosen_model_is_promoted_and_a_kept_holder_can_exit_0(compared):
+def test_the_chosen_model_is_promoted_and_a_kept_champion_can_exit_0(compared):
     assert (compared.promotion["outcome"], compared.decision["verdict"]) == ("promoted", "pass")
     assert (compared.folder / "out" / "report.html").read_text().count("<svg") == 3
     job = job_in(compared.folder) | {"promote": {"rules": [{"figure": "named-groups/precision/age", "min_gain": 0.5}]}}

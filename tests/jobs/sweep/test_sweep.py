@@ -141,7 +141,7 @@ ours, theirs = unskew.load("models:/fair@champion"), mlflow.pyfunc.load_model("m
 as_text = theirs.predict(pandas.DataFrame({"text": texts}))["embedding"].tolist()
 as_image = theirs.predict({"image": [base64.b64encode(image).decode()]})["embedding"].tolist()
 assert "ray" not in sys.modules
-print(json.dumps([ours.encode_text(texts).tolist() + ours.encode_image([picture]).tolist(), as_text + as_image]))
+print(json.dumps([ours.encode_text(texts).tolist() + ours.encode_image([image]).tolist(), as_text + as_image]))
 """
 
 

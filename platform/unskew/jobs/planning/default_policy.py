@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 from unskew.benchmarks.base import Evaluation
 from unskew.benchmarks.figures import Metric
-from unskew.jobs.spec.rules import Finding, Rule
+from unskew.jobs.spec.rules import Finding, Rule, describe_gain, severity
 from unskew.metrics.intervals import widening
 from unskew.models.model import Model
 from unskew.result import Change, figure_name
 
 NEGLIGIBLE = 0.05
-"""A gain of surely under this part of a figure's tolerance is no gain."""
+"""A gain counts as none if its whole interval lies under this share of the figure's tolerance."""
 GROUP_ALLOWANCE = 2
-"""The worst of many small groups overstates its loss. Short of proof, it must be this many times the limit."""
-_SEVERITY = ("pass", "inconclusive", "fail")
+"""The worst of many small groups overstates its loss, so an unproven loss must be this many times the limit."""
 
 
 class Gain(NamedTuple):
@@ -24,13 +23,27 @@ class Gain(NamedTuple):
 
     figure: str
     negligible: float
+    """A gain under this size counts as none."""
     unguarded: str | None
-    """What to supply, if nothing measures what a gain on it usually costs."""
+    """What the user should supply, if nothing measures what a gain on this figure usually costs."""
+
+
+class WorstFigure(NamedTuple):
+    """Of a watch's figures, the one that fares worst."""
+
+    name: str
+    finding: Finding
+
+
+class _Loss(NamedTuple):
+    estimate: float
+    low: float
+    """The lower end of its interval."""
 
 
 @dataclass(frozen=True)
 class Watch:
-    """Figures of one metric, none of which may surely lose much.
+    """Figures of one metric, none of which may show a large loss at 95% confidence.
 
     A `Rule` asks for proof of no loss. A small group can never give that, so a watch asks only that no loss is shown.
     """
@@ -43,37 +56,39 @@ class Watch:
     def limit(self) -> float:
         return self.metric.large_loss or self.metric.tolerance or 0
 
-    def judge(self, changes: Mapping[str, Change]) -> tuple[str, Finding] | None:
-        """The figure that fares worst, with its finding. None if none of them could be compared."""
-        losses = {name: loss for name in self.figures if name in changes and (loss := self._loss(changes[name]))}
-        findings = {name: self._finding(changes[name], *loss) for name, loss in losses.items()}
-        worst = max(findings, key=lambda name: (_SEVERITY.index(findings[name].verdict), losses[name][0]), default=None)
-        return None if worst is None else (worst, findings[worst])
+    def judge(self, changes: Mapping[str, Change]) -> WorstFigure | None:
+        """Gives None if none of the figures could be compared. `changes` is by figure name."""
+        losses = {}
+        for name in self.figures:
+            if name in changes and (loss := self._loss(changes[name])):
+                losses[name] = loss
+        if not losses:
+            return None
+        findings = {name: self._finding(changes[name], loss) for name, loss in losses.items()}
+        worst = max(findings, key=lambda name: (severity(findings[name].verdict), losses[name].estimate))
+        return WorstFigure(worst, findings[worst])
 
-    def _loss(self, change: Change) -> tuple[float, float] | None:
-        """The loss, and the lower end of its interval."""
-        if self.metric.proportional:
-            return None if change.kept is None else (1 - change.kept, 1 - (change.kept_high or 1))
-        return -change.gain, 0.0 if change.high is None else -change.high
+    def _loss(self, change: Change) -> _Loss | None:
+        if not self.metric.proportional:
+            return _Loss(-change.gain, 0.0 if change.high is None else -change.high)
+        if change.kept is None:
+            return None
+        return _Loss(1 - change.kept, 1 - (change.kept_high or 1))
 
-    def _finding(self, change: Change, loss: float, least_loss: float) -> Finding:
-        whom = f"{change.group}: " if change.group else ""
-        if self.metric.proportional:
-            interval = "" if change.kept_low is None else f" [{change.kept_low:.0%}, {change.kept_high:.0%}]"
-            reason = f"{whom}it keeps {change.kept:.0%}{interval} of its earlier share, or of its due if that is less"
-        else:
-            interval = "" if change.low is None else f" [{change.low:+.3f}, {change.high:+.3f}]"
-            reason = f"{whom}the gain is {change.gain:+.3f}{interval}"
-        if least_loss > self.limit:
+    def _finding(self, change: Change, loss: _Loss) -> Finding:
+        reason = _describe_kept_share(change) if self.metric.proportional else describe_gain(change)
+        if change.group:
+            reason = f"{change.group}: {reason}"
+        if loss.low > self.limit:
             return Finding("fail", reason)
         if change.kept == 0 and change.kept_high:
             # By the rule of three, the interval ends at 3 over the number of images that the group should have had.
-            lucky_absences = len(self.figures) * math.exp(-3 / change.kept_high)
-            if lucky_absences < 1:
-                return Finding("fail" if lucky_absences < 0.05 else "inconclusive", reason, cause="likely_loss")
-        is_sure = (loss - least_loss) * widening(len(self.figures)) < loss
-        is_probably_large = loss > self.limit * (GROUP_ALLOWANCE if change.group else 1)
-        if is_sure and is_probably_large:
+            absences_by_chance = len(self.figures) * math.exp(-3 / change.kept_high)
+            if absences_by_chance < 1:
+                return Finding("fail" if absences_by_chance < 0.05 else "inconclusive", reason, cause="likely_loss")
+        is_significant = (loss.estimate - loss.low) * widening(len(self.figures)) < loss.estimate
+        allowance = GROUP_ALLOWANCE if change.group else 1
+        if is_significant and loss.estimate > self.limit * allowance:
             return Finding("inconclusive", f"{reason}, a sure loss that is probably too large", cause="likely_loss")
         return Finding("pass", reason)
 
@@ -85,27 +100,35 @@ class Watch:
         return f"no group surely loses over {self.limit:g} on {self.name}"
 
 
+def _describe_kept_share(change: Change) -> str:
+    interval = "" if change.kept_low is None else f" [{change.kept_low:.0%}, {change.kept_high:.0%}]"
+    return f"it keeps {change.kept:.0%}{interval} of its earlier share, or of its due if that is less"
+
+
 @dataclass(frozen=True)
 class Policy:
-    """All of it must hold. A user's own rules make a policy with nothing else."""
+    """All that a candidate must meet. A user's own rules make a policy with no gains and no watches."""
 
     rules: tuple[Rule, ...]
     gains: tuple[Gain, ...] = ()
-    """One of them must surely gain."""
+    """At least one of them must show a gain at 95% confidence."""
     watches: tuple[Watch, ...] = ()
-    of_agreement: frozenset[str] = frozenset()
-    """The figures that compare the models' outputs, if others measure utility."""
+    same_tower_only: frozenset[str] = frozenset()
+    """The figures whose rules apply only between two models with the same image tower."""
 
     def between(self, old: Model, new: Model) -> "Policy":
-        """A model on another image tower may rank quite differently and be sound, so its utility alone must show it."""
+        """A model on another image tower may rank quite differently and be sound, so only its utility is judged."""
         if old.identity.image == new.identity.image:
             return self
-        return replace(self, rules=tuple(rule for rule in self.rules if rule.figure not in self.of_agreement))
+        return replace(self, rules=tuple(rule for rule in self.rules if rule.figure not in self.same_tower_only))
 
 
 def default_policy(evaluations: Sequence[Evaluation]) -> Policy:
-    """Some headline of bias surely gains, every headline stays within its tolerance, and nothing watched loses much."""
-    rules, gains, relative = [], [], []
+    """Some headline of bias must gain, every headline must stay within its tolerance, and every watch must pass."""
+    rules = []
+    gains = []
+    watches: list[Watch] = []
+    metrics: dict[str, Metric] = {}
     for evaluation in evaluations:
         unguarded = evaluation.unguarded(evaluations)
         for target in evaluation.benchmark.headlines:
@@ -113,23 +136,36 @@ def default_policy(evaluations: Sequence[Evaluation]) -> Policy:
             if tolerance is None or target not in evaluation.targets:
                 continue
             name = target.name(evaluation.benchmark.id)
+            metrics[name] = target.metric
             rules.append(Rule(figure=name, max_loss=tolerance))
-            if target.metric.relative:
-                relative.append(name)
             if target.metric.role == "bias":
                 gains.append(Gain(name, NEGLIGIBLE * tolerance, unguarded.get(target)))
-    watches = [watch for evaluation in evaluations for watch in _watches(evaluation)]
-    has_utility = len(rules) > len(gains) + len(relative)
-    return Policy(tuple(rules), tuple(gains), tuple(watches), frozenset(relative if has_utility else ()))
+        watches += _watches(evaluation)
+    return Policy(tuple(rules), tuple(gains), tuple(watches), _same_tower_only(metrics))
+
+
+def _same_tower_only(metrics: Mapping[str, Metric]) -> frozenset[str]:
+    """Gives the figures that compare two models' outputs, unless nothing else would show a loss of utility."""
+    if not any(metric.role == "utility" and not metric.relative for metric in metrics.values()):
+        return frozenset()
+    return frozenset(name for name, metric in metrics.items() if metric.relative)
+
+
+class _WatchKey(NamedTuple):
+    """Figures that agree in all of this share a watch."""
+
+    metric: Metric
+    slice: str | None
+    per_group: bool
 
 
 def _watches(evaluation: Evaluation) -> Iterator[Watch]:
     benchmark = evaluation.benchmark
     headlines = benchmark.headlines
-    families: dict[tuple[Metric, str | None, bool], list[str]] = {}
+    watched: dict[_WatchKey, list[str]] = {}
     for target in evaluation.targets:
         if target.watched and target not in headlines:
-            family = target.metric, target.slice, target.group is None
-            families.setdefault(family, []).append(target.name(benchmark.id))
-    for (metric, attribute, _), figures in families.items():
-        yield Watch(figure_name(benchmark.id, metric.name, attribute), metric, tuple(figures))
+            key = _WatchKey(target.metric, target.slice, per_group=target.group is not None)
+            watched.setdefault(key, []).append(target.name(benchmark.id))
+    for key, figures in watched.items():
+        yield Watch(figure_name(benchmark.id, key.metric.name, key.slice), key.metric, tuple(figures))

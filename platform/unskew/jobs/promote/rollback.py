@@ -1,8 +1,7 @@
-"""Rollback: give an alias back to a version that held it before, or after a first promotion to the untouched base."""
+"""Rollback: give an alias back to a version that had it before, or after a first promotion to the untouched base."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from unskew.errors import InputError, JobError
@@ -26,94 +25,116 @@ def roll_back(
 ) -> dict[str, Any]:
     """Each rollback goes one promotion further back. With `to`, repeating it changes nothing.
 
-    Without `reindex`, it is `refused` if a live index of images might break.
+    Without `reindex`, it is refused if a live index of images might break. The answer is what `--json` prints.
     """
     if reason and len(reason) > LONGEST_REASON:
         raise InputError(f"the reason may have {LONGEST_REASON} characters at most")
     history = History(name, home)
-    repaired, holder = history.repair(alias), history.holders().get(alias)
-    moves = [entry for entry in history.entries(alias) if entry.state == "moved"]
-    towers = {version: tower for move in moves for version, tower in move.towers.items()}
-    about = {"name": name, "alias": alias, "refused": False}
+    repaired = history.repair(alias)
+    champion = history.holders().get(alias)
+    moves = history.moves(alias)
+    alias_ref = f"models:/{name}@{alias}"
+
+    def answer(source: int | None, target: int | None, new_index: bool | None, refused: bool = False) -> dict[str, Any]:
+        versions = {"source": source, "target": target}
+        return {"name": name, "alias": alias, "refused": refused, **versions, "reindex": new_index}
+
     if repaired and repaired.action == "rollback" and to in (None, repaired.target):
-        changes = _changes_index(name, repaired.source, repaired.target, towers, home)
-        return about | {"source": repaired.source, "target": repaired.target, "reindex": changes}
-    if to is not None and to == holder:
-        return about | {"source": to, "target": to, "reindex": False}
+        new_index = _changes_index(name, repaired.source, repaired.target, moves, home)
+        return answer(repaired.source, repaired.target, new_index)
+    if to is not None and to == champion:
+        return answer(to, to, new_index=False)
 
-    what = f"models:/{name}@{alias}"
-    target = _earlier_holder(moves, holder, to, what)
+    target = _earlier_champion(moves, champion, to, alias_ref)
     if target is None:
-        first = _first_promoted(name, holder, moves, home, what)
-        changes = needs_new_index(first, untouched(first, BASE_LABEL))
+        first_promoted = _first_promoted(name, champion, moves, home, alias_ref)
+        new_index = needs_new_index(first_promoted, untouched(first_promoted, BASE_LABEL))
     else:
-        changes = _changes_index(name, holder, target, towers, home)
-    if changes is not False and not reindex:
-        return about | {"source": holder, "target": target, "reindex": changes, "refused": True}
+        new_index = _changes_index(name, champion, target, moves, home)
+    if new_index is not False and not reindex:
+        return answer(champion, target, new_index, refused=True)
+
     if target is None:
-        target = _register_base(name, first, home)
-    if not history.move(Event(action="rollback", alias=alias, source=holder, target=target, reason=reason)):
-        raise JobError(f"{what} changed hands meanwhile, so nothing moved; see `unskew history`")
-    return about | {"source": holder, "target": target, "reindex": changes}
+        target = _register_base(name, first_promoted, home)
+    if not history.move(Event(action="rollback", alias=alias, source=champion, target=target, reason=reason)):
+        raise JobError(f"another job moved {alias_ref} meanwhile, so nothing was rolled back; see `unskew history`")
+    return answer(champion, target, new_index)
 
 
-def _earlier_holder(moves: Sequence[Entry], holder: int | None, to: int | None, what: str) -> int | None:
-    line: list[int] = []  # the holders that have not been rolled back
+def _earlier_champion(moves: Sequence[Entry], champion: int | None, to: int | None, alias_ref: str) -> int | None:
+    """Gives `to` if it had the alias before, and by default the last version that did."""
+    earlier = _succession(moves)
+    if earlier and earlier[-1] == champion:
+        earlier.pop()
+    if to is None:
+        return earlier[-1] if earlier else None
+    if to not in earlier:
+        listed = ", ".join(map(str, earlier)) or "none"
+        raise InputError(f"version {to} is not among those that had {alias_ref} before ({listed}); promote it")
+    return to
+
+
+def _succession(moves: Sequence[Entry]) -> list[int]:
+    """Lists the versions that have had the alias and have not been rolled back, oldest first."""
+    versions: list[int] = []
     for move in moves:
-        if move.source is not None and line[-1:] != [move.source]:
-            line.append(move.source)
+        if move.source is not None and versions[-1:] != [move.source]:  # the alias was set outside unskew
+            versions.append(move.source)
         if move.action != "rollback":
-            line.append(move.target)
-        elif move.target in line:
-            del line[len(line) - line[::-1].index(move.target) :]
-        else:  # to the base, which nothing comes before
-            line = [move.target]
-    earlier = line[:-1] if line[-1:] == [holder] else line
-    if to is not None and to not in earlier:
-        held = ", ".join(map(str, earlier)) or "none"
-        raise InputError(f"version {to} is not among the earlier holders of {what} ({held}); promote it")
-    return to or (earlier[-1] if earlier else None)
+            versions.append(move.target)
+        elif move.target in versions:
+            while versions[-1] != move.target:
+                versions.pop()
+        else:  # it went back to the base, which nothing comes before
+            versions = [move.target]
+    return versions
 
 
-def _first_promoted(name: str, holder: int | None, moves: Sequence[Entry], home: Home, what: str) -> Model:
-    """The holder, if it has patches and was promoted in the place of its own base."""
-    if holder and any(move.source is None and move.target == holder for move in moves):
-        model = _version(name, holder, home)
+def _first_promoted(name: str, champion: int | None, moves: Sequence[Entry], home: Home, alias_ref: str) -> Model:
+    """Gives the champion, which must have patches and have been promoted in the place of its own base."""
+    if champion and any(move.source is None and move.target == champion for move in moves):
+        model = _resolve_version(name, champion, home)
         if model.patches:
             return model
-    raise InputError(f"{what} had no earlier holder, so there is nothing to roll back to")
+    raise InputError(f"no version had {alias_ref} before, so there is nothing to roll back to")
 
 
-def _changes_index(name: str, source: int | None, target: int, towers: Mapping[int, str], home: Home) -> bool | None:
-    """None if that cannot be told, as for a version that unskew did not register."""
+def _changes_index(name: str, source: int | None, target: int, moves: Sequence[Entry], home: Home) -> bool | None:
+    """Gives None if that cannot be told, as for a version that unskew did not register."""
     if source is None:
         return None
+    towers: dict[int, str] = {}
+    for move in moves:
+        towers |= move.towers
     if source in towers and towers[source] == towers.get(target):
         return False
     try:
-        return needs_new_index(_version(name, source, home), _version(name, target, home))
+        return needs_new_index(_resolve_version(name, source, home), _resolve_version(name, target, home))
     except InputError:
         return None
 
 
-def _version(name: str, number: int, home: Home) -> Model:
-    ref = f"models:/{name}/{number}"
+def _resolve_version(name: str, version: int, home: Home) -> Model:
+    ref = f"models:/{name}/{version}"
     return resolve([ModelRef(ref=ref, label=ref)], home).models[0]
 
 
 def _register_base(name: str, model: Model, home: Home) -> int:
     """An alias can only point to a version, so the base becomes one. It keeps the audit that `model` came with."""
     base = untouched(model, BASE_LABEL)
-    evidence = stored_audit(fetch(model.ref, home)[0])
+    fetched, _ = fetch(model.ref, home)
+    evidence = stored_audit(fetched)
     if evidence is None:
         raise InputError(f"{model.ref} was registered without an audit, so its base cannot be registered beside it")
-    labels = [label for label, about in evidence.models.items() if about["hash"] == base.hash]
+    labels = [label for label, description in evidence.models.items() if description["hash"] == base.hash]
     label = labels[0] if labels else BASE_LABEL
     evidence = evidence.model_copy(update={"models": evidence.models | {label: base.describe()}})
+
     run = Run(home, f"rollback-{name}", "rollback", {"name": name, "base_of": model.ref})
     home.scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=home.scratch) as scratch:
-        write_folder(folder := Place(Path(scratch, "base")), base)
+        folder = Place(scratch) / "base"
+        write_folder(folder, base)
         version = register(run, name, folder, label, evidence)
     run.end("FINISHED")
     return version

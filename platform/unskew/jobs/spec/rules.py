@@ -9,17 +9,24 @@ from unskew.result import Cause, Change, Figure
 from unskew.settings import Count, Number, Settings
 
 ROUNDING = 1e-9
-"""A loss of exactly five images in 500 is within 0.01, whatever floating point makes of it."""
+"""This slack keeps a loss of exactly five images in 500 within 0.01, whatever floating point makes of it."""
 SAME_INDEX = "same_index"
-LEAST_N, LEAST_COVERAGE = 30, 0.9
-MOST_GROWTH = 100
-"""A rule that it would take this many times the data to decide is not waiting for data."""
+DEFAULT_MIN_N = 30
+DEFAULT_MIN_COVERAGE = 0.9
+MAX_GROWTH = 100
+"""If deciding a rule would take this many times the data, the verdict does not suggest more data."""
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+_BY_SEVERITY: tuple[Verdict, ...] = ("pass", "inconclusive", "fail")
 
 
 class Finding(NamedTuple):
-    verdict: Literal["pass", "fail", "inconclusive"]
+    """The outcome of one check. With the names of its rule and its model, it becomes a stored `Ruling`."""
+
+    verdict: Verdict
     reason: str
     needed: int | None = None
+    """About how many items would decide an inconclusive check."""
     cause: Cause | None = None
 
 
@@ -38,14 +45,18 @@ class Rule(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_text(cls, given: Any) -> Any:
-        if isinstance(given, str) and given.strip().lower() != SAME_INDEX:
-            raise ValueError(f"should be {SAME_INDEX}, or a mapping such as {{figure: {given}, max_loss: 0.01}}")
-        return {"figure": SAME_INDEX} if isinstance(given, str) else given
+    def _from_text(cls, entry: Any) -> Any:
+        if not isinstance(entry, str):
+            return entry
+        if entry.strip().lower() != SAME_INDEX:
+            raise ValueError(f"should be {SAME_INDEX}, or a mapping such as {{figure: {entry}, max_loss: 0.01}}")
+        return {"figure": SAME_INDEX}
 
     @model_validator(mode="after")
     def _one_condition(self) -> Self:
-        if 3 - [self.min_gain, self.max_loss, self.within].count(None) != self.on_figure:
+        limits = [limit for limit in (self.min_gain, self.max_loss, self.within) if limit is not None]
+        expected = 1 if self.on_figure else 0
+        if len(limits) != expected:
             raise ValueError(f"a rule takes exactly one of min_gain, max_loss and within, and {SAME_INDEX} takes none")
         return self
 
@@ -59,65 +70,81 @@ class Rule(Settings):
 
     @property
     def compares(self) -> bool:
-        """Whether it needs a baseline."""
+        """Whether the rule needs a baseline."""
         return self.within is None
 
     def shortfall(self, figure: Figure, baseline: Figure) -> float:
-        """By how much the point estimates miss it: 0 if it is met, and at most 1."""
-        short = -self._margin(baseline.distance - figure.distance if self.compares else -figure.distance)
-        return 0.0 if short <= 0 else min(1.0, short)
+        """Gives how far the point estimates miss the rule: 0 if they meet it, and at most 1."""
+        gain = baseline.distance - figure.distance if self.compares else -figure.distance
+        margin = self._margin(gain)
+        return 0.0 if margin >= 0 else min(1.0, -margin)
 
     def judge(self, figure: Figure, change: Change | None, coverage: float) -> Finding:
-        """It passes if its whole 95% interval meets it. It fails if none of that does, or if a gain is not there."""
+        """The rule passes if the whole 95% interval meets it.
+
+        It fails if none of the interval does, or if the estimate itself lacks the gain that is asked for. `coverage` is
+        the lowest share of images that was scored.
+        """
         if figure.value is None or figure.ideal is None or (self.compares and change is None):
             return Finding("fail", "the figure is missing")
-        if figure.n < (least := self.min_n or LEAST_N):
-            reason = f"it rests on {figure.n} items, and the rule asks for {least}"
-            return Finding("inconclusive", reason, least, "thin_data")
-        if coverage < (share := LEAST_COVERAGE if self.min_coverage is None else self.min_coverage) - ROUNDING:
-            reason = f"as few as {coverage:.0%} of the images were scored, not {share:.0%}; mend the rejected ones"
-            return Finding("inconclusive", reason, cause="not_measured")
+        if finding := self._too_little_data(figure, coverage):
+            return finding
         if self.compares:
             assert change
-            value, low, high, what, sign = change.gain, change.low, change.high, "the gain", "+"
-        else:
-            value, low, high, what, sign = figure.value, figure.low, figure.high, "the figure", ""
-        reason = f"{what} is {value:{sign}.3f}"
-        if low is not None and high is not None:
-            reason += f" [{low:{sign}.3f}, {high:{sign}.3f}]"
-        if not self.compares:  # as for a gain, more is better
-            value = -figure.distance
-            if low is not None and high is not None:
-                ends = abs(low - figure.ideal), abs(high - figure.ideal)
-                low, high = -max(ends), 0 if low <= figure.ideal <= high else -min(ends)
-        return self._judge_gain(value, low, high, figure.n, reason)
+            return self._judge_gain(change.gain, change.low, change.high, figure.n, describe_gain(change))
+
+        reason = f"the figure is {figure.value:.3f}"
+        if figure.low is None or figure.high is None:
+            return self._judge_gain(-figure.distance, None, None, figure.n, reason)
+        reason += f" [{figure.low:.3f}, {figure.high:.3f}]"
+        distances = abs(figure.low - figure.ideal), abs(figure.high - figure.ideal)
+        nearest = 0 if figure.low <= figure.ideal <= figure.high else min(distances)
+        # Distances are negated, so that more is better, as it is for a gain.
+        return self._judge_gain(-figure.distance, -max(distances), -nearest, figure.n, reason)
+
+    def _too_little_data(self, figure: Figure, coverage: float) -> Finding | None:
+        min_n = self.min_n or DEFAULT_MIN_N
+        if figure.n < min_n:
+            reason = f"it rests on {figure.n} items, and the rule asks for {min_n}"
+            return Finding("inconclusive", reason, min_n, "thin_data")
+        min_coverage = DEFAULT_MIN_COVERAGE if self.min_coverage is None else self.min_coverage
+        if coverage < min_coverage - ROUNDING:
+            reason = f"as few as {coverage:.0%} of the images were scored, not {min_coverage:.0%}"
+            return Finding("inconclusive", f"{reason}; fix the rejected ones", cause="not_measured")
+        return None
 
     def _judge_gain(self, gain: float, low: float | None, high: float | None, n: int, reason: str) -> Finding:
-        room = self._margin(gain)
+        margin = self._margin(gain)
         if low is not None and self._margin(low) >= 0:
             return Finding("pass", reason)
-        if self.min_gain is not None and room < 0:
+        if self.min_gain is not None and margin < 0:
             return no_gain(reason) if gain <= 0 else Finding("fail", reason)
         if low is None or high is None:
-            cause: Cause = "thin_data" if room >= 0 else "likely_loss"
+            cause: Cause = "thin_data" if margin >= 0 else "likely_loss"
             return Finding("inconclusive", f"{reason}, and the data is too thin for an interval", cause=cause)
         if self._margin(high) < 0:
             return Finding("fail", reason)
+        half_width = gain - low if margin > 0 else high - gain
+        return self._undecided(margin, half_width, n, reason)
 
-        # An interval narrows with the square root of the data.
-        growth = ((gain - low if room > 0 else high - gain) / max(abs(room), ROUNDING)) ** 2
-        if growth > MOST_GROWTH and self.min_gain == 0:
+    def _undecided(self, margin: float, half_width: float, n: int, reason: str) -> Finding:
+        """Says how much data would decide a rule whose limit lies inside the interval.
+
+        An interval narrows with the square root of the data, so the data must grow by (half_width / margin)^2.
+        """
+        growth = (half_width / max(abs(margin), ROUNDING)) ** 2
+        if growth > MAX_GROWTH and self.min_gain == 0:
             return no_gain(reason)
-        if growth > MOST_GROWTH:
+        if growth > MAX_GROWTH:
             return Finding("inconclusive", f"{reason}, too near the limit for more data to decide", cause="likely_loss")
         needed = _rounded_up(n * growth)
-        outlook = (
-            f"if that holds, about {needed:,} items in the place of {n:,} would {'pass' if room > 0 else 'fail'} it"
-        )
-        return Finding("inconclusive", f"{reason}; {outlook}", needed, "thin_data" if room > 0 else "likely_loss")
+        outlook = f"{reason}; if that holds, about {needed:,} items in the place of {n:,}"
+        if margin > 0:
+            return Finding("inconclusive", f"{outlook} would pass it", needed, "thin_data")
+        return Finding("inconclusive", f"{outlook} would fail it", needed, "likely_loss")
 
     def _margin(self, gain: float) -> float:
-        """0 or more if the rule is met. For `within`, the gain is minus the distance from the ideal."""
+        """The margin is 0 or more if the rule is met. For `within`, the gain is minus the distance from the ideal."""
         if self.min_gain is not None:
             return gain - self.min_gain - ROUNDING
         return gain + (self.max_loss or self.within or 0) + ROUNDING
@@ -132,11 +159,22 @@ class Rule(Settings):
         return "the image embeddings are unchanged"
 
 
+def severity(verdict: Verdict) -> int:
+    """A sort key that puts a pass first and a failure last."""
+    return _BY_SEVERITY.index(verdict)
+
+
+def describe_gain(change: Change) -> str:
+    if change.low is None or change.high is None:
+        return f"the gain is {change.gain:+.3f}"
+    return f"the gain is {change.gain:+.3f} [{change.low:+.3f}, {change.high:+.3f}]"
+
+
 def no_gain(reason: str) -> Finding:
     return Finding("fail", f"no gain: {reason}", cause="no_gain")
 
 
 def _rounded_up(count: float) -> int:
-    """To two digits."""
+    """Rounds up to two significant digits."""
     unit = 10 ** max(0, int(math.log10(max(count, 1))) - 1)
     return int(math.ceil(count / unit) * unit)

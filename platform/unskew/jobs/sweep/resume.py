@@ -6,7 +6,7 @@ from typing import Any
 
 from unskew.errors import InputError
 from unskew.jobs.planning.plan import Division, Plan, make_plan
-from unskew.jobs.spec.kinds import SweepJob
+from unskew.jobs.spec.kinds import Job, SweepJob
 from unskew.result import Record
 from unskew.storage.files import digest_of, read_json, require_format, write_json
 from unskew.storage.home import Home
@@ -15,16 +15,21 @@ from unskew.storage.paths import Place
 SWEEP_FORMAT = 1
 SWEEP_FILE = "sweep.json"
 _MAY_CHANGE = ("trials", "resources", "register", "finalists", "promote")
+_FROM_THE_PLAN = ("model", "models", "data")
+"""These keys of a sweep's fixed part hold hashes, which take a plan to work out."""
 _USERS_KEYS = (".words", ".columns")
-"""Mappings whose keys the user picks, so that a new key there is a change."""
+"""The user picks the keys of these mappings, so a new key there is a change."""
+_DEFAULT_FOLDER = "sweep-" + 12 * "[0-9a-f]"
 
 
 class SweepState(Record):
+    """The content of `sweep.json`."""
+
     format: int = SWEEP_FORMAT
     study: str
     mlflow_run: str | None = None
     division: int = 1
-    """How its data was split."""
+    """The version of the division into splits."""
     fixed: dict[str, Any]
     """Trials can only be compared while all of this stays the same."""
 
@@ -37,49 +42,82 @@ def study_uri(home: Home) -> str:
 
 
 def plan_sweep(job: SweepJob, home: Home, out: Place | None) -> tuple[Plan, Place]:
-    """With its folder. A stored sweep goes on under the division into splits that it began with."""
-    if any(map(_has_first_division, [out] if out else home.runs.glob("sweep-*"))):
-        with suppress(InputError):  # this job may be a new one, which the first division cannot serve
+    """Gives the plan and the sweep's folder. A stored sweep keeps the division into splits that it began with."""
+    if _may_have_first_division(job, home, out):
+        with suppress(InputError):  # the job may still be a new one, which the first division cannot serve
             plan = make_plan(job, home, division=Division(version=1))
-            if _has_first_division(folder := out or default_folder(plan)):
+            folder = out or default_folder(plan)
+            if _has_first_division(_stored_state(folder)):
                 return plan, folder
     plan = make_plan(job, home)
     return plan, out or default_folder(plan)
 
 
-def _has_first_division(folder: Place) -> bool:
-    with suppress(InputError):
-        return bool(read_json(folder / SWEEP_FILE).get("division", 1) == 1)
+def _may_have_first_division(job: SweepJob, home: Home, out: Place | None) -> bool:
+    """Only a plan can name the default folder, and planning is slow, so the stored settings are compared first."""
+    if out:
+        return _has_first_division(_stored_state(out))
+    for folder in home.runs.glob(_DEFAULT_FOLDER):
+        stored = _stored_state(folder)
+        if _has_first_division(stored):
+            stored_settings = _without_hashes(stored.get("fixed", {}))
+            if home.relocated(stored_settings) == home.relocated(_without_hashes(_fixed_settings(job))):
+                return True
     return False
 
 
+def _stored_state(folder: Place) -> dict[str, Any]:
+    """The answer is empty if the folder has no readable state."""
+    with suppress(InputError):
+        return read_json(folder / SWEEP_FILE)
+    return {}
+
+
+def _has_first_division(stored: dict[str, Any]) -> bool:
+    return bool(stored) and stored.get("division", 1) == 1
+
+
+def _without_hashes(fixed: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fixed.items() if key not in _FROM_THE_PLAN}
+
+
+def _fixed_settings(job: Job) -> dict[str, Any]:
+    return {key: value for key, value in job.as_json().items() if key not in _MAY_CHANGE}
+
+
 def fixed_part(plan: Plan) -> dict[str, Any]:
-    settings = {key: value for key, value in plan.job.as_json().items() if key not in _MAY_CHANGE}
+    """Gives a sweep's identity: its settings, and hashes of its models and of the items that its trials use.
+
+    Stored sweeps are found and checked by it, so the same job must give the same answer in every release.
+    """
     assert isinstance(plan.job, SweepJob)
-    required = [part for part in plan.selection if part.benchmark in plan.job.selecting]
-    data = [recipe.protocol for recipe in plan.recipes] + [part.protocol for part in required]
-    models = [[model.label, model.hash] for model in plan.models] if plan.models[1:] else None
-    return settings | {"model": plan.models[0].hash, "models": models, "data": digest_of(data)}
+    protocols = [recipe.protocol for recipe in plan.recipes]
+    protocols += [evaluation.protocol for evaluation in plan.selection if evaluation.benchmark in plan.job.selecting]
+    models = [[model.label, model.hash] for model in plan.models] if len(plan.models) > 1 else None
+    return _fixed_settings(plan.job) | {"model": plan.models[0].hash, "models": models, "data": digest_of(protocols)}
 
 
 def default_folder(plan: Plan) -> Place:
-    """It is named after the job, so that a rerun finds it. A sweep keeps its folder's name when the home moves."""
-    home, fixed = plan.catalog.home, fixed_part(plan)
-    folder = home.runs / f"sweep-{digest_of(fixed)[:12]}"
-    if not home.runs.is_remote and not folder.exists():
-        for file in sorted(home.runs.local.glob(f"sweep-{'[0-9a-f]' * 12}/{SWEEP_FILE}")):
-            with suppress(InputError):
-                if home.relocated(read_json(file).get("fixed")) == home.relocated(fixed):
-                    return Place(file.parent)
-    return folder
+    """The folder is named after the job, so that a rerun finds it. It keeps that name when the home moves."""
+    home = plan.catalog.home
+    fixed = fixed_part(plan)
+    named_after_job = home.runs / f"sweep-{digest_of(fixed)[:12]}"
+    if home.runs.is_remote or named_after_job.exists():
+        return named_after_job
+    for folder in home.runs.glob(_DEFAULT_FOLDER):
+        if home.relocated(_stored_state(folder).get("fixed")) == home.relocated(fixed):
+            return folder
+    return named_after_job
 
 
 def read_state(out: Place, plan: Plan) -> SweepState:
+    """Gives the state of the sweep in `out`, or a new one. A job whose trials would not be comparable is refused."""
+    file = out / SWEEP_FILE
     fixed = fixed_part(plan)
-    if not (out / SWEEP_FILE).exists():
+    if not file.exists():
         return SweepState(study=f"{out.name}-{uuid.uuid4().hex[:8]}", division=plan.catalog.division, fixed=fixed)
-    document = read_json(out / SWEEP_FILE)
-    require_format(document.get("format"), SWEEP_FORMAT, out / SWEEP_FILE)
+    document = read_json(file)
+    require_format(document.get("format"), SWEEP_FORMAT, file)
     state = SweepState.model_validate(document)
     home = plan.catalog.home
     if changed := _first_change(home.relocated(state.fixed), home.relocated(fixed), ""):
@@ -90,11 +128,14 @@ def read_state(out: Place, plan: Plan) -> SweepState:
     return state
 
 
-def _first_change(old: Any, new: Any, where: str) -> str | None:
-    """A setting that `old` lacks is one that a later release added, and is no change."""
+def _first_change(old: Any, new: Any, path: str) -> str | None:
+    """Gives the dotted path of the first difference. A setting that `old` lacks was added later, and is no change."""
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        old, new = dict(enumerate(old)), dict(enumerate(new))
-    if isinstance(old, dict) and isinstance(new, dict) and not where.endswith(_USERS_KEYS):
-        changes = (_first_change(value, new.get(key), f"{where}.{key}") for key, value in old.items())
-        return next(filter(None, changes), None)
-    return None if old == new else where.lstrip(".")
+        old = dict(enumerate(old))
+        new = dict(enumerate(new))
+    if not isinstance(old, dict) or not isinstance(new, dict) or path.endswith(_USERS_KEYS):
+        return None if old == new else path.lstrip(".")
+    for key, value in old.items():
+        if changed := _first_change(value, new.get(key), f"{path}.{key}"):
+            return changed
+    return None

@@ -25,49 +25,59 @@ from unskew.storage.paths import Place
 
 @dataclass(frozen=True)
 class TrialWork:
-    """All that a trial needs, in a form that can be sent to another process."""
+    """All that a trial needs, in a form that can be sent to another process. Calling it runs one trial."""
 
     job: SweepJob
     bases: Sequence[Model]
+    """The models that the job names. The first is the baseline."""
     catalog: Catalog
     selection: Sequence[Evaluation]
     criteria: Criteria
     out: Place
     _baseline_scores: dict[str, Scores] = field(default_factory=dict)
+    _best_scores: dict[int, dict[str, Scores]] = field(default_factory=dict)
+    """By trial number, the scores of the trials that others were tested for a tie with."""
 
     def __call__(self, proposal: Proposal, runner: TrialRunner) -> Trial:
         started = time.perf_counter()
-        typed = typed_urls(self.job.as_json())
-        engine = Engine(self.catalog.home, self.job.precision, self.job.resources, runner, typed_urls=typed)
-        base = base_of(proposal.base, self.bases)
-        patches = self.job.method(proposal.method).at(proposal.settings).make(base, self.catalog, engine.compute)
-        for place, patch in enumerate(patches):
-            write_patch(_patch_file(self.out, proposal.number, place), patch)
+        urls = typed_urls(self.job.as_json())
+        engine = Engine(self.catalog.home, self.job.precision, self.job.resources, runner, typed_urls=urls)
+        variant = self.job.method(proposal.method).at(proposal.settings)
+        patches = variant.make(base_of(proposal.base, self.bases), self.catalog, engine.compute)
+        for position, patch in enumerate(patches):
+            write_patch(_patch_file(self.out, proposal.number, position), patch)
+
         trial = Trial(**vars(proposal), state="done", patch=_hash(patches), fit=patches[0].origin.get("fit", {}))
         trial = self._measured(trial, self._model(trial, patches), engine)
-        return trial.model_copy(update={"work": dict(engine.work), "seconds": round(time.perf_counter() - started, 2)})
+        seconds = round(time.perf_counter() - started, 2)
+        return trial.model_copy(update={"work": dict(engine.work), "seconds": seconds})
 
     def brought_up_to_date(self, trial: Trial, engine: Engine) -> Trial:
-        """A study from before trials had a cost holds too little to apply the rules. Its patches are measured again."""
+        """A record from before trials had a cost holds too little for the rules, so its patches are measured again."""
         if trial.state == "failed" or trial.cost is not None:
             return trial
         measured = self._measured(trial, self._stored_model(trial), engine)
-        kept = {figure.name for figure in trial.figures}
-        return measured.model_copy(update={"figures": [figure for figure in measured.figures if figure.name in kept]})
+        stored_names = {figure.name for figure in trial.figures}
+        figures = [figure for figure in measured.figures if figure.name in stored_names]
+        return measured.model_copy(update={"figures": figures})
 
     def are_tied(self, best: Trial, other: Trial, engine: Engine) -> bool:
         """Whether a paired comparison on select cannot tell that `other` is worse on the first objective."""
         goal = self.criteria.goals[0]
-        deciding = [part for part in self.selection if goal.startswith(f"{part.benchmark.id}/")]
-        changes = audit([self._stored_model(best), self._stored_model(other)], deciding, engine).changes
-        return any(change.name == goal and change.high is not None and change.high >= 0 for change in changes)
+        deciding = [evaluation for evaluation in self.selection if goal.startswith(f"{evaluation.benchmark.id}/")]
+        models = [self._stored_model(best), self._stored_model(other)]
+        audited = audit(models, deciding, engine, first_scores=self._best_scores.setdefault(best.number, {}))
+        return any(change.name == goal and change.high is not None and change.high >= 0 for change in audited.changes)
 
     def _measured(self, trial: Trial, model: Model, engine: Engine) -> Trial:
-        baseline, named = self.bases[0], self.job.judged_by
+        """The record keeps no figure of a single group, unless the job names it."""
+        baseline = self.bases[0]
+        named = self.job.judged_by
         audited = audit([baseline, model], self.selection, engine, first_scores=self._baseline_scores)
         figures = [figure for figure in audited.figures if figure.model == model.label]
-        if unknown := [figure.name for figure in figures if figure.value is None and figure.name in named]:
-            raise JobError(f"{unknown[0]} cannot be estimated")
+        for figure in figures:
+            if figure.value is None and figure.name in named:
+                raise JobError(f"{figure.name} cannot be estimated")
         misses = self.criteria.misses(audited, model)
         judged = {
             "figures": [figure for figure in figures if figure.group is None or figure.name in named],
@@ -87,19 +97,23 @@ class TrialWork:
 
 
 def base_of(label: str | None, bases: Sequence[Model]) -> Model:
+    """Finds a trial's base. In a sweep of one model, trials have no label for it."""
     return next(model for model in bases if label in (None, model.label))
 
 
 def measured_patches(job: SweepJob, trial: Trial, out: Place) -> list[Patch]:
-    """They are kept with the run, not in the cache, so that the chosen model is the very one that was measured."""
-    files = [_patch_file(out, trial.number, place) for place in range(len(job.method(trial.method).example.steps))]
-    if _hash(patches := list(map(read_patch, files))) != trial.patch:
+    """Patches are kept with the run, not in the cache, so that the chosen model is the very one that was measured."""
+    steps = job.method(trial.method).example.steps
+    files = [_patch_file(out, trial.number, position) for position in range(len(steps))]
+    patches = [read_patch(file) for file in files]
+    if _hash(patches) != trial.patch:
         raise JobError(f"{files[0]} is not the patch that trial {trial.number} measured; choose another --out")
     return patches
 
 
-def _patch_file(out: Place, number: int, place: int) -> Place:
-    return out / "trials" / f"{number}{'.then' * place}.safetensors"
+def _patch_file(out: Place, number: int, position: int) -> Place:
+    """The patches of a stacked method are `3.safetensors`, `3.then.safetensors` and so on."""
+    return out / "trials" / f"{number}{'.then' * position}.safetensors"
 
 
 def _hash(patches: Sequence[Patch]) -> str:
