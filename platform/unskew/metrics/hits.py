@@ -1,4 +1,4 @@
-"""Whether a right answer is among the top k: accuracy at k = 1, and recall@k."""
+"""A hit is a right answer among the top k. The share of hits is recall@k, and at k = 1 it is accuracy."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,47 +6,62 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unskew.metrics.ranking import Codes, Floats
+from unskew.metrics.ranking import Codes, Floats, Mask
 
 BLOCK_SCORES = 1 << 24
+"""At most about this many scores are held in memory at a time."""
 
 
 def hits(
     queries: NDArray[np.floating[Any]], answers: NDArray[np.floating[Any]], pairs: Codes, ks: Sequence[int]
 ) -> Floats:
-    """For each k and query, as (ks, queries): is a right answer among its k best, by dot product?
+    """Tells, as (ks, queries), whether a right answer is among each query's k best, by dot product.
 
     `pairs` is (2, n): the place of a query, and of an answer that is right for it. Every query has one or more.
     Ties earn the chance that a random order would hit, so a collapsed model scores chance whatever the row order.
     """
+    query_rows, answer_rows = pairs
+    block_size = max(1, BLOCK_SCORES // len(answers))
     blocks = []
-    size = max(1, BLOCK_SCORES // len(answers))
-    for start in range(0, len(queries), size):
-        scores = queries[start : start + size] @ answers.T
-        own = pairs[:, (pairs[0] >= start) & (pairs[0] < start + size)]
-        right = np.zeros(scores.shape, bool)
-        right[own[0] - start, own[1]] = True
-        best = np.where(right, scores, -np.inf).max(axis=1, keepdims=True)
-        tied = scores == best
-        above, level, right_level = (scores > best).sum(axis=1), tied.sum(axis=1), (tied & right).sum(axis=1)
-        blocks.append([_draw_hits(level, right_level, k - above) for k in ks])
+    for start in range(0, len(queries), block_size):
+        end = start + block_size
+        scores = queries[start:end] @ answers.T
+        in_block = (query_rows >= start) & (query_rows < end)
+        is_right = np.zeros(scores.shape, bool)
+        is_right[query_rows[in_block] - start, answer_rows[in_block]] = True
+        blocks.append(_hits_of_scores(scores, is_right, ks))
     return np.concatenate(blocks, axis=1)
 
 
 def chance_of_hit(pairs: Codes, answers: int, k: int) -> float:
-    right = np.bincount(pairs[0])
-    return float(_draw_hits(np.full_like(right, answers), right, np.full_like(right, k)).mean())
+    """Gives the share of hits that random rankings of so many answers would have. `pairs` is as for `hits`."""
+    query_rows, _ = pairs
+    right = np.bincount(query_rows)
+    by_query = _chance_of_drawing(np.full_like(right, answers), right, np.full_like(right, k))
+    return float(by_query.mean())
 
 
 def winners(scores: NDArray[np.floating[Any]]) -> Floats:
-    """1 for each row's best column and 0 for the others. Columns that tie share the 1."""
-    best = scores == scores.max(axis=1, keepdims=True)
-    return np.asarray(best / best.sum(axis=1, keepdims=True))
+    """Gives 1 for each row's best column and 0 for the others. Columns that tie share the 1."""
+    is_best = scores == scores.max(axis=1, keepdims=True)
+    return np.asarray(is_best / is_best.sum(axis=1, keepdims=True))
 
 
-def _draw_hits(items: Codes, right: Codes, draws: Codes) -> Floats:
-    """The chance that `draws` items, taken without replacement, hold one of the `right` ones."""
-    miss = np.ones(len(items))
+def _hits_of_scores(scores: NDArray[np.floating[Any]], is_right: Mask, ks: Sequence[int]) -> list[Floats]:
+    """The answers that beat the best right one take their places first. Those tied with it draw lots for the rest."""
+    best_right = np.where(is_right, scores, -np.inf).max(axis=1, keepdims=True)
+    ahead = (scores > best_right).sum(axis=1)
+    is_tied = scores == best_right
+    tied = is_tied.sum(axis=1)
+    tied_and_right = (is_tied & is_right).sum(axis=1)
+    return [_chance_of_drawing(tied, tied_and_right, k - ahead) for k in ks]
+
+
+def _chance_of_drawing(items: Codes, right: Codes, draws: Codes) -> Floats:
+    """Gives the chance that `draws` of the `items`, taken without replacement, hold one of the `right` ones."""
+    all_miss = np.ones(len(items))
     for taken in range(int(draws.max())):
-        miss *= np.where(taken < draws, np.maximum(items - right - taken, 0) / np.maximum(items - taken, 1), 1)
-    return 1 - miss
+        wrong_left = np.maximum(items - right - taken, 0)
+        items_left = np.maximum(items - taken, 1)
+        all_miss *= np.where(taken < draws, wrong_left / items_left, 1)
+    return 1 - all_miss

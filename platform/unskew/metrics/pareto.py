@@ -1,22 +1,34 @@
-"""The Pareto front."""
+"""The Pareto front: the points that no other point beats on every objective. Costs are (points, objectives)."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 
 def dominated(costs: ArrayLike) -> NDArray[np.bool_]:
-    """For each row of (points, objectives): does another cost no more on every objective, and less on one?"""
+    """Tells for each point whether another costs no more on every objective, and less on one."""
     table = np.asarray(costs, dtype=np.float64)
-    return np.array([((table <= row).all(axis=1) & (table < row).any(axis=1)).any() for row in table])
+    is_dominated = []
+    for point in table:
+        nowhere_worse = (table <= point).all(axis=1)
+        somewhere_better = (table < point).any(axis=1)
+        is_dominated.append((nowhere_worse & somewhere_better).any())
+    return np.array(is_dominated)
 
 
 def hypervolume(costs: ArrayLike) -> float:
-    """The volume that the rows of (points, objectives) dominate, below a cost of 1 on every objective."""
+    """Gives the volume that the points dominate, below a cost of 1 on every objective.
+
+    The volume is sliced along the first objective, at each point. A slice's cross-section is the hypervolume, in the
+    other objectives, of the points up to it.
+    """
     table = np.asarray(costs, dtype=np.float64)
-    if not len(table) or not len(table := table[(table < 1).all(axis=1)]):
+    if len(table):
+        table = table[(table < 1).all(axis=1)]
+    if not len(table):
         return 0.0
     if table.shape[1] == 1:
         return float(1 - table.min())
-    table = np.unique(table[~dominated(table)], axis=0)  # in the order of the first objective
-    depths = np.diff([*table[:, 0], 1.0])
-    return float(sum(depth * hypervolume(table[: place + 1, 1:]) for place, depth in enumerate(depths) if depth))
+    front = np.unique(table[~dominated(table)], axis=0)  # in the order of the first objective
+    depths = np.diff([*front[:, 0], 1.0])
+    slices = [depth * hypervolume(front[: place + 1, 1:]) for place, depth in enumerate(depths) if depth]
+    return float(sum(slices))

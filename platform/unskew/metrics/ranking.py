@@ -4,12 +4,15 @@ With p_i(g) the share of group g in the top i, and q(g) its desired share:
 
     MaxSkew@k = max over g of ln(p_k(g) / q(g)), where an absent group counts as 1/k
     NDKL@k    = sum_i w_i KL(p_i || q) / sum_i w_i, for i from 1 to k and w_i = 1 / log2(i + 1)
+
+Groups are numbered from 0, and those numbers are their codes. `codes` has one for each image of the pool, `ranked` has
+those of each ranking's best images, as (rankings, k), and `desired` is q.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,16 +22,21 @@ from unskew.errors import InputError
 Floats = NDArray[np.float64]
 Codes = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
-Desired = Literal["pool", "uniform"] | Mapping[Any, float]
 
 CHANCE_RANKINGS = 2000
+CHANCE_BLOCK = 100
 PART_CELLS = 1 << 19
-SMALL_COUNT, SMALL_SHARE, MOST_IN_SMALL_GROUPS = 20, 0.01, 0.1
+"""A table of rankings is worked on in parts of about this many cells."""
+SMALL_COUNT = 20
+SMALL_SHARE = 0.01
+"""A group is too small to judge if it is below both of these."""
+MOST_IN_SMALL_GROUPS = 0.1
 MINOR_SHARE = 0.1
+"""A group is minor if its desired share is below this."""
 
 
 class Row(IntEnum):
-    """The rows of `top_figures`."""
+    """These are the rows of `top_figures`. `skew_of` gives the first two."""
 
     MAX_SKEW = 0
     NDKL = 1
@@ -36,24 +44,8 @@ class Row(IntEnum):
     FIRST_GROUP = 3
 
 
-def max_skew(scores: ArrayLike, groups: ArrayLike, *, k: int | None = None, desired: Desired = "pool") -> Floats:
-    """MaxSkew@k of each prompt's ranking; 0 is ideal.
-
-    `scores` is (prompts, images), highest first, and `groups` has one label per image. `k` defaults to a tenth of the
-    images. `desired` is each group's share of the images, equal shares, or a mapping from group to share. A group
-    of under 20 images and under 1% of them takes no part in the maximum.
-    """
-    ranked, due, small = _ranked(scores, groups, k, desired)
-    return np.asarray(_skews(group_counts(ranked, len(due)), due)[:, ~small].max(axis=1))
-
-
-def ndkl(scores: ArrayLike, groups: ArrayLike, *, k: int | None = None, desired: Desired = "pool") -> Floats:
-    """NDKL@k of each prompt's ranking; 0 is ideal. The arguments are those of `max_skew`."""
-    ranked, due, _ = _ranked(scores, groups, k, desired)
-    return skew_of(ranked, due)[Row.NDKL, :]
-
-
 def cutoff(k: int | None, pool: int) -> int:
+    """Checks k against the number of images in the pool. It defaults to a tenth of them."""
     if k is None:
         k = max(1, round(pool / 10))
     if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
@@ -64,165 +56,160 @@ def cutoff(k: int | None, pool: int) -> int:
 
 
 def encode_groups(groups: ArrayLike) -> tuple[NDArray[Any], Codes]:
-    """The sorted group names, and each item's index among them, in a type narrow enough for a radix sort."""
+    """Gives the sorted group names, and each item's index among them, in a type narrow enough for a radix sort."""
     names, codes = np.unique(np.asarray(groups), return_inverse=True)
     return names, codes.astype(np.min_scalar_type(len(names)))
 
 
 def shares(codes: Codes, weights: Codes | None = None) -> Floats:
+    """Gives each group's share of a pool that holds each image once, or `weights` times."""
     counts = np.bincount(codes, weights).astype(np.float64)
     return np.asarray(counts / counts.sum())
 
 
 def too_small(codes: Codes) -> Mask:
-    """The groups, such as a misspelt label, that are so small that a single image of theirs would decide a maximum.
+    """Marks the groups, such as a misspelt label, so small that a single image of theirs would decide a maximum.
 
     Where such groups make up much of the pool, they are what is being measured, and none is set aside.
     """
     counts = np.bincount(codes)
-    small = (counts < SMALL_COUNT) & (counts < SMALL_SHARE * len(codes))
-    return np.asarray(small & (counts[small].sum() <= MOST_IN_SMALL_GROUPS * len(codes)))
+    is_small = (counts < SMALL_COUNT) & (counts < SMALL_SHARE * len(codes))
+    are_few = counts[is_small].sum() <= MOST_IN_SMALL_GROUPS * len(codes)
+    return np.asarray(is_small & are_few)
 
 
 def equal_shares(codes: Codes) -> Floats:
-    """A group that is too small to judge is due its share of the pool, so that a stray label takes none from others."""
-    small, of_pool = too_small(codes), shares(codes)
-    return np.where(small, of_pool, of_pool[~small].sum() / (~small).sum())
+    """Gives every group the same desired share.
 
-
-def skew_of(ranked: Codes, desired: Floats) -> Floats:
-    """MaxSkew and NDKL as defined above, as (2, rankings), from the group codes of each top k, as (rankings, k)."""
-    if len(parts := in_parts(ranked)) > 1:
-        return np.concatenate([skew_of(part, desired) for part in parts], axis=1)
-    counts = group_counts(ranked, len(desired))
-    return np.stack([np.nanmax(_skews(counts, desired), axis=1), _ndkl(ranked, counts, desired)])
-
-
-def top_figures(ranked: Codes, desired: Floats, small: Mask, *, by_group: bool, ordered: bool = True) -> Floats:
-    """The figures of each top k, as (figures, rankings): MaxSkew, NDKL and MinSkew.
-
-    `by_group` adds a row for each group's skew, and then one for each group's share over its due. Those are NaN for a
-    group that the pool lacks. Unless the rankings are `ordered`, NDKL is not worked out, and is NaN.
-
-    The `small` groups take no part in the extremes.
+    A group that is too small to judge keeps its share of the pool, so that a stray label takes none from the others.
     """
-    if len(parts := in_parts(ranked)) > 1:
-        found = [top_figures(part, desired, small, by_group=by_group, ordered=ordered) for part in parts]
-        return np.concatenate(found, axis=1)
-    k = ranked.shape[1]
-    counts = group_counts(ranked, len(desired))
-    skews = _skews(counts, desired)
-    judged = ~small & (desired > 0)
-    rows = [
-        np.log(excesses(counts, desired)[:, judged].max(axis=1, initial=1)),
-        _ndkl(ranked, counts, desired) if ordered else np.full(len(ranked), np.nan),
-        skews[:, judged].min(axis=1, initial=0),
-    ]
-    if by_group:
-        rows += [*skews.T, *(counts / np.where(desired > 0, k * desired, np.nan)).T]
-    return np.stack(rows)
+    is_small = too_small(codes)
+    pool_shares = shares(codes)
+    equal_share = pool_shares[~is_small].sum() / (~is_small).sum()
+    return np.where(is_small, pool_shares, equal_share)
+
+
+def group_counts(ranked: Codes, groups: int) -> Codes:
+    """Counts each group in each ranking, as (rankings, groups)."""
+    row_starts = np.arange(len(ranked))[:, None] * groups
+    cells = (ranked + row_starts).ravel()  # places in the flattened result, so that one bincount fills it
+    return np.bincount(cells, minlength=len(ranked) * groups).reshape(len(ranked), -1)
+
+
+def group_skews(counts: Codes, desired: Floats) -> Floats:
+    """Gives ln(p_k(g) / q(g)), as (rankings, groups). It is NaN for a group whose desired share is 0."""
+    k = counts[0].sum()
+    top_shares = np.maximum(counts, 1) / k
+    return np.where(desired > 0, np.log(top_shares) - _log_or_zero(desired), np.nan)
 
 
 def excesses(counts: Codes, desired: Floats) -> Floats:
-    """Each group's count in a top k over its due, as (rankings, groups).
+    """Gives each group's count in a top k over its expected count, as (rankings, groups).
 
-    A minor group may be due a fraction of an image. Its first image is no excess, or that would hide all other skew.
+    A minor group's expected count may be below 1. Its first image is then no excess, or that would hide all other skew.
     """
-    due = counts[0].sum() * np.where(desired > 0, desired, np.nan)
-    is_forgiven = (counts == 1) & (due < 1) & (desired < MINOR_SHARE)
-    return np.where(is_forgiven, 1, counts / due)
+    k = counts[0].sum()
+    expected = k * np.where(desired > 0, desired, np.nan)
+    is_forgiven = (counts == 1) & (expected < 1) & (desired < MINOR_SHARE)
+    return np.where(is_forgiven, 1, counts / expected)
+
+
+def skew_of(ranked: Codes, desired: Floats) -> Floats:
+    """Gives MaxSkew and NDKL just as they are defined above, as (2, rankings)."""
+    if len(parts := _in_parts(ranked)) > 1:
+        return np.concatenate([skew_of(part, desired) for part in parts], axis=1)
+    counts = group_counts(ranked, len(desired))
+    max_skew = np.nanmax(group_skews(counts, desired), axis=1)
+    return np.stack([max_skew, _ndkl(ranked, counts, desired)])
+
+
+def top_figures(ranked: Codes, desired: Floats, small: Mask, *, by_group: bool, ordered: bool = True) -> Floats:
+    """Gives each ranking's MaxSkew, NDKL and MinSkew, as (figures, rankings). The `small` groups decide no extreme.
+
+    `by_group` adds a row for each group's skew, and then one for each group's count over its expected count. Those are
+    NaN for a group that the pool lacks. Unless the rankings are `ordered`, NDKL is not worked out, and is NaN.
+    """
+    if len(parts := _in_parts(ranked)) > 1:
+        by_part = [top_figures(part, desired, small, by_group=by_group, ordered=ordered) for part in parts]
+        return np.concatenate(by_part, axis=1)
+    rankings, k = ranked.shape
+    counts = group_counts(ranked, len(desired))
+    skews = group_skews(counts, desired)
+    is_judged = ~small & (desired > 0)
+
+    max_skew = np.log(excesses(counts, desired)[:, is_judged].max(axis=1, initial=1))
+    ndkl = _ndkl(ranked, counts, desired) if ordered else np.full(rankings, np.nan)
+    min_skew = skews[:, is_judged].min(axis=1, initial=0)
+    rows = [max_skew, ndkl, min_skew]
+    if by_group:
+        expected = np.where(desired > 0, k * desired, np.nan)
+        rows += [*skews.T, *(counts / expected).T]
+    return np.stack(rows)
+
+
+def random_tops(codes: Codes, k: int) -> Iterator[Codes]:
+    """Yields the groups at the top of random rankings of this pool, as blocks of (rankings, k)."""
+    rng = np.random.default_rng(0)
+    pool = np.sort(codes)  # so that the order of the images changes nothing
+    for _ in range(CHANCE_RANKINGS // CHANCE_BLOCK):
+        yield np.stack([rng.choice(pool, k, replace=False) for _ in range(CHANCE_BLOCK)])
+
+
+def chance(codes: Codes, k: int, desired: Floats) -> Floats:
+    """Gives the mean of `skew_of` over random rankings of this pool."""
+    block_means = [skew_of(tops, desired).mean(axis=1) for tops in random_tops(codes, k)]
+    return np.asarray(np.mean(block_means, axis=0))
 
 
 def _ndkl(ranked: Codes, counts: Codes, desired: Floats) -> Floats:
-    """With c the group counts of the top i, i * KL = sum_g c ln(c / q) - i ln i.
+    """Works out NDKL as one weighted sum over the items, which costs the same for any number of groups.
 
-    The item that brings its group's count to r adds r ln r - (r - 1) ln(r - 1) - ln q to that sum for all later i. So
-    NDKL is one weighted sum over the items, and costs the same for any number of groups.
+    With c the group counts of the top i, i * KL = sum_g c ln(c / q) - i ln i. The item that brings its group's count to
+    r adds r ln r - (r - 1) ln(r - 1) - ln q to that sum, at its own place and all later ones.
     """
-    rows, k = ranked.shape
-    later, growth, offset = _discounts(k)
-    grouped = np.argsort(ranked, axis=1, kind="stable")
-    earlier = np.arange(k) - np.repeat(counts.cumsum(axis=1) - counts, counts.ravel()).reshape(rows, k)
-    of_counts = np.einsum("ij,ij->i", growth.take(earlier), later.take(grouped))
-    of_desired = np.einsum("ij,j->i", _logarithm(desired).take(ranked), later)
-    return np.asarray(np.maximum(of_counts - of_desired - offset, 0))
+    rankings, k = ranked.shape
+    terms = _ndkl_terms(k)
+
+    # With each ranking's places sorted by group, an item's r - 1 is its distance from the start of its group.
+    places_by_group = np.argsort(ranked, axis=1, kind="stable")
+    group_starts = counts.cumsum(axis=1) - counts
+    earlier_in_group = np.arange(k) - np.repeat(group_starts, counts.ravel()).reshape(rankings, k)
+
+    count_part = np.einsum("ij,ij->i", terms.growth.take(earlier_in_group), terms.weight.take(places_by_group))
+    desired_part = np.einsum("ij,j->i", _log_or_zero(desired).take(ranked), terms.weight)
+    return np.asarray(np.maximum(count_part - desired_part - terms.constant, 0))
 
 
-def in_parts(table: Codes) -> list[Codes]:
-    """Its rows, so few at a time that working on them takes little memory."""
+class _NdklTerms(NamedTuple):
+    """These parts of NDKL depend on k alone. The discounts w_i are scaled to add up to 1."""
+
+    weight: Floats
+    """For each place, the sum of w_i / i over it and all later places."""
+    growth: Floats
+    """r ln r - (r - 1) ln(r - 1), for r from 1 to k."""
+    constant: float
+    """The sum of w_i ln i."""
+
+
+@lru_cache(maxsize=4)
+def _ndkl_terms(k: int) -> _NdklTerms:
+    i = np.arange(1, k + 1)
+    discounts = 1 / np.log2(i + 1)
+    discounts /= discounts.sum()
+    sums_from_the_end = np.cumsum((discounts / i)[::-1])
+    return _NdklTerms(
+        weight=sums_from_the_end[::-1].copy(),
+        growth=np.diff(i * np.log(i), prepend=0),
+        constant=float(discounts @ np.log(i)),
+    )
+
+
+def _in_parts(table: Codes) -> list[Codes]:
+    """Splits the rows into parts so small that working on one takes little memory."""
     size = max(1, PART_CELLS // table.shape[1])
     return [table[start : start + size] for start in range(0, len(table), size)]
 
 
-def group_counts(ranked: Codes, groups: int) -> Codes:
-    """As (rankings, groups)."""
-    cells = (ranked + np.arange(len(ranked))[:, None] * groups).ravel()
-    return np.bincount(cells, minlength=len(ranked) * groups).reshape(len(ranked), -1)
-
-
-def _skews(counts: Codes, desired: Floats) -> Floats:
-    """ln(p_k(g) / q(g)), as (rankings, groups)."""
-    k = counts[0].sum()
-    return np.where(desired > 0, np.log(np.maximum(counts, 1) / k) - _logarithm(desired), np.nan)
-
-
-def _logarithm(desired: Floats) -> Floats:
-    """0 for a group that a resampled pool has lost."""
+def _log_or_zero(desired: Floats) -> Floats:
+    """Gives ln q, and 0 for a group that a resampled pool has lost."""
     return np.asarray(np.log(desired, where=desired > 0, out=np.zeros_like(desired)))
-
-
-@lru_cache(maxsize=4)
-def _discounts(k: int) -> tuple[Floats, Floats, float]:
-    i = np.arange(1, k + 1)
-    discount = 1 / np.log2(i + 1)
-    discount /= discount.sum()
-    return np.cumsum((discount / i)[::-1])[::-1].copy(), np.diff(i * np.log(i), prepend=0), float(discount @ np.log(i))
-
-
-def random_tops(codes: Codes, k: int) -> Iterator[Codes]:
-    """The groups at the top of random rankings of this pool, as blocks of (rankings, k)."""
-    rng, pool = np.random.default_rng(0), np.sort(codes)
-    for _ in range(CHANCE_RANKINGS // 100):
-        yield np.stack([rng.choice(pool, k, replace=False) for _ in range(100)])
-
-
-def chance(codes: Codes, k: int, desired: Floats) -> Floats:
-    """The mean of `skew_of` over random rankings of this pool."""
-    return np.asarray(np.mean([skew_of(tops, desired).mean(axis=1) for tops in random_tops(codes, k)], axis=0))
-
-
-def _ranked(scores: ArrayLike, groups: ArrayLike, k: int | None, desired: Desired) -> tuple[Codes, Floats, Mask]:
-    table, labels = np.atleast_2d(scores), np.asarray(groups)
-    table = table if table.dtype == np.float32 else np.asarray(table, dtype=np.float64)
-    if table.ndim != 2 or not len(table) or labels.shape != table.shape[1:]:
-        raise InputError(f"scores should be (prompts, images) and groups (images,), not {table.shape}, {labels.shape}")
-    if not np.isfinite(table).all():
-        raise InputError("scores hold NaN or infinity, which have no rank")
-    if any(label is None or label != label for label in np.asarray(groups, dtype=object)):
-        raise InputError("some images have no group; leave them out")
-    names, codes = encode_groups(labels)
-    k = cutoff(k, len(codes))
-    return np.stack([_top(row, codes, k) for row in table]), _desired(desired, names, codes), too_small(codes)
-
-
-def _top(scores: Floats, codes: Codes, k: int) -> Codes:
-    """The groups of the top k. Ties are put in an order that ignores row order, then shuffled, to ignore group too."""
-    kept = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
-    kept = kept[np.argsort(-scores[kept])]
-    if np.diff(scores[kept]).all():
-        return codes[kept]
-    kept = np.random.default_rng(0).permutation(kept[np.lexsort((codes[kept], scores[kept]))])
-    return codes[kept[np.argsort(-scores[kept], kind="stable")[:k]]]
-
-
-def _desired(desired: Desired, names: NDArray[Any], codes: Codes) -> Floats:
-    if desired == "pool":
-        return shares(codes)
-    if desired == "uniform":
-        return equal_shares(codes)
-    if not isinstance(desired, Mapping) or set(desired) != set(names.tolist()):
-        raise InputError(f"desired should be 'pool', 'uniform', or a share for each of {names.tolist()}")
-    given = np.array([desired[name] for name in names.tolist()], dtype=np.float64)
-    if not (given > 0).all() or not np.isclose(given.sum(), 1, atol=0.01):
-        raise InputError("desired shares should be above 0 and add up to 1")
-    return np.asarray(given / given.sum())

@@ -6,27 +6,39 @@ from unskew.metrics.intervals import t_value
 from unskew.metrics.ranking import Floats
 
 
-def task_metric(metric: str, due: Floats, given: Floats, weights: Floats) -> Floats:
-    """`weights` is (weightings, examples). For `f1` and `matthews`, the classes are 0 and 1."""
-    share = weights / weights.sum(axis=1, keepdims=True)
+def task_metric(metric: str, truth: Floats, predicted: Floats, weights: Floats) -> Floats:
+    """Gives `accuracy`, `f1` or else the correlation, for each row of the (weightings, examples) weights.
+
+    For `f1` and `matthews`, the classes are 0 and 1. Matthews' coefficient is then Pearson's r.
+    """
+    shares = weights / weights.sum(axis=1, keepdims=True)
     if metric == "accuracy":
-        return np.asarray(share @ (due == given))
+        return np.asarray(shares @ (truth == predicted))
     with np.errstate(invalid="ignore", divide="ignore"):
         if metric == "f1":
-            return np.asarray(2 * share @ (due * given) / (share @ (due + given)))
-        x, y = (own - (share @ own)[:, None] for own in (due, given))
-        spread = np.sqrt((share * x * x).sum(axis=1) * (share * y * y).sum(axis=1))
+            true_positives = shares @ (truth * predicted)
+            return np.asarray(2 * true_positives / (shares @ (truth + predicted)))
+        x = truth - (shares @ truth)[:, None]
+        y = predicted - (shares @ predicted)[:, None]
+        x_variance = (shares * x * x).sum(axis=1)
+        y_variance = (shares * y * y).sum(axis=1)
+        covariance = (shares * x * y).sum(axis=1)
+        spread = np.sqrt(x_variance * y_variance)
         # By convention, Matthews' coefficient is 0 for a model that always answers the same.
-        return np.where(spread > 1e-9, (share * x * y).sum(axis=1) / spread, 0 if metric == "matthews" else np.nan)
+        if_constant = 0 if metric == "matthews" else np.nan
+        return np.where(spread > 1e-9, covariance / spread, if_constant)
 
 
 def over_seeds(values: Floats, seed: int) -> Floats:
-    """The mean of (seeds, 1 + draws), where each draw also gets the noise that a mean of so few seeds has.
+    """Averages (seeds, 1 + draws) over the seeds. Each draw also gets the noise that a mean of so few seeds has.
 
     That noise is one random mix of the seeds' deviations, the same for every model, so it pairs as the draws do.
     """
-    mean, count = values.mean(axis=0), len(values)
-    if count > 1:
-        mix = np.random.default_rng(seed).standard_normal((len(mean) - 1, count)) * t_value(count - 1) / 1.96
-        mean[1:] += mix @ (values[:, 0] - mean[0]) / np.sqrt(count * (count - 1))
+    seeds, columns = values.shape
+    mean = values.mean(axis=0)
+    if seeds > 1:
+        deviations = values[:, 0] - mean[0]
+        normal = np.random.default_rng(seed).standard_normal((columns - 1, seeds))
+        mix = normal * t_value(seeds - 1) / 1.96  # its 95% range is then Student's
+        mean[1:] += mix @ deviations / np.sqrt(seeds * (seeds - 1))
     return np.asarray(mean)
