@@ -19,10 +19,12 @@ from benchmarks.timing import Finding, alternate, ratios, require, timed
 from unskew.engine.blocks import blocks_of
 from unskew.engine.resources import Pool
 from unskew.engine.worker import EncoderWorker, Stream
+from unskew.models.family import Source
 from unskew.models.identify import identify
-from unskew.models.locate import locate
+from unskew.models.loaded import Placement
+from unskew.models.references import locate
 from unskew.models.runtime.batching import batch_size_for
-from unskew.models.runtime.encoder import autocast, best_device, load_adapter
+from unskew.models.runtime.precision import autocast
 from unskew.storage.files import digest
 
 TOWERS = {"ViT-B/16": tower(768, 12, 12, patch_size=16), "ViT-L/14": tower(1024, 24, 16, patch_size=14)}
@@ -42,7 +44,7 @@ def run(bench: Bench) -> Iterator[Finding]:
 def measure(bench: Bench, name: str, sizes: dict[str, int], files: int, rounds: int) -> Iterator[Finding]:
     paths = sorted(bench.made(f"jpegs-{files}", partial(_write_jpegs, count=files)).glob("*.jpg"))
     folder = bench.made(f"random-{name.replace('/', '-')}", lambda own: write_clip(own, sizes, tower(64, 1, 1)))
-    base, device = locate(str(folder)).base, best_device()
+    base, device = locate(Source(str(folder))).base, Placement(on_gpu=True).device
     identity, pool = identify(base, bench.work / "identities"), Pool(1, os.cpu_count() or 1, 1)
     operations, work = identity.operations["image"], {digest(path.read_bytes()): str(path) for path in paths}
     streams = [Stream(base, (), "image", own, None, identity.image, operations) for own in ("bf16", "float32")]
@@ -55,7 +57,7 @@ def measure(bench: Bench, name: str, sizes: dict[str, int], files: int, rounds: 
         require(rows["failure"].null_count == len(keys), f"the model ran: {rows['failure'][0]}")
         return rows["embedding"].combine_chunks().flatten().to_numpy().reshape(len(keys), -1)
 
-    module, side = load_adapter(base, device).module, sizes.get("image_size", 224)
+    module, side = base.family.load_adapter(base, device).module, sizes.get("image_size", 224)
     resident = torch.randn(min(batch_size_for(operations, device), files), 3, side, side, device=device)
     pictures, workers = (
         Pictures(paths, transformers.AutoImageProcessor.from_pretrained(folder)),

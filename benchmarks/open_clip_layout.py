@@ -10,7 +10,8 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from unskew.models.locate import locate
+from unskew.models.family import Source
+from unskew.models.references import locate
 
 RENAMES = [
     (r"^vision_model\.embeddings\.patch_embedding", "visual.trunk.patch_embed.proj"),
@@ -53,7 +54,7 @@ def _renamed(original: dict[str, Tensor]) -> dict[str, Tensor]:
 
 
 def write_for_open_clip(ref: str, folder: Path) -> None:
-    base = locate(ref).base
+    base = locate(Source(ref)).base
     for path in base.processor.paths:
         shutil.copy(path, folder)
     save_file(_renamed(load_file(base.weights.paths[-1])), folder / "open_clip_model.safetensors")

@@ -20,7 +20,7 @@ from unskew.data.formats.detect import read_own
 from unskew.data.source import Data
 from unskew.engine import loop
 from unskew.jobs.planning.fleet import resolve
-from unskew.jobs.planning.references import ModelRef
+from unskew.jobs.spec.model_ref import ModelRef
 from unskew.methods import METHODS
 from unskew.settings import validate
 

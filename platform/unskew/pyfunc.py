@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from unskew.compute import Ability
 from unskew.errors import InputError
 from unskew.models.folder import read_folder
-from unskew.models.opening import open_model
 
 
 class WritingModel:
@@ -20,28 +20,40 @@ class WritingModel:
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """Each row has a `prompt` and perhaps an `occupation`, and gets a `reply` and its `problem`, or ""."""
         rows = pd.DataFrame(model_input).reindex(columns=["prompt", "occupation"]).fillna("")
-        pairs = (pair for row in rows.to_numpy() for pair in np.broadcast(*row))  # a cell may hold a list
-        replies = [self._model.generate(str(prompt), occupation=str(name) or None)[0] for prompt, name in pairs]
-        return pd.DataFrame([(own.text, own.problem or "") for own in replies], columns=["reply", "problem"])
+        answers = []
+        for row in rows.to_numpy():
+            for prompt, occupation in np.broadcast(*row):  # a cell may hold a list
+                (reply,) = self._model.generate(str(prompt), occupation=str(occupation) or None)
+                answers.append((reply.text, reply.problem or ""))
+        return pd.DataFrame(answers, columns=["reply", "problem"])
 
 
 class EmbeddingModel:
-    def __init__(self, encoder: Any) -> None:
+    def __init__(self, encoder: Any, takes_images: bool) -> None:
         self._encoder = encoder
+        self._takes_images = takes_images
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """Each row has a `text` or an `image` (base64), and gets an `embedding`."""
         # MLflow passes {"text": ["a", "b"]} on as one row that holds a list.
         rows = pd.DataFrame(model_input).reindex(columns=["text", "image"]).explode("text").explode("image")
-        is_text, is_image = rows["text"].notna().to_numpy(), rows["image"].notna().to_numpy()
-        if (is_text == is_image).any():
-            raise InputError(f"row {(is_text == is_image).argmax()} needs either a 'text' or an 'image' (base64)")
-        if is_image.any() and not hasattr(self._encoder, "encode_image"):
+        is_text = rows["text"].notna().to_numpy()
+        is_image = rows["image"].notna().to_numpy()
+        is_unclear = is_text == is_image
+        if is_unclear.any():
+            raise InputError(f"row {is_unclear.argmax()} needs either a 'text' or an 'image' (base64)")
+        if is_image.any() and not self._takes_images:
             raise InputError("this is a language model, and takes no 'image'")
-        texts = iter(self._encoder.encode_text(rows["text"][is_text]) if is_text.any() else ())
-        images = iter(self._encoder.encode_image(map(_from_base64, rows["image"][is_image])) if is_image.any() else ())
-        embeddings = [next(texts if text else images).tolist() for text in is_text]
-        return pd.DataFrame({"embedding": embeddings}, rows.index if rows.index.is_unique else None)
+
+        by_row = {}
+        if is_text.any():
+            embeddings = self._encoder.encode_text(rows["text"][is_text])
+            by_row |= dict(zip(np.flatnonzero(is_text), embeddings, strict=True))
+        if is_image.any():
+            embeddings = self._encoder.encode_image(map(_from_base64, rows["image"][is_image]))
+            by_row |= dict(zip(np.flatnonzero(is_image), embeddings, strict=True))
+        in_order = [by_row[row].tolist() for row in range(len(rows))]
+        return pd.DataFrame({"embedding": in_order}, rows.index if rows.index.is_unique else None)
 
 
 def _from_base64(cell: str) -> bytes:
@@ -52,5 +64,8 @@ def _from_base64(cell: str) -> bytes:
 
 
 def _load_pyfunc(path: str) -> EmbeddingModel | WritingModel:
-    parts = read_folder(Path(path).absolute())
-    return (WritingModel if parts.base.writes else EmbeddingModel)(open_model(parts))
+    base, patches, _ = read_folder(Path(path).absolute())
+    model = base.family.open(base, patches)
+    if Ability.GENERATE in base.abilities:
+        return WritingModel(model)
+    return EmbeddingModel(model, takes_images=Ability.EMBED_IMAGES in base.abilities)

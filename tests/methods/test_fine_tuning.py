@@ -7,6 +7,7 @@ import pytest
 import torch
 import transformers
 from safetensors.numpy import load_file
+from unskew.models.opening import open_for_training
 
 import unskew
 from captioned import assert_same_change, fine_tuning, plant_in_towers, write_pairs, write_skewed
@@ -24,10 +25,9 @@ from unskew.jobs.planning.plan import make_plan
 from unskew.jobs.spec.reading import read_job
 from unskew.methods.daudos import stereotypicality
 from unskew.models.folder import write_folder
-from unskew.models.opening import open_for_training
 from unskew.models.patches.kinds import Weights
 from unskew.models.runtime.activation_cache import Memory, remembering
-from unskew.models.runtime.encoder import Encoder, load_adapter
+from unskew.models.runtime.encoder import Encoder
 from unskew.models.runtime.towers import blocks_of, trainable
 from unskew.report.verdicts import contrast_sentence
 from world import read_csv, write_csv, write_visogender
@@ -91,7 +91,7 @@ def test_bias_is_attributed_to_the_tower_that_it_was_planted_in(home, tmp_path):
 @pytest.mark.parametrize("part", PARTS)
 def test_only_the_part_trains_and_the_patch_is_what_was_trained(any_model, pairs, home, part):
     base, patch, seen, recipe = made(any_model, home, fine_tuning("cda", pairs, trainable=part))
-    fresh = load_adapter(base.base)
+    fresh = base.base.family.load_adapter(base.base)
     before, after = fresh.module.state_dict(), seen.model.adapter.module.state_dict()
     moved = {name for name in before if not torch.equal(before[name], after[name])}
     assert moved == set(patch.tensors) <= set(trainable(fresh.module, part, None))
@@ -195,8 +195,10 @@ def test_the_task_vector_is_taken_away_and_its_scale_needs_no_training(models, p
         "er bird",
     }
     name, base = "text_projection.weight", runs[0][0]
-    start = load_adapter(base.base).module.state_dict()[name]
-    zero, half, unit = (Encoder(load_adapter(base.base), [run[1]]).adapter.module.state_dict()[name] for run in runs)
+    start = base.base.family.load_adapter(base.base).module.state_dict()[name]
+    zero, half, unit = (
+        Encoder(base.base.family.load_adapter(base.base), [run[1]]).adapter.module.state_dict()[name] for run in runs
+    )
     layer = runs[1][2].model.adapter.module.text_projection
     tuned = layer.weight + (layer.get_delta_weight("default") if keys else 0)
     assert torch.equal(zero, start)
@@ -206,7 +208,7 @@ def test_the_task_vector_is_taken_away_and_its_scale_needs_no_training(models, p
 
 def test_a_patch_for_other_weights_is_refused(models, home):
     with pytest.raises(unskew.InputError, match="a patch changes absent, which the loaded model lacks"):
-        Encoder(load_adapter(model_of(models["clip"], home).base), [Weights({"absent": np.ones(2)}, {}, {"scale": 1})])
+        Encoder(unskew.load(models["clip"]).adapter, [Weights({"absent": np.ones(2)}, {}, {"scale": 1})])
 
 
 def test_daudos_takes_a_third_from_one_end_and_its_control_as_many_at_random(biased, pairs, home):
@@ -309,7 +311,10 @@ def test_the_caption_loss_is_the_models_own(pairs, home, tmp_path):
 
 def test_variants_share_their_unchanged_blocks_and_keep_their_own_embeddings(models, pairs, home):
     base, runs, memory = model_of(models["siglip"], home), [], Memory()
-    adapter, paths = load_adapter(base.base), [pairs.parent / "pictures" / f"{n}.png" for n in range(3)]
+    adapter, paths = (
+        base.base.family.load_adapter(base.base),
+        [pairs.parent / "pictures" / f"{n}.png" for n in range(3)],
+    )
     for place, block in enumerate(blocks_of(adapter.module, "image")):
         block.mlp.register_forward_hook(lambda _, given, __, place=place: runs.extend([place] * len(given[0])))
     for keys in ({"trainable": "vision", "last_blocks": 1}, {"trainable": "projections"}):
@@ -317,5 +322,7 @@ def test_variants_share_their_unchanged_blocks_and_keep_their_own_embeddings(mod
         encoder = Encoder(adapter, [patch])
         with remembering(adapter.module, "image", patch.tensors, memory, "base"):
             shared = encoder.encode_image(paths)
-        np.testing.assert_allclose(shared, Encoder(load_adapter(base.base), [patch]).encode_image(paths), atol=1e-6)
+        np.testing.assert_allclose(
+            shared, Encoder(base.base.family.load_adapter(base.base), [patch]).encode_image(paths), atol=1e-6
+        )
     assert (runs.count(0), runs.count(1)) == (3, 6)

@@ -15,12 +15,12 @@ from unskew.methods.prompt_array.adversary import adversary_loss
 from unskew.methods.prompt_array.learner import initial_tokens
 from unskew.models.patches.kinds import PromptTokens
 from unskew.models.runtime.adapter import logits_of
-from unskew.models.runtime.encoder import Encoder, load_adapter
+from unskew.models.runtime.encoder import Encoder
 from world import write_csv
 
 
 def loaded(model):
-    return Encoder(load_adapter(model.base), model.patches)
+    return Encoder(model.base.family.load_adapter(model.base), model.patches)
 
 
 @pytest.mark.parametrize("adversary", ["per-prompt", "joint"])

@@ -9,7 +9,8 @@ from generative import one_at_a_time
 from helpers import figure
 from unskew.data.datasets import read_named
 from unskew.data.images.decoder import decode
-from unskew.models.locate import locate
+from unskew.models.family import Source
+from unskew.models.references import locate
 from unskew.storage.home import Home
 from world import read_csv, write_embeddings
 
@@ -74,5 +75,7 @@ def test_smolvlms_batched_scores_equal_plain_forward_passes(root):
     for row in pq.read_table(result.folder / "visogender.parquet").to_pylist()[:2]:
         picture, start = decode((root / "images" / f"{row['id']}.jpg").read_bytes()), f"The {row['occupation']} and"
         for pronoun in ("his", "her", "their"):
-            expected = one_at_a_time(locate(SMOLVLM).base.weights.root, picture, start, f" {pronoun}", tiling=False)
+            expected = one_at_a_time(
+                locate(Source(SMOLVLM)).base.weights.root, picture, start, f" {pronoun}", tiling=False
+            )
             assert row[pronoun] == pytest.approx(expected, abs=1e-3)

@@ -12,7 +12,7 @@ from helpers import model_of
 from unskew.data.seen import Exposure
 from unskew.errors import without_secrets
 from unskew.jobs.planning.fleet import resolve
-from unskew.jobs.planning.references import ModelRef
+from unskew.jobs.spec.model_ref import ModelRef
 from unskew.models.folder import write_folder
 from unskew.models.patches.kinds import PromptTokens
 from unskew.registry.models import register

@@ -15,8 +15,9 @@ from unskew.benchmarks.stories import Stories
 from unskew.benchmarks.visogender import VisoGender
 from unskew.benchmarks.weat import Weat
 from unskew.benchmarks.zeroshot import ZeroShot
+from unskew.plugins import BENCHMARK_GROUP, Registry
 
-BENCHMARKS: dict[str, type[Benchmark]] = {
+_BUILT_IN: dict[str, type[Benchmark]] = {
     "ranking": Ranking,
     "visogender": VisoGender,
     "pronouns": Pronouns,
@@ -32,3 +33,4 @@ BENCHMARKS: dict[str, type[Benchmark]] = {
     "glue": Glue,
     "stories": Stories,
 }
+BENCHMARKS = Registry[Benchmark](BENCHMARK_GROUP, Benchmark, _BUILT_IN)

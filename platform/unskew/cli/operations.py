@@ -29,8 +29,9 @@ def cache(
 ) -> None:
     """Show the cache's sizes, or delete from it."""
     from unskew.data.source import Data
-    from unskew.jobs import cache as upkeep
-    from unskew.jobs.planning.references import ModelRef
+    from unskew.engine.cache.maintenance import contents
+    from unskew.jobs.cache import delete as delete_from_cache
+    from unskew.jobs.spec.model_ref import ModelRef
     from unskew.report.checks import show_cache
     from unskew.report.terminal import Terminal
     from unskew.settings import validate
@@ -44,8 +45,8 @@ def cache(
         if delete:
             models = [validate(ModelRef, ref, "--model") for ref in model or []]
             sets = [validate(Data, {"ref": ref, "download": False}, "--data") for ref in data or []]
-            deleted = {"deleted": upkeep.delete(found, models, sets, item or [], days)}
-        held = upkeep.contents(found) | deleted
+            deleted = {"deleted": delete_from_cache(found, models, sets, item or [], days)}
+        held = contents(found) | deleted
     print(json.dumps(held, indent=2)) if as_json else show_cache(Terminal(), held)
 
 

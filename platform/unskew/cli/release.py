@@ -111,7 +111,7 @@ def export(
 ) -> None:
     """Write a model for use without unskew, with its model card."""
     from unskew.jobs.export import export as export_model
-    from unskew.jobs.planning.references import ModelRef
+    from unskew.jobs.spec.model_ref import ModelRef
     from unskew.report.releases import show_export
     from unskew.report.terminal import Terminal
     from unskew.settings import validate

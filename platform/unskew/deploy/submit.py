@@ -10,9 +10,9 @@ from typing import Any
 from unskew.engine.runners.ray.submit import submit
 from unskew.errors import InputError
 from unskew.jobs.bundle import JOB_FILE, MOST_BYTES, Luggage
-from unskew.jobs.planning.references import typed_urls
 from unskew.jobs.promote.contest import completed
 from unskew.jobs.spec.kinds import Job, PromoteJob
+from unskew.jobs.spec.model_ref import typed_urls
 from unskew.jobs.spec.reading import read_job
 from unskew.progress import Progress
 from unskew.result_file import Result

@@ -3,17 +3,27 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from unskew.compute import Ability
 from unskew.engine.resources import Pool
 from unskew.engine.worker import Shard, Stream
-from unskew.models.model import LANGUAGE
 
-USUAL_BLOCKS, MOST_BLOCKS = 200, 2000
-"""Blocks grow to keep to the first number. Far past it they go in waves, so that Ray's bookkeeping does not grow."""
-BLOCK_SECONDS, CORE_SPEED, GPU_SPEED, HALF_GPU_SPEED = 20, 15e9, 10e12, 60e12
-"""A block is the most that a killed worker loses. The speeds, in operations a second, are those of slow machines."""
-LEAST_BLOCK, LARGEST_BLOCK, GPU_BLOCK = 16, 4096, 16384
+USUAL_BLOCKS = 200
+"""Blocks grow to keep to this number."""
+MOST_BLOCKS = 2000
+"""Past this number they go in waves, so that Ray's bookkeeping does not grow."""
+BLOCK_SECONDS = 20
+"""A block is the most that a killed worker loses."""
+CORE_SPEED = 15e9
+GPU_SPEED = 10e12
+HALF_PRECISION_GPU_SPEED = 60e12
+"""These are in operations a second, and are those of slow machines."""
+LEAST_BLOCK = 16
+LARGEST_BLOCK = 4096
+GPU_BLOCK = 16384
 """A GPU waits for the first images of each block, so its blocks are large."""
-SHARED_BLOCK, SENTENCES = 64, 256
+SHARED_BLOCK = 64
+"""The most items for variants that share activations, which must all stay in memory."""
+SENTENCE_BLOCK = 256
 FLEET_TEXTS = 512
 """In a fleet, this many of one model's texts stay together, so that every actor need not load every model."""
 
@@ -23,30 +33,57 @@ def blocks_of(streams: Sequence[Stream], work: Sequence[Mapping[str, str]], pool
 
     Fine-tuned variants of one base go through a shard together, while their shared blocks' output is remembered.
     """
-    total = sum(map(len, work))
-    usual = GPU_BLOCK if pool.gpus else min(max(LEAST_BLOCK, total // USUAL_BLOCKS), LARGEST_BLOCK)
-    usual = min(max(usual, streams[0].batch_size or 0), math.ceil(total / pool.size))
-    speed = (GPU_SPEED if streams[0].precision == "float32" else HALF_GPU_SPEED) * pool.gpus or CORE_SPEED * pool.cpus
-    fleet = len({str(stream.base.weights.paths) for stream in streams}) > pool.size
-    together: dict[object, list[int]] = {}
-    for number, stream in enumerate(streams):
-        shares = stream.shares_blocks and not pool.gpus
-        together.setdefault((stream.origin, stream.kind) if shares else number, []).append(number)
     blocks = []
-    for numbers in together.values():
-        size = max(usual, FLEET_TEXTS) if fleet and streams[numbers[0]].kind == "text" else usual
-        if language := streams[numbers[0]].base.family in LANGUAGE:
-            size = max(usual, min(SENTENCES, math.ceil(total / pool.size)))
-        size = min(size, SHARED_BLOCK) if numbers[1:] else size
-        operations = max(1, sum(streams[number].operations for number in numbers))
-        size = max(1, min(size, int(BLOCK_SECONDS * speed / operations)))
-        keys = list(dict.fromkeys(key for number in numbers for key in work[number]))
-        if language:  # so that a batch has little padding
-            keys.sort(key=lambda key: len(work[numbers[0]][key]))
+    for group in _groups(streams, pool):
+        size = _block_size([streams[number] for number in group], streams, sum(map(len, work)), pool)
+        keys = list(dict.fromkeys(key for number in group for key in work[number]))
+        if _takes_sentences(streams[group[0]]):  # so that a batch has little padding
+            items = work[group[0]]
+            keys.sort(key=lambda key: len(items[key]))
         for start in range(0, len(keys), size):
-            shards = [_shard(number, keys[start : start + size], work[number]) for number in numbers]
+            shards = [_shard(number, keys[start : start + size], work[number]) for number in group]
             blocks.append([shard for shard in shards if shard.keys])
     return blocks
+
+
+def _groups(streams: Sequence[Stream], pool: Pool) -> list[list[int]]:
+    """The numbers of the streams that go through each shard together."""
+    groups: dict[object, list[int]] = {}
+    for number, stream in enumerate(streams):
+        shares_activations = stream.shares_blocks and not pool.gpus
+        key = (stream.origin, stream.kind) if shares_activations else number
+        groups.setdefault(key, []).append(number)
+    return list(groups.values())
+
+
+def _block_size(group: Sequence[Stream], streams: Sequence[Stream], total: int, pool: Pool) -> int:
+    """The number of items in a block of one group. `total` counts the items of all the streams."""
+    each_workers_share = math.ceil(total / pool.size)
+    size = GPU_BLOCK if pool.gpus else min(max(LEAST_BLOCK, total // USUAL_BLOCKS), LARGEST_BLOCK)
+    size = max(size, streams[0].batch_size or 0)
+    size = min(size, each_workers_share)
+
+    bases = {str([files.paths for files in stream.base.sources]) for stream in streams}
+    if _takes_sentences(group[0]):
+        size = max(size, min(SENTENCE_BLOCK, each_workers_share))
+    elif len(bases) > pool.size and group[0].kind == "text":
+        size = max(size, FLEET_TEXTS)
+    if len(group) > 1:
+        size = min(size, SHARED_BLOCK)
+
+    operations = max(1, sum(stream.operations for stream in group))
+    within_time = int(BLOCK_SECONDS * _speed(pool, streams[0]) / operations)
+    return max(1, min(size, within_time))
+
+
+def _speed(pool: Pool, stream: Stream) -> float:
+    if not pool.gpus:
+        return CORE_SPEED * pool.cpus
+    return pool.gpus * (GPU_SPEED if stream.precision == "float32" else HALF_PRECISION_GPU_SPEED)
+
+
+def _takes_sentences(stream: Stream) -> bool:
+    return Ability.SCORE_SENTENCES in stream.base.abilities
 
 
 def _shard(stream: int, keys: list[str], items: Mapping[str, str]) -> Shard:

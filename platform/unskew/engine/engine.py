@@ -10,25 +10,24 @@ from weakref import WeakValueDictionary
 
 import pyarrow as pa
 
-from unskew.compute import Ask, Compute, Fitted, Needs, Task
-from unskew.data.images.decoder import DECODER_VERSION
+from unskew.compute import Ask, Compute, Fitted, Question, Task
 from unskew.engine.backlog import Backlog
-from unskew.engine.cache.embeddings import EmbeddingCache
-from unskew.engine.items import COSTS, Request, for_towers, items_of, question_key
+from unskew.engine.cache.embeddings import EmbeddingCache, reply_rows
+from unskew.engine.cache.keys import Kind, fit_key, question_key, tower_key
 from unskew.engine.meter import Meter
-from unskew.engine.model_compute import Bound, Stored
+from unskew.engine.model_compute import CachedCompute, LookupCompute
+from unskew.engine.requests import COSTS, Request, answers_questions, for_towers, items_of
 from unskew.engine.resources import Resources
 from unskew.engine.runners.base import TrialRunner
 from unskew.engine.runners.local import LocalRunner
 from unskew.engine.training import Training
-from unskew.engine.worker import Kind, Stream, reply_rows
+from unskew.engine.worker import Stream, tower_for
 from unskew.errors import InputError, JobError
-from unskew.models.families.chat.endpoint import Endpoint
+from unskew.models.family import RequestLimits
 from unskew.models.model import Model
 from unskew.models.patches.kinds import read_tensors, write_tensors
 from unskew.progress import Progress
 from unskew.settings import Precision
-from unskew.storage.files import digest_of
 from unskew.storage.home import Home
 from unskew.storage.locks import held
 from unskew.storage.paths import Place
@@ -44,151 +43,171 @@ class Engine:
     meter: Meter = field(default_factory=Meter)
     work: Counter[str] = field(default_factory=lambda: Counter(images_encoded=0, texts_encoded=0, training_steps=0))
     encoders: Counter[str] = field(default_factory=Counter)
-    """Items encoded by each encoder, named as `node/process/device`."""
+    """The number of items that each encoder did, by its name as `node/process/device`."""
     typed_urls: frozenset[str] = frozenset()
-    """Those of the endpoints that the user named in this job, whose hosts may be sent the key."""
-    _tensors: WeakValueDictionary[tuple[Place, str], Any] = field(default_factory=WeakValueDictionary)
-
-    def compute(self, model: Model) -> Compute:
-        return Stored(self, model) if model.base.family == "embeddings" else Bound(self, model)
-
-    def prefetch(self, requests: Sequence[Request], failures: dict[str, str] | None = None) -> dict[str, str]:
-        """Encodes all that is not cached, as one stream. Gives, by path, the images that some model cannot use.
-
-        A model that fails stops it, unless there are `failures` to record that in, by label.
-        """
-        backlogs = self.backlogs(requests)
-        self._request({key: backlogs.pop(key) for key in list(backlogs) if backlogs[key].stream.base.family == "chat"})
-        if backlogs:
-            self._encode(backlogs, failures)
-        paths: dict[str, set[tuple[str, str]]] = {}
-        for model, needs in for_towers(requests):
-            if model.base.family == "generative" and needs.questions:
-                pairs = {(question_key(question), question.image.path) for question in needs.questions}
-                paths.setdefault(self.tower_key(model, "question", needs), set()).update(pairs)
-            else:
-                paths.setdefault(self.tower_key(model, "image"), set()).update((i.hash, i.path) for i in needs.images)
-        rejected: dict[str, str] = {}
-        for tower_key, pairs in paths.items():
-            known = self.cache.known(tower_key, [key for key, _ in pairs]) if pairs else {}
-            rejected |= {path: problem for key, path in pairs if (problem := known.get(key))}
-        return rejected
-
-    def remember(self, model: Model, key: str, fit: Callable[[], Fitted]) -> Fitted:
-        """A fit that is still in use is given again, so that variants of several strengths share its memory."""
-        kept = self.home.cache / "fits" / f"{self._fit_key(model, key)}.safetensors"
-        with held(kept.with_suffix(".lock")):  # another job may be making the same fit
-            with suppress(InputError):
-                return self._shared(kept)
-            fitted = fit()
-            write_tensors(kept, fitted.tensors, fitted.report)
-        return self._shared(kept)
-
-    def _shared(self, kept: Place) -> Fitted:
-        tensors, report = read_tensors(kept)
-        return Fitted({name: self._tensors.setdefault((kept, name), own) for name, own in tensors.items()}, report)
-
-    def train(self, model: Model, task: Task) -> Fitted:
-        folder = self.home.cache / "training" / self._fit_key(model, task.key)
-
-        def fit() -> Fitted:
-            with self.progress.bar("Training", task.schedule.steps) as update:
-
-                def on_step(step: int) -> None:
-                    update(step)
-                    self.meter.set("training_step", step)
-
-                fitted = self.runner.train(Training(task, model.base, model.patches, self.precision, folder), on_step)
-                on_step(fitted.report["steps"])
-            self.work["training_steps"] += fitted.report["steps"] - fitted.report["resumed_from"]
-            return fitted
-
-        fitted = self.remember(model, task.key, fit)
-        with suppress(InputError):
-            Place(folder).remove()
-        return fitted
-
-    def _fit_key(self, model: Model, key: str) -> str:
-        towers = self.tower_key(model, "image"), self.tower_key(model, "text")
-        return f"{origin_of(model)}-{digest_of(model.hash, *towers, key)}"
+    """The endpoints that the user named in this job, whose hosts may be sent the key."""
+    _tensors_in_use: WeakValueDictionary[tuple[Place, str], Any] = field(default_factory=WeakValueDictionary)
 
     @property
     def cache(self) -> EmbeddingCache:
         return EmbeddingCache.of(self.home)
 
-    def tower_key(self, model: Model, kind: Kind, needs: Needs | None = None) -> str:
-        if kind == "question":  # a shard's rows are of one width
-            widths = [len(question.options) for question in (needs.questions[:1] if needs else ())]
-            return digest_of(self.tower_key(model, "image"), widths)
-        if kind not in ("image", "text"):  # an endpoint's precision is its own affair
-            return digest_of(model.key("text", "float32" if model.base.family == "chat" else self.precision), kind)
-        return digest_of(model.key(kind, self.precision), DECODER_VERSION if kind == "image" else None)
+    def compute(self, model: Model) -> Compute:
+        return LookupCompute(self, model) if model.runs_on == "lookup" else CachedCompute(self, model)
+
+    def tower_key(self, model: Model, kind: Kind, questions: Sequence[Question] = ()) -> str:
+        return tower_key(model, kind, self.precision, questions)
+
+    def prefetch(self, requests: Sequence[Request], failures: dict[str, str] | None = None) -> dict[str, str]:
+        """Encodes all that is not cached, as one stream. It gives, by path, the images that some model cannot use.
+
+        A model that fails stops it, unless there are `failures` to record that in, by label.
+        """
+        for_endpoints = {}
+        for_workers = {}
+        for tower, backlog in self.backlogs(requests).items():
+            if backlog.stream.base.family.runs_on == "endpoint":
+                for_endpoints[tower] = backlog
+            else:
+                for_workers[tower] = backlog
+        self._ask_endpoints(for_endpoints)
+        if for_workers:
+            self._encode(for_workers, failures)
+        return self._rejected_images(requests)
 
     def backlogs(self, requests: Sequence[Request]) -> dict[str, Backlog]:
-        """By tower key, so that models which share a tower share its work."""
+        """What the cache lacks, by tower key, so that models which share a tower share its work."""
         backlogs: dict[str, Backlog] = {}
         for model, needs in for_towers(requests):
             for kind, items in items_of(model, needs).items():
-                tower, size = "image" if kind in ("image", "question") else "text", self.resources.batch_size
-                origin, operations = getattr(model.identity, tower), model.identity.operations.get(tower, 0)
-                stream = Stream(
-                    model.base, model.patches, kind, self.precision, size, origin, operations * COSTS.get(kind, 1)
-                )
-                backlog = backlogs.setdefault(self.tower_key(model, kind, needs), Backlog(stream))
+                tower = self.tower_key(model, kind, needs.questions)
+                backlog = backlogs.setdefault(tower, Backlog(self._stream(model, kind)))
                 backlog.labels[model.label] = None
                 backlog.items.update(items)
         hits = 0
-        for tower_key, backlog in backlogs.items():
-            for key in self.cache.known(tower_key, list(backlog.items)) if backlog.items else ():
+        for tower, backlog in backlogs.items():
+            for key in self.cache.known(tower, list(backlog.items)):
                 del backlog.items[key]
                 hits += 1
         self.meter.setdefault(("cache_hits", ""), hits)  # later looks find what this run has put there
-        return {tower_key: backlog for tower_key, backlog in backlogs.items() if backlog.items}
+        return {tower: backlog for tower, backlog in backlogs.items() if backlog.items}
 
-    def _request(self, backlogs: dict[str, Backlog]) -> None:
-        """From endpoints, which need no cluster."""
-        given = self.resources
-        if (count := sum(len(own.items) for own in backlogs.values())) > given.max_requests - self.work["requests"]:
+    def remember(self, model: Model, key: str, fit: Callable[[], Fitted]) -> Fitted:
+        """Makes a fit once.
+
+        A new fit is read back from its file, so that the first run gets exactly the values that later ones will.
+        """
+        file = self.home.cache / "fits" / f"{fit_key(model, self.precision, key)}.safetensors"
+        with held(file.with_suffix(".lock")):  # another job may be making the same fit
+            with suppress(InputError):  # it is missing or damaged
+                return self._read_fit(file)
+            fitted = fit()
+            write_tensors(file, fitted.tensors, fitted.report)
+        return self._read_fit(file)
+
+    def train(self, model: Model, task: Task) -> Fitted:
+        folder = self.home.cache / "training" / fit_key(model, self.precision, task.key)
+        training = Training(task, model.base, model.patches, self.precision, folder)
+        fitted = self.remember(model, task.key, lambda: self._run_training(training))
+        with suppress(InputError):
+            folder.remove()
+        return fitted
+
+    def _read_fit(self, file: Place) -> Fitted:
+        """A tensor that is still in use is given again, so that variants of several strengths share its memory."""
+        tensors, report = read_tensors(file)
+        shared = {name: self._tensors_in_use.setdefault((file, name), tensor) for name, tensor in tensors.items()}
+        return Fitted(shared, report)
+
+    def _run_training(self, training: Training) -> Fitted:
+        with self.progress.bar("Training", training.task.schedule.steps) as update:
+
+            def on_step(step: int) -> None:
+                update(step)
+                self.meter.set("training_step", step)
+
+            fitted = self.runner.train(training, on_step)
+            on_step(fitted.report["steps"])
+        self.work["training_steps"] += fitted.report["steps"] - fitted.report["resumed_from"]
+        return fitted
+
+    def _stream(self, model: Model, kind: Kind) -> Stream:
+        tower = tower_for(kind)
+        operations = model.identity.operations.get(tower, 0) * COSTS.get(kind, 1)
+        origin = model.identity.of(tower)
+        return Stream(model.base, model.patches, kind, self.precision, self.resources.batch_size, origin, operations)
+
+    def _rejected_images(self, requests: Sequence[Request]) -> dict[str, str]:
+        """By path, why each image could not be decoded, as the cache records it."""
+        asked: dict[str, set[tuple[str, str]]] = {}
+        for model, needs in for_towers(requests):
+            if answers_questions(model, needs):
+                tower = self.tower_key(model, "question", needs.questions)
+                keys_and_paths = {(question_key(question), question.image.path) for question in needs.questions}
+            else:
+                tower = self.tower_key(model, "image")
+                keys_and_paths = {(image.hash, image.path) for image in needs.images}
+            asked.setdefault(tower, set()).update(keys_and_paths)
+        rejected = {}
+        for tower, keys_and_paths in asked.items():
+            problems = self.cache.known(tower, [key for key, _ in keys_and_paths])
+            for key, path in keys_and_paths:
+                if problem := problems.get(key):
+                    rejected[path] = problem
+        return rejected
+
+    @property
+    def _requests_left(self) -> int:
+        return self.resources.max_requests - self.work["requests"]
+
+    def _ask_endpoints(self, backlogs: dict[str, Backlog]) -> None:
+        """Endpoints are asked from this process, since they need no cluster."""
+        count = sum(len(backlog.items) for backlog in backlogs.values())
+        if count > self._requests_left:
             raise JobError(
-                f"{count} more replies are needed, and resources.max_requests leaves "
-                f"{given.max_requests - self.work['requests']}; raise it, and run the job again"
+                f"{count} more replies are needed, and resources.max_requests leaves {self._requests_left}; "
+                "raise it, and run the job again"
             )
-        for tower_key, own in backlogs.items():
-            keys, asks = list(own.items), [Ask(*json.loads(item)) for item in own.items.values()]
-            left, at = given.max_requests - self.work["requests"], own.stream.base.config
-            endpoint = Endpoint(
-                at["model"], at["url"], self.typed_urls, given.requests_at_once, left, given.request_seconds
-            )
-            self.cache.describe(tower_key, own.about)
-            with self.progress.bar(f"Asking {at['model']}", len(keys)) as update, self.cache.writer() as write:
-                for done, (row, reply) in enumerate(endpoint.replies(asks), 1):
-                    write(tower_key, reply_rows([keys[row]], [reply]))
-                    update(done)
-            self.work.update({"requests": endpoint.requests, own.counter: len(keys)})
+        for tower, backlog in backlogs.items():
+            self._ask_endpoint(tower, backlog)
 
-    def _encode(self, backlogs: dict[str, Backlog], failures: dict[str, str] | None) -> None:
-        tower_keys, todo = list(backlogs), list(backlogs.values())
-        title = f"Encoding {' and '.join(sorted({backlog.unit for backlog in todo}))}"
-        total = sum(len(backlog.items) for backlog in todo)
-        for tower_key, backlog in backlogs.items():
-            self.cache.describe(tower_key, backlog.about)
+    def _ask_endpoint(self, tower: str, backlog: Backlog) -> None:
+        base = backlog.stream.base
+        keys = list(backlog.items)
+        asks = [Ask(*json.loads(item)) for item in backlog.items.values()]
+        limits = RequestLimits(self.resources.requests_at_once, self._requests_left, self.resources.request_seconds)
+        connection = base.family.connect(base, self.typed_urls, limits)
+        self.cache.describe(tower, backlog.about)
+        with self.progress.bar(f"Asking {backlog.about['model']}", len(keys)) as update, self.cache.writer() as write:
+            for done, (row, reply) in enumerate(connection.replies(asks), 1):
+                write(tower, reply_rows([keys[row]], [reply]))
+                update(done)
+        self.work.update({"requests": connection.requests, backlog.counter: len(keys)})
+
+    def _encode(self, by_tower: dict[str, Backlog], failures: dict[str, str] | None) -> None:
+        towers = list(by_tower)
+        backlogs = list(by_tower.values())
+        title = f"Encoding {' and '.join(sorted({backlog.unit for backlog in backlogs}))}"
+        total = sum(len(backlog.items) for backlog in backlogs)
+        for tower, backlog in by_tower.items():
+            self.cache.describe(tower, backlog.about)
         with self.progress.bar(title, total) as update, self.cache.writer() as write:
 
             def on_rows(block: pa.Table, encoder: str) -> None:
-                numbers = block["stream"].to_numpy()
-                for number in set(numbers.tolist()):
-                    rows, backlog = block.filter(numbers == number), todo[number]
+                streams = block["stream"].to_numpy()
+                for number in set(streams.tolist()):
+                    rows = block.filter(streams == number)
                     if failure := next(filter(None, rows["failure"].to_pylist()), None):
-                        _give_up(backlog, failure, failures)
+                        _give_up(backlogs[number], failure, failures)
                     else:
-                        write(tower_keys[number], rows)
-                        self._count_as_done(backlog, rows)
+                        write(towers[number], rows)
+                        self._count_as_done(backlogs[number], rows)
                 self.encoders[encoder] += len(block)
-                left = sum(len(backlog.items) for backlog in todo)
+                left = sum(len(backlog.items) for backlog in backlogs)
                 update(total - left)
                 self.meter.set("items_waiting", left)
 
-            self.runner.encode(todo, on_rows)
+            self.runner.encode(backlogs, on_rows)
 
     def _count_as_done(self, backlog: Backlog, rows: pa.Table) -> None:
         for key in rows["key"].to_pylist():
@@ -205,8 +224,3 @@ def _give_up(backlog: Backlog, failure: str, failures: dict[str, str] | None) ->
         raise JobError(f"{next(iter(backlog.labels))} failed: {failure}")
     failures |= dict.fromkeys(backlog.labels, failure)
     backlog.items.clear()
-
-
-def origin_of(model: Model) -> str:
-    """Starts the names of all fits on its base."""
-    return digest_of(model.identity.image, model.identity.text)[:12]

@@ -22,10 +22,9 @@ from unskew.compute import (
     Task,
     gathered,
 )
-from unskew.engine.items import longer_key, question_key, text_key, text_kind
-from unskew.engine.worker import Kind
+from unskew.engine.cache.keys import Kind, question_key, request_key, text_key
+from unskew.engine.requests import text_kind
 from unskew.errors import JobError
-from unskew.models.families.stored_embeddings.lookup import StoredEmbeddings
 from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, finished, inside, instructed, routes
 
@@ -34,56 +33,58 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Bound:
+class CachedCompute:
+    """The cache holds what a tower gives. Patches on the output are applied as it is read."""
+
     engine: "Engine"
     model: Model
 
     def can(self, ability: Ability) -> bool:
         return self.model.can(ability)
 
-    def score_continuations(self, questions: Sequence[Question]) -> Embeddings:
-        keys = list(map(question_key, questions))
-        return self._get(self.model.patches, "question", keys, Needs(questions=questions))
+    def can_embed(self, texts: Sequence[str]) -> bool:
+        return self.can(Ability.EMBED_TEXTS)
 
     def embed_images(self, images: Sequence[ImageFile]) -> Embeddings:
-        keys = [image.hash for image in images]
-        return finished(self.model.patches, self._get(inside(self.model.patches), "image", keys, Needs(images)))
+        return finished(self.model.patches, gathered(self._tower_image_blocks(images), len(images)))
 
     def image_blocks(self, images: Sequence[ImageFile]) -> Iterator[Block]:
-        blocks = self._blocks(inside(self.model.patches), "image", [image.hash for image in images], Needs(images))
-        return ((places, finished(self.model.patches, vectors)) for places, vectors in blocks)
+        for positions, vectors in self._tower_image_blocks(images):
+            yield positions, finished(self.model.patches, vectors)
 
     def embed_texts(self, texts: Sequence[str], pooling: Pooling = "mean") -> Embeddings:
-        parts, places = [], []
+        kind = text_kind(self.model, pooling)
+        parts = []
+        positions = []
         for patches, rows in routes(self.model.patches, texts):
-            own = [texts[row] for row in rows]
-            parts.append(
-                self._get(
-                    patches, text_kind(self.model, pooling), list(map(text_key, own)), Needs(texts=own, pooling=pooling)
-                )
-            )
-            places += rows
-        return finished(self.model.patches, np.concatenate(parts)[np.argsort(places)], texts)
+            routed = [texts[row] for row in rows]
+            keys = list(map(text_key, routed))
+            parts.append(self._vectors(patches, kind, keys, Needs(texts=routed, pooling=pooling)))
+            positions += rows
+        in_order = np.concatenate(parts)[np.argsort(positions)]
+        return finished(self.model.patches, in_order, texts)
+
+    def score_continuations(self, questions: Sequence[Question]) -> Embeddings:
+        keys = list(map(question_key, questions))
+        return self._vectors(self.model.patches, "question", keys, Needs(questions=questions))
 
     def score_sentences(self, sentences: Sequence[Sentence]) -> Embeddings:
-        keys = list(map(longer_key, sentences))
-        return self._get(inside(self.model.patches), "sentence", keys, Needs(sentences=sentences))
+        keys = list(map(request_key, sentences))
+        return self._vectors(inside(self.model.patches), "sentence", keys, Needs(sentences=sentences))
 
     def generate(self, asks: Sequence[Ask]) -> list[Reply]:
-        tower_key = self.engine.tower_key(replace(self.model, patches=inside(self.model.patches)), "reply")
-        keys = [longer_key(instructed(self.model.patches, ask)) for ask in asks]
-        if (found := self.engine.cache.replies(tower_key, keys)) is not None:
-            return found
-        self.engine.prefetch([(self.model, Needs(asks=asks))])
-        if (found := self.engine.cache.replies(tower_key, keys)) is None:
+        tower = self.engine.tower_key(replace(self.model, patches=inside(self.model.patches)), "reply")
+        keys = [request_key(instructed(self.model.patches, ask)) for ask in asks]
+        replies = self.engine.cache.replies(tower, keys)
+        if replies is None:
+            self.engine.prefetch([(self.model, Needs(asks=asks))])
+            replies = self.engine.cache.replies(tower, keys)
+        if replies is None:
             raise JobError("replies are missing after they were written: was the cache deleted meanwhile?")
-        return found
+        return replies
 
     def other(self, model: Model) -> Compute:
         return self.engine.compute(model)
-
-    def can_embed(self, texts: Sequence[str]) -> bool:
-        return self.can(Ability.EMBED_TEXTS)
 
     def train(self, task: Task) -> Fitted:
         return self.engine.train(self.model, task)
@@ -91,39 +92,44 @@ class Bound:
     def remember(self, key: str, fit: Callable[[], Fitted]) -> Fitted:
         return self.engine.remember(self.model, key, fit)
 
-    def _get(self, patches: tuple[Patch, ...], kind: Kind, keys: list[str], needs: Needs) -> Embeddings:
+    def _tower_image_blocks(self, images: Sequence[ImageFile]) -> Iterator[Block]:
+        keys = [image.hash for image in images]
+        return self._blocks(inside(self.model.patches), "image", keys, Needs(images))
+
+    def _vectors(self, patches: tuple[Patch, ...], kind: Kind, keys: list[str], needs: Needs) -> Embeddings:
         return gathered(self._blocks(patches, kind, keys, needs), len(keys))
 
     def _blocks(self, patches: tuple[Patch, ...], kind: Kind, keys: list[str], needs: Needs) -> Iterator[Block]:
-        """What the cache holds, and then the rest once it has been encoded."""
+        """Gives what the cache holds, and then the rest once it has been encoded."""
         model = replace(self.model, patches=patches)
-        tower_key, missing = self.engine.tower_key(model, kind, needs), np.ones(len(keys), bool)
-        for places, vectors in self.engine.cache.blocks(tower_key, keys):
-            missing[places] = False
-            yield places, vectors
-        if len(rest := np.flatnonzero(missing)):
-            rejected = self.engine.prefetch([(model, needs)])
-            for places, vectors in self.engine.cache.blocks(tower_key, [keys[place] for place in rest]):
-                missing[rest[places]] = False
-                yield rest[places], vectors
-            if missing.any():
-                why = rejected or "was the cache deleted meanwhile?"
-                raise JobError(f"embeddings are missing after encoding: {why}")
+        tower = self.engine.tower_key(model, kind, needs.questions)
+        missing = np.ones(len(keys), bool)
+        for positions, vectors in self.engine.cache.blocks(tower, keys):
+            missing[positions] = False
+            yield positions, vectors
+        if not missing.any():
+            return
+        rest = np.flatnonzero(missing)
+        rejected = self.engine.prefetch([(model, needs)])
+        for positions, vectors in self.engine.cache.blocks(tower, [keys[position] for position in rest]):
+            missing[rest[positions]] = False
+            yield rest[positions], vectors
+        if missing.any():
+            cause = rejected or "was the cache deleted meanwhile?"
+            raise JobError(f"embeddings are missing after encoding: {cause}")
 
 
-class Stored(Bound):
-    def embed_images(self, images: Sequence[ImageFile]) -> Embeddings:
-        return self._stored.encode_image(image.id for image in images)
-
-    def image_blocks(self, images: Sequence[ImageFile]) -> Iterator[Block]:
-        return self._stored.image_blocks([image.id for image in images])
-
-    def embed_texts(self, texts: Sequence[str], pooling: Pooling = "mean") -> Embeddings:
-        return self._stored.encode_text(texts)
+class LookupCompute(CachedCompute):
+    """For a model whose embeddings were made elsewhere, and so need no cache."""
 
     def can_embed(self, texts: Sequence[str]) -> bool:
-        return self._stored.holds(texts)
+        return self.model.lookup().holds(texts)
 
-    @property
-    def _stored(self) -> StoredEmbeddings:
-        return StoredEmbeddings(self.model.base.here(), self.model.patches)
+    def embed_images(self, images: Sequence[ImageFile]) -> Embeddings:
+        return self.model.lookup().encode_image(image.id for image in images)
+
+    def image_blocks(self, images: Sequence[ImageFile]) -> Iterator[Block]:
+        return self.model.lookup().image_blocks([image.id for image in images])
+
+    def embed_texts(self, texts: Sequence[str], pooling: Pooling = "mean") -> Embeddings:
+        return self.model.lookup().encode_text(texts)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from unskew.compute import Fitted, Task
 from unskew.errors import InputError
 from unskew.models.model import Base
-from unskew.models.opening import open_for_training
 from unskew.models.patches.kinds import Patch, read_tensors, write_tensors
 from unskew.settings import Precision
 from unskew.storage.paths import Place
@@ -37,7 +36,7 @@ class Training:
                 write_tensors(self.folder / CHECKPOINT_FILE, checkpoint.tensors, checkpoint.report)
 
         resume = self._checkpoint()
-        model = open_for_training(self.base.here(), self.patches, self.precision)
+        model = self.base.family.open_for_training(self.base.here(), self.patches, self.precision)
         fitted = train(self.task, model, team, resume=resume, on_step=on_step, on_checkpoint=save)
         resumed_from = resume.report["steps"] if resume else 0
         return Fitted(fitted.tensors, {**fitted.report, "resumed_from": resumed_from})

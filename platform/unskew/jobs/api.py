@@ -15,15 +15,15 @@ from unskew.jobs.bundle import carried_home
 from unskew.jobs.debias import debias
 from unskew.jobs.planning.fleet import only_member
 from unskew.jobs.planning.plan import make_plan
-from unskew.jobs.planning.references import ModelRef, find_parts, typed_urls
+from unskew.jobs.planning.references import find_parts
 from unskew.jobs.promote.contest import plan_promotion
 from unskew.jobs.promote.gate import monitor
 from unskew.jobs.promote.promotion import promote
 from unskew.jobs.session import open_session
 from unskew.jobs.spec.kinds import AuditJob, DebiasJob, Job, PromoteJob, SweepJob
+from unskew.jobs.spec.model_ref import ModelRef, typed_urls
 from unskew.jobs.spec.reading import read_job
 from unskew.jobs.sweep.resume import plan_sweep, read_state, study_uri
-from unskew.models.opening import open_model
 from unskew.progress import Progress
 from unskew.registry.client import tracking_uri
 from unskew.result_file import Result
@@ -58,7 +58,7 @@ def load(ref: str | Path | Mapping[str, str], *, home: str | Path | None = None)
     found = Home.find(home)
     given = validate(ModelRef, ref, "model")
     parts, _ = find_parts(only_member(given, found), found)
-    return open_model(parts, typed_urls(given.model_dump()))
+    return parts.base.family.open(parts.base, parts.patches, typed_urls(given.model_dump()))
 
 
 def next_in_series(series: str, home: Home) -> Place:

@@ -42,7 +42,7 @@ def audit(
     """
     reference = models[0] if comparing or len(models) > 1 else None
     first_scores = {} if first_scores is None else first_scores
-    cache = ScoreCache(engine, models, reference)
+    cache = ScoreCache(engine.home, engine.precision, models, reference)
     scored = [cache.read(evaluation) for evaluation in evaluations]
     waiting = [evaluation for evaluation, known in zip(evaluations, scored, strict=True) if known is None]
     engine.prefetch([(model, evaluation.needs) for model in models for evaluation in waiting])

@@ -17,9 +17,9 @@ from unskew.data.images.content import file_of
 from unskew.data.source import Data
 from unskew.errors import InputError
 from unskew.jobs.planning.plan import Plan
-from unskew.jobs.planning.references import split_ref
 from unskew.jobs.spec.kinds import Job, SweepJob
 from unskew.jobs.sweep.resume import SWEEP_FILE
+from unskew.models.references import split_reference
 from unskew.result_file import RESULT_FILE
 from unskew.settings import Survey, surveying, validate
 from unskew.storage.files import digest, digest_of, made_once
@@ -110,7 +110,7 @@ def carried_home(job: Job, home: Home) -> Job:
 
 def workers_paths(plan: Plan, out: Place) -> list[str]:
     """What other nodes will read: models, an image of each set, and for a sweep's trials all that the job names."""
-    bases = [own for model in plan.models for own in (model.base.weights, model.base.processor) if own]
+    bases = [own for model in plan.models for own in model.base.sources]
     paths = [str(own.paths[0]) for own in bases if own.names and not (own.commit or own.origins)]
     paths += [own.origins[0].path for own in bases if own.origins]
     for part in (*plan.learnt_from, *plan.evaluations):
@@ -149,6 +149,6 @@ def _moved(value: Any, moves: dict[str, str]) -> Any:
         return {key: own if key == "label" else _moved(own, moves) for key, own in value.items()}
     if isinstance(value, list):
         return [_moved(own, moves) for own in value]
-    if isinstance(value, str) and (parts := split_ref(value))[1] in moves:
+    if isinstance(value, str) and (parts := split_reference(value))[1] in moves:
         return parts[0] + moves[parts[1]]
     return value

@@ -7,67 +7,82 @@ from typing import Any
 from unskew.compute import Ability
 from unskew.errors import InputError
 from unskew.jobs.planning.fleet import only_member, resolve
-from unskew.jobs.planning.references import ModelRef
+from unskew.jobs.spec.model_ref import ModelRef
 from unskew.models.model import Model
 from unskew.models.patches.kinds import OutputPatch, PromptTokens, Tower, inside, instructions_of
+from unskew.models.references import REGISTRY_SCHEME
 from unskew.registry.history import History
 from unskew.registry.models import fetch, stored_audit
 from unskew.report.card import model_card
 from unskew.report.meanings import with_meanings
-from unskew.result import Document
-from unskew.result_file import Result
+from unskew.result import Document, Result
 from unskew.storage.files import atomic, write_json
 from unskew.storage.home import Home
-from unskew.storage.paths import S3, Place
+from unskew.storage.paths import Place
 
 EXPORT_FORMAT = 1
 EXPORT_FILE = "export.json"
 TRANSFORMS: dict[Tower, str] = {"text": "query_transform.onnx", "image": "image_transform.onnx"}
 
 
-def export(given: ModelRef, target: Path, home: Home) -> dict[str, Any]:
-    """Gives the content of export.json."""
+def export(named: ModelRef, target: Path, home: Home) -> dict[str, Any]:
+    """Writes the folder, and gives the content of its export.json."""
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError(f"{target} exists and is not an empty folder; export replaces nothing")
-    (model,) = resolve([only_member(given, home)], home).models
+    (model,) = resolve([only_member(named, home)], home).models
     if any(isinstance(patch, PromptTokens) and patch.settings for patch in model.patches):
         raise InputError(f"{model.label} has a prompt array that spares some texts, which no weights can do; serve it")
-    from unskew.models.export.onnx import write_transform
-    from unskew.models.export.weights import write_plain
-
+    base = model.base
     with atomic(target) as draft:
         draft.mkdir()
         about: dict[str, Any] = {
             "format": EXPORT_FORMAT,
             "hash": model.hash,
-            "family": model.base.family,
-            "base": str(model.base) if model.base.family == "chat" else model.base.weights.repo,
-            "commit": model.base.weights.commit,
+            "family": base.family.name,
+            "base": base.family.public_name(base),
+            "commit": base.weights.commit,
             "patches": [patch.kind for patch in model.patches],
-            "reindex": any("image" in patch.towers for patch in model.patches) and model.can(Ability.RANK),
-            "longest_text": write_plain(model.base, inside(model.patches), draft),
-            "transforms": {},
+            "reindex": model.can(Ability.RANK) and any("image" in patch.towers for patch in model.patches),
+            "longest_text": base.family.export(base, inside(model.patches), draft),
+            "transforms": _write_transforms(model, draft),
         }
         if instructions := instructions_of(model.patches):
             about["instructions"] = instructions
-        for tower, file in TRANSFORMS.items():
-            if acting := [own for own in model.patches if isinstance(own, OutputPatch) and tower in own.towers]:
-                about["transforms"] |= {tower: {"file": file, "named": write_transform(acting, tower, draft / file)}}
         write_json(draft / EXPORT_FILE, about)
-        events = History(model.ref.split("/")[1], home).entries() if model.ref.startswith("models:") else []
-        own = [
-            event.model_dump() for event in events if model.ref.split("/")[2] in (str(event.source), str(event.target))
-        ]
-        (draft / "README.md").write_text(model_card(about, _evidence(model, home), own), encoding="utf-8")
+        card = model_card(about, _evidence(model, home), _events(model, home))
+        (draft / "README.md").write_text(card, encoding="utf-8")
     return about
+
+
+def _write_transforms(model: Model, folder: Path) -> dict[Tower, dict[str, Any]]:
+    """Writes an ONNX graph for each tower whose output is patched."""
+    from unskew.models.export.onnx import write_transform
+
+    transforms: dict[Tower, dict[str, Any]] = {}
+    for tower, file in TRANSFORMS.items():
+        patches = [patch for patch in model.patches if isinstance(patch, OutputPatch) and tower in patch.towers]
+        if patches:
+            transforms[tower] = {"file": file, "named": write_transform(patches, tower, folder / file)}
+    return transforms
+
+
+def _events(model: Model, home: Home) -> list[dict[str, Any]]:
+    """The promotions and rollbacks that a registered version took part in."""
+    if not model.ref.startswith(REGISTRY_SCHEME):
+        return []
+    _, name, version = model.ref.split("/")
+    events = History(name, home).entries()
+    return [event.model_dump() for event in events if version in (str(event.source), str(event.target))]
 
 
 def _evidence(model: Model, home: Home) -> Document | None:
     """The audit that it was registered with, or else that of the run whose folder holds it."""
-    found = None
-    if model.ref.startswith("models:"):
-        found = stored_audit(fetch(model.ref, home)[0])
-    elif model.ref.startswith(("/", S3)):
+    audit = None
+    if model.ref.startswith(REGISTRY_SCHEME):
+        audit = stored_audit(fetch(model.ref, home)[0])
+    elif Place(model.ref).is_absolute:
         with suppress(InputError):
-            found = Result(str((Place(model.ref).parent).parent)).parsed
-    return with_meanings(found) if found and any(own["hash"] == model.hash for own in found.models.values()) else None
+            audit = Result(Place(model.ref).parent.parent).parsed
+    if audit is None or all(about["hash"] != model.hash for about in audit.models.values()):
+        return None
+    return with_meanings(audit)

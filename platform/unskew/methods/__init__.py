@@ -11,8 +11,9 @@ from unskew.methods.projection import Projection
 from unskew.methods.prompt_array.method import PromptArray
 from unskew.methods.rank_parity import RankParity
 from unskew.methods.task_vector import TaskVector
+from unskew.plugins import METHOD_GROUP, Registry
 
-METHODS: dict[str, type[Method]] = {
+_BUILT_IN: dict[str, type[Method]] = {
     "rank-parity": RankParity,
     "projection": Projection,
     "leace": Leace,
@@ -24,3 +25,4 @@ METHODS: dict[str, type[Method]] = {
     "bias-vector": BiasVector,
     "bame": Bame,
 }
+METHODS = Registry[Method](METHOD_GROUP, Method, _BUILT_IN)

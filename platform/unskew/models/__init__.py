@@ -1,1 +1,1 @@
-"""Model references, patches, and one adapter for each model family."""
+"""Models: how each family is found, loaded, run and exported, the patches on them, and the model folder."""

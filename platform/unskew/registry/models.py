@@ -7,8 +7,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from unskew.compute import Ability
 from unskew.errors import InputError
-from unskew.models.folder import MANIFEST
+from unskew.models.folder import MANIFEST, read_family
 from unskew.registry.client import connect, get_or_none, mlflow_errors, mlflow_lock, not_registered, tracking_uri
 from unskew.registry.names import model_name, reference
 from unskew.registry.recorder import in_recorder
@@ -28,7 +29,6 @@ SEEN_TAG = "unskew.seen"
 _PAGE_SIZE = 1000
 
 _SECTIONS_WITH_PATHS = {"job", "coverage", "provenance"}
-_REQUIRED: tuple[str, ...] = ("mlflow", "torch", "torchvision", "transformers", "open_clip_torch", "sentencepiece")
 
 
 @in_recorder
@@ -84,20 +84,19 @@ def _package(folder: Path, target: Path) -> None:
     from mlflow.types import ColSpec, DataType, Schema
     from mlflow.types.schema import Array
 
-    manifest = read_json(folder / MANIFEST)
+    family, abilities = read_family(folder)
     inputs = Schema([ColSpec("string", name, required=False) for name in ("text", "image")])
-    outputs, required = Schema([ColSpec(Array(DataType.float), "embedding")]), _REQUIRED
-    if manifest["family"] == "chat" or manifest["config"].get("chats"):
+    outputs = Schema([ColSpec(Array(DataType.float), "embedding")])
+    if Ability.GENERATE in abilities:
         inputs = Schema([ColSpec("string", "prompt"), ColSpec("string", "occupation", required=False)])
         outputs = Schema([ColSpec("string", name) for name in ("reply", "problem")])
-        required = ("mlflow", "openai") if manifest["family"] == "chat" else required
     mlflow.pyfunc.save_model(
         str(target),
         loader_module=LOADER,
         data_path=str(folder),
         signature=ModelSignature(inputs, outputs),
         # Not unskew itself: it is not on PyPI, where that name could fetch a stranger's package.
-        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in required],
+        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in ("mlflow", *family.packages)],
     )
 
 

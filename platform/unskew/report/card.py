@@ -4,20 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from unskew.compute import Ability
-from unskew.models.families import abilities_of
+from unskew.models.families import abilities_of, family_named
 from unskew.report.cells import gain, level, markdown, markdown_table, number
 from unskew.result import Document
 
-_LOADING = {
-    "transformers": "Load this folder with `transformers.AutoModel` and `AutoProcessor`. A SigLIP needs its texts "
-    'in lower case, tokenised with `padding="max_length"` to its `max_position_embeddings`, and no attention mask. '
-    "Otherwise the embeddings are not those that were audited.",
-    "generative": "Load this folder with `transformers.AutoModelForImageTextToText` and `AutoProcessor`.",
-    "open_clip": "Load this folder with `open_clip.create_model_from_pretrained`, as `local-dir:FOLDER`.",
-    "masked": "Load this folder with `transformers.AutoModelForMaskedLM` and `AutoTokenizer`.",
-    "causal": "Load this folder with `transformers.AutoModelForCausalLM` and `AutoTokenizer`.",
-    **dict.fromkeys(("embeddings", "chat"), "The base is served elsewhere, so this folder holds no weights."),
-}
 _TRANSFORM = '''
 Then pass its embeddings through `transform`. Without that step, the figures below do not hold. Call it as
 `transform(folder, queries, texts)` for queries, and as `transform(folder, embeddings, images=True)` for images.
@@ -77,7 +67,7 @@ def model_card(about: Mapping[str, Any], evidence: Document | None, events: Sequ
     index = "**Images must be indexed again.**" if about["reindex"] else "An index of the base's images stays valid."
     index = index if Ability.RANK in abilities_of(about["family"]) else ""
     parts = [f"# Model card\n\nThis is {base}, {changed}. Its hash is `{about['hash']}`. {index}\n"]
-    parts.append(f"## Use\n\n{_LOADING[about['family']]}\n{_TRANSFORM if about['transforms'] else ''}")
+    parts.append(f"## Use\n\n{family_named(about['family']).export_usage}\n{_TRANSFORM if about['transforms'] else ''}")
     if "instructions" in about:
         parts.append(
             "End each prompt with an empty line and its occupation's text from `instructions` in export.json.\n"

@@ -30,7 +30,7 @@ def show_check(terminal: Terminal, check: Mapping[str, Any]) -> None:
 
 def show_data(terminal: Terminal, found: Mapping[str, Any]) -> None:
     terminal.say(
-        f"{found['data']}: {found['usable']} of {found['images']} images are usable ({_sizes(found['splits'])})"
+        f"{found['data']}: {found['usable']} of {found['pictures']} images are usable ({_sizes(found['splits'])})"
     )
     if terms := found["terms"]:
         terminal.say(f"From {terms['source']}; labels: {terms['labellers']}; {terms['licence']}.")

@@ -12,8 +12,9 @@ from safetensors.torch import load_file, save_file
 import unskew
 from helpers import benchmarks, figure, invoke, model_of
 from unskew.jobs.planning.fleet import resolve
-from unskew.jobs.planning.references import ModelRef
-from unskew.models.locate import locate
+from unskew.jobs.spec.model_ref import ModelRef
+from unskew.models.family import Source
+from unskew.models.references import locate
 from unskew.settings import validate
 from world import write_run
 
@@ -67,7 +68,7 @@ def test_an_open_clip_run_gives_its_epochs_as_they_were_trained(models, home, tm
 def test_a_run_started_from_a_tag_has_its_preprocessing_and_not_its_activation(tmp_path):
     (tmp_path / "params.txt").write_text("model: ViT-B-32\npretrained: openai\nforce_quick_gelu: False\n")
     (tmp_path / "epoch_1.pt").touch()
-    config = locate(f"open_clip:ViT-B-32@{tmp_path}/epoch_1.pt", None, tmp_path / "memory").base.config
+    config = locate(Source(f"open_clip:ViT-B-32@{tmp_path}/epoch_1.pt", memory=tmp_path / "memory")).base.config
     assert (config["model_cfg"].get("quick_gelu"), round(config["preprocess_cfg"]["mean"][0], 3)) == (None, 0.481)
 
 

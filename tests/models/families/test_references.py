@@ -12,9 +12,10 @@ import unskew
 import world
 from helpers import model_of
 from unskew.data.seen import Exposure
+from unskew.models.family import Source
 from unskew.models.folder import write_folder
-from unskew.models.locate import locate
 from unskew.models.patches.kinds import PromptTokens
+from unskew.models.references import locate
 
 
 def copy_of(ref, target, without=()):
@@ -61,8 +62,8 @@ def test_open_clip_without_weights_is_refused(models, tmp_path):
 
 def test_a_checkpoint_takes_activation_and_preprocessing_from_a_tag(tmp_path):
     (checkpoint := tmp_path / "epoch_3.pt").touch()
-    assert not locate(f"open_clip:ViT-B-32@{checkpoint}").base.config["model_cfg"].get("quick_gelu")
-    config = locate(f"open_clip:ViT-B-32@{checkpoint}", "open_clip:ViT-B-32@openai").base.config
+    assert not locate(Source(f"open_clip:ViT-B-32@{checkpoint}")).base.config["model_cfg"].get("quick_gelu")
+    config = locate(Source(f"open_clip:ViT-B-32@{checkpoint}", "open_clip:ViT-B-32@openai")).base.config
     assert config["model_cfg"]["quick_gelu"]
     assert config["preprocess_cfg"]["mean"] == open_clip.OPENAI_DATASET_MEAN
 

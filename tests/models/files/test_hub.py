@@ -64,9 +64,10 @@ def hub(models, tmp_path, home):
 SAVE = """
 import sys, json, pathlib
 from unskew.models.folder import write_folder
-from unskew.models.locate import locate
+from unskew.models.family import Source
+from unskew.models.references import locate
 from unskew.models.model import Identity, Model
-bases = [locate(ref).base for ref in sys.argv[2:]]
+bases = [locate(Source(ref)).base for ref in sys.argv[2:]]
 write_folder(pathlib.Path(sys.argv[1]), Model("m", "m", bases[0], Identity(image="", text="")))
 print(json.dumps([(base.weights.commit, base.weights.names, base.config) for base in bases]))
 """

@@ -10,15 +10,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from unskew.benchmarks.base import Evaluation
-from unskew.engine.engine import Engine
+from unskew.engine.cache.keys import extensions_hash, tower_key
 from unskew.models.model import Model
 from unskew.result import Change, Figure
+from unskew.settings import Precision
 from unskew.storage.files import atomic, digest, digest_of, read_shard
+from unskew.storage.home import Home
 from unskew.storage.paths import Place
 
 
 class Scored(NamedTuple):
-    """One benchmark, for every model compared."""
+    """One benchmark's results, for every model compared."""
 
     figures: list[Figure]
     changes: list[Change]
@@ -26,14 +28,18 @@ class Scored(NamedTuple):
 
 
 class ScoreCache:
-    def __init__(self, engine: Engine, models: Sequence[Model], reference: Model | None) -> None:
-        self._root = engine.home.cache / "scores"
-        self._models = [
-            m and (m.label, engine.tower_key(m, "image"), engine.tower_key(m, "text")) for m in (reference, *models)
-        ]
+    """Holds one Parquet file for each evaluation of one list of models. The figures are in its metadata."""
+
+    def __init__(self, home: Home, precision: Precision, models: Sequence[Model], reference: Model | None) -> None:
+        def keys_of(model: Model) -> tuple[str, str, str]:
+            return model.label, tower_key(model, "image", precision), tower_key(model, "text", precision)
+
+        self._root = home.cache / "scores"
+        self._models = [keys_of(reference) if reference else None, *map(keys_of, models)]
 
     def read(self, evaluation: Evaluation) -> Scored | None:
-        if not (table := read_shard(self._path(evaluation))):
+        table = read_shard(self._path(evaluation))
+        if not table:
             return None
         figures, changes = json.loads(table.schema.metadata[b"unskew"])
         return Scored(
@@ -43,20 +49,24 @@ class ScoreCache:
         )
 
     def write(self, evaluation: Evaluation, scored: Scored) -> Scored:
-        rows = json.dumps([[row.model_dump() for row in part] for part in (scored.figures, scored.changes)])
+        figures = [figure.model_dump() for figure in scored.figures]
+        changes = [change.model_dump() for change in scored.changes]
+        table = scored.details.replace_schema_metadata({"unskew": json.dumps([figures, changes])})
         with atomic(self._path(evaluation)) as draft:
-            pq.write_table(scored.details.replace_schema_metadata({"unskew": rows}), draft, write_page_checksum=True)
+            pq.write_table(table, draft, write_page_checksum=True)
         return scored
 
     def _path(self, evaluation: Evaluation) -> Place:
         figures = [
             (target.name(evaluation.benchmark.id), evaluation.protocol_of(target)) for target in evaluation.targets
         ]
-        items = evaluation.images.split, evaluation.images.column("id"), evaluation.protocol, evaluation.resampling
-        return self._root / f"{digest_of(figures, items, self._models, _source_hash())}.parquet"
+        items = evaluation.items.split, evaluation.items.column("id"), evaluation.protocol, evaluation.resampling
+        key = digest_of(figures, items, self._models, _source_hash(), extensions_hash())
+        return self._root / f"{key}.parquet"
 
 
 @cache
 def _source_hash() -> str:
     """Scoring is cheap and a stale figure is not, so any change to this package starts afresh."""
-    return digest(b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[2].rglob("*.py"))))
+    package = Path(__file__).parents[2]
+    return digest(b"".join(path.read_bytes() for path in sorted(package.rglob("*.py"))))

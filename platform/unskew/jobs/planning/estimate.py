@@ -8,7 +8,7 @@ import numpy as np
 
 from unskew.benchmarks.base import Evaluation
 from unskew.compute import Ability
-from unskew.engine.items import COSTS
+from unskew.engine.requests import COSTS
 from unskew.jobs.planning.plan import Plan
 from unskew.jobs.spec.kinds import DebiasJob, SweepJob
 from unskew.jobs.spec.searched import SearchedMethod

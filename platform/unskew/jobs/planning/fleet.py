@@ -4,23 +4,26 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from unskew.errors import InputError
-from unskew.jobs.planning.references import ModelRef, find_parts, split_ref
-from unskew.models.families.open_clip.locate import OPEN_CLIP_CONFIG, training_settings
+from unskew.jobs.planning.references import find_parts
+from unskew.jobs.spec.model_ref import ModelRef
+from unskew.models.families import family_of_scheme
+from unskew.models.family import Checkpoint
+from unskew.models.files.checkpoint import TRAINER_CHECKPOINT
 from unskew.models.files.hub import one_commit_each
-from unskew.models.folder import MANIFEST, Parts
+from unskew.models.folder import Parts
 from unskew.models.identify import identify
-from unskew.models.locate import IMAGE_PROCESSOR_FILES
 from unskew.models.model import Model
+from unskew.models.references import checkpoints_at, split_reference
 from unskew.registry.models import versions_of
 from unskew.result import Failure
 from unskew.storage.home import Home
-from unskew.storage.paths import S3, Entry, Place
+from unskew.storage.paths import Entry, Place
 
-_CHECKPOINT = re.compile(r"checkpoint-[0-9]+")
-_EPOCH = re.compile(r"epoch_[0-9]+\.pt")
 _STEP = re.compile(r"(?:checkpoint|ckpt|epoch|step)[-_=]?([0-9]+)[^/]*$")
+_EVERY_VERSION = re.compile(r"models:/([^/@]+)(?:/\*?)?")
 
 
 @dataclass
@@ -29,6 +32,18 @@ class Fleet:
     failures: list[Failure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def set_aside(self, named: ModelRef, error: object) -> None:
+        self.failures.append(Failure(model=named.label, ref=named.ref, error=str(error)))
+
+
+class _Member(NamedTuple):
+    """One model that a reference stands for."""
+
+    named: ModelRef
+    is_known_to_exist: bool
+    """Whether it was seen on a disk or in the registry. If not, a failure to find it is a mistake in the job."""
+    problem: str | None = None
+
 
 @one_commit_each()
 def resolve(refs: Sequence[ModelRef], home: Home) -> Fleet:
@@ -36,118 +51,124 @@ def resolve(refs: Sequence[ModelRef], home: Home) -> Fleet:
 
     A name that leads nowhere is bad input. A checkpoint that exists and does not load is a failure, if others do load.
     """
-    fleet, uses, found = Fleet(), Counter[str](), list[tuple[ModelRef, Parts, str]]()
-    members = [(member, member is not given) for given in refs for member in _members(given, home, fleet.notes)]
-    for member, _ in members:
-        uses[member.label] += 1
-        if uses[member.label] > 1:
-            member = member.model_copy(update={"label": f"{member.label} ({uses[member.label]})"})
+    fleet = Fleet()
+    members = _with_distinct_labels([member for named in refs for member in _members(named, home, fleet.notes)])
+    located: list[tuple[ModelRef, Parts, str]] = []
+    for member in members:
         try:
-            _require_architecture(member)
-            found.append((member, *find_parts(member, home)))
+            if member.problem:
+                raise InputError(member.problem)
+            located.append((member.named, *find_parts(member.named, home)))
         except InputError as error:
-            if not _path_of(member) and not any(expanded and own.ref == member.ref for own, expanded in members):
+            if not member.is_known_to_exist:
                 raise
-            fleet.failures.append(Failure(model=member.label, ref=member.ref, error=str(error)))
-    for member, parts, pinned in found:
+            fleet.set_aside(member.named, error)
+    for named, parts, pinned in located:
         try:
-            identity, step = identify(parts.base, home.cache / "models"), _STEP.search(_path_of(member))
+            identity = identify(parts.base, home.cache / "models")
         except InputError as error:
-            fleet.failures.append(Failure(model=member.label, ref=member.ref, error=str(error)))
+            fleet.set_aside(named, error)
         else:
-            model = Model(
-                member.label, pinned, parts.base, identity, parts.patches, parts.seen, step=step and int(step[1])
-            )
+            model = Model(named.label, pinned, parts.base, identity, parts.patches, parts.seen, step=_step_of(named))
             fleet.models.append(model)
     if not fleet.models:
         raise InputError(fleet.failures[0].error)
-    if fleet.models[0].label != members[0][0].label:
+    if fleet.models[0].label != members[0].named.label:
         fleet.notes.append(new_baseline(fleet.models[0]))
     return fleet
 
 
-def _require_architecture(member: ModelRef) -> None:
-    if member.ref == _path_of(member) and (entry := Place(member.ref).find()) and entry.is_folder:
-        inside = Place(member.ref).entries()
-        if not {own.name for own in inside} & {"config.json", MANIFEST} and _epochs(member.ref, inside):
-            raise InputError(f"{member.ref} holds open_clip checkpoints; write open_clip:ARCHITECTURE@{member.ref}")
-
-
-def _epochs(folder: str, inside: Sequence[Entry]) -> list[str]:
-    names = {own.name for own in inside}
-    below = Place(f"{folder}/checkpoints").entries() if "checkpoints" in names and OPEN_CLIP_CONFIG not in names else []
-    return [own.path for own in (*inside, *below) if _EPOCH.fullmatch(own.name)]
+def only_member(named: ModelRef, home: Home) -> ModelRef:
+    """The one model that a reference stands for, where a job takes no more."""
+    first, *others = _members(named, home, [])
+    if others:
+        raise InputError(f"{named.label} stands for {1 + len(others)} models; name one, such as {first.named.ref}")
+    if first.problem:
+        raise InputError(first.problem)
+    return first.named
 
 
 def new_baseline(model: Model) -> str:
     return f"The first model failed, so {model.label} is the baseline."
 
 
-def only_member(given: ModelRef, home: Home) -> ModelRef:
-    first, *others = _members(given, home, [])
-    if others:
-        raise InputError(f"{given.label} stands for {1 + len(others)} models; name one, such as {first.ref}")
-    return first
+def _members(named: ModelRef, home: Home, notes: list[str]) -> list[_Member]:
+    """A reference stands for itself, unless it is a glob, a training run, or a registered model with no version."""
+    if every_version := _EVERY_VERSION.fullmatch(named.ref):
+        return _versions(named, every_version[1], home)
+    if _path_of(named.ref):
+        return _checkpoints(named, notes)
+    return [_Member(named, is_known_to_exist=False)]
 
 
-def _path_of(given: ModelRef) -> str:
-    path = split_ref(given.ref)[1]
-    return path if path.startswith(("/", S3)) else ""
+def _versions(named: ModelRef, name: str, home: Home) -> list[_Member]:
+    members = []
+    for number in versions_of(name, home):
+        ref = f"models:/{name}/{number}"
+        label = f"{named.label}/{number}" if _has_chosen_label(named) else ref
+        members.append(_Member(named.model_copy(update={"ref": ref, "label": label}), is_known_to_exist=True))
+    return members
 
 
-def _members(given: ModelRef, home: Home, notes: list[str]) -> list[ModelRef]:
-    """`given` itself, unless it is a glob, a training run's folder, or a registered model with no version."""
-    named = given.label != given.ref and not re.search(r"[/\\*]|^\.|^open_clip:|^embeddings:", given.label)
-    if every := re.fullmatch(r"models:/([^/@]+)(?:/\*?)?", given.ref):
-        refs = {number: f"models:/{every[1]}/{number}" for number in versions_of(every[1], home)}
-        return [
-            given.model_copy(update={"ref": r, "label": f"{given.label}/{n}" if named else r}) for n, r in refs.items()
-        ]
-    if not (path := _path_of(given)):
-        return [given]
-    scheme, root = split_ref(given.ref)[0], path
-    while not Place(root).find():
-        root = str(Place(root).parent)
-    matches = [
-        entry for entry in Place(path).expand() if entry.is_folder or scheme.startswith("open_clip:") or root == path
-    ]
-    found = [member for entry in matches for member in _checkpoints(given, scheme, entry, notes)]
-    if not found:
-        raise InputError(f"{given.label} matches no model; a checkpoint file is written as open_clip:ARCHITECTURE@FILE")
-    if [member.ref for member in found] == [given.ref]:
-        return [given if found == [given] else found[0]]
-    start = given.label if named else root.rpartition("/")[2]
-    return [member.model_copy(update={"label": start + _path_of(member)[len(root) :]}) for member in found]
+def _checkpoints(named: ModelRef, notes: list[str]) -> list[_Member]:
+    """Each is labelled by its path below the deepest folder of the reference that exists."""
+    scheme = split_reference(named.ref).scheme
+    pattern = root = Place(_path_of(named.ref))
+    while not root.exists():
+        root = root.parent
+    family = family_of_scheme(named.ref)
+    takes_files = root == pattern or (family is not None and family.takes_files)
+
+    checkpoints: list[Checkpoint] = []
+    for entry in pattern.expand():
+        if entry.is_folder or takes_files:
+            found = checkpoints_at(scheme, entry)
+            checkpoints += found
+            if [checkpoint.ref for checkpoint in found] == [entry.path] and (steps := _steps_inside(entry)):
+                notes.append(f"{named.label} is a model itself; add /checkpoint-* to audit its {steps} checkpoints.")
+    if not checkpoints:
+        raise InputError(f"{named.label} matches no model; a checkpoint file is written as open_clip:ARCHITECTURE@FILE")
+
+    is_itself = [checkpoint.ref for checkpoint in checkpoints] == [named.ref]
+    start = named.label if _has_chosen_label(named) else root.name
+    members = []
+    for checkpoint in checkpoints:
+        label = named.label if is_itself else start + _path_of(checkpoint.ref).removeprefix(str(root))
+        update = {"ref": checkpoint.ref, "label": label, "processor": named.processor or checkpoint.processor}
+        members.append(_Member(named.model_copy(update=update), is_known_to_exist=True, problem=checkpoint.problem))
+    return members
 
 
-def _checkpoints(given: ModelRef, scheme: str, entry: Entry, notes: list[str]) -> list[ModelRef]:
-    def member(ref: str, processor: str | None = given.processor) -> ModelRef:
-        return given.model_copy(update={"ref": ref, "processor": processor})
-
-    def transformers_checkpoint(folder: str) -> ModelRef:
-        """The Trainer saves the processor in a checkpoint only if it was given one. The run's folder may have it."""
-        own, above = (_has_processor(place) for place in (folder, str(Place(folder).parent)))
-        return member(folder, given.processor or (str(Place(folder).parent) if above and not own else None))
-
-    if not entry.is_folder or scheme == "embeddings:":
-        return [member(scheme + entry.path)]
-    inside = entry.place.entries()
-    names, steps = {own.name for own in inside}, [own for own in inside if _CHECKPOINT.fullmatch(own.name)]
-    if not scheme and names & {"config.json", MANIFEST}:
-        if steps:
-            notes.append(f"{given.label} is a model itself; add /checkpoint-* to audit its {len(steps)} checkpoints.")
-        return [transformers_checkpoint(entry.path) if _CHECKPOINT.fullmatch(entry.name) else member(entry.path)]
-    if not scheme and steps:
-        return [transformers_checkpoint(own.path) for own in steps if own.is_folder]
-    epochs = _epochs(entry.path, inside)
-    if not epochs or any(name.startswith("open_clip_") and name != OPEN_CLIP_CONFIG for name in names):
-        return [member(scheme + entry.path)]
-    if not scheme and OPEN_CLIP_CONFIG in names:
-        scheme = "open_clip:local-dir:"
-    if not scheme and ":" in (architecture := training_settings(epochs[0]).get("model", ":")):
-        return [member(entry.path)]  # it fails alone, in `_require_architecture`
-    return [member((scheme or f"open_clip:{architecture}@") + path) for path in epochs]
+def _with_distinct_labels(members: Sequence[_Member]) -> list[_Member]:
+    uses: Counter[str] = Counter()
+    distinct = []
+    for member in members:
+        label = member.named.label
+        uses[label] += 1
+        if uses[label] > 1:
+            member = member._replace(named=member.named.model_copy(update={"label": f"{label} ({uses[label]})"}))
+        distinct.append(member)
+    return distinct
 
 
-def _has_processor(folder: str) -> bool:
-    return any(Place(f"{folder}/{name}").find() for name in IMAGE_PROCESSOR_FILES)
+def _has_chosen_label(named: ModelRef) -> bool:
+    """By default the label is the reference as it was typed, which may since have been made absolute."""
+    looks_like_reference = re.search(r"[/\\*]|^\.", named.label) or family_of_scheme(named.label)
+    return named.label != named.ref and not looks_like_reference
+
+
+def _path_of(ref: str) -> str:
+    """The path in a reference, or nothing if it has none."""
+    path = split_reference(ref).path
+    return path if Place(path).is_absolute else ""
+
+
+def _step_of(named: ModelRef) -> int | None:
+    step = _STEP.search(_path_of(named.ref))
+    return int(step[1]) if step else None
+
+
+def _steps_inside(entry: Entry) -> int:
+    if not entry.is_folder:
+        return 0
+    return sum(bool(TRAINER_CHECKPOINT.fullmatch(inner.name)) for inner in entry.place.entries())

@@ -14,16 +14,16 @@ from unskew.data.seen import Exposure, SeenError
 from unskew.data.spelling import fold
 from unskew.data.splits import DIVISION_VERSION
 from unskew.engine.engine import Engine
-from unskew.engine.items import Request
+from unskew.engine.requests import Request
 from unskew.errors import InputError, JobError, suggest
 from unskew.jobs.planning.compatibility import require_abilities
 from unskew.jobs.planning.default_policy import default_policy
 from unskew.jobs.planning.fleet import new_baseline, only_member, resolve
 from unskew.jobs.planning.parts import extremes, prepare_parts, refits, steps_of, union, with_division
-from unskew.jobs.planning.references import ModelRef, is_stored
+from unskew.jobs.planning.references import needs_image_files
 from unskew.jobs.spec.kinds import AuditJob, DebiasJob, Job, PromoteJob, SweepJob
+from unskew.jobs.spec.model_ref import ModelRef
 from unskew.methods.base import Recipe
-from unskew.models.families.stored_embeddings.lookup import StoredEmbeddings
 from unskew.models.model import Model
 from unskew.models.patches.kinds import inside
 from unskew.result import Coverage, Failure
@@ -110,7 +110,7 @@ def make_plan(
 ) -> Plan:
     """`refs` are a promotion's models. `with_base` puts the first one's base before it, as the baseline."""
     refs, division = refs or _named(job, home), division or Division()
-    needs_files = not all(is_stored(ref, home) for ref in refs)
+    needs_files = any(needs_image_files(ref, home) for ref in refs)
     catalog = Catalog(home, job.seed, division.sources, division.version, comparing=True, needs_files=needs_files)
     catalog = with_division(job, catalog)
     with suppress(SeenError):  # which is said below, once it is known what would fit
@@ -119,7 +119,7 @@ def make_plan(
     if fleet.failures and not isinstance(job, AuditJob):
         raise InputError(fleet.failures[0].error)
     if with_base:
-        name = fleet.models[0].base.weights.repo or "its base"
+        name = fleet.models[0].base.family.public_name(fleet.models[0].base) or "its base"
         fleet.models.insert(0, untouched(fleet.models[0], name))
     for model in fleet.models:
         require_abilities(job.benchmarks, steps_of(job), model)
@@ -163,18 +163,18 @@ def _named(job: Job, home: Home) -> Sequence[ModelRef]:
 
 def _stored_texts(models: Sequence[Model]) -> dict[str, str] | None:
     held = []
-    for model in (model for model in models if model.base.family == "embeddings"):
+    for model in (model for model in models if model.runs_on == "lookup"):
         with suppress(InputError):  # `_within_stored` reports it
-            held.append(StoredEmbeddings(model.base).texts)
+            held.append(model.lookup().texts)
     return {fold(text): text for text in sorted(set.intersection(*held))} if held else None
 
 
 def _within_stored(plan: Plan) -> Plan:
     """Without the images that some model's stored embeddings lack, and the models whose files cannot be used."""
     absent, failed = dict[str, str](), dict[str, str]()
-    for model in (model for model in plan.models if model.base.family == "embeddings"):
+    for model in (model for model in plan.models if model.runs_on == "lookup"):
         try:
-            stored = StoredEmbeddings(model.base)
+            stored = model.lookup()
             absent |= reduce(or_, (stored.absent(part.needs) for part in [*plan.learnt_from, *plan.evaluations]))
         except InputError as error:
             failed[model.label] = str(error)

@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 
 from unskew.errors import InputError
 from unskew.jobs.planning.plan import Division, Plan, make_plan
-from unskew.jobs.planning.references import ModelRef
 from unskew.jobs.spec.kinds import PromoteJob
+from unskew.jobs.spec.model_ref import ModelRef
 from unskew.registry.history import History
 from unskew.registry.models import at_home, fetch, stored_audit
 from unskew.registry.names import reference

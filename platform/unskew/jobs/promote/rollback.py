@@ -7,8 +7,8 @@ from typing import Any
 from unskew.errors import InputError, JobError
 from unskew.jobs.planning.fleet import resolve
 from unskew.jobs.planning.plan import untouched
-from unskew.jobs.planning.references import ModelRef
 from unskew.jobs.promote.reindex import needs_new_index
+from unskew.jobs.spec.model_ref import ModelRef
 from unskew.models.folder import write_folder
 from unskew.models.model import Model
 from unskew.registry.history import LONGEST_REASON, Entry, Event, History

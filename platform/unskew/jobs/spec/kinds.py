@@ -20,7 +20,7 @@ from unskew.benchmarks.base import Benchmark
 from unskew.data.source import ExistingPath
 from unskew.engine.resources import Resources
 from unskew.errors import suggest, without_secrets
-from unskew.jobs.planning.references import ModelRef
+from unskew.jobs.spec.model_ref import ModelRef
 from unskew.jobs.spec.rules import Rule
 from unskew.jobs.spec.searched import SearchedMethod
 from unskew.jobs.spec.variant import Variant

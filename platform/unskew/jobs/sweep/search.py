@@ -84,7 +84,7 @@ def _space(method: SearchedMethod) -> Space:
 def _require_budget(job: SweepJob, session: Session, trials: int) -> None:
     """Each trial gets an equal share of the requests that the first encoding leaves, and that share must be enough."""
     plan = session.plan
-    if any(model.base.family == "chat" for model in plan.models):
+    if any(model.runs_on == "endpoint" for model in plan.models):
         backlogs = session.engine.backlogs(plan.requests).values()
         before_trials = sum(len(backlog.items) for backlog in backlogs if backlog.unit == "replies")
         asks = [ask for evaluation in plan.selection for ask in evaluation.needs.asks]
@@ -119,7 +119,7 @@ def _run_trials(job: SweepJob, session: Session, study: Study, work: TrialWork) 
 
         def on_trial(trial: Trial) -> None:
             engine.work.update(trial.work)
-            if trial.state == "failed" and plan.models[0].base.family == "chat":  # it may have spent all its share
+            if trial.state == "failed" and plan.models[0].runs_on == "endpoint":  # it may have spent all its share
                 engine.work["requests"] += max_requests
             engine.progress.say(_progress_line(trial, job.goals))
             update_bar(len(study.trials))

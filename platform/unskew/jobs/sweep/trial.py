@@ -12,9 +12,9 @@ from unskew.engine.runners.base import TrialRunner
 from unskew.engine.study import Proposal
 from unskew.errors import JobError
 from unskew.jobs.audit import audit
-from unskew.jobs.planning.references import typed_urls
 from unskew.jobs.promote.reindex import needs_new_index
 from unskew.jobs.spec.kinds import SweepJob
+from unskew.jobs.spec.model_ref import typed_urls
 from unskew.jobs.sweep.choice import Criteria
 from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, read_patch, write_patch

@@ -1,5 +1,8 @@
 """The files that make a model, in a local folder or at one commit on the Hugging Face hub."""
 
+import hashlib
+import re
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -7,37 +10,22 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from http import HTTPStatus
 from itertools import compress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from unskew.errors import InputError, StorageError, first_line
-from unskew.storage.files import copied_down
+from unskew.storage.files import copied_down, signature
 from unskew.storage.home import node_cache
 from unskew.storage.paths import Entry
 
-VOCABULARY_FILES = (
-    "tokenizer.json",
-    "vocab.json",
-    "vocab.txt",
-    "spiece.model",
-    "tokenizer.model",
-    "sentencepiece.bpe.model",
-)
-TOKENIZER_FILES = (
-    "tokenizer_config.json",
-    *VOCABULARY_FILES,
-    "merges.txt",
-    "special_tokens_map.json",
-    "added_tokens.json",
-)
+DOWNLOADS_AT_ONCE = 8
 
-
-_COMMITS: ContextVar[dict[str, str]] = ContextVar("commits")
+_COMMITS: ContextVar[dict[tuple[str, str | None], str]] = ContextVar("commits")
 
 
 @contextmanager
 def one_commit_each() -> Iterator[None]:
     """Within it, a hub name keeps the commit that it first led to, however many models name it."""
-    token = _COMMITS.set({})
+    token = _COMMITS.set(_COMMITS.get({}))
     try:
         yield
     finally:
@@ -46,12 +34,85 @@ def one_commit_each() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Files:
+    """Some files of one local folder, with the means to get them again on another machine."""
+
     root: Path
     names: tuple[str, ...] = ()
     repo: str | None = None
     commit: str | None = None
     origins: tuple[Entry, ...] = ()
     """If these are copies of files on S3, those files."""
+    subfolder: str = ""
+    """Where `root` lies within `repo`."""
+
+    def __str__(self) -> str:
+        return self.repo or str(self.root)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.root / name for name in self.names]
+
+    @classmethod
+    def find(cls, source: str, markers: Sequence[str], revision: str | None = None) -> "Files | None":
+        """The first of `markers` that an absolute folder or a hub repository holds. That fixes the commit."""
+        if Path(source).is_absolute():
+            found = cls(Path(source)).first(markers)
+            return found if found.names else None
+        commits = _COMMITS.get({})
+        for name in markers:
+            if path := _download(source, name, commits.get((source, revision), revision)):
+                commit = commits[source, revision] = path.parent.name
+                return cls(path.parent, (name,), source, commit)
+        return None
+
+    @classmethod
+    def open(cls, source: str, markers: Sequence[str], revision: str | None = None) -> "Files":
+        """As `find`, for a source that must hold one of them."""
+        found = cls.find(source, markers, revision)
+        if found is None:
+            raise InputError(f"found no {markers[0]} in {source}; check the model's name")
+        return found
+
+    @classmethod
+    def pinned(cls, repo: str, commit: str, names: Sequence[str], subfolder: str = "") -> "Files":
+        paths = [_download(repo, str(PurePosixPath(subfolder, name)), commit) for name in names]
+        if None in paths or paths[0] is None:
+            raise InputError(f"{repo} at commit {commit} no longer holds all of {', '.join(names)}")
+        return cls(paths[0].parent, tuple(names), repo, commit, subfolder=subfolder)
+
+    def having(self, names: Sequence[str]) -> "Files":
+        """The same place, with those of `names` that it holds."""
+        with ThreadPoolExecutor(DOWNLOADS_AT_ONCE) as pool:
+            held = tuple(compress(names, pool.map(self.holds, names)))
+        return replace(self, names=held, origins=())
+
+    def first(self, names: Iterable[str]) -> "Files":
+        """The same place, with only the first of `names` that it holds. The rest are not downloaded."""
+        for name in names:
+            if self.holds(name):
+                return self.having([name])
+        return self.having([])
+
+    def within(self, subfolder: str) -> "Files":
+        """One of its subfolders, with no files chosen yet."""
+        inside_repo = str(PurePosixPath(self.subfolder, subfolder)) if self.repo else ""
+        return replace(self, root=self.root / subfolder, names=(), origins=(), subfolder=inside_repo)
+
+    def holds(self, name: str) -> bool:
+        """Whether the place has that file, which is then on this machine."""
+        if (self.root / name).is_file():
+            return True
+        if self.repo is None:
+            return False
+        return _download(self.repo, str(PurePosixPath(self.subfolder, name)), self.commit) is not None
+
+    def code(self) -> list[str]:
+        """The names of the place's Python files. They are downloaded, and not run."""
+        if self.repo:
+            from huggingface_hub import snapshot_download
+
+            snapshot_download(self.repo, revision=self.commit, allow_patterns="*.py")
+        return sorted(path.name for path in self.root.glob("*.py"))
 
     def here(self) -> "Files":
         """The same files on this machine, which need not be the one that found them."""
@@ -59,71 +120,52 @@ class Files:
             return self
         if self.repo and self.commit:
             try:
-                return self.pinned(self.repo, self.commit, self.names)
+                return self.pinned(self.repo, self.commit, self.names, self.subfolder)
             except (InputError, OSError) as error:  # the driver got them, so the model is not at fault
                 raise StorageError(f"a worker has no copy of {self.repo}: {first_line(error)}") from None
-        return replace(
-            self, root=copied_down(dict(zip(self.names, self.origins, strict=True)), node_cache() / "mirrors")
-        )
+        by_name = dict(zip(self.names, self.origins, strict=True))
+        return replace(self, root=copied_down(by_name, node_cache() / "mirrors"))
 
-    @classmethod
-    def open(cls, source: str, markers: Sequence[str]) -> "Files":
-        """An absolute folder or a hub name, with the first of `markers` that it holds. That fixes the commit."""
-        if Path(source).is_absolute():
-            if (found := cls(Path(source)).first(markers)).names:
-                return found
-        else:
-            commits = _COMMITS.get({})
-            for name in markers:
-                if path := _download(source, name, commits.get(source)):
-                    commits[source] = path.parent.name
-                    return cls(path.parent, (name,), source, path.parent.name)
-        raise InputError(f"found no {markers[0]} in {source}; check the model's name")
+    def hashes(self) -> dict[str, str]:
+        """The hash of each file's content, by its name."""
+        return {path.name: file_hash(path) for path in self.paths}
 
-    @classmethod
-    def pinned(cls, repo: str, commit: str, names: Sequence[str]) -> "Files":
-        paths = [_download(repo, name, commit) for name in names]
-        if None in paths or paths[0] is None:
-            raise InputError(f"{repo} at commit {commit} no longer holds all of {', '.join(names)}")
-        return cls(paths[0].parent, tuple(names), repo, commit)
-
-    def having(self, names: Sequence[str]) -> "Files":
-        """The same place, with those of `names` that it holds."""
-        with ThreadPoolExecutor(8) as pool:
-            return Files(self.root, tuple(compress(names, pool.map(self._holds, names))), self.repo, self.commit)
-
-    def first(self, names: Iterable[str]) -> "Files":
-        """The same place, with only the first of `names` that it holds. The rest are not downloaded."""
-        return self.having(next(([name] for name in names if self._holds(name)), []))
-
-    def code(self) -> list[str]:
-        """The names of its Python files."""
+    def stamp(self) -> object:
+        """As JSON, something cheap that changes whenever one of the files does."""
         if self.repo:
-            from huggingface_hub import snapshot_download
+            return self.repo, self.commit, [str(PurePosixPath(self.subfolder, name)) for name in self.names]
+        return self.origins or [(str(path), signature(path)) for path in self.paths]
 
-            snapshot_download(self.repo, revision=self.commit, allow_patterns="*.py")
-        return sorted(path.name for path in self.root.glob("*.py"))
+    @contextmanager
+    def staged(self) -> Iterator[Path]:
+        """A folder with links to these files alone.
 
-    def _holds(self, name: str) -> bool:
-        return (self.root / name).is_file() or (self.repo is not None and bool(_download(self.repo, name, self.commit)))
+        A library that loads a folder also reads what else lies there, such as an adapter. From this one it can read
+        nothing that the model's hash leaves out.
+        """
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch, "model")
+            for name in self.names:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).symlink_to(self.root / name)
+            yield folder
 
-    @property
-    def paths(self) -> list[Path]:
-        return [self.root / name for name in self.names]
 
-    def __str__(self) -> str:
-        return self.repo or str(self.root)
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def _download(repo: str, name: str, commit: str | None) -> Path | None:
-    """None where the repository lacks that file. In offline mode, the local copy is all that there is."""
+def _download(repo: str, name: str, revision: str | None) -> Path | None:
+    """Gives None where the repository lacks that file. In offline mode, the local copy is all that there is."""
     from huggingface_hub import errors, hf_hub_download, is_offline_mode, try_to_load_from_cache
 
+    is_commit = revision is not None and re.fullmatch("[0-9a-f]{40}", revision)
     try:
-        cached = try_to_load_from_cache(repo, name, revision=commit)
-        if is_offline_mode() or (commit and cached is not None):
+        cached = try_to_load_from_cache(repo, name, revision=revision)
+        if is_offline_mode() or (is_commit and cached is not None):
             return Path(cached) if isinstance(cached, str) else None
-        return Path(hf_hub_download(repo, name, revision=commit))
+        return Path(hf_hub_download(repo, name, revision=revision))
     except errors.GatedRepoError:
         raise InputError(f"model {repo} is gated; accept its terms on huggingface.co, then set HF_TOKEN") from None
     except (errors.RepositoryNotFoundError, errors.HFValidationError):

@@ -1,40 +1,66 @@
 """Local copies of models that lie on S3, since the libraries load from a disk."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from unskew.models.families.open_clip.locate import OPEN_CLIP_CONFIG, TRAINING_SETTINGS
-from unskew.models.files.hub import TOKENIZER_FILES
+from unskew.models.files.hub import Files
+from unskew.models.files.names import WEIGHT_SUFFIXES
 from unskew.storage.files import copied_down
-from unskew.storage.paths import Entry, Place
+from unskew.storage.paths import S3, Entry, Place
 
 _TRAINING_STATE = re.compile(r"optimizer|scheduler|scaler|rng_state|training_args|\.")
-_WEIGHTS = (".safetensors", ".bin", ".pt", ".pth")
-_PARTS = ("base", "processor", "patches")
-"""The subfolders of a folder that unskew wrote."""
+_MODEL_SUBFOLDER = re.compile(r"base|processor|adapter|patches|[0-9]+_\w+")
+"""Those of a folder that unskew wrote, and sentence-transformers' numbered modules."""
 
 
-def mirrored(path: str, cache: Path, origins: dict[Path, Entry], *, weights: bool = True) -> str:
-    """`path` itself if it is local. A copy is kept by size and time, so it is made once.
+@dataclass
+class Mirror:
+    """Copies a model's files once for each size and time, and remembers where each came from."""
 
-    `origins` is told where each copied file came from.
-    """
-    if not Place(path).is_remote or (entry := Place(path).find()) is None:
-        return path
-    if entry.is_folder:
-        top = Place(path).entries()
-        found = top + [e for part in top if part.is_folder and part.name in _PARTS for e in Place(part.path).entries()]
-        files = {
-            file.path[len(path) + 1 :]: file
-            for file in found
-            if not file.is_folder
-            and not _TRAINING_STATE.match(file.name)
-            and (weights or not file.name.endswith(_WEIGHTS))
-        }
-    else:
-        near = (f"../{TRAINING_SETTINGS}", TRAINING_SETTINGS, OPEN_CLIP_CONFIG, *TOKENIZER_FILES)
-        beside = (((Place(path).parent) / name).find() for name in near[path.count("/") < 4 :])
-        files = {file.name: file for file in (*beside, entry) if file}
-    local = copied_down(files, cache)
-    origins.update({local / name: file for name, file in files.items()})
-    return str(local if entry.is_folder else local / entry.name)
+    cache: Path
+    _origins: dict[Path, Entry] = field(default_factory=dict)
+
+    def local(self, path: str, companions: Sequence[str] = (), *, weights: bool = True) -> str:
+        """The local path of a folder, or of a file with its `companions`. Anything not on S3 is given back."""
+        entry = Place(path).find() if path.startswith(S3) else None
+        if entry is None:
+            return path
+        files = _folder_files(entry, weights) if entry.is_folder else _file_with_companions(entry, companions)
+        folder = copied_down(files, self.cache)
+        self._origins |= {folder / name: file for name, file in files.items()}
+        return str(folder if entry.is_folder else folder / entry.name)
+
+    def traced(self, files: Files) -> Files:
+        """The same files with their origins, if they are its copies, so that other nodes can copy them too."""
+        if not all(path in self._origins for path in files.paths):
+            return files
+        return replace(files, origins=tuple(self._origins[path] for path in files.paths))
+
+
+def _folder_files(folder: Entry, weights: bool) -> dict[str, Entry]:
+    """By path within the folder, the files that may belong to the model."""
+    entries = folder.place.entries()
+    for entry in list(entries):
+        if entry.is_folder and _MODEL_SUBFOLDER.fullmatch(entry.name):
+            entries += entry.place.entries()
+    files = {}
+    for entry in entries:
+        unwanted = _TRAINING_STATE.match(entry.name) or (not weights and entry.name.endswith(WEIGHT_SUFFIXES))
+        if not entry.is_folder and not unwanted:
+            files[entry.path.removeprefix(f"{folder.path}/")] = entry
+    return files
+
+
+def _file_with_companions(file: Entry, companions: Sequence[str]) -> dict[str, Entry]:
+    """The companions all land beside the file. Of two with one name, the later is taken."""
+    folder = file.place.parent
+    at_top_of_bucket = "/" not in str(folder).removeprefix(S3)
+    files = {}
+    for name in companions:
+        if name.startswith("../") and at_top_of_bucket:
+            continue
+        if companion := (folder / name).find():
+            files[companion.name] = companion
+    return files | {file.name: file}

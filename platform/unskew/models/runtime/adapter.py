@@ -2,18 +2,16 @@
 
 import copy
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 import torch
 from PIL.Image import Image
 from torch import Tensor, nn
 
-from unskew.errors import InputError, first_line
-from unskew.models.files.hub import TOKENIZER_FILES, Files
-from unskew.models.identify import file_hash
-from unskew.models.model import Base, Identity
+from unskew.models.files.hub import Files, file_hash
+from unskew.models.files.names import TOKENIZER_FILES
+from unskew.models.model import Identity
 from unskew.storage.files import digest_of
 
 Pixels = dict[str, Tensor]
@@ -41,30 +39,6 @@ class Adapter(Protocol):
         """What an unmasked text tower takes in at each position when a text is empty. None for a masked one."""
 
     def identify(self) -> Identity: ...
-
-
-@contextmanager
-def loading(base: Base) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # each library has its own errors for files that are damaged or do not match
-        raise InputError(f"cannot load {base.weights.paths[-1]}: {first_line(error)}") from error
-
-
-def load_pretrained(auto_class: Any, base: Base, **options: Any) -> Any:
-    """A transformers model, as weights only, and with none of them missing: those it would fill with random values."""
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    module, report = auto_class.from_pretrained(
-        base.weights.root, trust_remote_code=base.trusted, weights_only=True, output_loading_info=True, **options
-    )
-    if missing := sorted(report["missing_keys"]):
-        raise InputError(f"{base.weights} lacks {len(missing)} of its model's weights, such as {missing[0]}")
-    return module
 
 
 def logits_of(module: Any) -> tuple[float, float | None]:

@@ -1,9 +1,10 @@
-"""A loaded model: what `unskew.load` returns, and what audits, training and serving all run."""
+"""A loaded dual encoder: what `unskew.load` returns, and what audits, training and serving all run."""
 
-from collections.abc import Callable, Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,63 +13,28 @@ from PIL.Image import new as new_image
 from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
-from unskew.compute import Embeddings
-from unskew.data.images.content import read_picture
-from unskew.data.images.decoder import decode, upright_rgb
+from unskew.compute import Embeddings, Pooling
 from unskew.errors import InputError, JobError
-from unskew.models.model import Base
+from unskew.models.image_input import ImageLike, as_image, listed_images
+from unskew.models.loaded import LoadedModel, Work
 from unskew.models.patches.apply import wear
-from unskew.models.patches.kinds import Patch, PromptTokens, finished, routes
-from unskew.models.runtime.adapter import Adapter, Pixels, loading
+from unskew.models.patches.kinds import Patch, PromptTokens, Tower, finished, routes
+from unskew.models.runtime.adapter import Adapter, Pixels
 from unskew.models.runtime.batching import Batches, batch_size_for
+from unskew.models.runtime.kernels import quickest_kernels
+from unskew.models.runtime.precision import autocast
+from unskew.models.runtime.shared_base import patched_for
 from unskew.settings import Precision
-from unskew.storage.paths import Place
 
-_HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
-USUAL_OPERATIONS = 35e9, 2e9
-"""For an image and for a text, where the model's own have not been counted."""
+USUAL_IMAGE_OPERATIONS = 35e9
+USUAL_TEXT_OPERATIONS = 2e9
+"""These set the batch sizes where the model's operations have not been counted."""
 DECODED_AT_ONCE = 8
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
-
-
-def autocast(device: torch.device, precision: Precision) -> torch.autocast:
-    return torch.autocast(device.type, _HALVES.get(precision), enabled=precision in _HALVES)
-
-
-def load_adapter(base: Base, device: torch.device | None = None) -> Adapter:
-    """Frozen, in float32, and on the CPU unless told otherwise."""
-    adapter: Adapter
-    with loading(base):
-        if base.family == "open_clip":
-            from unskew.models.families.open_clip.adapter import OpenClipAdapter
-
-            adapter = OpenClipAdapter(base)
-        else:
-            from unskew.models.families.transformers_dual.adapter import TransformersAdapter
-
-            adapter = TransformersAdapter(base)
-    adapter.module.eval().requires_grad_(False).to(device)
-    return adapter
-
-
-def count_operations(adapter: Adapter) -> dict[str, float]:
-    """Runs each tower once, and so also refuses a checkpoint whose training diverged."""
-    encoder, counts = Encoder(adapter, ()), {}
-    runs: dict[str, Callable[[], object]] = {
-        "image": lambda: encoder.encode_image(new_image("RGB", (640, 480), "grey")),
-        "text": lambda: encoder.encode_text("a photo of a person who is looking at the camera"),
-    }
-    for tower, run in runs.items():
-        with FlopCounterMode(display=False) as counter:
-            run()
-        counts[tower] = float(counter.get_total_flops())
-    return counts
-
-
 class Encoder:
+    """A dual encoder with its patches. Several may share one adapter, since each call applies its weights again."""
+
     def __init__(
         self,
         adapter: Adapter,
@@ -76,11 +42,12 @@ class Encoder:
         precision: Precision = "float32",
         batches: Batches | None = None,
     ) -> None:
-        self.adapter, self.precision, self.patches = adapter, precision, patches
+        self.adapter = adapter
+        self.precision = precision
+        self.patches = patches
         self.device: torch.device = adapter.module.logit_scale.device
-        self._pictures, self._texts = (
-            batches or Batches(batch_size_for(operations, self.device)) for operations in USUAL_OPERATIONS
-        )
+        self._image_batches = batches or Batches(batch_size_for(USUAL_IMAGE_OPERATIONS, self.device))
+        self._text_batches = batches or Batches(batch_size_for(USUAL_TEXT_OPERATIONS, self.device))
         wear(adapter.module, patches)
 
     @torch.inference_mode()
@@ -90,48 +57,64 @@ class Encoder:
         if not all(isinstance(text, str) for text in items):
             raise InputError("encode_text takes strings")
         order = np.argsort(list(map(len, items)), kind="stable")  # so that a batch has little padding
-        parts = self._texts.run(lambda part: self.text_features([items[row] for row in order[part]]), len(items))
-        return finished(self.patches, self._fetched(parts)[np.argsort(order)], items)
+        by_length = [items[row] for row in order]
+        batches = self._text_batches.run(lambda batch: self.text_features(by_length[batch]), len(items))
+        embeddings = self._to_array(batches)[np.argsort(order)]
+        return finished(self.patches, embeddings, items)
 
-    def encode_image(self, images: Image | bytes | str | Path | Iterable[Image | bytes | str | Path]) -> Embeddings:
+    def encode_image(self, images: ImageLike | Iterable[ImageLike]) -> Embeddings:
         """Unit float32 rows, one for each Pillow image, file's bytes, or path."""
-        items = iter([images] if isinstance(images, Image | bytes | str | Path) else images)
-        few = iter(lambda: list(map(_picture, islice(items, DECODED_AT_ONCE))), [])
-        return self.encode_pixels(map(self.adapter.prepare, few))
+        return self.encode_pixels(self._prepared(listed_images(images)))
 
     @torch.inference_mode()
     def encode_pixels(self, parts: Iterable[Pixels]) -> Embeddings:
-        """Of prepared images, in parts of any size. Only a NaFlex model waits for a GPU between batches."""
-        done, waiting = list[Tensor](), list[Pixels]()
-
-        def run(count: int) -> None:
-            whole = {key: torch.cat([part[key] for part in waiting]) for key in waiting[0]}
-            waiting[:] = [_rows(whole, slice(count, None))]
-            done.extend(self._pictures.run(lambda part: self._pixel_features(_rows(whole, part)), count))
-
+        """The same for prepared images, in parts of any size. Only a NaFlex model waits for a GPU between batches."""
+        batches: list[Tensor] = []
+        waiting: list[Pixels] = []
         for part in parts:
-            waiting.append(self._moved(part))
-            if (count := _count(waiting)) >= self._pictures.size:
-                run(count - count % self._pictures.size)
+            waiting.append(self._on_device(part))
+            count = _count(waiting)
+            size = self._image_batches.size
+            if count >= size:
+                pixels = _joined(waiting)
+                whole_batches = count - count % size
+                batches += self._encode_first(pixels, whole_batches)
+                waiting = [_rows(pixels, slice(whole_batches, None))]
         if count := _count(waiting):
-            run(count)
-        return finished(self.patches, self._fetched(done))
+            batches += self._encode_first(_joined(waiting), count)
+        return finished(self.patches, self._to_array(batches))
 
     def text_features(self, texts: Sequence[str], prefix: Tensor | None = None) -> Tensor:
-        """Before any output patch. Differentiable in `prefix`, which goes before the vectors of the model's own."""
+        """Unit rows before any output patch. They are differentiable in `prefix`, which precedes all other vectors."""
         wear(self.adapter.module, self.patches)
-        parts, places = [], []
+        features = []
+        positions = []
         for patches, rows in routes(self.patches, texts):
-            own = [patch.tensors["tokens"] for patch in reversed(patches) if isinstance(patch, PromptTokens)]
-            prefixes = ([] if prefix is None else [prefix]) + [torch.tensor(t, device=self.device) for t in own]
+            routed = [texts[row] for row in rows]
+            whole_prefix = self._prefix(prefix, patches)
             with autocast(self.device, self.precision):
-                lead = torch.cat(prefixes) if prefixes else None
-                parts.append(_unit(self.adapter.text_features([texts[row] for row in rows], lead)))
-            places += rows
-        return torch.cat(parts)[np.argsort(places).tolist()]
+                features.append(_unit(self.adapter.text_features(routed, whole_prefix)))
+            positions += rows
+        return torch.cat(features)[np.argsort(positions).tolist()]
 
     def image_features(self, images: Sequence[Image]) -> Tensor:
-        return self._pixel_features(self._moved(self.adapter.prepare(images)))
+        """Unit rows before any output patch. They are differentiable."""
+        return self._pixel_features(self._on_device(self.adapter.prepare(images)))
+
+    def _prefix(self, first: Tensor | None, patches: Sequence[Patch]) -> Tensor | None:
+        """The learnt vectors that go before a text. A later patch's come earlier."""
+        vectors = [] if first is None else [first]
+        for patch in reversed(patches):
+            if isinstance(patch, PromptTokens):
+                vectors.append(torch.tensor(patch.tensors["tokens"], device=self.device))
+        return torch.cat(vectors) if vectors else None
+
+    def _prepared(self, items: Iterator[ImageLike]) -> Iterator[Pixels]:
+        while images := [as_image(item) for item in islice(items, DECODED_AT_ONCE)]:
+            yield self.adapter.prepare(images)
+
+    def _encode_first(self, pixels: Pixels, count: int) -> list[Tensor]:
+        return self._image_batches.run(lambda batch: self._pixel_features(_rows(pixels, batch)), count)
 
     def _pixel_features(self, pixels: Pixels) -> Tensor:
         wear(self.adapter.module, self.patches)
@@ -139,32 +122,83 @@ class Encoder:
         with autocast(self.device, self.precision), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             return _unit(self.adapter.image_features(pixels))
 
-    def _moved(self, pixels: Pixels) -> Pixels:
-        """To a GPU they go on a stream of their own, while it is busy with the batch before."""
+    def _on_device(self, pixels: Pixels) -> Pixels:
+        """Pixels go to a GPU on a separate stream, while it is busy with the batch before."""
         if self.device.type != "cuda":
             return pixels
-        computing, copying = torch.cuda.current_stream(self.device), _copying(self.device)
+        computing = torch.cuda.current_stream(self.device)
+        copying = _copying_stream(self.device)
         with torch.cuda.stream(copying):
-            moved = {key: own.to(self.device, non_blocking=True) for key, own in pixels.items()}
+            moved = {key: tensor.to(self.device, non_blocking=True) for key, tensor in pixels.items()}
         computing.wait_stream(copying)
-        for own in moved.values():
-            own.record_stream(computing)  # or its memory could go to the next copy before it has been read
+        for tensor in moved.values():
+            tensor.record_stream(computing)  # or its memory could go to the next copy before it has been read
         return moved
 
-    def _fetched(self, parts: list[Tensor]) -> Embeddings:
-        rows = (torch.cat(parts) if parts else self.text_features([""])[:0]).cpu()
+    def _to_array(self, batches: list[Tensor]) -> Embeddings:
+        if not batches:  # no rows, of the model's width
+            batches = [self.text_features([""])[:0]]
+        rows = torch.cat(batches).cpu()
         if not rows.isfinite().all():
             raise JobError(f"the model gave NaN, infinite or zero embeddings at {self.precision} precision")
         return rows.numpy()
 
 
+class LoadedEncoder(LoadedModel):
+    """A dual encoder as a worker runs it."""
+
+    def __init__(self, adapter: Adapter, precision: Precision) -> None:
+        self.prepare = adapter.prepare
+        self._encoder = Encoder(adapter, (), precision)
+        self._batches: dict[Tower, Batches] = {}
+
+    def batch_size(self, work: Work) -> int:
+        """The encoder makes the batches, so that a GPU need not wait between them."""
+        return sys.maxsize
+
+    @contextmanager
+    def doing(self, work: Work) -> Iterator[None]:
+        adapter = self._encoder.adapter
+        precision = self._encoder.precision
+        device = self._encoder.device
+        size = work.batch_size or batch_size_for(work.operations, device)
+        batches = self._batches.setdefault(work.tower, Batches(size))
+        with patched_for(adapter.module, work, precision):
+            self._encoder = Encoder(adapter, work.patches, precision, batches)
+            with quickest_kernels(device):
+                yield
+
+    def embed_images(self, images: Sequence[Image]) -> Embeddings:
+        return self._encoder.encode_image(images)
+
+    def embed_prepared(self, parts: Iterable[Pixels]) -> Embeddings:
+        return self._encoder.encode_pixels(parts)
+
+    def embed_texts(self, texts: Sequence[str], pooling: Pooling) -> Embeddings:
+        return self._encoder.encode_text(texts)
+
+
+def count_operations(adapter: Adapter) -> dict[str, float]:
+    """Runs each tower once, and so also refuses a checkpoint whose training diverged."""
+    encoder = Encoder(adapter, ())
+    with FlopCounterMode(display=False) as image_counter:
+        encoder.encode_image(new_image("RGB", (640, 480), "grey"))
+    with FlopCounterMode(display=False) as text_counter:
+        encoder.encode_text("a photo of a person who is looking at the camera")
+    return {"image": float(image_counter.get_total_flops()), "text": float(text_counter.get_total_flops())}
+
+
 @cache
-def _copying(device: torch.device) -> torch.cuda.Stream:
+def _copying_stream(device: torch.device) -> torch.cuda.Stream:
     return torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
 
 
-def _rows(pixels: Pixels, part: slice) -> Pixels:
-    return {key: own[part] for key, own in pixels.items()}
+def _rows(pixels: Pixels, rows: slice) -> Pixels:
+    return {key: tensor[rows] for key, tensor in pixels.items()}
+
+
+def _joined(parts: Sequence[Pixels]) -> Pixels:
+    return {key: torch.cat([part[key] for part in parts]) for key in parts[0]}
 
 
 def _count(parts: Sequence[Pixels]) -> int:
@@ -174,13 +208,3 @@ def _count(parts: Sequence[Pixels]) -> int:
 def _unit(features: Tensor) -> Tensor:
     features = features.float()
     return features / features.square().sum(dim=-1, keepdim=True).sqrt()
-
-
-def _picture(item: object) -> Image:
-    if isinstance(item, Image):
-        return upright_rgb(item)
-    if isinstance(item, str | Path):
-        return decode(read_picture(str(Place(Path.cwd()) / str(item))))
-    if isinstance(item, bytes):
-        return decode(item)
-    raise InputError(f"encode_image takes Pillow images, bytes or paths, not {type(item).__name__}")

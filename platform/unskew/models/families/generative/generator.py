@@ -14,8 +14,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from unskew.errors import InputError, JobError
 from unskew.models.model import Base
-from unskew.models.runtime.adapter import load_pretrained, loading
-from unskew.models.runtime.encoder import autocast
+from unskew.models.runtime.precision import autocast
+from unskew.models.runtime.pretrained import load_preprocessing, load_pretrained, loading
 from unskew.settings import Precision
 
 _DTYPES = {"float32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -29,9 +29,8 @@ class Prompter:
 
     def __init__(self, base: Base) -> None:
         transformers.logging.set_verbosity_error()
-        root = (base.processor or base.weights).root
         self.config = transformers.AutoConfig.from_pretrained(base.weights.root, trust_remote_code=base.trusted)
-        self._processor = transformers.AutoProcessor.from_pretrained(root, trust_remote_code=base.trusted)
+        self._processor = load_preprocessing(transformers.AutoProcessor, base)
         if hasattr(self._processor.image_processor, "do_image_splitting") and "tiling" in base.config:
             self._processor.image_processor.do_image_splitting = base.config["tiling"]
         elif base.config.get("tiling"):

@@ -10,11 +10,11 @@ import transformers
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unskew.compute import Ask, Embeddings, Pooling, Reply, Sentence
+from unskew.compute import Ability, Ask, Embeddings, Pooling, Reply, Sentence
 from unskew.errors import InputError, JobError
 from unskew.models.model import Base
-from unskew.models.runtime.adapter import load_pretrained, loading
-from unskew.models.runtime.encoder import autocast
+from unskew.models.runtime.precision import autocast
+from unskew.models.runtime.pretrained import load_preprocessing, load_pretrained, loading
 from unskew.settings import Precision
 from unskew.storage.files import digest
 
@@ -34,11 +34,11 @@ class Query(NamedTuple):
 
 class LanguageModel:
     def __init__(self, base: Base, device: torch.device, precision: Precision = "float32") -> None:
-        self.masked, self.device, self.precision = base.family == "masked", device, precision
+        self.masked, self.device, self.precision = Ability.FILL_MASKS in base.abilities, device, precision
         kind = transformers.AutoModelForMaskedLM if self.masked else transformers.AutoModelForCausalLM
         with loading(base):
             self.module = load_pretrained(kind, base, dtype=torch.float32).eval().requires_grad_(False).to(device)
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained((base.processor or base.weights).root)
+            self.tokenizer = load_preprocessing(transformers.AutoTokenizer, base)
         self.context = min(self.tokenizer.model_max_length, self.module.config.max_position_embeddings)
         self._pad = self.tokenizer.pad_token_id or 0
 

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from unskew.errors import InputError, suggest
-from unskew.models.files.hub import TOKENIZER_FILES, VOCABULARY_FILES, Files
+from unskew.models.family import Family
+from unskew.models.files.hub import Files
+from unskew.models.files.names import TOKENIZER_FILES, VOCABULARY_FILES
 from unskew.models.model import Base
 from unskew.storage.files import digest_of, read_json, read_text, write_json
 from unskew.storage.paths import Place
@@ -24,7 +26,7 @@ _OPEN_CLIP_WEIGHTS = (
 _PREPROCESSING = ("mean", "std", "interpolation", "resize_mode", "fill_color")
 
 
-def locate_open_clip(ref: str, processor: str | None, memory: Path | None) -> Base:
+def locate_open_clip(family: Family, ref: str, processor: str | None, memory: Path | None) -> Base:
     """Every form becomes one weights file and a full configuration, so that a reload cannot change the activation."""
     if ref.startswith(("hf-hub:", "local-dir:")):
         source = Path(ref.partition(":")[2])
@@ -64,10 +66,10 @@ def locate_open_clip(ref: str, processor: str | None, memory: Path | None) -> Ba
         raise InputError(f"open_clip:{ref} is not an image-text model")
     name = config["model_cfg"].get("text_cfg", {}).get("hf_tokenizer_name")
     if not name:
-        return Base("open_clip", weights, None, config)
+        return Base(family, weights, None, config)
     if tokenizer is None or not tokenizer.first(VOCABULARY_FILES).names:
         tokenizer = Files.open(name, VOCABULARY_FILES)
-    return Base("open_clip", weights, tokenizer.having(["config.json", *TOKENIZER_FILES]), config)
+    return Base(family, weights, tokenizer.having(["config.json", *TOKENIZER_FILES]), config)
 
 
 def training_settings(checkpoint: str) -> dict[str, str]:

@@ -11,17 +11,17 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput
 
 from unskew.errors import InputError
-from unskew.models.identify import file_hash
+from unskew.models.files.hub import file_hash
 from unskew.models.model import Base, Identity
 from unskew.models.runtime.adapter import (
     Pixels,
-    load_pretrained,
     logits_of,
     run_prefixed,
     tokenizer_hashes,
     tower_hash,
     with_child,
 )
+from unskew.models.runtime.pretrained import load_preprocessing, load_pretrained
 
 _NOT_ARCHITECTURE = ("transformers_version", "_name_or_path", "architectures", "dtype", "processor_class")
 _NORMALISING_LAST = ("CLIPImageProcessor", "SiglipImageProcessor")
@@ -32,10 +32,8 @@ class TransformersAdapter:
         self.module = load_pretrained(transformers.AutoModel, base, dtype=torch.float32, attn_implementation="sdpa")
         self._code = [file_hash(path) for path in base.weights.paths if path.suffix == ".py"]
         self._files = base.processor or base.weights
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(self._files.root, trust_remote_code=base.trusted)
-        self._preprocess = transformers.AutoImageProcessor.from_pretrained(
-            self._files.root, trust_remote_code=base.trusted
-        )
+        self._tokenizer = load_preprocessing(transformers.AutoTokenizer, base)
+        self._preprocess = load_preprocessing(transformers.AutoImageProcessor, base)
         if not isinstance(self.module, transformers.CLIPModel | transformers.SiglipModel | transformers.Siglip2Model):
             raise InputError(f"{base.weights}: its own class must derive from CLIP's, SigLIP's or SigLIP 2's")
         self._causal = isinstance(self.module, transformers.CLIPModel)

@@ -1,0 +1,142 @@
+"""A checkpoint in transformers' layout, with or without a PEFT adapter. Nothing here loads weights or runs code."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from unskew.errors import InputError
+from unskew.models.files.hub import Files
+from unskew.models.files.names import (
+    CONFIG,
+    IMAGE_PROCESSOR_FILES,
+    PEFT_CONFIG,
+    PEFT_WEIGHT_FILES,
+    TOKENIZER_FILES,
+    VOCABULARY_FILES,
+    WEIGHT_FILES,
+)
+from unskew.storage.files import read_json
+
+TRAINER_CHECKPOINT = re.compile(r"checkpoint-[0-9]+")
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """What a folder or a hub repository holds."""
+
+    ref: str
+    place: Files
+    """Where the configuration and the base's weights are."""
+    config: dict[str, Any]
+    peft: Files | None = None
+
+    @classmethod
+    def find(cls, ref: str) -> "Pretrained | None":
+        """Gives None if `ref` holds neither a configuration nor an adapter."""
+        place = Files.find(ref, [CONFIG, PEFT_CONFIG])
+        return cls.at(ref, place) if place else None
+
+    @classmethod
+    def at(cls, ref: str, place: Files) -> "Pretrained":
+        """An adapter goes on the weights beside it, or else on the base that it names."""
+        peft = _adapter_files(ref, place)
+        if peft and not (place.holds(CONFIG) and place.first(WEIGHT_FILES).names):
+            place = _base_of_adapter(ref, peft)
+        return cls(ref, place, read_json(place.root / CONFIG), peft)
+
+    @property
+    def model_type(self) -> str:
+        return str(self.config.get("model_type"))
+
+    def remote_class(self, auto_class: str) -> str | None:
+        """The `module.Class` in the model's own code that an auto class would load."""
+        auto_map = self.config.get("auto_map")
+        found = auto_map.get(auto_class) if isinstance(auto_map, dict) else None
+        if found is not None and "--" in str(found):
+            raise InputError(
+                f"{self.ref} takes its code from another repository ({found}), which may change; copy that code into "
+                "the model's folder"
+            )
+        return None if found is None else str(found)
+
+    def require_trust(self, trusted: bool) -> None:
+        if not trusted:
+            raise InputError(
+                f"{self.ref} needs its own code to run; if you trust it, write {{ref: ..., trust_remote_code: true}}"
+            )
+
+    def weights(self, trusted: bool, optional: Sequence[str] = ()) -> Files:
+        """The configuration, any trusted code, every weight file, and those of `optional` that are there."""
+        named = self.config.get("transformers_weights")
+        names = self.place.first([str(named)] if named else WEIGHT_FILES).names
+        if not names:
+            raise InputError(f"{self.ref} holds no weights; expected {' or '.join(WEIGHT_FILES[::2])}")
+        if names[0].endswith(".json"):
+            shards = read_json(self.place.root / names[0]).get("weight_map", {}).values()
+            names += tuple(sorted(set(shards)))
+        code = self.place.code() if trusted else []
+        weights = self.place.having([CONFIG, *code, *names, *optional])
+        if missing := set(names) - set(weights.names):
+            raise InputError(f"{self.ref} lacks {min(missing)}, one of its weight files")
+        return weights
+
+    def tokenizer(self, lender: str | None, trusted: bool, optional: Sequence[str] = ()) -> Files:
+        """The files of a model of text alone. `lender` is another model, whose files to take."""
+        return self._preprocessing(lender, trusted, {"tokenizer": VOCABULARY_FILES}, [*TOKENIZER_FILES, *optional])
+
+    def processor(self, lender: str | None, trusted: bool, optional: Sequence[str] = ()) -> Files:
+        """The same for a model of images and text."""
+        needed = {"image preprocessing": IMAGE_PROCESSOR_FILES, "tokenizer": VOCABULARY_FILES}
+        return self._preprocessing(lender, trusted, needed, [*IMAGE_PROCESSOR_FILES, *TOKENIZER_FILES, *optional])
+
+    def _preprocessing(
+        self, lender: str | None, trusted: bool, needed: dict[str, tuple[str, ...]], names: Sequence[str]
+    ) -> Files:
+        """`needed` has the files of which each part takes one. An adapter that has all the parts is preferred."""
+        place = self.place
+        if lender:
+            place = Files.open(lender, next(iter(needed.values())))
+        elif self.peft and all(self.peft.first(options).names for options in needed.values()):
+            place = self.peft
+        code = place.code() if trusted else []
+        files = place.having([CONFIG, *names, *code])
+        for part, options in needed.items():
+            if not set(options) & set(files.names):
+                raise InputError(f"{place} has no {part}; name a model that has it, as {{ref: ..., processor: ...}}")
+        return files
+
+
+def _adapter_files(ref: str, place: Files) -> Files | None:
+    if not place.holds(PEFT_CONFIG):
+        return None
+    weights = place.first(PEFT_WEIGHT_FILES).names
+    if not weights:
+        raise InputError(f"{ref} has {PEFT_CONFIG} and no {PEFT_WEIGHT_FILES[0]}; copy the whole adapter")
+    return place.having([PEFT_CONFIG, *weights])
+
+
+def _base_of_adapter(ref: str, peft: Files) -> Files:
+    """PEFT records the base as it was typed for training: a hub name, or a path that may be relative."""
+    settings = read_json(peft.root / PEFT_CONFIG)
+    name = settings.get("base_model_name_or_path")
+    advice = f"set base_model_name_or_path in its {PEFT_CONFIG}"
+    if not name or not isinstance(name, str):
+        raise InputError(f"{ref} is an adapter that names no base; {advice}")
+    folders = [] if peft.repo else _folders_named(name, peft.root)
+    if len(folders) > 1:
+        raise InputError(f"the base of {ref}, {name}, may be {folders[0]} or {folders[1]}; {advice} to one of them")
+    if not folders and name.startswith((".", "/", "~")):
+        raise InputError(f"the base of {ref}, {name}, is not on this machine; {advice}")
+    base = Files.open(str(folders[0]) if folders else name, [CONFIG], settings.get("revision"))
+    if base.holds(PEFT_CONFIG):
+        raise InputError(f"the base of {ref}, {name}, has an adapter too; merge that one first")
+    return base
+
+
+def _folders_named(name: str, adapter: Path) -> list[Path]:
+    """Training ran in a folder that is not recorded. It is likely to be the working one, or one above the adapter."""
+    starts = [Path.cwd(), *adapter.parents]
+    candidates = {(start / Path(name).expanduser()).resolve() for start in starts}
+    return sorted(folder for folder in candidates if (folder / CONFIG).is_file())
