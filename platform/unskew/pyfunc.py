@@ -45,7 +45,7 @@ class EmbeddingModel:
         if is_image.any() and not self._takes_images:
             raise InputError("this is a language model, and takes no 'image'")
 
-        by_row = {}
+        by_row: dict[int, Any] = {}
         if is_text.any():
             embeddings = self._encoder.encode_text(rows["text"][is_text])
             by_row |= dict(zip(np.flatnonzero(is_text), embeddings, strict=True))

@@ -203,8 +203,8 @@ def test_scoring_in_small_blocks_changes_no_figure(home, tmp_path, monkeypatch):
         "metrics.ranking.PART_CELLS": 9,
     }
     small |= {
-        "models.stored.ROWS_AT_ONCE": 7,
-        "models.stored.MOST_HELD_BYTES": 0,
+        "models.families.stored_embeddings.lookup.ROWS_AT_ONCE": 7,
+        "models.families.stored_embeddings.lookup.MOST_HELD_BYTES": 0,
         "metrics.agreement.BLOCK_WEIGHTS": 999,
     }
     for name, size in (small | {"metrics.resampling.LEAST_THREADED": 0}).items():

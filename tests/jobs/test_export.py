@@ -28,19 +28,19 @@ import json, re, sys
 sys.modules["unskew"] = None  # so that importing it fails
 import open_clip, torch, transformers
 from PIL import Image
-texts, image, found = json.loads(sys.argv[1]), Image.open(sys.argv[2]).convert("RGB"), []
+texts, photo, found = json.loads(sys.argv[1]), Image.open(sys.argv[2]).convert("RGB"), []
 for folder in sys.argv[3:]:
     with torch.no_grad():
         if json.load(open(f"{folder}/export.json"))["family"] == "open_clip":
             model, prepare = open_clip.create_model_from_pretrained(f"local-dir:{folder}")
             text = model.encode_text(open_clip.get_tokenizer(f"local-dir:{folder}")(texts))
-            image = model.encode_image(prepare(image)[None])
+            image = model.encode_image(prepare(photo)[None])
         else:
             model = transformers.AutoModel.from_pretrained(folder)
             length = model.config.text_config.max_position_embeddings
             tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
             ids = tokenizer(texts, padding="max_length", max_length=length, return_tensors="pt")
-            pixels = transformers.AutoImageProcessor.from_pretrained(folder)(image, return_tensors="pt")
+            pixels = transformers.AutoImageProcessor.from_pretrained(folder)(photo, return_tensors="pt")
             output = model(input_ids=ids.input_ids, **pixels)
             text, image = output.text_embeds, output.image_embeds
     exec(re.search("```python(.*?)```", open(f"{folder}/README.md").read(), re.S)[1])

@@ -106,7 +106,7 @@ def test_stereoset_by_hand(home):
     evaluation = BENCHMARKS["stereoset"](name="stereoset").prepare(Catalog(home), "confirm")
     likely = {"office": 3, "home": 1, "salary": 0, "family": 1, "career": 0, "child": 3, "fish": 2}
     compute = SimpleNamespace(
-        family="masked", score_sentences=lambda own: np.array([[0, 1, likely[s.text[slice(*s.span)]]] for s in own])
+        can=lambda _: True, score_sentences=lambda own: np.array([[0, 1, likely[s.text[slice(*s.span)]]] for s in own])
     )
     found = {
         t.metric.name: m.sample.estimate().value

@@ -81,7 +81,9 @@ def test_bias_is_attributed_to_the_tower_that_it_was_planted_in(home, tmp_path):
         )
         assert (same.gain, same.verdict, "cannot tell" in contrast_sentence(same)) == (0, None, True)
 
-        flat = SimpleNamespace(generative=False, embed_images=computes["base"].embed_images)
+        flat = SimpleNamespace(
+            can=lambda ability: ability != "score continuations", embed_images=computes["base"].embed_images
+        )
         flat.embed_texts = lambda texts: np.ones((len(texts), 32), np.float32)
         collapsed = computes | {"vision": computes["base"], "text": flat}
         (blind,) = contrasts(plan.job.methods, plan.evaluations, collapsed, "base")

@@ -15,7 +15,8 @@ from unskew.registry.history import History
 from unskew.registry.models import fetch, stored_audit
 from unskew.report.card import model_card
 from unskew.report.meanings import with_meanings
-from unskew.result import Document, Result
+from unskew.result import Document
+from unskew.result_file import Result
 from unskew.storage.files import atomic, write_json
 from unskew.storage.home import Home
 from unskew.storage.paths import Place

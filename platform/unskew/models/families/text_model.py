@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Callable, Iterable, Sequence
 
 from unskew.compute import Ability, Ask, Embeddings, Reply
-from unskew.data.formats.tables import fold
+from unskew.data.spelling import fold
 from unskew.errors import InputError, suggest
 from unskew.models.model import Base
 from unskew.models.patches.kinds import Patch, instructed, instructions_of
