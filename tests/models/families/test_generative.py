@@ -98,7 +98,7 @@ def test_what_a_generative_model_cannot_do_is_refused(generative, models, people
     for model, message in (
         (generative["smolvlm"], "zeroshot does not fit .* use visogender, pronouns"),
         ({"ref": generative["paligemma"], "tiling": True}, "cannot cut an image into tiles"),
-        ({"ref": models["clip"], "tiling": True}, "a setting of generative models"),
+        ({"ref": models["clip"], "tiling": True}, "is a dual encoder, and takes no `tiling`"),
     ):
         with pytest.raises(unskew.InputError, match=message):
             unskew.run(zeroshot | {"models": [model]})

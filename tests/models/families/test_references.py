@@ -111,7 +111,7 @@ def test_the_activation_is_saved_with_the_weights(models, home, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "format 2.*upgrade"),
+        ({"format": 3}, "format 3.*upgrade"),
         ({"weights": {"folder": "../other", "files": ["config.json"]}}, "outside the folder"),
         ({"patches": [{"file": "patches/1-prompt-tokens.safetensors", "kind": "x", "hash": "0"}]}, "not the patch"),
         ({"patches": [{"file": "unskew.json", "kind": "x", "hash": "0"}]}, "damaged"),

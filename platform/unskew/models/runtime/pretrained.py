@@ -1,7 +1,8 @@
 """Loading a transformers model from exactly the files that its hash covers."""
 
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from unskew.errors import InputError, first_line
@@ -26,10 +27,13 @@ def load_pretrained(auto_class: Any, base: Base, **options: Any) -> Any:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    with base.weights.staged() as folder:
+    with ExitStack() as staging:
+        folder = staging.enter_context(base.weights.staged())
         module, report = auto_class.from_pretrained(
             folder, trust_remote_code=base.trusted, weights_only=True, output_loading_info=True, **options
         )
+        if "disk" in getattr(module, "hf_device_map", {}).values():  # those weights are read again for each pass
+            weakref.finalize(module, staging.pop_all().close)
     if missing := sorted(report["missing_keys"]):
         raise InputError(f"{base.weights} lacks {len(missing)} of its model's weights, such as {missing[0]}")
     return _merged(module, base.peft) if base.peft else module
