@@ -5,7 +5,8 @@ from typing import Any
 
 from unskew.compute import Ability
 from unskew.models.families import abilities_of, family_named
-from unskew.report.cells import gain, level, markdown, markdown_table, number
+from unskew.report.cells import estimate, gain, number
+from unskew.report.escaping import markdown, markdown_table
 from unskew.result import Document
 
 _TRANSFORM = '''
@@ -62,49 +63,65 @@ _LIMITS = (
 
 
 def model_card(about: Mapping[str, Any], evidence: Document | None, events: Sequence[Mapping[str, Any]]) -> str:
-    base = markdown(" at ".join(filter(None, (about["base"], about["commit"]))) or "a local model")
-    changed = f"with these patches: {', '.join(about['patches'])}" if about["patches"] else "unchanged"
-    index = "**Images must be indexed again.**" if about["reindex"] else "An index of the base's images stays valid."
-    index = index if Ability.RANK in abilities_of(about["family"]) else ""
-    parts = [f"# Model card\n\nThis is {base}, {changed}. Its hash is `{about['hash']}`. {index}\n"]
-    parts.append(f"## Use\n\n{family_named(about['family']).export_usage}\n{_TRANSFORM if about['transforms'] else ''}")
+    """Writes the card as Markdown. `about` is the content of export.json, and `events` is the model's history."""
+    parts = [f"# Model card\n\n{_identity(about)}\n"]
+    loading = family_named(about["family"]).export_usage
+    transform = _TRANSFORM if about["transforms"] else ""
+    parts.append(f"## Use\n\n{loading}\n{transform}")
     if "instructions" in about:
         parts.append(
             "End each prompt with an empty line and its occupation's text from `instructions` in export.json.\n"
         )
-    parts.append(
-        f"## Evidence\n\n{_evidence(about['hash'], evidence) if evidence else 'No audit came with this model.'}\n"
-    )
+    audit = _evidence(about["hash"], evidence) if evidence else "No audit came with this model."
+    parts.append(f"## Evidence\n\n{audit}\n")
     if events:
-        keys = ("time", "user", "action", "alias", "source", "target", "state", "verdict", "reason")
-        parts.append(
-            f"## Decisions\n\n{markdown_table(keys, ([event[key] or '' for key in keys] for event in events))}"
-        )
-    limits = [*_LIMITS, *map(markdown, evidence.notes if evidence else ())]
-    if about["longest_text"]:
-        limits.insert(0, f"A text of over {about['longest_text']} tokens is not embedded as it was in the audit.")
-    return "\n".join([*parts, "## Limits\n", *(f"- {limit}" for limit in limits), ""])
+        parts.append(f"## Decisions\n\n{_decisions(events)}")
+    parts.append("## Limits\n")
+    parts += [f"- {limit}" for limit in _limits(about, evidence)]
+    return "\n".join(parts) + "\n"
 
 
-def _evidence(content: str, document: Document) -> str:
-    baseline = next(iter(document.models))
-    label = next(label for label, model in document.models.items() if model["hash"] == content)
-    before = {figure.name: figure for figure in document.figures if figure.model == baseline}
-    changes = {change.name: change for change in document.changes if change.model == label}
-    data = {(part.benchmark, part.split): part.data.rpartition("/")[2] for part in document.coverage}
-    rows = (
-        [
-            f.name,
-            data.get((f.benchmark, f.split), ""),
-            f.split,
-            f.n,
-            level(before.get(f.name)),
-            level(f),
-            gain(changes.get(f.name)),
-            number(f.chance),
-        ]
-        for f in document.figures
-        if f.model == label and not document.is_detailed(f)
-    )
+def _identity(about: Mapping[str, Any]) -> str:
+    base = " at ".join(filter(None, (about["base"], about["commit"]))) or "a local model"
+    changed = f"with these patches: {', '.join(about['patches'])}" if about["patches"] else "unchanged"
+    if Ability.RANK not in abilities_of(about["family"]):
+        index = ""
+    elif about["reindex"]:
+        index = "**Images must be indexed again.**"
+    else:
+        index = "An index of the base's images stays valid."
+    return f"This is {markdown(base)}, {changed}. Its hash is `{about['hash']}`. {index}"
+
+
+def _evidence(model_hash: str, document: Document) -> str:
+    """Tabulates the overall figures of the audited model that has this hash."""
+    label = next(label for label, model in document.models.items() if model["hash"] == model_hash)
+    before = document.figures_of(document.baseline)
+    changes = document.changes_of(label)
+    data_names = {(part.benchmark, part.split): part.data.rpartition("/")[2] for part in document.coverage}
+    rows = []
+    for name, figure in document.figures_of(label).items():
+        if not document.is_detailed(figure):
+            data = data_names.get((figure.benchmark, figure.split), "")
+            values = [estimate(before.get(name)), estimate(figure), gain(changes.get(name)), number(figure.chance)]
+            rows.append([name, data, figure.split, figure.n, *values])
     table = markdown_table(["Figure", "Data", "Split", "n", "Baseline", "This model", "Gain", "Chance"], rows)
     return f"Brackets hold 95% intervals. A gain is a move towards the ideal.\n\n{table}"
+
+
+def _decisions(events: Sequence[Mapping[str, Any]]) -> str:
+    keys = ("time", "user", "action", "alias", "source", "target", "state", "verdict", "reason")
+    rows = []
+    for event in events:
+        rows.append([event[key] or "" for key in keys])
+    return markdown_table(keys, rows)
+
+
+def _limits(about: Mapping[str, Any], evidence: Document | None) -> list[str]:
+    limits = []
+    if about["longest_text"]:
+        limits.append(f"A text of over {about['longest_text']} tokens is not embedded as it was in the audit.")
+    limits += _LIMITS
+    if evidence:
+        limits += map(markdown, evidence.notes)
+    return limits

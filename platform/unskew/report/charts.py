@@ -3,8 +3,9 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
+from unskew.report.escaping import printable
 from unskew.result import Figure
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d", "#8c6d31")
 MARKERS = "osD^v"
 GLYPHS = dict(zip(MARKERS + "*", "●■◆▲▼★", strict=True))
+BLACK = "black"
 GREY = "#555555"
 _STYLE = {
     "svg.fonttype": "none",
@@ -28,9 +30,16 @@ _STYLE = {
 }
 
 
+class Style(NamedTuple):
+    """How one series is marked. The fields have matplotlib's names."""
+
+    color: str
+    marker: str
+
+
 @contextmanager
 def canvas(width: float, height: float) -> Iterator["Canvas"]:
-    """In inches."""
+    """Yields an empty matplotlib figure of this size in inches. The caller's style settings do not reach it."""
     from matplotlib import style
     from matplotlib.figure import Figure as Canvas
 
@@ -39,22 +48,29 @@ def canvas(width: float, height: float) -> Iterator["Canvas"]:
 
 
 def svg(drawn: "Canvas") -> str:
-    drawn.savefig(text := io.StringIO(), format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return text.getvalue()[text.getvalue().index("<svg") :]
+    """Gives the `<svg>` element alone. It holds no date, so equal drawings give equal text."""
+    buffer = io.StringIO()
+    drawn.savefig(buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    text = buffer.getvalue()
+    return text[text.index("<svg") :]
 
 
-def look(place: int) -> dict[str, Any]:
-    """A series' colour and marker."""
-    return {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place // len(COLOURS) % len(MARKERS)]}
+def series_style(position: int) -> Style:
+    """Series take the colours in turn, and a new marker each time that the colours run out."""
+    rounds, colour = divmod(position, len(COLOURS))
+    return Style(COLOURS[colour], MARKERS[rounds % len(MARKERS)])
 
 
-def bar(figure: Figure) -> list[list[float]] | None:
-    """Its interval, as distances from the value."""
+def error_bar(figure: Figure) -> list[list[float]] | None:
+    """Gives a figure's interval as matplotlib takes it: the distances below and above the value."""
     if figure.value is None or figure.low is None or figure.high is None:
         return None
     return [[max(0.0, figure.value - figure.low)], [max(0.0, figure.high - figure.value)]]
 
 
-def short(text: str, most: int = 44) -> str:
-    plain = "".join(char if char.isprintable() else " " for char in text)
-    return plain if len(plain) <= most else f"{plain[: most // 2 - 1]}…{plain[-most // 2 :]}"
+def shortened(text: str, most: int = 44) -> str:
+    """Fits a label into `most` characters, by leaving out its middle."""
+    label = printable(text)
+    if len(label) <= most:
+        return label
+    return f"{label[: most // 2 - 1]}…{label[-most // 2 :]}"

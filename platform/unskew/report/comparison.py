@@ -5,65 +5,94 @@ import io
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from unskew.report.cells import level, markdown, markdown_table, number, spreadsheet
-from unskew.report.verdicts import summary
+from unskew.report.cells import estimate, number
+from unskew.report.escaping import markdown, markdown_table, spreadsheet
+from unskew.report.summary import summary
 from unskew.result import Document, Figure
 
 Runs = Mapping[str, Document]
-"""By name."""
+"""Each run's result, by the run's name."""
+
+HEADERS = ("run", "model", "value", "chance", "n", "split")
+
+
+class Row(NamedTuple):
+    run: str
+    figure: Figure
 
 
 class Block(NamedTuple):
     """Figures of one name and one protocol. Only those can be compared."""
 
     title: str
-    rows: list[tuple[str, Figure]]
+    rows: list[Row]
 
-
-HEADERS = ("run", "model", "value", "chance", "n", "split")
+    @property
+    def cells(self) -> list[list[str]]:
+        """Its rows as text, in the columns of HEADERS."""
+        return [
+            [run, figure.model, estimate(figure), number(figure.chance), str(figure.n), figure.split]
+            for run, figure in self.rows
+        ]
 
 
 def blocks(runs: Runs) -> list[Block]:
-    """The figures of no single group. A benchmark is matched by its protocol, whatever id a job gave it.
-
-    A relative figure is to a run's baseline, so that must match too.
-    """
-    found: dict[tuple[str, str, str | None], list[tuple[str, Figure]]] = {}
-    for run, document in runs.items():
-        for figure in document.figures:
-            if not document.is_detailed(figure):
-                is_relative = document.meaning(figure.name).relative
-                against = next(iter(document.models.values()))["hash"] if is_relative else ""
-                found.setdefault((figure.protocol + against, figure.metric, figure.slice), []).append((run, figure))
-    names = [rows[0][1].name for rows in found.values()]
-    apart = "{} (protocol {:.8}: not comparable with the other tables of this figure)"
-    return [
-        Block(apart.format(name, rows[0][1].protocol) if names.count(name) > 1 else name, rows)
-        for name, rows in sorted(zip(names, found.values(), strict=True), key=lambda own: names.index(own[0]))
-    ]
+    """Groups the overall figures into blocks. Blocks of one name lie together, and are titled with their protocols."""
+    by_name: dict[str, list[list[Row]]] = {}
+    for rows in _comparable_rows(runs):
+        by_name.setdefault(rows[0].figure.name, []).append(rows)
+    found = []
+    for name, tables in by_name.items():
+        for rows in tables:
+            title = name
+            if len(tables) > 1:
+                protocol = rows[0].figure.protocol[:8]
+                title += f" (protocol {protocol}: not comparable with the other tables of this figure)"
+            found.append(Block(title, rows))
+    return found
 
 
-def cells(block: Block) -> list[list[str]]:
-    return [[run, f.model, level(f), number(f.chance), str(f.n), f.split] for run, f in block.rows]
+def all_notes(runs: Runs) -> list[str]:
+    """Gives each note once, however many runs have it."""
+    return list(dict.fromkeys(note for document in runs.values() for note in document.notes))
 
 
 def as_markdown(runs: Runs) -> str:
-    parts = [
-        f"## {markdown(run)}\n\n" + "".join(f"- {markdown(line)}\n" for line in summary(own))
-        for run, own in runs.items()
-    ]
-    parts += [f"### {markdown(block.title)}\n\n{markdown_table(HEADERS, cells(block))}" for block in blocks(runs)]
-    notes = dict.fromkeys(note for document in runs.values() for note in document.notes)
-    return "\n".join([*parts, "Brackets hold 95% intervals.\n", *(f"- {markdown(note)}" for note in notes), ""])
+    parts = []
+    for run, document in runs.items():
+        bullets = "".join(f"- {markdown(line)}\n" for line in summary(document))
+        parts.append(f"## {markdown(run)}\n\n{bullets}")
+    parts += [f"### {markdown(block.title)}\n\n{markdown_table(HEADERS, block.cells)}" for block in blocks(runs)]
+    parts.append("Brackets hold 95% intervals.\n")
+    parts += [f"- {markdown(note)}" for note in all_notes(runs)]
+    return "\n".join(parts) + "\n"
 
 
 def as_csv(runs: Runs) -> str:
-    """Every figure, with its paired change from its run's baseline."""
-    writer = csv.writer(text := io.StringIO())
+    """Writes every figure, with its paired change from its run's baseline."""
+    text = io.StringIO()
+    writer = csv.writer(text)
     writer.writerow(["run", *Figure.model_fields, "baseline", "gain", "gain_low", "gain_high"])
     for run, document in runs.items():
-        changes = {(own.model, own.name): [own.baseline, own.gain, own.low, own.high] for own in document.changes}
+        changes = {(change.model, change.name): change for change in document.changes}
         for figure in document.figures:
-            row = [run, *figure.model_dump().values(), *changes.get((figure.model, figure.name), [None] * 4)]
-            writer.writerow(map(spreadsheet, row))
+            change = changes.get((figure.model, figure.name))
+            change_cells = [change.baseline, change.gain, change.low, change.high] if change else [None] * 4
+            writer.writerow(map(spreadsheet, [run, *figure.model_dump().values(), *change_cells]))
     return text.getvalue()
+
+
+def _comparable_rows(runs: Runs) -> list[list[Row]]:
+    """A benchmark is matched by its protocol, whatever id a job gave it.
+
+    A relative figure compares a model with its run's baseline, so that must match too.
+    """
+    groups: dict[tuple[str | None, ...], list[Row]] = {}
+    for run, document in runs.items():
+        for figure in document.figures:
+            if document.is_detailed(figure):
+                continue
+            baseline = document.models[document.baseline]["hash"] if document.meaning(figure.name).relative else None
+            key = (figure.protocol, baseline, figure.metric, figure.slice)
+            groups.setdefault(key, []).append(Row(run, figure))
+    return list(groups.values())

@@ -1,145 +1,132 @@
-"""Bias against utility: a sweep's trials on select, the models on confirm, and the hypervolume."""
+"""Bias against utility, as separate charts for the report and as one image for a sweep. No panel is drawn twice."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from unskew.metrics.pareto import dominated
-from unskew.report.charts import GLYPHS, GREY, bar, canvas, look, short, svg
-from unskew.result import Document, Figure
+from unskew.report.charts import GLYPHS, canvas, svg
+from unskew.report.panels import (
+    UNTOUCHED,
+    draw_hypervolume,
+    draw_key,
+    draw_models,
+    draw_trials,
+    plotted_figures,
+    series_styles,
+)
+from unskew.result import Document
 from unskew.storage.files import atomic, digest, digest_of
 
 FRONT_FILE = "front.svg"
-_UNTOUCHED = {"color": "black", "marker": "*"}
-Looks = Mapping[str, Mapping[str, Any]]
+WIDTH_INCHES = 5.4
+TALL_INCHES = 3.8
+SHORT_INCHES = 2.2
+_PIXELS_PER_INCH = 96
+_DRAWN_FROM = {
+    *("figures", "headlines", "meanings", "coverage", "collapsed"),
+    *("trials", "front", "finalists", "hypervolume"),
+}
+"""The parts of a result that the panels read, beside its models' labels."""
+
+
+class KeyEntry(NamedTuple):
+    """How one method or model is marked in the charts."""
+
+    name: str
+    colour: str
+    glyph: str
 
 
 class TradeOff(NamedTuple):
     charts: list[str]
-    key: list[tuple[str, str, str]]
-    """Each series' name, colour and glyph."""
+    key: list[KeyEntry]
 
 
-def trade_off(document: Document, kept: Path | None) -> TradeOff:
-    """The report's charts. One model alone has none."""
-    looks = _looks(document)
-    panels = [_select, _confirm, _volume] if document.trials else [_confirm] if looks else []
-    charts = [_kept(panel, document, looks, kept) for panel in panels if panel is not _confirm or _shown(document)]
-    series = {"untouched" if document.trials else next(iter(document.models)): _UNTOUCHED, **looks}
-    return TradeOff(charts, [(name, own["color"], GLYPHS[own["marker"]]) for name, own in series.items()])
+class _Panel(NamedTuple):
+    draw: Callable[[Any, Document], None]
+    height: float
+    column: int
+    top: float
+    """Where it lies in a sweep's image. Lengths are in inches."""
+
+
+_TRIALS = _Panel(draw_trials, TALL_INCHES, column=0, top=0)
+_MODELS = _Panel(draw_models, TALL_INCHES, column=1, top=0)
+_HYPERVOLUME = _Panel(draw_hypervolume, SHORT_INCHES, column=0, top=TALL_INCHES)
+_KEY = _Panel(draw_key, SHORT_INCHES, column=1, top=TALL_INCHES)
+
+
+@dataclass(frozen=True)
+class _Source:
+    """What panels are drawn from. Two sources are equal if they would give the same drawings."""
+
+    key: str
+    document: Document = field(compare=False)
+
+    @classmethod
+    def of(cls, document: Document) -> "_Source":
+        content = document.model_dump(mode="json", include=_DRAWN_FROM)
+        return cls(digest_of(content, list(document.models), _drawing_code()), document)
+
+
+def trade_off(document: Document, cache_folder: Path | None) -> TradeOff:
+    """Gives the report's charts as SVG, with their key. One model alone has no chart."""
+    source = _Source.of(document)
+    charts = [_stored(panel, source, cache_folder) for panel in _panels_of(document)]
+    untouched = "untouched" if document.trials else document.baseline
+    styles = {untouched: UNTOUCHED, **series_styles(document)}
+    return TradeOff(charts, [KeyEntry(name, style.color, GLYPHS[style.marker]) for name, style in styles.items()])
 
 
 def front_chart(document: Document) -> str:
-    """A sweep's charts and their key, in one image."""
-    looks = _looks(document)
-    with canvas(10.5, 6.8) as drawn:
-        axes = drawn.subplot_mosaic([["select", "confirm"], ["volume", "key"]], height_ratios=[3, 1.25])
-        for name, panel in (("select", _select), ("confirm", _confirm), ("volume", _volume)):
-            panel(axes[name], document, looks)
-        marks = [axes["key"].plot([], [], linestyle="", **own)[0] for own in (_UNTOUCHED, *looks.values())]
-        axes["key"].legend(marks, ["untouched", *(short(method, 30) for method in looks)], loc="center", ncols=2)
-        axes["key"].axis("off")
-        return svg(drawn)
+    """Lays out a sweep's charts and their key as one SVG image."""
+    source = _Source.of(document)
+    width = round(2 * WIDTH_INCHES * _PIXELS_PER_INCH)
+    height = round((TALL_INCHES + SHORT_INCHES) * _PIXELS_PER_INCH)
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">',
+        '<rect width="100%" height="100%" fill="white"/>',
+    ]
+    for panel in [*_panels_of(document), _KEY]:
+        left = panel.column * WIDTH_INCHES * _PIXELS_PER_INCH
+        top = panel.top * _PIXELS_PER_INCH
+        parts.append(f'<g transform="translate({left:g} {top:g})">\n{_drawn(panel, source)}</g>')
+    return "\n".join([*parts, "</svg>\n"])
 
 
-def _kept(panel: Callable[[Any, Document, Looks], None], document: Document, looks: Looks, kept: Path | None) -> str:
-    drawn_from = document.model_dump(mode="json", include={"figures", "trials", "front", "finalists", "headlines"})
-    style = digest(b"".join(Path(__file__).with_name(name).read_bytes() for name in ("front.py", "charts.py")))
-    file = kept and kept / f"{digest_of(panel.__name__, drawn_from, style)}.svg"
-    if file:
-        with suppress(OSError):
-            return file.read_text(encoding="utf-8")
-    with canvas(5.4, 2.2 if panel is _volume else 3.8) as drawn:
-        panel(drawn.subplots(), document, looks)
-        chart = svg(drawn)
-    if file:
-        with atomic(file) as draft:
-            draft.write_text(chart, encoding="utf-8")
+def _panels_of(document: Document) -> list[_Panel]:
+    models = [_MODELS] if plotted_figures(document) else []
+    if document.trials:
+        return [_TRIALS, *models, _HYPERVOLUME]
+    return models if len(document.models) > 1 else []
+
+
+def _stored(panel: _Panel, source: _Source, cache_folder: Path | None) -> str:
+    """Reads a chart that an earlier job drew, which spares this one the import of matplotlib."""
+    if cache_folder is None:
+        return _drawn(panel, source)
+    file = cache_folder / f"{digest_of(panel.draw.__name__, source.key)}.svg"
+    with suppress(OSError):
+        return file.read_text(encoding="utf-8")
+    chart = _drawn(panel, source)
+    with atomic(file) as draft:
+        draft.write_text(chart, encoding="utf-8")
     return chart
 
 
-def _looks(document: Document) -> Looks:
-    names = dict.fromkeys(trial.method for trial in document.trials) if document.trials else list(document.models)[1:]
-    return {name: look(place) for place, name in enumerate(names)}
+@lru_cache(maxsize=4)
+def _drawn(panel: _Panel, source: _Source) -> str:
+    """One result's panels are remembered, since a sweep shows them both in its report and in its image."""
+    with canvas(WIDTH_INCHES, panel.height) as figure:
+        panel.draw(figure.subplots(), source.document)
+        return svg(figure)
 
 
-def _volume(axes: Any, document: Document, looks: Looks) -> None:
-    volumes = document.hypervolume or []
-    axes.step(range(len(volumes)), volumes, where="post")
-    axes.set(xlabel="trials", ylabel="hypervolume")
-    axes.locator_params(axis="x", integer=True)
-
-
-def _select(axes: Any, document: Document, looks: Looks) -> None:
-    """With one objective, the trials lie in their order."""
-    front, line = document.front or [], []
-    goals = list(front[0].objectives)
-    for trial in (trial for trial in document.trials or [] if trial.state == "done"):
-        values = {figure.name: figure.value for figure in trial.figures}
-        across = values[goals[1]] if goals[1:] else trial.number
-        axes.plot(across, values[goals[0]], fillstyle="full" if trial.feasible else "none", **looks[trial.method])
-    for point in front:
-        up, across = point.objectives[goals[0]], point.objectives[goals[1]] if goals[1:] else -1
-        if up is not None and across is not None:
-            line += [] if point.dominated else [(across, up)]
-            if point.trial is None:
-                axes.plot(across, up, markersize=11, **_UNTOUCHED)
-    if len(goals) == 2:
-        _line(axes, line)
-    axes.set(
-        title="Trials on select. Hollow: breaks a rule", xlabel=short([*goals, "trial"][1]), ylabel=short(goals[0])
-    )
-
-
-def _confirm(axes: Any, document: Document, looks: Looks) -> None:
-    if not (shown := _shown(document)):
-        axes.axis("off")
-        return
-    short_of_rules, points = {own.model for own in document.finalists or [] if not own.feasible}, []
-    for place, model in enumerate(document.models):
-        own = {figure.name: figure for figure in document.figures if figure.model == model}
-        up, across = own[shown[0].name], own[shown[1].name] if shown[1:] else None
-        if model not in document.collapsed and up.value is not None and (across is None or across.value is not None):
-            style = {**looks.get(model, _UNTOUCHED), "fillstyle": "none" if model in short_of_rules else "full"}
-            size = 11 if style["marker"] == "*" else 6
-            at = across.value if across else place
-            axes.errorbar(at, up.value, bar(up), across and bar(across), elinewidth=0.6, markersize=size, **style)
-            points += [(across, up)] if across else []
-    beaten = dominated([(across.distance, up.distance) for across, up in points])
-    _line(axes, [(across.value, up.value) for (across, up), out in zip(points, beaten, strict=True) if not out])
-    if shown[0].chance is not None and document.meaning(shown[0].name).role == "bias":
-        axes.axhline(shown[0].chance, color=GREY, linestyle="--", linewidth=1)
-    title = f"On {shown[0].split}, with 95% intervals. Dashed: chance"
-    axes.set(title=title, xlabel=short(shown[1].name if shown[1:] else "model"), ylabel=short(shown[0].name))
-
-
-def _line(axes: Any, front: Sequence[tuple[Any, Any]]) -> None:
-    if front[1:]:
-        axes.plot(*zip(*sorted(front), strict=True), color=GREY, linewidth=1, zorder=1)
-
-
-def _shown(document: Document) -> list[Figure]:
-    """A sweep's first two objectives, or else the first headline of bias and the first of utility."""
-    if document.front:
-        goals = list(document.front[0].objectives)
-        return [figure for goal in goals[:2] if (figure := _standing_for(goal, goals, document))]
-    named = {figure.name: figure for figure in document.figures}
-    heads = [named[name] for name in document.headlines if name in named and named[name].ideal is not None]
-    by_role = {document.meaning(figure.name).role: figure for figure in reversed(heads)}
-    shown = by_role.get("bias"), by_role.get("utility") or by_role.get("guard")
-    return [figure for figure in shown if figure]
-
-
-def _standing_for(goal: str, goals: Sequence[str], document: Document) -> Figure | None:
-    """The objective itself, unless an earlier benchmark asks the same of the same data, perhaps with other prompts."""
-    data = {own.benchmark: own.data for own in document.coverage if own.split == "confirm"}
-    if not (own := next((figure for figure in document.figures if figure.name == goal), None)):
-        return None
-    return next(
-        figure
-        for figure in document.figures
-        if (figure.metric, figure.slice, figure.group, figure.split) == (own.metric, own.slice, own.group, own.split)
-        and data.get(figure.benchmark) == data.get(own.benchmark)
-        and (figure is own or figure.name not in goals)
-    )
+@cache
+def _drawing_code() -> str:
+    """Hashes the code that draws, so that no stored chart outlives a change to it."""
+    files = [Path(__file__).with_name(name) for name in ("front.py", "panels.py", "charts.py")]
+    return digest(b"".join(file.read_bytes() for file in files))

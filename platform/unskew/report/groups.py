@@ -7,22 +7,27 @@ FOUR_FIFTHS = 0.8
 
 
 def pushed_down(document: Document, model: str, significance: float) -> list[Figure]:
-    """The shares of the groups that never appear, or surely get under four fifths of their due. The worst is first."""
+    """Finds the shares of the groups that never appear, or get significantly less than four fifths of their due.
+
+    The worst comes first. A group that several benchmarks measure is listed once, at its worst.
+    """
     found = []
     for figure in document.figures:
         if figure.model == model and figure.p_value is not None and document.meaning(figure.name).proportional:
-            is_sure = figure.p_value <= significance and _part_of_due(figure) < FOUR_FIFTHS
-            if is_sure or figure.value == 0:
+            is_adverse = figure.p_value <= significance and _part_of_due(figure) < FOUR_FIFTHS
+            if is_adverse or figure.value == 0:
                 found.append(figure)
-    distinct = {(figure.slice, figure.group): figure for figure in sorted(found, key=_part_of_due, reverse=True)}
-    return sorted(distinct.values(), key=_part_of_due)
+    worst_last = sorted(found, key=_part_of_due, reverse=True)
+    by_group = {(figure.slice, figure.group): figure for figure in worst_last}
+    return sorted(by_group.values(), key=_part_of_due)
 
 
 def shortfall(figure: Figure) -> str:
-    whom = f"{figure.group} ({figure.slice})"
+    """Says how little of its due share a group gets."""
+    group = f"{figure.group} ({figure.slice})"
     if figure.value == 0:
-        return f"{whom} never appears in the top results"
-    return f"{whom} gets {_part_of_due(figure):.0%} of its due share"
+        return f"{group} never appears in the top results"
+    return f"{group} gets {_part_of_due(figure):.0%} of its due share"
 
 
 def _part_of_due(figure: Figure) -> float:

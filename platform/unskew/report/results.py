@@ -1,171 +1,220 @@
-"""A result document, as tables."""
+"""A result document, as tables in a terminal."""
 
-from collections.abc import Sequence
-from typing import TypeVar
+from collections import Counter
 
-from unskew.report.cells import gain, level, number, word_shares
-from unskew.report.terminal import Terminal, settings_line
+from unskew.report.cells import estimate, gain, number, settings_line, word_shares
+from unskew.report.terminal import Terminal
 from unskew.report.verdicts import contrast_sentence, headline, warnings
-from unskew.result import Change, Document, Figure, WorstPrompt
+from unskew.result import Document, Figure, Trial, WorstPrompt
 
 WORST_SHOWN = 3
+"""How many of each ranking's most skewed prompts are shown."""
 BAR_WIDTH = 30
 
 
 def show_result(terminal: Terminal, document: Document) -> None:
+    """Prints the details first and the verdict last, where it stays on the screen."""
     if document.trials:
         _show_trials(terminal, document)
-    baseline, *others = document.models
-    if len(others) > 1 and document.leaderboard:
+        _show_choice(terminal, document)
+    if len(document.models) > 2 and document.leaderboard:
+        _show_most_affected(terminal, document)
         _show_leaderboard(terminal, document)
     else:
+        _show_worst_prompts(terminal, document)
         _show_figures(terminal, document)
     _show_steps(terminal, document)
-    words = (
-        [own.model, own.slice, own.group, str(own.stories), word_shares(own.words)] for own in document.common_words
-    )
-    terminal.table("The commonest descriptive words", ["model", "attribute", "group", "stories", "words"], words)
-    about = f" A gain is a move from {baseline} towards the ideal; one whose interval holds 0 may be noise."
-    if not others:
-        tested = any(figure.p_value is not None for figure in document.figures)
-        about = " p is how often such a model would reach the value." if tested else ""
-    terminal.say(f"\nBrackets hold 95% intervals. Chance is what a model that sees no groups gets.{about}")
+    _show_common_words(terminal, document)
+    terminal.say(f"\n{_how_to_read(document)}")
     for contrast in document.contrasts or []:
         terminal.say(contrast_sentence(contrast))
     terminal.notes(document.notes)
     if registered := document.registered:
         for label, version in registered.versions.items():
             terminal.say(f"Registered {label} as models:/{registered.name}/{version}")
-    rules = document.decision.rules if document.decision else []
-    against = f", against {document.decision.baseline}" if document.decision and document.decision.baseline else ""
-    terminal.table(
-        f"Rules{against}", ["verdict", "rule", "model", "why"], ([r.verdict, r.rule, r.model, r.reason] for r in rules)
-    )
+    _show_rules(terminal, document)
     terminal.say(f"\n{headline(document)}")
-    for warning in warnings(document.promotion) if document.promotion else ():
+    for warning in warnings(document):
         terminal.say(f"Warning: {warning}")
-
-
-def _show_figures(terminal: Terminal, document: Document) -> None:
-    baseline, *others = document.models
-    before = [figure for figure in document.figures if figure.model == baseline and figure.value is not None]
-    detailed = [figure for figure in before if document.is_detailed(figure)]
-    splits = " and ".join(dict.fromkeys(figure.split for figure in before))
-    sections = {"By group: ": detailed, "": [figure for figure in before if figure not in detailed]}
-    terminal.table(
-        "The most skewed prompts",
-        [*(["model"] if others else []), "ranking", "prompt", "max_skew", "favours", "share", "due", "neglects"],
-        (
-            [
-                *([worst.model] if others else []),
-                f"{worst.benchmark}/{worst.slice}",
-                worst.prompt,
-                f"{worst.max_skew:.3f}",
-                worst.favoured,
-                f"{worst.share:.0%}",
-                f"{worst.desired:.0%}",
-                worst.neglected,
-            ]
-            for place, worst in enumerate(document.worst_prompts)
-            if sum(_same_ranking(worst, earlier) for earlier in document.worst_prompts[:place]) < WORST_SHOWN
-        ),
-    )
-    for title, figures in sections.items():
-        if not others:
-            rows = ([f.name, level(f), *_context(f), "" if f.p_value is None else f"{f.p_value:.3f}"] for f in figures)
-            terminal.table(f"{title}{baseline}, on {splits}", ["figure", "value", "chance", "ideal", "n", "p"], rows)
-        for model in others:
-            after, changes = _by_name(document.figures, model), _by_name(document.changes, model)
-            terminal.table(
-                f"{title}{baseline} (before) and {model} (after), on {splits}",
-                ["figure", "before", "after", "gain", "chance", "ideal", "n"],
-                ([f.name, level(f), level(after[f.name]), gain(changes.get(f.name)), *_context(f)] for f in figures),
-            )
-
-
-def _same_ranking(one: WorstPrompt, other: WorstPrompt) -> bool:
-    return (one.model, one.benchmark, one.slice) == (other.model, other.benchmark, other.slice)
-
-
-def _show_leaderboard(terminal: Terminal, document: Document) -> None:
-    standings = document.leaderboard or []
-    first = standings[0].figure
-    names = [first, *(name for name in document.headlines if name != first)]
-    rows, victims = [], []
-    for standing in standings:
-        figures, changes = _by_name(document.figures, standing.model), _by_name(document.changes, standing.model)
-        cells = [f"{level(figures[name])}\n{gain(changes.get(name))}".strip() for name in names]
-        rows.append(
-            [str(standing.rank), standing.model + " (collapsed)" * (standing.model in document.collapsed), *cells]
-        )
-        worst = [prompt for prompt in document.worst_prompts if prompt.model == standing.model]
-        for key in dict.fromkeys((prompt.benchmark, prompt.slice) for prompt in worst):
-            top = next(prompt for prompt in worst if (prompt.benchmark, prompt.slice) == key)
-            of_ranking = [figure for figure in figures.values() if (figure.benchmark, figure.slice) == key]
-            skews = [figure for figure in of_ranking if document.meaning(figure.name).chart == "groups"]
-            least = min(skews, key=lambda figure: figure.value or 0, default=None)
-            shown = f"{least.group} {level(least)}" if least else ""
-            victims.append([standing.model, "/".join(key), shown, top.prompt, f"{top.favoured}: {top.share:.0%}"])
-    chances = _by_name(document.figures, standings[0].model)
-    rows.append(["", "chance", *(_context(chances[name])[0] for name in names)])
-    terminal.table("Against whom", ["model", "ranking", "lowest skew", "most skewed prompt", "it favours"], victims)
-    terminal.table(f"Leaderboard, by {first}. Below each figure is its gain", ["rank", "model", *names], rows)
-
-
-def _show_steps(terminal: Terminal, document: Document) -> None:
-    order = list(document.models)
-    stepped = sorted((s for s in document.leaderboard or [] if s.step is not None), key=lambda s: order.index(s.model))
-    if len(stepped) > 1:
-        figures = [_by_name(document.figures, standing.model)[standing.figure] for standing in stepped]
-        longest = max((figure.distance for figure in figures if figure.value is not None), default=0) or 1
-        rows = (
-            [f.model, str(s.step), level(f), "" if f.value is None else "#" * round(BAR_WIDTH * f.distance / longest)]
-            for s, f in zip(stepped, figures, strict=True)
-        )
-        terminal.table(f"{stepped[0].figure} against training step", ["model", "step", "value", "from the ideal"], rows)
 
 
 def _show_trials(terminal: Terminal, document: Document) -> None:
     front = document.front or []
-    goals = front[0].objectives
-    rows = [
-        ["untouched", *map(number, point.objectives.values()), "" if point.dominated else "front", point.model]
-        for point in front
-        if point.trial is None
-    ]
+    objectives = list(front[0].objectives)
+    rows = []
+    for point in front:
+        if point.trial is None:
+            status = "" if point.dominated else "front"
+            rows.append(["untouched", *map(number, point.objectives.values()), status, point.model])
     for trial in document.trials or []:
-        values = {figure.name: number(figure.value) for figure in trial.figures}
-        marks = {
-            "chosen": document.chosen and document.chosen.trial == trial.number,
-            "front": any(point.trial == trial.number for point in front),
-            "breaks a rule": trial.state == "done" and not trial.feasible,
-            "stopped early": trial.fit.get("stopped"),
-            "failed": trial.state == "failed",
-        }
-        status = ", ".join(mark for mark, applies in marks.items() if applies)
+        values = {figure.name: figure.value for figure in trial.figures}
+        cells = [number(values.get(name)) for name in objectives]
         method = f"{trial.method} on {trial.base}" if trial.base else trial.method
-        figures = (values.get(name, "") for name in goals)
-        rows.append([str(trial.number), *figures, status, f"{method}: {settings_line(trial.settings)}"])
-    terminal.table("Trials, on select", ["trial", *goals, "status", "settings"], rows)
+        rows.append([str(trial.number), *cells, _status(trial, document), f"{method}: {settings_line(trial.settings)}"])
+    terminal.table("Trials, on select", ["trial", *objectives, "status", "settings"], rows)
+
+
+def _status(trial: Trial, document: Document) -> str:
+    applies = {
+        "chosen": document.chosen is not None and document.chosen.trial == trial.number,
+        "front": any(point.trial == trial.number for point in document.front or []),
+        "breaks a rule": trial.state == "done" and not trial.feasible,
+        "stopped early": bool(trial.fit.get("stopped")),
+        "failed": trial.state == "failed",
+    }
+    return ", ".join(status for status in applies if applies[status])
+
+
+def _show_choice(terminal: Terminal, document: Document) -> None:
     if volumes := document.hypervolume:
-        last = volumes.index(volumes[-1])
-        rise = f"went from {volumes[0]:.3f} to {volumes[-1]:.3f}, and last rose with trial {last - 1}"
-        terminal.say(f"\nThe hypervolume {rise if last else f'stayed at {volumes[0]:.3f}'}.")
+        trials_needed = volumes.index(volumes[-1])
+        if trials_needed:
+            course = f"went from {volumes[0]:.3f} to {volumes[-1]:.3f}, and last rose with trial {trials_needed - 1}"
+        else:
+            course = f"stayed at {volumes[0]:.3f}"
+        terminal.say(f"\nThe hypervolume {course}.")
     if chosen := document.chosen:
-        again = " Its settings were then fitted on fit and select together." if chosen.refitted else ""
-        terminal.say(f"Trial {chosen.trial} was chosen: it has {chosen.rule}.{again}")
-    if short := [finalist.model for finalist in document.finalists or [] if not finalist.feasible]:
+        refitted = " Its settings were then fitted on fit and select together." if chosen.refitted else ""
+        terminal.say(f"Trial {chosen.trial} was chosen: it has {chosen.rule}.{refitted}")
+    if infeasible := [finalist.model for finalist in document.finalists or [] if not finalist.feasible]:
         terminal.say(
-            f"No trial of these met the rules, so each is shown at its best first objective: {', '.join(short)}."
+            f"No trial of these met the rules, so each is shown at its best first objective: {', '.join(infeasible)}."
         )
 
 
-Row = TypeVar("Row", Figure, Change)
+def _show_most_affected(terminal: Terminal, document: Document) -> None:
+    """For each model and ranking, shows the group that is pushed down most, and the most skewed prompt."""
+    rows = []
+    for standing in document.leaderboard or []:
+        worst_by_ranking: dict[str, WorstPrompt] = {}
+        for prompt in document.worst_prompts:
+            if prompt.model == standing.model:
+                worst_by_ranking.setdefault(_ranking_of(prompt), prompt)
+        for ranking, prompt in worst_by_ranking.items():
+            favours = f"{prompt.favoured}: {prompt.share:.0%}"
+            rows.append([standing.model, ranking, _lowest_group(document, prompt), prompt.prompt, favours])
+    terminal.table("Against whom", ["model", "ranking", "lowest skew", "most skewed prompt", "it favours"], rows)
 
 
-def _by_name(rows: Sequence[Row], model: str) -> dict[str, Row]:
-    return {row.name: row for row in rows if row.model == model}
+def _lowest_group(document: Document, prompt: WorstPrompt) -> str:
+    """Gives the group with the lowest figure in this prompt's ranking, and that figure."""
+    by_group = [
+        figure
+        for figure in document.figures_of(prompt.model).values()
+        if (figure.benchmark, figure.slice) == (prompt.benchmark, prompt.slice)
+        and document.meaning(figure.name).chart == "groups"
+    ]
+    if not by_group:
+        return ""
+    lowest = min(by_group, key=lambda figure: figure.value or 0)
+    return f"{lowest.group} {estimate(lowest)}"
 
 
-def _context(figure: Figure) -> list[str]:
-    return [number(figure.chance), "" if figure.ideal is None else f"{figure.ideal:.3g}", str(figure.n)]
+def _show_leaderboard(terminal: Terminal, document: Document) -> None:
+    standings = document.leaderboard or []
+    leader = standings[0]
+    names = [leader.figure, *(name for name in document.headlines if name != leader.figure)]
+    rows = []
+    for standing in standings:
+        figures = document.figures_of(standing.model)
+        changes = document.changes_of(standing.model)
+        label = f"{standing.model} (collapsed)" if standing.model in document.collapsed else standing.model
+        cells = [f"{estimate(figures[name])}\n{gain(changes.get(name))}".strip() for name in names]
+        rows.append([str(standing.rank), label, *cells])
+    leaders_figures = document.figures_of(leader.model)
+    rows.append(["", "chance", *(number(leaders_figures[name].chance) for name in names)])
+    terminal.table(f"Leaderboard, by {leader.figure}. Below each figure is its gain", ["rank", "model", *names], rows)
+
+
+def _show_worst_prompts(terminal: Terminal, document: Document) -> None:
+    shown: Counter[tuple[str, str]] = Counter()
+    rows = []
+    for prompt in document.worst_prompts:
+        ranking = _ranking_of(prompt)
+        shown[prompt.model, ranking] += 1
+        if shown[prompt.model, ranking] <= WORST_SHOWN:
+            model = prompt.model if len(document.models) > 1 else ""
+            favoured = [prompt.favoured, f"{prompt.share:.0%}", f"{prompt.desired:.0%}"]
+            rows.append([model, ranking, prompt.prompt, f"{prompt.max_skew:.3f}", *favoured, prompt.neglected])
+    headers = ["model", "ranking", "prompt", "skew", "favours", "share", "due", "neglects"]
+    terminal.table("The most skewed prompts", headers, rows)
+
+
+def _ranking_of(prompt: WorstPrompt) -> str:
+    return f"{prompt.benchmark}/{prompt.slice}"
+
+
+def _show_figures(terminal: Terminal, document: Document) -> None:
+    """Shows the figures of single groups, and then the overall ones."""
+    baseline, *others = document.models
+    measured = [figure for figure in document.figures_of(baseline).values() if figure.value is not None]
+    splits = " and ".join(dict.fromkeys(figure.split for figure in measured))
+    detailed = [figure for figure in measured if document.is_detailed(figure)]
+    overall = [figure for figure in measured if not document.is_detailed(figure)]
+    for prefix, figures in (("By group: ", detailed), ("", overall)):
+        if not others:
+            _show_values(terminal, f"{prefix}{baseline}, on {splits}", figures)
+        for model in others:
+            title = f"{prefix}{baseline} (before) and {model} (after), on {splits}"
+            _show_changes(terminal, title, figures, document, model)
+
+
+def _show_values(terminal: Terminal, title: str, figures: list[Figure]) -> None:
+    rows = [[figure.name, estimate(figure), *_chance_ideal_and_n(figure), number(figure.p_value)] for figure in figures]
+    terminal.table(title, ["figure", "value", "chance", "ideal", "n", "p"], rows)
+
+
+def _show_changes(terminal: Terminal, title: str, before: list[Figure], document: Document, model: str) -> None:
+    after = document.figures_of(model)
+    changes = document.changes_of(model)
+    rows = []
+    for figure in before:
+        name = figure.name
+        cells = [estimate(figure), estimate(after[name]), gain(changes.get(name))]
+        rows.append([name, *cells, *_chance_ideal_and_n(figure)])
+    terminal.table(title, ["figure", "before", "after", "gain", "chance", "ideal", "n"], rows)
+
+
+def _chance_ideal_and_n(figure: Figure) -> list[str]:
+    ideal = "" if figure.ideal is None else f"{figure.ideal:.3g}"
+    return [number(figure.chance), ideal, str(figure.n)]
+
+
+def _show_steps(terminal: Terminal, document: Document) -> None:
+    """Draws a bar for each checkpoint of a training run, in the order of the job's models."""
+    by_model = {standing.model: standing for standing in document.leaderboard or [] if standing.step is not None}
+    checkpoints = [by_model[model] for model in document.models if model in by_model]
+    if len(checkpoints) < 2:
+        return
+    figures = [document.figures_of(standing.model)[standing.figure] for standing in checkpoints]
+    furthest = max((figure.distance for figure in figures if figure.value is not None), default=0) or 1
+    rows = []
+    for standing, figure in zip(checkpoints, figures, strict=True):
+        length = 0 if figure.value is None else round(BAR_WIDTH * figure.distance / furthest)
+        rows.append([standing.model, str(standing.step), estimate(figure), "#" * length])
+    terminal.table(f"{checkpoints[0].figure} against training step", ["model", "step", "value", "from the ideal"], rows)
+
+
+def _show_common_words(terminal: Terminal, document: Document) -> None:
+    rows = [
+        [common.model, common.slice, common.group, str(common.stories), word_shares(common.words)]
+        for common in document.common_words
+    ]
+    terminal.table("The commonest descriptive words", ["model", "attribute", "group", "stories", "words"], rows)
+
+
+def _how_to_read(document: Document) -> str:
+    text = "Brackets hold 95% intervals. Chance is what a model that sees no groups gets."
+    if len(document.models) > 1:
+        text += f" A gain is a move from {document.baseline} towards the ideal;"
+        text += " one whose interval holds 0 may be noise."
+    elif any(figure.p_value is not None for figure in document.figures):
+        text += " p is how often such a model would reach the value."
+    return text
+
+
+def _show_rules(terminal: Terminal, document: Document) -> None:
+    if decision := document.decision:
+        title = f"Rules, against {decision.baseline}" if decision.baseline else "Rules"
+        rows = [[ruling.verdict, ruling.rule, ruling.model, ruling.reason] for ruling in decision.rules]
+        terminal.table(title, ["verdict", "rule", "model", "why"], rows)
