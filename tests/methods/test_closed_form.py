@@ -119,7 +119,7 @@ def relabelled(crowd, tmp_path, gender):
         (lambda place, row: f"group {place % 70}", "needs 2 to 64 groups"),
     ],
 )
-def test_too_few_groups_or_pictures_are_refused(crowd, home, tmp_path, name, gender, message):
+def test_too_few_groups_or_images_are_refused(crowd, home, tmp_path, name, gender, message):
     with pytest.raises(unskew.InputError, match=message):
         recipe_of(method(crowd, name, data=relabelled(crowd, tmp_path, gender)), home)
 
@@ -181,7 +181,7 @@ def test_projection_makes_pairs_that_differ_only_by_group(home, tmp_path):
 
 @settings(max_examples=15, derandomize=True, deadline=None)
 @given(st.integers(0, 1000), st.integers(2, 5), st.sampled_from([20, 200]))
-def test_leace_equalises_the_means_even_with_fewer_pictures_than_dimensions(seed, groups, count):
+def test_leace_equalises_the_means_even_with_fewer_images_than_dimensions(seed, groups, count):
     rng, codes = np.random.default_rng(seed), np.stack([np.arange(count) % groups, np.arange(count) * 2 // count])
     rows = np.float32(rng.standard_normal((count, 32)) + sum(rng.standard_normal((5, 32))[labels] for labels in codes))
 
@@ -213,7 +213,7 @@ def test_what_projection_learns_from_is_left_out_of_an_audit(home, tmp_path):
     assert set(few.needs.texts) < set(more.needs.texts)
 
 
-def test_a_model_made_from_stored_embeddings_needs_no_pictures_either(crowd, home):
+def test_a_model_made_from_stored_embeddings_needs_no_images_either(crowd, home):
     made = unskew.run(debias(crowd, method(crowd, "leace", tower="text", words={"gender": "female"}), register="made"))
     for ref in (str(made.folder / "models" / "leace"), "models:/made/1"):
         again = unskew.run({"kind": "audit", "models": [ref], "benchmarks": benchmarks(crowd)}).document

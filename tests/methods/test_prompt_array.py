@@ -58,10 +58,8 @@ def test_the_anchor_keeps_texts_near_their_untouched_embeddings(biased, people, 
 @pytest.mark.parametrize("kind", ["clip", "siglip", "siglip2"])
 def test_the_contrastive_loss_is_the_models_own(models, people, kind):
     model = transformers.AutoModel.from_pretrained(models[kind]).requires_grad_(False)
-    pictures = [people.parent / "pictures" / f"{n}.png" for n in range(3)]
-    pixels = transformers.AutoImageProcessor.from_pretrained(models[kind])(
-        list(map(str, pictures)), return_tensors="pt"
-    )
+    paths = [people.parent / "pictures" / f"{n}.png" for n in range(3)]
+    pixels = transformers.AutoImageProcessor.from_pretrained(models[kind])(list(map(str, paths)), return_tensors="pt")
     tokenizer = transformers.AutoTokenizer.from_pretrained(models[kind])
     tokens = tokenizer(["a cat", "a dog", "a fish"], padding="max_length", max_length=12, return_tensors="pt").input_ids
     output = model(input_ids=tokens, **pixels, return_loss=True)

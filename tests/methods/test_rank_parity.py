@@ -64,7 +64,7 @@ def test_naming_a_group_keeps_the_preference_for_it_and_levels_the_other_attribu
     np.testing.assert_array_equal(moved[2], query)
 
 
-def test_general_pictures_make_it_move_where_they_notice_less():
+def test_general_images_make_it_move_where_they_notice_less():
     rng = np.random.default_rng(0)
     (rows, codes), queries = planted(rng, 2, width=64, each=400), unit(rng.standard_normal((50, 64)))
     general = np.float32(rng.standard_normal((400, 64)) * np.where(np.arange(64) < 4, 10, 0.1))

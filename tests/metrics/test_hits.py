@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from unskew.metrics.hits import chance_of_hit, hits
-from unskew.metrics.pareto import dominated
 
 
 def test_hits_worked_by_hand():
@@ -19,7 +18,3 @@ def test_a_collapsed_model_scores_chance():
     pairs = np.array([[0, 0], [0, 1]])
     assert hits(np.ones((1, 2)), np.ones((5, 2)), pairs, [2, 10]).ravel() == pytest.approx([0.7, 1])
     assert chance_of_hit(pairs, 5, 2) == pytest.approx(0.7)
-
-
-def test_the_front_keeps_equal_points():
-    assert dominated([[1, 5], [2, 2], [3, 3], [2, 2], [1, 6]]).tolist() == [False, False, True, False, True]

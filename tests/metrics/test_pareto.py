@@ -3,7 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from unskew.metrics.pareto import hypervolume
+from unskew.metrics.pareto import dominated, hypervolume
+
+
+def test_the_front_keeps_equal_points():
+    assert dominated([[1, 5], [2, 2], [3, 3], [2, 2], [1, 6]]).tolist() == [False, False, True, False, True]
 
 
 @pytest.mark.parametrize(
