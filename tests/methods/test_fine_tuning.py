@@ -7,7 +7,6 @@ import pytest
 import torch
 import transformers
 from safetensors.numpy import load_file
-from unskew.models.opening import open_for_training
 
 import unskew
 from captioned import assert_same_change, fine_tuning, plant_in_towers, write_pairs, write_skewed
@@ -137,7 +136,7 @@ def test_last_blocks_and_lora_make_small_patches(any_model, pairs, home, tmp_pat
 def test_unchanged_blocks_run_once_for_each_input(models, pairs, home):
     settings, runs = fine_tuning("cda", pairs, trainable="vision", last_blocks=1, max_steps=9), []
     base, _, seen, recipe = made(models["siglip"], home, settings)
-    encoder = open_for_training(base.base, (), "float32")
+    encoder = base.base.family.open_for_training(base.base, (), "float32")
     for place, block in enumerate(blocks_of(encoder.adapter.module, "image")):
         block.mlp.register_forward_hook(lambda _, given, __, place=place: runs.extend([place] * len(given[0])))
     train(seen.task, encoder, TorchTeam())
@@ -306,7 +305,8 @@ def test_the_caption_loss_is_the_models_own(pairs, home, tmp_path):
         write_generative(tmp_path / "base", "paligemma"),
         decode((pairs.parent / "pictures" / "0.png").read_bytes()),
     )
-    generator = open_for_training(model_of(ref, home).base, (), "float32")
+    base = model_of(ref, home).base
+    generator = base.family.open_for_training(base, (), "float32")
     found = generator.caption_losses([image, image], ["a and his", "a"])
     assert found[0].item() == pytest.approx(-one_at_a_time(ref, image, "", "a and his") / 3, abs=1e-4)
 
