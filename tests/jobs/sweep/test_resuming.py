@@ -3,14 +3,20 @@
 import json
 import subprocess
 from signal import SIGINT, SIGKILL
+from unittest import mock
 
 import pyarrow.parquet as pq
 import pytest
 from mlflow import MlflowClient
 
 import unskew
+from crowd import benchmarks as crowd_benchmarks
+from crowd import method, write_crowd
 from disturbed import disturbed
 from helpers import HANG_SECONDS, assert_same_figures, benchmarks, prompt_array
+from unskew.jobs.planning.plan import Division, make_plan
+from unskew.jobs.spec.reading import read_job
+from unskew.jobs.sweep import resume
 
 ENCODING_A_BLOCK = "unskew.engine.worker.EncoderWorker.encode_block"
 A_STEP_OF_TRAINING = "unskew.compute.Schedule.rate"
@@ -59,3 +65,20 @@ def test_a_sweep_is_stopped_at_every_stage_and_ends_the_same(biased, people, hom
     assert_same_figures(resumed["figures"], whole["figures"], 1e-5)
     runs = MlflowClient(resumed["provenance"]["mlflow"]["tracking_uri"]).search_runs(["1"])
     assert [run.info.status for run in runs] == ["FINISHED"] * (1 + 9)
+
+
+def test_a_stored_sweep_of_the_first_division_costs_another_job_no_second_plan(home, tmp_path):
+    model = write_crowd(tmp_path, {"fit": 200, "select": 200, "confirm": 200})
+    job = {"kind": "sweep", "model": model, "methods": [method(tmp_path, "leace")]}
+    job["benchmarks"] = crowd_benchmarks(tmp_path)[:2]
+    stored_plan = make_plan(read_job(job), home, division=Division(version=1))
+    stored_folder = resume.default_folder(stored_plan)
+    resume.read_state(stored_folder, stored_plan).save(stored_folder)
+
+    def plan_of(seed):
+        with mock.patch.object(resume, "make_plan", wraps=make_plan) as planning:
+            plan, folder = resume.plan_sweep(read_job(job | {"seed": seed}), home, None)
+        return plan.catalog.division, folder == stored_folder, planning.call_count
+
+    assert plan_of(seed=0) == (1, True, 1)
+    assert plan_of(seed=1) == (2, False, 1)
