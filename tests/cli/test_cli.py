@@ -3,7 +3,10 @@
 import json
 import os
 import shutil
+import socket
+from contextlib import nullcontext
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 from filelock import FileLock
@@ -11,7 +14,7 @@ from mlflow import MlflowClient
 
 import unskew
 from helpers import benchmarks, cli, figure, invoke, python
-from unskew.cli import commands
+from unskew.cli import commands, dispatch
 from unskew.jobs.spec.reading import read_job
 from unskew.registry.client import tracking_uri
 from world import PEOPLE, write_csv
@@ -22,6 +25,14 @@ SKEW = "ranking/max_skew/gender"
 @pytest.fixture
 def job(biased, people, home):
     return {"kind": "audit", "models": [biased], "benchmarks": benchmarks(people)}
+
+
+@pytest.fixture
+def closed_port():
+    """A port on loopback that takes no connection."""
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        yield bound.getsockname()[1]
 
 
 def flags(people):
@@ -40,6 +51,22 @@ except SystemExit as stop:
 
 def test_help_imports_nothing_heavy():
     assert python(LOADED, "--help").splitlines()[-1] == "0"
+
+
+@pytest.mark.parametrize(
+    ("line", "is_recorded"),
+    [
+        *((f"{command} absent.yaml", True) for command in ("run", "audit", "debias", "sweep", "promote")),
+        ("quickstart", True),
+        ("check absent.yaml", False),
+        ("audit --help", False),
+    ],
+)
+def test_only_a_command_that_runs_a_job_starts_the_recorder(line, is_recorded, home):
+    recording = mock.Mock(side_effect=nullcontext)
+    with pytest.raises(SystemExit):
+        dispatch([*line.split(), "--set", "seed=-1"], recording)
+    assert recording.called == is_recorded
 
 
 def test_a_cached_audit_needs_no_torch_no_ray_and_no_weights(biased, people, home, tmp_path):
@@ -91,7 +118,8 @@ def test_kept_scores_are_reused_only_for_the_same_question(job, home, models):
         (["--home", "gs://bucket"], "a local path or an s3:// URI"),
     ],
 )
-def test_bad_input_is_one_line_and_status_2(biased, people, home, arguments, message):
+def test_bad_input_is_one_line_and_status_2(biased, people, home, closed_port, monkeypatch, arguments, message):
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", f"http://127.0.0.1:{closed_port}")
     done = cli("audit", biased, *flags(people), *arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
@@ -127,12 +155,14 @@ def test_two_jobs_cannot_share_a_folder(job, tmp_path):
         unskew.run(job, out=tmp_path)
 
 
-def test_an_unreachable_mlflow_fails_before_any_work_and_shows_no_password(biased, people, home, monkeypatch):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://me:hunter2@127.0.0.1:9")
+def test_an_unreachable_mlflow_fails_before_any_work_and_shows_no_password(
+    biased, people, home, closed_port, monkeypatch
+):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:hunter2@127.0.0.1:{closed_port}")
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     done = cli("audit", biased, *flags(people))
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-    assert "127.0.0.1:9" in done.stderr
+    assert f"127.0.0.1:{closed_port}" in done.stderr
     assert "hunter2" not in done.stderr
 
 
@@ -209,8 +239,8 @@ def test_flags_make_a_valid_job(kind, people, monkeypatch):
 
 
 def test_data_counts_groups_duplicates_and_unreadable_files(people, home, tmp_path):
-    picture = (people.parent / "pictures" / "0.png").read_bytes()
-    for name, content in {"a.png": picture, "b.png": picture, "cut.png": picture[:200]}.items():
+    image = (people.parent / "pictures" / "0.png").read_bytes()
+    for name, content in {"a.png": image, "b.png": image, "cut.png": image[:200]}.items():
         (tmp_path / name).write_bytes(content)
     cells = [
         ("a.png", "Male", "train"),
@@ -225,7 +255,7 @@ def test_data_counts_groups_duplicates_and_unreadable_files(people, home, tmp_pa
         ("female", 1, 0),
         (None, 0, 1),
     ]
-    ((ids, splits, differ),) = (own.values() for own in found["duplicates"])
+    ((ids, splits, differ),) = (copies.values() for copies in found["duplicates"])
     assert (ids, len(splits), differ) == (["a.png", "b.png"], 2, ["gender"])
     assert [row["id"] for row in found["unreadable"]] == ["cut.png", "gone.png"]
     assert "2 of 4 images are usable" in invoke("data", table, "--column", "file=Photo").stdout

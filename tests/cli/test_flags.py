@@ -1,7 +1,8 @@
 """Each flag of `audit`, `debias` and `sweep` is used or refused."""
 
 import json
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
+from typing import Annotated, ClassVar
 
 import pytest
 
@@ -10,8 +11,15 @@ from crowd import write_crowd
 from helpers import cli, figure
 from language import write_language
 from unskew.benchmarks import BENCHMARKS
-from unskew.cli import commands
+from unskew.benchmarks.base import Benchmark
+from unskew.cli import commands, job_builder
+from unskew.cli.flags import Flags
+from unskew.data.source import Data
+from unskew.data.text.prompts import PromptsRef
 from unskew.jobs.spec.reading import read_job
+from unskew.methods import METHODS
+from unskew.methods.base import Method
+from unskew.settings import Count, Names
 
 FILES = ("x.csv", "caps.csv", "mine.txt", "queries.txt", "asked.csv", "dev.json")
 
@@ -181,6 +189,80 @@ def test_no_benchmark_drops_a_flag(typed, name):
             assert (done.returncode, flag.split()[0] in done.stderr) == (2, True)
         else:
             assert done.job != without
+
+
+class Recordings(Data):
+    form: ClassVar[str] = "recordings"
+
+
+class Bare(Benchmark):
+    metrics = ()
+
+
+class WithoutData(Bare):
+    attributes: Names
+    prompts: PromptsRef | None = None
+    k: Count = 3
+
+
+class OnRecordings(Bare):
+    data: Recordings
+
+
+class WithoutSettings(Method):
+    pass
+
+
+class FromRecordings(Method):
+    data: Recordings
+
+
+class WithOtherCaptions(Method):
+    portraits: Annotated[Data, "faces"] | None = None
+    captions: bool = False
+
+
+@pytest.fixture
+def job_with_plug_ins(monkeypatch):
+    """Makes a job from flags, with classes that the command line has never heard of in read-only mappings."""
+    benchmarks = {"bare": Bare, "without-data": WithoutData, "on-recordings": OnRecordings}
+    methods = {"without-settings": WithoutSettings, "from-recordings": FromRecordings, "other": WithOtherCaptions}
+    monkeypatch.setattr(job_builder, "BENCHMARKS", MappingProxyType({**BENCHMARKS, **benchmarks}))
+    monkeypatch.setattr(job_builder, "METHODS", MappingProxyType({**METHODS, **methods}))
+
+    def job(benchmark, method, **flags):
+        return job_builder.job_from("debias", Flags(benchmarks=[benchmark], methods=[method], **flags), [])
+
+    return job
+
+
+@pytest.mark.parametrize(
+    ("flags", "benchmark", "method"),
+    [
+        ({}, {"name": "bare"}, {"name": "without-settings"}),
+        (
+            {"prompts": "traits", "k": 5},
+            {"name": "without-data", "prompts": "traits", "k": 5, "attributes": "gender"},
+            {"name": "without-settings"},
+        ),
+        (
+            {"data": "calls.wav", "limit": 9},
+            {"name": "on-recordings", "data": "calls.wav", "limit": 9},
+            {"name": "from-recordings", "data": "calls.wav"},
+        ),
+        ({"data": "x.csv"}, {"name": "bare", "data": "x.csv"}, {"name": "other", "portraits": "x.csv"}),
+    ],
+)
+def test_a_plug_in_takes_the_flags_for_which_it_has_fields(job_with_plug_ins, flags, benchmark, method):
+    job = job_with_plug_ins(benchmark["name"], method["name"], **flags)
+    assert (job["benchmarks"], job["methods"]) == ([benchmark], [method])
+
+
+def test_a_plug_in_is_refused_what_it_cannot_use_and_told_what_it_lacks(job_with_plug_ins):
+    with pytest.raises(unskew.InputError, match="-k/--k is not used by bare, without-settings"):
+        job_with_plug_ins("bare", "without-settings", k=5)
+    with pytest.raises(unskew.InputError, match="from-recordings needs --data to learn from"):
+        job_with_plug_ins("bare", "from-recordings")
 
 
 def test_perplexity_is_measured_on_the_text_that_is_named(home, tmp_path):

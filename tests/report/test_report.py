@@ -3,6 +3,8 @@
 import csv
 import json
 import shutil
+from unittest import mock
+from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
@@ -11,6 +13,7 @@ from playwright.sync_api import sync_playwright
 import unskew
 from crowd import benchmarks, write_crowd
 from helpers import cli, invoke, python
+from unskew.report import front
 from world import read_csv, write_csv, write_visogender
 
 HOSTILE = [
@@ -147,3 +150,15 @@ def test_a_result_that_does_not_say_what_its_figures_mean_reads_the_same(runs, t
     said = invoke("report", folder).stdout
     assert "times its due share" in said
     assert said == invoke("report", runs["audit"]).stdout
+
+
+def test_a_sweeps_report_and_its_image_share_one_drawing_of_each_panel(tmp_path, home):
+    model = write_crowd(tmp_path)
+    leace = {"name": "leace", "data": str(tmp_path / "crowd.csv"), "attributes": ["gender"]}
+    job = {"kind": "sweep", "model": model, "methods": [leace], "benchmarks": benchmarks(tmp_path)[:2], "trials": 1}
+    with mock.patch.object(front, "svg", wraps=front.svg) as drawings:
+        folder = unskew.run(job).folder
+    assert drawings.call_count == 4, "three charts and the image's key"
+    texts = {node.text for node in ElementTree.parse(folder / "front.svg").iter()}
+    assert {"Trials on select. Hollow: breaks a rule", "hypervolume", "untouched", "leace"} <= texts
+    assert (folder / "report.html").read_text(encoding="utf-8").count("<svg") == 3

@@ -1,4 +1,4 @@
-"""The commands."""
+"""The commands that run, check and describe jobs. The other files' commands are added at the end."""
 
 import json
 import os
@@ -10,8 +10,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from unskew.cli import operations, release
-from unskew.cli import options as o
+from unskew.cli import operations, options, release
+from unskew.cli.flags import Flags, with_flags
+from unskew.cli.recording import JobCommand
 from unskew.cli.running import exit_if_refused, run_and_show, run_job_and_show, submit_and_show
 from unskew.errors import InputError
 from unskew.version import VERSION
@@ -35,13 +36,13 @@ def unskew(
     """
 
 
-@app.command()
+@app.command(cls=JobCommand)
 def quickstart(
-    changes: o.Changes = None,
-    runner: o.Runner = None,
-    out: o.Out = None,
-    home: o.HomeDir = None,
-    as_json: o.Json = False,
+    changes: options.Changes = None,
+    runner: options.Runner = None,
+    out: options.Out = None,
+    home: options.HomeDir = None,
+    as_json: options.Json = False,
 ) -> None:
     """Try the whole loop on built-in portraits. It audits, debiases, sweeps, registers and judges SigLIP."""
     from unskew.jobs.api import QUICKSTART
@@ -49,21 +50,21 @@ def quickstart(
     from unskew.report.terminal import Terminal
     from unskew.report.verdicts import headline
 
-    result = run_and_show(QUICKSTART, o.with_runner(changes, runner), out, home, None, as_json)
+    result = run_and_show(QUICKSTART, options.with_runner(changes, runner), out, home, None, as_json)
     if not as_json:
         verdict = f"The default policy's verdict. {headline(result.parsed)}"
         Terminal().say(f"{_next_steps(result.document, home)}\n\n{verdict}\nReport: {result.folder / REPORT_FILE}")
 
 
-@app.command()
+@app.command(cls=JobCommand)
 def run(
-    job: o.JobFile,
-    changes: o.Changes = None,
-    runner: o.Runner = None,
-    out: o.Out = None,
-    home: o.HomeDir = None,
-    data_dir: o.DataDir = None,
-    as_json: o.Json = False,
+    job: options.JobFile,
+    changes: options.Changes = None,
+    runner: options.Runner = None,
+    out: options.Out = None,
+    home: options.HomeDir = None,
+    data_dir: options.DataDir = None,
+    as_json: options.Json = False,
     address: Annotated[
         str | None,
         Option(help="A cluster: HOST:PORT to join, or http://HOST:8265 to submit to. [default: RAY_ADDRESS]"),
@@ -82,7 +83,7 @@ def run(
     if series and out:
         raise InputError("--series and --out both name the run's folder; give one")
     folders = shared_folders(shared or [])
-    changes = o.with_runner(changes, runner)
+    changes = options.with_runner(changes, runner)
     is_typed = bool(address)
     if not is_typed and runner != "local":
         address = os.environ.get("RAY_ADDRESS")
@@ -101,106 +102,66 @@ def run(
     exit_if_refused(run_job_and_show(settings, out, home, data_dir, as_json))
 
 
-@app.command()
+@app.command(cls=JobCommand)
+@with_flags(leave_out=("methods", "captions"))
 def audit(
     models: Annotated[list[str], Argument(metavar="MODEL...", help="Also globs and runs. The first is the baseline.")],
-    data: o.Data = None,
-    columns: o.Columns = None,
-    attributes: o.Attributes = None,
-    prompts: o.Prompts = None,
-    k: o.K = None,
-    zeroshot: o.ZeroShot = None,
-    retrieval: o.Retrieval = None,
-    limit: o.Limit = None,
-    names: o.Benchmarks = None,
-    changes: o.Changes = None,
-    runner: o.Runner = None,
-    out: o.Out = None,
-    home: o.HomeDir = None,
-    data_dir: o.DataDir = None,
-    as_json: o.Json = False,
+    flags: Flags,
+    changes: options.Changes = None,
+    runner: options.Runner = None,
+    out: options.Out = None,
+    home: options.HomeDir = None,
+    data_dir: options.DataDir = None,
+    as_json: options.Json = False,
 ) -> None:
     """Measure bias and utility, and compare models with the first."""
-    from unskew.cli.flags import Flags, job_from
+    from unskew.cli.job_builder import job_from
 
-    flags = Flags(
-        benchmarks=names,
-        data=data,
-        columns=columns,
-        attributes=attributes,
-        prompts=prompts,
-        k=k,
-        zeroshot=zeroshot,
-        retrieval=retrieval,
-        limit=limit,
-        changes=changes or [],
-    )
-    job = job_from("audit", flags) | {"models": models}
-    exit_if_refused(run_and_show(job, o.with_runner(changes, runner), out, home, data_dir, as_json))
+    job = job_from("audit", flags, changes or []) | {"models": models}
+    exit_if_refused(run_and_show(job, options.with_runner(changes, runner), out, home, data_dir, as_json))
 
 
-def _changing_command(kind: str, about: str) -> None:
-    """`debias` and `sweep` differ in their kind, and in `--trials`."""
+def _add_debiasing_command(kind: str, about: str) -> None:
+    """Adds `debias` or `sweep`, which differ only in their job's kind and in `--trials`."""
 
-    @app.command(kind, help=about)
+    @app.command(kind, help=about, cls=JobCommand)
+    @with_flags()
     def command(
-        model: o.Model,
-        methods: o.Methods = None,
-        data: o.Data = None,
-        columns: o.Columns = None,
-        attributes: o.Attributes = None,
-        prompts: o.Prompts = None,
-        captions: o.Captions = None,
-        k: o.K = None,
-        zeroshot: o.ZeroShot = None,
-        retrieval: o.Retrieval = None,
-        limit: o.Limit = None,
-        names: o.Benchmarks = None,
+        model: options.Model,
+        flags: Flags,
         trials: Annotated[int | None, Option("--trials", help="[default: 8]", hidden=kind != "sweep")] = None,
-        register: o.Register = None,
-        changes: o.Changes = None,
-        runner: o.Runner = None,
-        out: o.Out = None,
-        home: o.HomeDir = None,
-        data_dir: o.DataDir = None,
-        as_json: o.Json = False,
+        register: options.Register = None,
+        changes: options.Changes = None,
+        runner: options.Runner = None,
+        out: options.Out = None,
+        home: options.HomeDir = None,
+        data_dir: options.DataDir = None,
+        as_json: options.Json = False,
     ) -> None:
-        from unskew.cli.flags import Flags, job_from
+        from unskew.cli.job_builder import job_from
 
         if trials is not None and kind != "sweep":
             raise InputError("--trials is for `unskew sweep`; `unskew debias` fits each method once")
-        flags = Flags(
-            benchmarks=names,
-            data=data,
-            columns=columns,
-            attributes=attributes,
-            prompts=prompts,
-            k=k,
-            zeroshot=zeroshot,
-            retrieval=retrieval,
-            limit=limit,
-            changes=changes or [],
-            methods=methods,
-            captions=captions,
-        )
-        job = job_from(kind, flags) | {"model": model, "register": register}
+        job = job_from(kind, flags, changes or []) | {"model": model, "register": register}
         if trials is not None:
             job["trials"] = trials
-        exit_if_refused(run_and_show(job, o.with_runner(changes, runner), out, home, data_dir, as_json))
+        exit_if_refused(run_and_show(job, options.with_runner(changes, runner), out, home, data_dir, as_json))
 
 
-_changing_command("debias", "Fit a method, and audit the model before and after.")
-_changing_command("sweep", "Search for the least bias within a utility budget. It tries methods and their settings.")
+_add_debiasing_command("debias", "Fit a method, and audit the model before and after.")
+_add_debiasing_command(
+    "sweep", "Search for the least bias within a utility budget. It tries methods and their settings."
+)
 
 
 @app.command()
 def check(
-    job: o.JobFile,
-    changes: o.Changes = None,
-    runner: o.Runner = None,
-    home: o.HomeDir = None,
-    data_dir: o.DataDir = None,
-    as_json: o.Json = False,
+    job: options.JobFile,
+    changes: options.Changes = None,
+    runner: options.Runner = None,
+    home: options.HomeDir = None,
+    data_dir: options.DataDir = None,
+    as_json: options.Json = False,
 ) -> None:
     """Validate a job, and estimate its work and time. It reads the models and data, and runs nothing."""
     from unskew.jobs.check import check as check_job
@@ -210,7 +171,7 @@ def check(
     from unskew.storage.home import Home
 
     with redirect_stdout(sys.stderr):
-        checked = check_job(read_job(job, o.with_runner(changes, runner)), Home.find(home, data_dir))
+        checked = check_job(read_job(job, options.with_runner(changes, runner)), Home.find(home, data_dir))
     if as_json:
         print(json.dumps(checked, indent=2))
     else:
@@ -220,13 +181,13 @@ def check(
 @app.command()
 def data(
     source: Annotated[str, Argument(metavar="DATA", help="A named set, a table, shards or a folder.")],
-    columns: o.Columns = None,
+    columns: options.Columns = None,
     images: Annotated[str | None, Option("--images", metavar="DIR", help="Where a table's file names start.")] = None,
     classes: Annotated[str | None, Option("--classes", metavar="FILE", help="Names for numbered classes.")] = None,
     download: Annotated[bool, Option(help="Fetch what is not at hand, and try failed URLs again.")] = True,
-    home: o.HomeDir = None,
-    data_dir: o.DataDir = None,
-    as_json: o.Json = False,
+    home: options.HomeDir = None,
+    data_dir: options.DataDir = None,
+    as_json: options.Json = False,
 ) -> None:
     """Fetch or check a data set. It shows group counts, duplicates and unreadable files."""
     from unskew.data.source import Data
@@ -236,9 +197,15 @@ def data(
     from unskew.settings import validate
     from unskew.storage.home import Home
 
-    given = {"ref": source, "columns": o.mapping(columns), "images": images, "classes": classes, "download": download}
+    settings = {
+        "ref": source,
+        "columns": options.column_names(columns),
+        "images": images,
+        "classes": classes,
+        "download": download,
+    }
     with redirect_stdout(sys.stderr):
-        found = inspect_data(validate(Data, given, ""), Home.find(home, data_dir))
+        found = inspect_data(validate(Data, settings, ""), Home.find(home, data_dir))
     if as_json:
         print(json.dumps(found, indent=2))
     else:
@@ -246,7 +213,7 @@ def data(
 
 
 @app.command("list")
-def list_(as_json: o.Json = False) -> None:
+def list_(as_json: options.Json = False) -> None:
     """Show the benchmarks, methods, data and prompts for jobs."""
     from unskew.jobs.inventory import inventory
     from unskew.report.terminal import Terminal
@@ -263,15 +230,16 @@ app.add_typer(operations.app)
 
 
 def _next_steps(document: Mapping[str, Any], home: str | None) -> str:
-    models = [shlex.quote(next(iter(document["models"].values()))["ref"])]
+    baseline, *_ = document["models"].values()
+    models = [shlex.quote(baseline["ref"])]
     if registered := document.get("registered"):
         models.append(shlex.quote(f"models:/{registered['name']}/{registered['version']}"))
-    at = f" --home {shlex.quote(home)}" if home else ""
+    home_flag = f" --home {shlex.quote(home)}" if home else ""
     return f"""
 What to try next:
   Other prompts, and skin tone:
-    unskew audit {" ".join(models)} --data portraits-small --attribute gender,tone --prompts occupations{at}
+    unskew audit {" ".join(models)} --data portraits-small --attribute gender,tone --prompts occupations{home_flag}
   Your own images, from a table with a `file` column and a column for each attribute:
-    unskew audit {models[0]} --data people.csv --attribute gender{at}
+    unskew audit {models[0]} --data people.csv --attribute gender{home_flag}
   The runs and the registered model, in a browser:
     mlflow ui --backend-store-uri {shlex.quote(document["provenance"]["mlflow"]["tracking_uri"])}"""

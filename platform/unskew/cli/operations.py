@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from unskew.cli import options as o
+from unskew.cli import options
 from unskew.errors import InputError
 
 app = Typer()
@@ -23,9 +23,9 @@ def cache(
     item: Annotated[list[str] | None, Option("--item", metavar="FILE|TEXT", help="One image, or one text.")] = None,
     days: Annotated[float | None, Option("--older-than", metavar="DAYS", min=0, help="Written that long ago.")] = None,
     everything: Annotated[bool, Option("--all", help="With no condition.")] = False,
-    home: o.HomeDir = None,
-    data_dir: o.DataDir = None,
-    as_json: o.Json = False,
+    home: options.HomeDir = None,
+    data_dir: options.DataDir = None,
+    as_json: options.Json = False,
 ) -> None:
     """Show the cache's sizes, or delete from it."""
     from unskew.data.source import Data
@@ -37,22 +37,26 @@ def cache(
     from unskew.settings import validate
     from unskew.storage.home import Home
 
-    conditions = bool(model or data or item or days is not None)
-    if delete != (conditions or everything) or (conditions and everything):
+    has_conditions = bool(model or data or item or days is not None)
+    if delete != (has_conditions or everything) or (has_conditions and everything):
         raise InputError("--delete goes with either --all, or some of --model, --data, --item and --older-than")
-    found, deleted = Home.find(home, data_dir), {}
+    opened_home = Home.find(home, data_dir)
+    deletion = {}
     with redirect_stdout(sys.stderr):
         if delete:
             models = [validate(ModelRef, ref, "--model") for ref in model or []]
-            sets = [validate(Data, {"ref": ref, "download": False}, "--data") for ref in data or []]
-            deleted = {"deleted": delete_from_cache(found, models, sets, item or [], days)}
-        held = contents(found) | deleted
-    print(json.dumps(held, indent=2)) if as_json else show_cache(Terminal(), held)
+            data_sets = [validate(Data, {"ref": ref, "download": False}, "--data") for ref in data or []]
+            deletion["deleted"] = delete_from_cache(opened_home, models, data_sets, item or [], days)
+        remaining = contents(opened_home) | deletion
+    if as_json:
+        print(json.dumps(remaining, indent=2))
+    else:
+        show_cache(Terminal(), remaining)
 
 
 @k8s.command()
 def render(
-    job: o.JobFile,
+    job: options.JobFile,
     schedule: Annotated[str | None, Option(metavar="CRON", help="Run it again and again, by UTC.")] = None,
     name: Annotated[str | None, Option(help="[default: the job file's]")] = None,
     namespace: str = "unskew",
@@ -61,7 +65,7 @@ def render(
     workers: Annotated[int | None, Option(help="The most worker pods. [default: from the job]")] = None,
     hours: Annotated[float, Option(help="The deadline of a run.")] = 12,
     volume: Annotated[list[str] | None, Option(metavar="CLAIM:/PATH", help="A volume for every pod.")] = None,
-    changes: o.Changes = None,
+    changes: options.Changes = None,
     home: Annotated[str | None, Option(metavar="DIR", help="[default: the cluster's]")] = None,
     data_dir: Annotated[str | None, Option(metavar="DIR", help="[default: the cluster's]")] = None,
 ) -> None:

@@ -3,14 +3,13 @@
 import json
 import sys
 from contextlib import redirect_stdout
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from unskew.cli import options as o
+from unskew.cli import options
+from unskew.cli.recording import JobCommand
 from unskew.cli.running import REFUSED, exit_if_refused, run_and_show
-from unskew.errors import InputError
-from unskew.storage.paths import Place
 
 app = Typer()
 
@@ -22,7 +21,7 @@ Reindex = Annotated[
 File = Annotated[str | None, Option(metavar="FILE", help="Write this form too.")]
 
 
-@app.command()
+@app.command(cls=JobCommand)
 def promote(
     candidate: Annotated[str, Argument(metavar="CANDIDATE", help="models:/NAME/VERSION, or a promote job file.")],
     policy: Annotated[
@@ -33,37 +32,44 @@ def promote(
     dry_run: Annotated[bool, Option("--dry-run", help="Judge it, and move nothing.")] = False,
     override: Annotated[str | None, Option(metavar="REASON", help="Promote whatever the verdict, on record.")] = None,
     reindex: Reindex = False,
-    changes: o.Changes = None,
-    runner: o.Runner = None,
-    out: o.Out = None,
-    home: o.HomeDir = None,
-    data_dir: o.DataDir = None,
-    as_json: o.Json = False,
+    changes: options.Changes = None,
+    runner: options.Runner = None,
+    out: options.Out = None,
+    home: options.HomeDir = None,
+    data_dir: options.DataDir = None,
+    as_json: options.Json = False,
 ) -> None:
-    """Move an alias to a model, on evidence. It must be surely less biased than the holder, and no worse."""
+    """Move an alias to a model, on evidence. It must be less biased at 95% confidence, and within the utility limit."""
     from unskew.settings import FromShell
 
-    given = {"alias": alias, "dry_run": dry_run or None, "override": override, "reindex": reindex or None}
-    runs = [FromShell(run) for run in evidence or []] or None
-    flags = {key: value for key, value in (given | {"evidence": runs}).items() if value is not None} | {
-        "kind": "promote"
+    typed: dict[str, Any] = {
+        "alias": alias,
+        "dry_run": dry_run or None,
+        "override": override,
+        "reindex": reindex or None,
+        "evidence": [FromShell(run) for run in evidence] if evidence else None,
     }
+    settings = {key: value for key, value in typed.items() if value is not None}
+    settings["kind"] = "promote"
     if candidate.lower().endswith((".yaml", ".yml")) and not policy:
         policy = candidate
     else:
-        flags["candidate"] = candidate
-    exit_if_refused(run_and_show(policy or {}, o.with_runner(changes, runner), out, home, data_dir, as_json, flags))
+        settings["candidate"] = candidate
+    changes = options.with_runner(changes, runner)
+    exit_if_refused(run_and_show(policy or {}, changes, out, home, data_dir, as_json, settings))
 
 
 @app.command()
 def rollback(
     name: Name,
     alias: Alias = None,
-    to: Annotated[int | None, Option(metavar="VERSION", help="An earlier holder. [default: the last]")] = None,
+    to: Annotated[
+        int | None, Option(metavar="VERSION", help="One that had the alias before. [default: the last]")
+    ] = None,
     reason: Annotated[str | None, Option(help="Why, for the history.")] = None,
     reindex: Reindex = False,
-    home: o.HomeDir = None,
-    as_json: o.Json = False,
+    home: options.HomeDir = None,
+    as_json: options.Json = False,
 ) -> None:
     """Give an alias back to the version that held it before, or else to the untouched base."""
     from unskew.jobs.promote.rollback import roll_back
@@ -75,7 +81,10 @@ def rollback(
     name, alias = registered(name, alias)
     with redirect_stdout(sys.stderr):
         done = roll_back(name, alias or "champion", Home.find(home), to, reason, reindex=reindex)
-    print(json.dumps(done, indent=2)) if as_json else show_rollback(Terminal(), done)
+    if as_json:
+        print(json.dumps(done, indent=2))
+    else:
+        show_rollback(Terminal(), done)
     if done["refused"]:
         raise Exit(REFUSED)
 
@@ -84,8 +93,8 @@ def rollback(
 def history(
     name: Name,
     alias: Annotated[str | None, Option("--alias", help="[default: all]")] = None,
-    home: o.HomeDir = None,
-    as_json: o.Json = False,
+    home: options.HomeDir = None,
+    as_json: options.Json = False,
 ) -> None:
     """Show promotions, refusals and rollbacks. Each has who, when, and on what evidence."""
     from unskew.registry.history import History
@@ -96,18 +105,21 @@ def history(
 
     name, alias = registered(name, alias)
     with redirect_stdout(sys.stderr):
-        own = History(name, Home.find(home))
-        events = [entry.model_dump(mode="json") for entry in own.entries(alias)]
-        found = {"name": name, "aliases": own.holders(), "events": events}
-    print(json.dumps(found, indent=2)) if as_json else show_history(Terminal(), found)
+        log = History(name, Home.find(home))
+        events = [entry.model_dump(mode="json") for entry in log.entries(alias)]
+        found = {"name": name, "aliases": log.holders(), "events": events}
+    if as_json:
+        print(json.dumps(found, indent=2))
+    else:
+        show_history(Terminal(), found)
 
 
 @app.command()
 def export(
-    model: o.Model,
+    model: options.Model,
     folder: Annotated[str, Argument(metavar="DIR", help="A new folder.")],
-    home: o.HomeDir = None,
-    as_json: o.Json = False,
+    home: options.HomeDir = None,
+    as_json: options.Json = False,
 ) -> None:
     """Write a model for use without unskew, with its model card."""
     from unskew.jobs.export import export as export_model
@@ -119,7 +131,10 @@ def export(
 
     with redirect_stdout(sys.stderr):
         about = export_model(validate(ModelRef, model, "model"), local_path(folder, "DIR"), Home.find(home))
-    print(json.dumps(about, indent=2)) if as_json else show_export(Terminal(), about, folder)
+    if as_json:
+        print(json.dumps(about, indent=2))
+    else:
+        show_export(Terminal(), about, folder)
 
 
 @app.command()
@@ -128,30 +143,31 @@ def report(
     html: File = None,
     csv: File = None,
     markdown: File = None,
-    as_json: o.Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Compare finished runs, without loading a model."""
     from unskew.report import comparison
-    from unskew.report.meanings import with_meanings
     from unskew.report.page import comparison_page, page
     from unskew.report.releases import show_runs
+    from unskew.report.runs import read_runs
     from unskew.report.terminal import Terminal
-    from unskew.result_file import RESULT_FILE, Result
-    from unskew.storage.files import atomic, place_of
+
+    documents = read_runs(runs)
+    if html:
+        _write_report(html, comparison_page(documents) if len(documents) > 1 else page(next(iter(documents.values()))))
+    if csv:
+        _write_report(csv, comparison.as_csv(documents))
+    if markdown:
+        _write_report(markdown, comparison.as_markdown(documents))
+    if as_json:
+        print(json.dumps({run: document.as_json() for run, document in documents.items()}, indent=2))
+    else:
+        show_runs(Terminal(), documents)
+
+
+def _write_report(file: str, text: str) -> None:
+    from unskew.storage.files import atomic
     from unskew.storage.home import local_path
 
-    places = (place_of(run.removesuffix(RESULT_FILE) or ".", "a run") for run in runs)
-    folders = list(dict.fromkeys(place if place.is_remote else Place(place.local.resolve()) for place in places))
-    if unfinished := [folder for folder in folders if not (folder / RESULT_FILE).is_file()]:
-        raise InputError(f"{unfinished[0]} holds no {RESULT_FILE}, so it is no finished run")
-    distinct = len({folder.name for folder in folders}) == len(folders)
-    found = {folder.name if distinct else str(folder): with_meanings(Result(folder).parsed) for folder in folders}
-    whole = comparison_page if len(found) > 1 else lambda own: page(*own.values())
-    for file, form in ((html, whole), (csv, comparison.as_csv), (markdown, comparison.as_markdown)):
-        if file:
-            with atomic(local_path(file, "the report")) as draft:
-                draft.write_text(form(found), encoding="utf-8", newline="")
-    if as_json:
-        print(json.dumps({run: document.as_json() for run, document in found.items()}, indent=2))
-    else:
-        show_runs(Terminal(), found)
+    with atomic(local_path(file, "the report")) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
