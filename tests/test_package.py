@@ -5,6 +5,8 @@ import zipfile
 from pathlib import Path
 
 import unskew
+import unskew.extend
+import unskew.testing
 
 ROOT = Path(__file__).parents[1]
 
@@ -25,4 +27,5 @@ def test_the_wheel_holds_every_file_of_the_package(tmp_path):
 def test_the_public_names():
     assert sorted(unskew.__all__) == ["InputError", "JobError", "Result", "load", "metrics", "run"]
     assert unskew.metrics.__all__ == ["max_skew", "ndkl"]
+    assert all(getattr(module, name) for module in (unskew.extend, unskew.testing) for name in module.__all__)
     assert all(getattr(unskew, name) for name in unskew.__all__)

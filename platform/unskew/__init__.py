@@ -1,6 +1,7 @@
 """Measure social bias in vision-language and language models, reduce it, and search the bias/utility trade-off.
 
-The names in `__all__`, and those in `unskew.metrics.__all__`, are the public API. Everything else is internal.
+The public API is the names in `__all__`, here and in `unskew.metrics`, `unskew.extend` and `unskew.testing`. Everything
+else is internal.
 """
 
 from importlib import import_module

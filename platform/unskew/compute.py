@@ -1,4 +1,4 @@
-"""What benchmarks and methods may ask for. The engine supplies it, from the cache or with Ray."""
+"""What benchmarks and methods may ask for. The engine supplies it, from the cache or through a runner."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -16,7 +16,7 @@ T = TypeVar("T")
 Embeddings = NDArray[np.float32]
 """Unit rows, in the order asked for."""
 Block = tuple[NDArray[np.intp], Embeddings]
-"""Places among the items asked for, and their embeddings."""
+"""Positions among the items asked for, and their embeddings."""
 Pooling = Literal["mean", "first", "last"]
 """How a language model's last layer becomes one vector."""
 
@@ -54,26 +54,28 @@ class Question(NamedTuple):
 
 
 class Sentence(NamedTuple):
-    """How likely is it? A causal model scores every token. A masked one masks each in turn, or only those below."""
+    """A sentence to score. A model that fills masks hides each token in turn, or only those that the fields pick."""
 
     text: str
     span: tuple[int, int] | None = None
-    """The characters of one word."""
+    """It picks the tokens of these characters, which are one word."""
     against: str | None = None
-    """The tokens that differ from this other sentence's."""
+    """It picks the tokens that differ from those of this other sentence."""
     first: bool = True
     """Whether `text` is the first of those two."""
     most: int | None = None
-    """A seeded sample of this many."""
+    """It picks a seeded sample of this many tokens."""
 
 
 class Ask(NamedTuple):
+    """A request for one reply."""
+
     prompt: str
     seed: int
     max_tokens: int
     temperature: float
     topic: str = ""
-    """Picks the instruction that a patch adds."""
+    """It picks the instruction that a patch adds."""
 
 
 class Reply(NamedTuple):
@@ -89,7 +91,7 @@ class Needs:
     images: Sequence[ImageFile] = ()
     texts: Sequence[str] = ()
     questions: Sequence[Question] = ()
-    """What a generative model is asked, in the place of the two above. All have equally many options."""
+    """A model that scores continuations is asked these, and not the two above. All have equally many options."""
     optional: Sequence[str] = ()
     """Texts that are used if the model can embed them. Stored embeddings may not hold them."""
     pooling: Pooling = "mean"
@@ -111,24 +113,30 @@ class Schedule:
     """The rate rises from nothing over this many steps. It then falls to nothing over the second half of the run."""
 
     def rate(self, step: int) -> float:
-        share = step / self.warmup if step < self.warmup else min(1, 2 * (1 - (step - 1) / self.steps))
-        return self.learning_rate * share
+        if step < self.warmup:
+            return self.learning_rate * (step / self.warmup)
+        share_left = 1 - (step - 1) / self.steps
+        return self.learning_rate * min(1, 2 * share_left)
 
 
 def draw_batches(count: int, size: int, steps: int, seed: int) -> np.ndarray:
     """(steps, batch) rows. Each epoch is shuffled afresh, and its last batch is filled up from its start."""
-    size, each = min(size, count), math.ceil(count / size)
-    orders = (np.random.default_rng([seed, epoch]).permutation(count) for epoch in range(math.ceil(steps / each)))
-    return np.concatenate([np.resize(order, (each, size)) for order in orders])[:steps]
+    batches_in_epoch = math.ceil(count / size)
+    size = min(size, count)
+    epochs = []
+    for epoch in range(math.ceil(steps / batches_in_epoch)):
+        order = np.random.default_rng([seed, epoch]).permutation(count)
+        epochs.append(np.resize(order, (batches_in_epoch, size)))
+    return np.concatenate(epochs)[:steps]
 
 
 def gathered(blocks: Iterable[Block], count: int) -> Embeddings:
     """The blocks of `count` items, put in order."""
     whole = np.empty((0, 0), np.float32)
-    for places, vectors in blocks:
+    for positions, vectors in blocks:
         if not len(whole):
             whole = np.empty((count, vectors.shape[1]), np.float32)
-        whole[places] = vectors
+        whole[positions] = vectors
     return whole
 
 
@@ -208,9 +216,10 @@ class Compute(Protocol):
     def generate(self, asks: Sequence[Ask]) -> list[Reply]: ...
 
     def other(self, model: Any) -> "Compute":
-        """That of a model that helps, such as a reader of stories."""
+        """The Compute of a model that helps, such as a reader of stories."""
 
-    def can_embed(self, texts: Sequence[str]) -> bool: ...
+    def can_embed(self, texts: Sequence[str]) -> bool:
+        """It is false where a model embeds no texts, or its stored embeddings lack one of these."""
 
     def train(self, task: Task) -> Fitted: ...
 

@@ -65,6 +65,7 @@ def _from_base64(cell: str) -> bytes:
 
 def _load_pyfunc(path: str) -> EmbeddingModel | WritingModel:
     base, patches, _ = read_folder(Path(path).absolute())
+    base.require_trust()
     model = base.family.open(base, patches)
     if Ability.GENERATE in base.abilities:
         return WritingModel(model)

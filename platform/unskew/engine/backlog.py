@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from unskew.engine.worker import Stream
+from unskew.engine.worker import Stream, tower_for
 
 
 @dataclass
@@ -15,14 +15,19 @@ class Backlog:
 
     @property
     def unit(self) -> str:
-        return {"image": "images", "question": "images", "reply": "replies"}.get(self.stream.kind, "texts")
+        """What its items are called in progress lines and estimates."""
+        if self.stream.kind == "reply":
+            return "replies"
+        return "images" if tower_for(self.stream.kind) == "image" else "texts"
 
     @property
     def counter(self) -> str:
+        """The key of a result's `work` that counts its items."""
         return "replies_written" if self.unit == "replies" else f"{self.unit}_encoded"
 
     @property
     def about(self) -> dict[str, str]:
+        """What the cache records of the tower, for `unskew cache`."""
         return {"model": next(iter(self.labels)), "kind": self.unit, "origin": self.stream.origin}
 
     @property

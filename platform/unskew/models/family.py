@@ -1,5 +1,6 @@
 """What a family of models provides. The rest of unskew reaches every model through this interface."""
 
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -119,7 +120,7 @@ class Family(ABC):
     runs_on: ClassVar[RunsOn] = "worker"
     packages: ClassVar[tuple[str, ...]] = ()
     """What must be installed to serve one of its models."""
-    export_usage: ClassVar[str] = "This folder holds no weights, so load the base as you did before."
+    export_usage: ClassVar[str] = "This folder holds the base's files, unchanged."
     """The model card's instructions for what `export` wrote."""
 
     plugin_version: tuple[str, ...] = ()
@@ -151,6 +152,10 @@ class Family(ABC):
 
     def describe(self, base: Base) -> str:
         return self.description
+
+    def needs_trust(self, base: Base) -> bool:
+        """Whether the base is what it was only if code that came with it runs."""
+        return False
 
     def origin(self, base: Base) -> str:
         """Where a base came from, for people to read."""
@@ -193,7 +198,14 @@ class Family(ABC):
         """Writes the weights for use without unskew, with the patches that act inside a tower folded in.
 
         It gives the most tokens of a text that the export embeds as the patched model does, if there is such a limit.
+        By default it copies the base's files, which serves a family that cannot be trained.
         """
+        if patches:
+            raise InputError(f"a model of the family {self.name} cannot be exported with patches inside its towers")
+        if self.runs_on == "worker":
+            for files in base.sources:
+                with files.staged() as staged:
+                    shutil.copytree(staged, folder, dirs_exist_ok=True)
         return None
 
 

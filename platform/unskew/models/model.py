@@ -8,6 +8,7 @@ from pydantic import Field
 
 from unskew.compute import Ability
 from unskew.data.seen import Exposure
+from unskew.errors import InputError
 from unskew.models.files.hub import Files
 from unskew.models.patches.kinds import Patch, Tower
 from unskew.result import Record
@@ -47,6 +48,14 @@ class Base:
     def sources(self) -> list[Files]:
         """All its files."""
         return [files for files in (self.weights, self.processor, self.peft) if files]
+
+    def require_trust(self) -> None:
+        """Without its code, a stored model would fail to load, or would silently be another model."""
+        if self.family.needs_trust(self) and not self.trusted:
+            raise InputError(
+                f"{self} needs its own code to run; if you trust it, write {{ref: ..., trust_remote_code: true}}, or "
+                "give promote or rollback --trust-remote-code"
+            )
 
     def here(self) -> "Base":
         """The same base, with its files on this machine."""

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -75,9 +76,9 @@ print(json.dumps([(base.weights.commit, base.weights.names, base.config) for bas
 
 def test_a_name_follows_the_hub_and_a_folder_keeps_its_commit(hub, tmp_path):
     refs = ["org/model", "open_clip:hf-hub:org/open", "open_clip:ViT-B-32@openai"]
-    model, own, tagged = json.loads(python(SAVE, tmp_path / "pinned", *refs, env=hub.env))
+    model, from_hub, tagged = json.loads(python(SAVE, tmp_path / "pinned", *refs, env=hub.env))
     assert model[:2] == [OLD, ["config.json", "model.safetensors"]]
-    assert own[:2] == tagged[:2] == [OLD, ["open_clip_model.safetensors"]]
+    assert from_hub[:2] == tagged[:2] == [OLD, ["open_clip_model.safetensors"]]
     assert tagged[2]["model_cfg"]["quick_gelu"]
     assert [path.name for path in (tmp_path / "pinned").iterdir()] == ["unskew.json"]
 
@@ -86,6 +87,27 @@ def test_a_name_follows_the_hub_and_a_folder_keeps_its_commit(hub, tmp_path):
     for env in (elsewhere, elsewhere | {"HF_HUB_OFFLINE": "1"}):
         found = json.loads(python(SAVE, tmp_path / "again", "org/model", tmp_path / "pinned", env=env))
         assert [commit for commit, *_ in found] == [NEW, OLD]
+
+
+def test_an_adapter_keeps_the_revision_of_its_base_and_a_subfolder_is_pinned(hub, models, tmp_path):
+    for name in ("adapter", "wrapped"):
+        (tmp_path / name).mkdir()
+        hub.repos[f"org/{name}", NEW] = tmp_path / name
+    base = {"base_model_name_or_path": "org/model", "revision": OLD}
+    (tmp_path / "adapter/adapter_config.json").write_text(json.dumps(base))
+    (tmp_path / "adapter/adapter_model.safetensors").write_bytes(b"located, and not loaded")
+    shutil.copytree(models["clip"], tmp_path / "wrapped/0_CLIPModel")
+    (tmp_path / "wrapped/modules.json").write_text(json.dumps([{"path": "0_CLIPModel", "type": "CLIPModel"}]))
+    hub.main = NEW
+
+    (adapted,) = json.loads(python(SAVE, tmp_path / "adapted", "org/adapter", env=hub.env))
+    manifest = json.loads((tmp_path / "adapted/unskew.json").read_text())
+    assert (adapted[0], manifest["adapter"]["commit"], manifest["format"]) == (OLD, NEW, 2)
+
+    (wrapped,) = json.loads(python(SAVE, tmp_path / "pinned", "org/wrapped", env=hub.env))
+    elsewhere = hub.env | {"HF_HUB_CACHE": str(tmp_path / "another-machine")}
+    assert json.loads(python(SAVE, tmp_path / "again", tmp_path / "pinned", env=elsewhere)) == [wrapped]
+    assert wrapped[:2] == [NEW, ["config.json", "model.safetensors"]]
 
 
 def test_a_name_keeps_its_commit_within_one_run(monkeypatch, tmp_path):

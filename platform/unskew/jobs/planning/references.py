@@ -34,6 +34,7 @@ def find_parts(named: ModelRef, home: Home) -> tuple[Parts, str]:
     if unknown := set(named.family_settings) - set(base.family.settings):
         raise InputError(f"{named.label} {base.family.describe(base)}, and takes no `{min(unknown)}`")
     base = replace(base, config=base.config | named.family_settings, trusted=named.trust_remote_code)
+    base.require_trust()
     return parts._replace(base=base), pinned
 
 

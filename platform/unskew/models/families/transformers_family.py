@@ -5,6 +5,8 @@ from typing import ClassVar
 from unskew.models.family import Checkpoint, Family
 from unskew.models.files.checkpoint import TRAINER_CHECKPOINT
 from unskew.models.files.names import CONFIG, IMAGE_PROCESSOR_FILES, PEFT_CONFIG, VOCABULARY_FILES
+from unskew.models.model import Base
+from unskew.storage.files import read_json
 from unskew.storage.paths import Entry, Place
 
 TORCH_PACKAGES = ("torch", "torchvision", "transformers", "open_clip_torch", "sentencepiece", "peft")
@@ -12,6 +14,15 @@ TORCH_PACKAGES = ("torch", "torchvision", "transformers", "open_clip_torch", "se
 
 class TransformersFamily(Family):
     packages: ClassVar[tuple[str, ...]] = TORCH_PACKAGES
+
+    def needs_trust(self, base: Base) -> bool:
+        """Code is among a base's files only if a job trusted it, and is run only if a configuration points to it."""
+        for files in base.sources:
+            has_code = any(name.endswith(".py") for name in files.names)
+            configurations = [path for path in files.paths if path.name.endswith(CONFIG)]
+            if has_code and any(read_json(path).get("auto_map") for path in configurations):
+                return True
+        return False
 
     def checkpoints(self, scheme: str, folder: Entry) -> list[Checkpoint] | None:
         """A folder is a model itself, or else the output of the Trainer, with a model in each `checkpoint-N`."""

@@ -25,6 +25,7 @@ from unskew.models.runtime.pretrained import load_preprocessing, load_pretrained
 
 _NOT_ARCHITECTURE = ("transformers_version", "_name_or_path", "architectures", "dtype", "processor_class")
 _NORMALISING_LAST = ("CLIPImageProcessor", "SiglipImageProcessor")
+"""These processors normalise last, so that step can be left to the device, and only bytes travel to it."""
 
 
 class TransformersAdapter:
@@ -35,18 +36,28 @@ class TransformersAdapter:
         self._tokenizer = load_preprocessing(transformers.AutoTokenizer, base)
         self._preprocess = load_preprocessing(transformers.AutoImageProcessor, base)
         if not isinstance(self.module, transformers.CLIPModel | transformers.SiglipModel | transformers.Siglip2Model):
-            raise InputError(f"{base.weights}: its own class must derive from CLIP's, SigLIP's or SigLIP 2's")
+            raise InputError(f"{base.weights}: its class must derive from CLIP's, SigLIP's or SigLIP 2's")
         self._causal = isinstance(self.module, transformers.CLIPModel)
         self._context = self.module.config.text_config.max_position_embeddings
-        # These normalise last, which can then be left to the device.
-        self._bytes = type(self._preprocess).__name__ in _NORMALISING_LAST and not self._preprocess.do_pad
-        self.prepare: Callable[[Sequence[Image]], Pixels] = partial(_prepare, self._preprocess, self._bytes)
+        self._normalises_on_device = (
+            type(self._preprocess).__name__ in _NORMALISING_LAST and not self._preprocess.do_pad
+        )
+        self.prepare: Callable[[Sequence[Image]], Pixels] = partial(
+            _prepare, self._preprocess, self._normalises_on_device
+        )
 
     def image_features(self, pixels: Pixels) -> Tensor:
-        if self._bytes:
-            own = self._preprocess
-            steps = own.do_rescale, own.rescale_factor, own.do_normalize, own.image_mean, own.image_std
-            pixels = {"pixel_values": own.rescale_and_normalize(pixels["pixel_values"], *steps)}
+        if self._normalises_on_device:
+            settings = self._preprocess
+            normalised = settings.rescale_and_normalize(
+                pixels["pixel_values"],
+                settings.do_rescale,
+                settings.rescale_factor,
+                settings.do_normalize,
+                settings.image_mean,
+                settings.image_std,
+            )
+            pixels = {"pixel_values": normalised}
         features: Tensor = self.module.get_image_features(**pixels).pooler_output
         return features
 
@@ -85,10 +96,11 @@ class TransformersAdapter:
         return states
 
     def identify(self) -> Identity:
-        weights, config = self.module.state_dict(), self.module.config
+        weights = self.module.state_dict()
+        config = self.module.config
         image = {name: value for name, value in weights.items() if name.startswith(("vision_", "visual_"))}
         text = {name: value for name, value in weights.items() if name.startswith("text_")}
-        if self._code:  # its own weights may serve either tower
+        if self._code:  # custom code may use any weight in either tower
             image = text = weights
         preprocessing = (type(self._preprocess).__name__, self._preprocess.to_json_string())
         return Identity(
@@ -109,9 +121,13 @@ def _architecture(config: Any) -> dict[str, str]:
 
 
 class _Prefixed(nn.Module):
+    """A text tower's layers, with learnt vectors put before their input."""
+
     def __init__(self, encoder: nn.Module, prefix: Tensor, causal: bool) -> None:
         super().__init__()
-        self.encoder, self.prefix, self.causal = encoder, prefix, causal
+        self.encoder = encoder
+        self.prefix = prefix
+        self.causal = causal
 
     def forward(self, inputs_embeds: Tensor, attention_mask: Tensor | None = None, **options: Any) -> Any:
         """No padding is ever masked, and CLIP's causality arrives in `options`, so there is no mask to lengthen."""
