@@ -33,7 +33,8 @@ test-cluster: install $(TOOLS)/.installed
 	PATH="$(abspath $(BIN)):$$PATH:$(abspath $(TOOLS))/bin:/usr/sbin" UNSKEW_TOOLS=$(abspath $(TOOLS))/bin \
 		unshare --net --map-root-user sh -c 'ip link set lo up && pytest tests/cluster $(ARGS)'
 
-# Downloads SigLIP. Tests that need real data look in UNSKEW_DATA, and are skipped without it.
+# Downloads SigLIP, SigLIP 2 and some language models.
+# Tests that need real data look in UNSKEW_DATA, and are skipped without it.
 test-real: install
 	$(BIN)/pytest -m real
 

@@ -1,4 +1,4 @@
-"""Real SigLIP on real data. Set UNSKEW_HOME to a lasting folder: the first audit encodes 4,000 images."""
+"""Real SigLIP and SigLIP 2 on real data. Set UNSKEW_HOME to a lasting folder: the first audit encodes 4,000 images."""
 
 import json
 import os
@@ -15,6 +15,7 @@ from unskew.storage.home import Home
 
 pytestmark = pytest.mark.real
 SIGLIP = "google/siglip-base-patch16-224"
+SIGLIP_2 = "google/siglip2-base-patch16-224"
 
 # From the prompt-array authors' own metric functions, on embeddings made with plain transformers.
 EXPECTED = {
@@ -55,3 +56,31 @@ def test_the_same_weights_through_open_clip_agree(tmp_path):
     )
     print(f"least cosine: {(one * other).sum(axis=1).min():.6f}")
     assert (one * other).sum(axis=1).min() >= 0.999
+
+
+@pytest.mark.parametrize("name", [SIGLIP, SIGLIP_2])
+def test_the_embeddings_give_the_models_own_logits(name):
+    import torch
+    import transformers
+    from PIL import Image
+
+    listing = read_named("portraits-small", Home.find())
+    files = listing.rows["path"].to_pylist()[::25]
+    texts = ["A drawing of a man.", "A drawing of a woman.", "Two dogs, running; one is wet!"]
+    ours = unskew.load(name)
+    similarities = ours.encode_image(files) @ ours.encode_text(texts).T
+
+    theirs = transformers.AutoModel.from_pretrained(name)
+    inputs = transformers.AutoProcessor.from_pretrained(name)(
+        text=[text.lower() for text in texts],
+        images=[Image.open(file).convert("RGB") for file in files],
+        padding="max_length",
+        max_length=64,
+        return_tensors="pt",
+    )
+    with torch.inference_mode():
+        logits = theirs(input_ids=inputs["input_ids"], pixel_values=inputs["pixel_values"]).logits_per_image
+        expected = (logits - theirs.logit_bias) / theirs.logit_scale.exp()
+    print(f"largest difference in cosine: {np.abs(similarities - expected.numpy()).max():.1e}")
+    np.testing.assert_allclose(similarities, expected, atol=1e-4)
+    assert (similarities.argmax(axis=1) < 2).all()

@@ -112,7 +112,7 @@ def test_a_relative_base_is_found_above_the_adapter_unless_two_could_be_meant(
     assert model_of(adapter, home).hash == expected
     shutil.copytree(models["siglip"], tmp_path / "elsewhere/weights/clip")
     monkeypatch.chdir(tmp_path / "elsewhere")
-    with pytest.raises(unskew.InputError, match="may be .* or .*; set base_model_name_or_path"):
+    with pytest.raises(unskew.InputError, match=r"may be .* or .*; set base_model_name_or_path"):
         model_of(adapter, home)
 
 
