@@ -14,7 +14,7 @@ from pydantic import AfterValidator, Field
 
 from unskew.deploy.submit import packed, reachable
 from unskew.jobs.bundle import FILES, JOB_FILE, Luggage, shared_folders
-from unskew.jobs.spec.kinds import AuditJob, Job, PromoteJob, SweepJob
+from unskew.jobs.spec.kinds import Job
 from unskew.settings import Count, Number, Settings
 from unskew.storage.files import digest_of, read_text
 
@@ -67,7 +67,7 @@ def render(source: str, changes: Sequence[str], where: Placement) -> list[dict[s
     _mount(cluster["headGroupSpec"]["template"]["spec"], mount, "/job")
     spec["submitterPodTemplate"]["spec"]["containers"][0]["image"] = _ray(cluster["headGroupSpec"])["image"]
     spec["entrypoint"] = f"unskew run /job/{JOB_FILE}" + (f" --series {where.name}" if where.schedule else "")
-    if isinstance(job, PromoteJob) and not job.allow_kept:  # to KubeRay a refusal is a failure, and would be repeated
+    if job.fails_on_refusal:  # to KubeRay a refusal is a failure, and would be repeated
         spec["backoffLimit"] = 0
     spec["activeDeadlineSeconds"] = math.ceil(where.hours * 3600)
     return [
@@ -124,8 +124,8 @@ def _workers(job: Job, cpus: int, gpus: int) -> int:
     """Enough for the encoders, and for the training workers of all the trials that run at once."""
     wanted = job.resources
     each = max(1, int(1 / (wanted.gpus_per_encoder or 1))) if gpus else cpus
-    usual = min(max(USUAL_WORKERS, len(job.models) if isinstance(job, AuditJob) else 0), MOST_WORKERS)
-    trials = min(job.trials, wanted.concurrent_trials or MOST_WORKERS // 2) if isinstance(job, SweepJob) else 1
+    usual = min(max(USUAL_WORKERS, len(job.named_models)), MOST_WORKERS)
+    trials = min(job.trial_count or 1, wanted.concurrent_trials or MOST_WORKERS // 2)
     return max(math.ceil(wanted.encoders / each) if wanted.encoders else usual, trials * wanted.train_workers)
 
 

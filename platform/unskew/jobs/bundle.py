@@ -17,7 +17,7 @@ from unskew.data.images.content import file_of
 from unskew.data.source import Data
 from unskew.errors import InputError
 from unskew.jobs.planning.plan import Plan
-from unskew.jobs.spec.kinds import Job, SweepJob
+from unskew.jobs.spec.kinds import Job
 from unskew.jobs.sweep.resume import SWEEP_FILE
 from unskew.models.references import split_reference
 from unskew.result_file import RESULT_FILE
@@ -115,7 +115,7 @@ def workers_paths(plan: Plan, out: Place) -> list[str]:
     paths += [own.origins[0].path for own in bases if own.origins]
     for part in (*plan.learnt_from, *plan.evaluations):
         paths += [file_of(image.path) for image in (*part.needs.images[:1], *part.needs.images[-1:])]
-    if isinstance(plan.job, SweepJob):
+    if plan.job.trial_count:
         paths += [*surveyed(plan.job).paths, str(out / SWEEP_FILE)]
     return list(dict.fromkeys(paths))
 

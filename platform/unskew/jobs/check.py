@@ -11,10 +11,9 @@ from unskew.engine.engine import Engine
 from unskew.engine.resources import Node, Resources
 from unskew.engine.runners.choice import START_SECONDS, encoding_repays_ray, needs_ray, repays_ray
 from unskew.jobs.analysis.notes import plan_notes
+from unskew.jobs.dispatch import KINDS
 from unskew.jobs.planning.estimate import TrainingWork, training_work
-from unskew.jobs.planning.plan import make_plan
-from unskew.jobs.promote.contest import plan_promotion
-from unskew.jobs.spec.kinds import Job, PromoteJob, SweepJob
+from unskew.jobs.spec.kinds import Job
 from unskew.storage.home import Home
 
 EFFICIENCY = 0.7
@@ -24,7 +23,7 @@ LOAD_SECONDS, TRAIN_SECONDS, TRIAL_SECONDS = 3, 25, 1
 
 
 def check(job: Job, home: Home) -> dict[str, Any]:
-    plan = plan_promotion(job, home).plan if isinstance(job, PromoteJob) else make_plan(job, home)
+    plan = KINDS[job.kind].plan(job, home)
     job = plan.job
     backlogs = list(Engine(home, job.precision, job.resources).backlogs(plan.requests).values())
     uncached = {unit: _count(backlogs, unit) for unit in ("images", "texts")}
@@ -33,7 +32,7 @@ def check(job: Job, home: Home) -> dict[str, Any]:
     training = training_work(plan)
     fits = training.fits
     operations = training.operations + sum(backlog.operations for backlog in backlogs)
-    seconds = float(TRIAL_SECONDS * job.trials if isinstance(job, SweepJob) else 0)
+    seconds = float(TRIAL_SECONDS * job.trial_count)
     if backlogs or fits or seconds:
         computing = operations / _speed()
         seconds += LOAD_SECONDS * (len(backlogs) + fits) + computing

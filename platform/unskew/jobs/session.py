@@ -59,7 +59,7 @@ class Session:
 
     def encode(self) -> None:
         """Fills the cache with all that the plan needs, and drops the images and models that prove unusable."""
-        failed, tolerant = dict[str, str](), self.plan.job.kind == "audit" and len(self.plan.models) > 1
+        failed, tolerant = dict[str, str](), self.plan.job.leaves_out_failed_models and len(self.plan.models) > 1
         rejected = self.engine.prefetch(self.plan.requests, failed if tolerant else None)
         self.plan = self.plan.rejecting(rejected).without(failed).with_duplicates(self.engine)
         unusable = {(part.data, own.id) for part in self.plan.coverage for own in part.rejections}

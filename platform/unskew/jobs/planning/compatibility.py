@@ -11,11 +11,12 @@ from unskew.models.model import Model
 
 
 def fitting(kinds: Mapping[str, type[Benchmark] | type[Method]], model: Model) -> list[str]:
-    """The names of those that work with the model."""
+    """Gives the names of the benchmarks or methods that work with the model."""
     return [name for name, kind in kinds.items() if model.abilities.intersection(kind.works_with)]
 
 
 def require_abilities(benchmarks: Sequence[Benchmark], methods: Sequence[Method], model: Model) -> None:
+    """Refuses a benchmark or a method that cannot work with the model, and names those that can."""
     _require_fitting(methods, fitting(METHODS, model), model)
     _require_fitting(benchmarks, fitting(BENCHMARKS, model), model)
 

@@ -14,117 +14,123 @@ from unskew.data.catalog import Catalog
 from unskew.data.seen import Exposure, SeenError
 from unskew.errors import InputError
 from unskew.jobs.planning.compatibility import fitting
-from unskew.jobs.spec.kinds import DebiasJob, Job, SweepJob, free_id
-from unskew.jobs.spec.variant import Variant
+from unskew.jobs.spec.kinds import Job, free_id
 from unskew.methods.base import Method, Recipe
 from unskew.models.model import Model
 
 
 class Parts(NamedTuple):
+    """These become the fields of a `Plan` that have the same names."""
+
     recipes: Sequence[Recipe]
     selection: Sequence[Evaluation]
     evaluations: Sequence[Evaluation]
 
 
-def extremes(job: Job) -> Sequence[Variant]:
-    """The variants that the job makes, or that stand for all that it might."""
-    if isinstance(job, SweepJob):
-        return [variant for searched in job.methods for variant in searched.extremes]
-    return job.methods if isinstance(job, DebiasJob) else ()
-
-
 def steps_of(job: Job) -> list[Method]:
-    return [step for variant in extremes(job) for step in variant.steps]
-
-
-def refits(job: Job) -> bool:
-    return isinstance(job, DebiasJob | SweepJob) and job.refit
-
-
-def _learning(job: Job) -> tuple[Sequence[Method], Sequence[Benchmark]]:
-    """What learns from data, and what selects on it."""
-    if isinstance(job, SweepJob):
-        return [step for method in job.methods for own in method.data_variants for step in own.steps], job.selecting
-    return steps_of(job), ()
-
-
-def _guarding(job: Job) -> Sequence[Benchmark]:
-    """The benchmarks on which a sweep's default rules watch its trials."""
-    return job.selectable if isinstance(job, SweepJob) and job.choose is None else ()
+    """Gives every method that the job may run, with each setting that it searches at each of its ends."""
+    return [step for variant in job.extremes for step in variant.steps]
 
 
 def with_division(job: Job, catalog: Catalog) -> Catalog:
     """Divides what the job learns from and selects on. What it only watches is divided if that is large enough."""
-    methods, selecting = _learning(job)
-    learning: list[Method | Benchmark] = [*methods, *selecting]
+    selecting = job.selecting
+    learning: list[Method | Benchmark] = [*job.learning_methods, *selecting]
     catalog = replace(catalog, divided=catalog.divided.union(*(entry.sources for entry in learning)))
-    for benchmark in (benchmark for benchmark in _guarding(job) if benchmark not in selecting):
+    for benchmark in job.guarding:
+        if benchmark in selecting:
+            continue
         wider = replace(catalog, divided=catalog.divided | benchmark.sources)
         with suppress(InputError):
-            benchmark.prepare_selection(wider, benchmark.prepare(wider, "confirm"))
+            _prepare_selection(benchmark, wider)
             catalog = wider
     return catalog
 
 
-def _companions(job: Job, catalog: Catalog) -> list[Benchmark]:
-    present = list(job.benchmarks)
-    if guarding := _guarding(job):  # one that trials cannot run would leave them unguarded
-        present = [benchmark for benchmark in guarding if benchmark.sources <= catalog.divided]
-    found: list[Benchmark] = []
-    for benchmark in job.benchmarks if catalog.comparing else ():
-        for companion in benchmark.companions(catalog, [*present, *found]):
-            taken = [other.id for other in (*job.benchmarks, *found)]
-            found.append(companion.renamed(free_id(companion.name, taken)))
-    return found
-
-
 def prepare_parts(job: Job, models: Sequence[Model], catalog: Catalog) -> Parts:
-    methods, selecting = _learning(job)
+    """Fixes the items of each part in turn, so that nothing is judged on what it was fitted or selected on."""
     companions = _companions(job, catalog)
-    recipes = [method.prepare(catalog) for method in methods] if selecting or not refits(job) else []
+    recipes: list[Recipe] = []
+    if job.selecting or not job.refits:  # trials learn from fit alone, even if the final models are refitted
+        recipes += [method.prepare(catalog) for method in job.learning_methods]
+
     unfitted = replace(catalog, seen=union(recipe.exposure for recipe in recipes))
-    selection = [_on_select(benchmark, models, unfitted) for benchmark in selecting]
-    if selecting:
-        others = [entry for entry in (*_guarding(job), *companions) if entry not in selecting and not entry.split]
-        for benchmark in (entry for entry in others if entry.sources <= catalog.divided):
-            with suppress(InputError):  # it has no select items, and is left to the gate
-                selection.append(_on_select(benchmark, models, unfitted))
-    if refits(job):
-        recipes += [method.prepare(replace(catalog, refitting=True)) for method in methods]
-    learnt: list[Recipe | Evaluation] = [*recipes, *selection]
-    unseen = replace(catalog, seen=union([*(part.exposure for part in learnt), *(model.seen for model in models)]))
+    selection = _selection(job, companions, models, unfitted)
+    if job.refits:
+        recipes += [method.prepare(replace(catalog, refitting=True)) for method in job.learning_methods]
 
-    def prepared(benchmark: Benchmark) -> Evaluation:
-        may_be_seen = benchmark.split in ("fit", "select") and not benchmark.learnt_whole
-        with _unseen(benchmark, models):
-            return benchmark.prepare(catalog if may_be_seen else unseen, benchmark.split or "confirm")
-
-    evaluations = list(map(prepared, job.benchmarks))
+    learnt_from: list[Recipe | Evaluation] = [*recipes, *selection]
+    seen = union(part.exposure for part in learnt_from) | union(model.seen for model in models)
+    unseen = replace(catalog, seen=seen)
+    evaluations = [_evaluation(benchmark, models, catalog, unseen) for benchmark in job.benchmarks]
     for companion in companions:
         with suppress(InputError):  # nothing can be asked, which the gate will say
-            evaluations.append(prepared(companion))
+            evaluations.append(_evaluation(companion, models, catalog, unseen))
     return Parts(recipes, selection, evaluations)
 
 
+def union(exposures: Iterable[Exposure]) -> Exposure:
+    return reduce(or_, exposures, Exposure())
+
+
+def _companions(job: Job, catalog: Catalog) -> list[Benchmark]:
+    """Gives the benchmarks that the job's benchmarks add when models are compared, each with a free id."""
+    if not catalog.comparing:
+        return []
+    present = list(job.benchmarks)
+    if job.guarding:  # one that trials cannot run would leave them unguarded
+        present = [benchmark for benchmark in job.guarding if benchmark.sources <= catalog.divided]
+    companions: list[Benchmark] = []
+    for benchmark in job.benchmarks:
+        for companion in benchmark.companions(catalog, [*present, *companions]):
+            taken = [other.id for other in (*job.benchmarks, *companions)]
+            companions.append(companion.renamed(free_id(companion.name, taken)))
+    return companions
+
+
+def _selection(
+    job: Job, companions: Sequence[Benchmark], models: Sequence[Model], unfitted: Catalog
+) -> list[Evaluation]:
+    """Trials run the benchmarks that the job selects on, and then any guard or companion that has select items."""
+    selecting = job.selecting
+    if not selecting:
+        return []
+    selection = [_on_select(benchmark, models, unfitted) for benchmark in selecting]
+    for benchmark in (*job.guarding, *companions):
+        if benchmark not in selecting and not benchmark.split and benchmark.sources <= unfitted.divided:
+            with suppress(InputError):  # it has no select items, and is left to the gate
+                selection.append(_on_select(benchmark, models, unfitted))
+    return selection
+
+
 def _on_select(benchmark: Benchmark, models: Sequence[Model], unfitted: Catalog) -> Evaluation:
-    """Without what any base has seen, since that base would look better there than it is."""
-
-    def prepared(catalog: Catalog) -> Evaluation:
-        return benchmark.prepare_selection(catalog, benchmark.prepare(catalog, "confirm"))
-
-    with _unseen(benchmark, models):
+    """Leaves out what any base has seen, since that base would look better there than it is."""
+    with _suggesting_other_benchmarks(benchmark, models):
         if unfitted.division == 1:
-            return prepared(unfitted)
+            return _prepare_selection(benchmark, unfitted)
+        seen = unfitted.seen | union(model.seen for model in models)
         try:
-            return prepared(replace(unfitted, seen=union([unfitted.seen, *(model.seen for model in models)])))
+            return _prepare_selection(benchmark, replace(unfitted, seen=seen))
         except SeenError:
             if len(models) > 1:
                 raise
-            return prepared(unfitted)  # all of one base's trials have the same advantage
+            return _prepare_selection(benchmark, unfitted)  # all of one base's trials have the same advantage
+
+
+def _prepare_selection(benchmark: Benchmark, catalog: Catalog) -> Evaluation:
+    return benchmark.prepare_selection(catalog, benchmark.prepare(catalog, "confirm"))
+
+
+def _evaluation(benchmark: Benchmark, models: Sequence[Model], whole: Catalog, unseen: Catalog) -> Evaluation:
+    """A benchmark that the user puts on fit or select keeps the items that were learnt from."""
+    may_be_seen = benchmark.split in ("fit", "select") and not benchmark.learnt_whole
+    with _suggesting_other_benchmarks(benchmark, models):
+        return benchmark.prepare(whole if may_be_seen else unseen, benchmark.split or "confirm")
 
 
 @contextmanager
-def _unseen(benchmark: Benchmark, models: Sequence[Model]) -> Iterator[None]:
+def _suggesting_other_benchmarks(benchmark: Benchmark, models: Sequence[Model]) -> Iterator[None]:
+    """If a model of text has seen all of a benchmark's items, the error names the benchmarks that could judge it."""
     try:
         yield
     except SeenError as error:
@@ -134,7 +140,3 @@ def _unseen(benchmark: Benchmark, models: Sequence[Model]) -> Iterator[None]:
         raise InputError(
             f"{benchmark.id} cannot judge a model that was trained on it ({error}); use {others}"
         ) from None
-
-
-def union(exposures: Iterable[Exposure]) -> Exposure:
-    return reduce(or_, exposures, Exposure())

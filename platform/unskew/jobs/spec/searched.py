@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice, product
 from typing import Any, get_origin
 
@@ -52,12 +53,12 @@ class SearchedMethod:
         dumps = self._with(values)
         return Variant(tuple(type(step).model_validate(dumps[place]) for place, step in enumerate(self.example.steps)))
 
-    @property
+    @cached_property
     def extremes(self) -> list[Variant]:
         """One for each choice, and for each end of each range."""
         return [self.example, *(self.at({key: end}) for key, span in self.ranges.items() for end in _ends(span))]
 
-    @property
+    @cached_property
     def data_variants(self) -> list[Variant]:
         """Between them, these learn from every item that any trial can."""
         owners = {key: self.setting(key) for key in self.ranges}
