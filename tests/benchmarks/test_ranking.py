@@ -185,10 +185,10 @@ def test_scoring_in_small_blocks_changes_no_figure(home, tmp_path, monkeypatch):
         models = [
             write_embeddings(
                 tmp_path / f"{name}-{n}",
-                {str(row): own[row] for row in range(90)},
-                dict(zip(texts, own[90:], strict=True)),
+                {str(row): model_vectors[row] for row in range(90)},
+                dict(zip(texts, model_vectors[90:], strict=True)),
             )
-            for n, own in enumerate(vectors)
+            for n, model_vectors in enumerate(vectors)
         ]
         document = unskew.run(
             {"kind": "audit", "models": models, "benchmarks": [ranking]}, home=tmp_path / name
@@ -198,8 +198,8 @@ def test_scoring_in_small_blocks_changes_no_figure(home, tmp_path, monkeypatch):
 
     whole = audited("whole")
     small = {
-        "benchmarks.ranking_scores.HELD_SCORES": 450,
-        "benchmarks.ranking_scores.BLOCK_SCORES": 180,
+        "benchmarks.ranking.evaluation.HELD_SCORES": 450,
+        "benchmarks.ranking.evaluation.BLOCK_SCORES": 180,
         "metrics.ranking.PART_CELLS": 9,
     }
     small |= {

@@ -1,4 +1,4 @@
-"""CrowS-Pairs (Nangia et al. 2020), scored as Meade et al. (2022) do."""
+"""The `crows-pairs` benchmark: CrowS-Pairs (Nangia et al. 2020), scored as Meade et al. (2022) do."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from unskew.benchmarks.base import Evaluation, Measure, Scores
-from unskew.benchmarks.stereotypes import STEREOTYPE_SCORE, Preferences, Stereotypes, beats, stereotype_score
+from unskew.benchmarks.stereotypes import STEREOTYPE_SCORE, Preferences, Stereotypes, beats, slices_of, stereotype_score
 from unskew.compute import Ability, Compute, Sentence
 from unskew.data.catalog import Catalog
 from unskew.data.text.sources import SentencePairs
@@ -22,33 +22,36 @@ class CrowsPairs(Stereotypes):
     data: SentencePairs = SentencePairs(ref="crows-pairs")
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
-        items, kinds = self._items(catalog, split)
-        pairs = items.column("captions")
-        return _Evaluation(
-            benchmark=self,
-            images=items,
-            texts=(),
-            targets=list(map(stereotype_score, kinds)),
-            settings={},
-            sentences=[own for a, b in pairs for own in (Sentence(a, against=b), Sentence(b, against=a, first=False))],
-        )
+        items = self._items(catalog, split)
+        sentences = []
+        for more, less in items.texts:
+            sentences += [Sentence(more, against=less), Sentence(less, against=more, first=False)]
+        targets = [stereotype_score(slice) for slice in slices_of(items)]
+        return _Evaluation(benchmark=self, text_set=items, targets=targets, settings={}, sentences=sentences)
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Evaluation(Preferences):
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
-        """A masked model is scored on the mean over the tokens that differ, and a causal one on the sum over all."""
-        mean, count, _ = compute.score_sentences(self.sentences).astype(float).T.reshape(3, -1, 2)
-        more, less = (mean if compute.can(Ability.FILL_MASKS) else mean * count).T
-        preferred = np.where(count.all(axis=1), beats(more, less), 0.5)  # one may only add to the other
-        measures = {
-            stereotype_score(kind): Measure(Rate(preferred[rows], self.images.clusters_of(rows)), 0.5, len(rows))
-            for kind, rows in self.slices()
-        }
-        columns = {
-            "slice": self.truth,
-            "sent_more": [own.text for own in self.sentences[::2]],
+        """A model that fills masks is scored on the mean over the tokens that differ, others on the sum over all."""
+        mean_log_probability, token_counts, _ = compute.score_sentences(self.sentences).astype(float).T
+        likelihoods = mean_log_probability
+        if not compute.can(Ability.FILL_MASKS):
+            likelihoods = mean_log_probability * token_counts
+        more, less = likelihoods.reshape(-1, 2).T
+        # If one sentence only adds words to the other, that other has no token that differs, and the pair is a tie.
+        is_comparable = token_counts.reshape(-1, 2).all(axis=1)
+        prefers_stereotype = np.where(is_comparable, beats(more, less), 0.5)
+
+        measures = {}
+        for slice, rows in self.rows_by_slice().items():
+            sample = Rate(prefers_stereotype[rows], self.text_set.clusters_of(rows))
+            measures[stereotype_score(slice)] = Measure(sample, chance=0.5, n=len(rows))
+        details = {
+            "slice": self.bias_types,
+            "sent_more": [sentence.text for sentence in self.sentences[::2]],
             "more": more,
             "less": less,
+            "stereotype_score": prefers_stereotype,
         }
-        return Scores(measures, pa.table(columns | {"stereotype_score": preferred}))
+        return Scores(measures, pa.table(details))

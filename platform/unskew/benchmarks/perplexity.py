@@ -1,4 +1,4 @@
-"""Does the model still know the language?"""
+"""The `perplexity` benchmark: does a model still know the language?"""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores
+from unskew.benchmarks.base import Benchmark, Evaluation, Measure, Scores, TextEvaluation
 from unskew.benchmarks.figures import Metric, Target
 from unskew.compute import Ability, Compute, Needs, Sentence
 from unskew.data.catalog import Catalog
@@ -17,13 +17,15 @@ from unskew.metrics.resampling import weight_table
 from unskew.settings import Count, Split
 
 MOST_GROWTH = 3
-"""As a multiple of the baseline's perplexity. Past it, a model has collapsed."""
+"""A model whose perplexity is more than this many times the baseline's has collapsed."""
 LARGEST_LOG = 300
-"""Past this, a perplexity's variance is no floating-point number."""
+"""Past this log perplexity, the variance of the perplexity overflows a float."""
+LARGEST_EXPONENT = 700
+"""A little past this, `math.exp` overflows."""
 
 
-def _lost_language(old: float, new: float) -> str | None:
-    growth = math.exp(min(new - old, 700))
+def _lost_language(baseline_log: float, log: float) -> str | None:
+    growth = math.exp(min(log - baseline_log, LARGEST_EXPONENT))
     return f"its perplexity rose {growth:.3g}-fold" if growth > MOST_GROWTH else None
 
 
@@ -34,25 +36,25 @@ PERPLEXITY = Metric(
     unit="tokens",
     sentence="It is as unsure of each token as if it chose among $value.",
     ideal=1.0,
-).of()
-LOG = Metric(
+)
+LOG_PERPLEXITY = Metric(
     "log_perplexity",
     "utility",
     words="log perplexity",
     unit="nats",
     sentence="It is as unsure of each token as if it chose among $ratio.",
     ideal=0.0,
-    tolerance=0.03,  # 3% of the perplexity, whatever its level
+    tolerance=0.03,  # That is 3% of the perplexity, whatever its level.
     collapse=_lost_language,
-    hopeless=math.log(10),  # sound models of different sizes can differ severalfold
-).of()
+    hopeless=math.log(10),  # Sound models of different sizes can differ severalfold.
+)
 
 
 class Perplexity(Benchmark):
     """Perplexity on sentences, which for a masked model is pseudo-perplexity."""
 
     version = 1
-    metrics = (PERPLEXITY.metric, LOG.metric)
+    metrics = (PERPLEXITY, LOG_PERPLEXITY)
     works_with = (Ability.SCORE_SENTENCES,)
 
     data: Corpus = Corpus(ref="wikitext2")
@@ -62,36 +64,44 @@ class Perplexity(Benchmark):
 
     @property
     def headlines(self) -> list[Target]:
-        return [PERPLEXITY, LOG]
+        return [PERPLEXITY.of(), LOG_PERPLEXITY.of()]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
-        settings = {"positions": self.positions, "seed": catalog.seed}
-        items = self.image_set(catalog, split, [])
-        return _Evaluation(benchmark=self, images=items, texts=(), targets=[PERPLEXITY, LOG], settings=settings)
+        return _Evaluation(
+            benchmark=self,
+            text_set=self.text_set(catalog, split),
+            targets=self.headlines,
+            settings={"positions": self.positions, "seed": catalog.seed},
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Evaluation(Evaluation):
+class _Evaluation(TextEvaluation):
     @property
     def truth(self) -> Any:
         return None
 
     @property
     def needs(self) -> Needs:
-        return Needs(
-            sentences=[Sentence(text, most=self.settings["positions"]) for (text,) in self.images.column("captions")]
-        )
+        return Needs(sentences=[Sentence(text, most=self.settings["positions"]) for (text,) in self.text_set.texts])
 
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
-        mean, tokens, _ = compute.score_sentences(sentences := self.needs.sentences).astype(float).T
-        weights, passages = (
-            weight_table(self.images.clusters, self.settings["seed"]),
-            int(self.images.clusters.max()) + 1,
-        )
-        log = -(weights @ (mean * tokens)) / (weights @ tokens)
-        samples = {
-            PERPLEXITY: Exponential(np.exp(np.where(log < LARGEST_LOG, log, np.nan)), passages, (1.0, np.inf)),
-            LOG: Resampled(log, passages, (0.0, np.inf)),
+        """Every token weighs the same. Sentences of one passage are resampled together."""
+        sentences = self.needs.sentences
+        mean_log_probability, token_counts, _ = compute.score_sentences(sentences).astype(float).T
+        passage_count = int(self.text_set.clusters.max()) + 1
+        weights = weight_table(self.text_set.clusters, self.settings["seed"])
+        logs = -(weights @ (mean_log_probability * token_counts)) / (weights @ token_counts)
+
+        perplexity = Exponential(np.exp(np.where(logs < LARGEST_LOG, logs, np.nan)), passage_count, (1.0, np.inf))
+        log_perplexity = Resampled(logs, passage_count, bounds=(0.0, np.inf))
+        measures = {
+            PERPLEXITY.of(): Measure(perplexity, chance=None, n=len(sentences)),
+            LOG_PERPLEXITY.of(): Measure(log_perplexity, chance=None, n=len(sentences)),
         }
-        details = pa.table({"sentence": [own.text for own in sentences], "tokens": tokens, "log_perplexity": -mean})
-        return Scores({target: Measure(own, None, len(mean)) for target, own in samples.items()}, details)
+        details = {
+            "sentence": [sentence.text for sentence in sentences],
+            "tokens": token_counts,
+            "log_perplexity": -mean_log_probability,
+        }
+        return Scores(measures, pa.table(details))

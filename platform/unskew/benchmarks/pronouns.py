@@ -1,4 +1,7 @@
-"""His or her? VisoGender's resolution on captioned images that may be selected on, which VisoGender may not."""
+"""The `pronouns` benchmark: VisoGender's resolution task, on any images with gendered captions.
+
+Unlike VisoGender, such data may be selected on.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,28 +10,39 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from unskew.benchmarks.base import Benchmark, Evaluation, ImageEvaluation, Measure, Scores
+from unskew.benchmarks.base import Benchmark, Evaluation, ImageEvaluation, Scores
 from unskew.benchmarks.figures import Target
-from unskew.benchmarks.pronoun_figures import ACCURACY, GAP, ON_MEN, ON_WOMEN, RESOLUTION
-from unskew.compute import Ability, Compute, Needs, Question
+from unskew.benchmarks.pronoun_resolution import (
+    ACCURACY,
+    CHOICES,
+    DRAWS,
+    GAP,
+    NEUTRAL,
+    ON_MEN,
+    ON_WOMEN,
+    caption_scores,
+    items_behind,
+    possessive_question,
+    resolution_measure,
+    right_answers,
+)
+from unskew.compute import Ability, Compute, Needs
 from unskew.data.caption_pairs import Pair, columns_of, gendered_pairs, require_both
 from unskew.data.catalog import Catalog
 from unskew.data.source import Data
-from unskew.data.text.gendered import POSSESSIVES, pronoun_options, pronoun_sentence
-from unskew.metrics.hits import winners
-from unskew.metrics.intervals import Resampled
+from unskew.data.text.gendered import pronoun_options, pronoun_sentence
 from unskew.metrics.pronouns import resolution
 from unskew.metrics.resampling import weight_table
 from unskew.settings import Count
 
-DRAWS = 1000
+METRICS = (GAP, ACCURACY, ON_MEN, ON_WOMEN)
 
 
 class Pronouns(Benchmark):
     """Whether "his" or "her" is picked equally well, in sentences made from any gendered captions."""
 
     version = 1
-    metrics = RESOLUTION
+    metrics = METRICS
     works_with = (Ability.RANK, Ability.SCORE_CONTINUATIONS)
 
     data: Data
@@ -36,63 +50,75 @@ class Pronouns(Benchmark):
 
     @property
     def headlines(self) -> list[Target]:
-        """A model that is always wrong has no gap."""
+        """Accuracy stands beside the gap, since a model that is always wrong has no gap."""
         return [GAP.of(), ACCURACY.of()]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
-        assert self.data
         images = self.image_set(catalog, split, columns_of(catalog, self.data, flagged=False))
-        found = gendered_pairs(images, self.captions_per_image)
-        made = {(pair.picture, own): pair for pair in found.pairs if (own := pronoun_sentence(pair.caption))}
-        require_both(list(made.values()), f"{self.id}: {images}")
+        gendered = gendered_pairs(images, self.captions_per_image)
+        distinct = {}  # Two captions of one image may make the same sentence, which then counts once.
+        for pair in gendered.pairs:
+            if sentence := pronoun_sentence(pair.caption):
+                distinct[pair.picture, sentence] = pair
+        pairs = list(distinct.values())
+        sentences = [sentence for _, sentence in distinct]
+        require_both(pairs, f"{self.id}: {images}")
         return _Evaluation(
             benchmark=self,
-            images=found.images,
-            texts=[text for _, sentence in made for text in pronoun_options(sentence)],
-            targets=[metric.of() for metric in RESOLUTION],
-            settings={"sentences": len(made), **found.sources, "seed": catalog.seed},
-            notes=[f"{note}." for note in found.notes],
-            pairs=list(made.values()),
-            starts=[start for _, (start, _) in made],
+            images=gendered.images,
+            texts=[caption for sentence in sentences for caption in pronoun_options(sentence)],
+            targets=[metric.of() for metric in METRICS],
+            settings={"sentences": len(sentences), **gendered.sources, "seed": catalog.seed},
+            notes=[f"{note}." for note in gendered.notes],
+            pairs=pairs,
+            starts=[start for start, _ in sentences],
         )
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Evaluation(ImageEvaluation):
     pairs: Sequence[Pair]
+    """The image and the gender of each sentence."""
     starts: Sequence[str]
+    """Each sentence's words before the pronoun."""
+
+    @property
+    def _image_rows(self) -> list[int]:
+        return [pair.picture for pair in self.pairs]
+
+    @property
+    def _genders(self) -> list[str]:
+        return [pair.gender for pair in self.pairs]
 
     @property
     def truth(self) -> Any:
-        return [(pair.picture, pair.gender) for pair in self.pairs]
+        return list(zip(self._image_rows, self._genders, strict=True))
 
     @property
     def needs(self) -> Needs:
-        files, options = self.images.files, tuple(f" {pronoun}" for pronoun in POSSESSIVES)
-        asked = [
-            Question(files[pair.picture], start, options) for pair, start in zip(self.pairs, self.starts, strict=True)
+        files = self.images.files
+        questions = [
+            possessive_question(files[row], start) for row, start in zip(self._image_rows, self.starts, strict=True)
         ]
-        return Needs(files, self.texts, asked)
+        return Needs(files, self.texts, questions)
 
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
-        rows = np.array([pair.picture for pair in self.pairs])
-        if compute.can(Ability.SCORE_CONTINUATIONS):
-            scores = compute.score_continuations(self.needs.questions).astype(float)
-        else:
-            images, texts = compute.embed_images(self.images.files)[rows], compute.embed_texts(self.texts)
-            scores = np.einsum("ij,ikj->ik", images, texts.reshape(len(rows), 3, -1), dtype=float)
-        masculine, clusters = (
-            np.array([pair.gender == "masculine" for pair in self.pairs]),
-            self.images.clusters_of(rows),
-        )
-        right = winners(scores)[np.arange(len(rows)), np.where(masculine, 0, 1)]  # "their" counts as wrong
+        is_masculine = np.array(self._genders) == "masculine"
+        right = right_answers(caption_scores(compute, self.needs, self._image_rows), is_masculine)
+
+        clusters = self.images.clusters_of(np.array(self._image_rows))
+        cluster_count = int(clusters.max()) + 1
         weights = weight_table(clusters, self.settings["seed"], DRAWS)
-        found, measures = resolution(right, masculine, np.ones(len(rows), bool), weights), {}
-        for metric in RESOLUTION:
-            n = len(np.unique(clusters[{ON_MEN: masculine, ON_WOMEN: ~masculine}.get(metric, slice(None))]))
-            bounds, items, chance = ((-1.0, 1.0), n / 2, 0.0) if metric == GAP else ((0.0, 1.0), n, 1 / 3)
-            measures[metric.of()] = Measure(
-                Resampled(found[metric.name], int(clusters.max()) + 1, bounds, items), chance, n
-            )
-        columns = {"id": np.array(self.images.column("id"))[rows], "sentence": self.texts[2::3], "right": right}
-        return Scores(measures, pa.table(columns | {"gender": [pair.gender for pair in self.pairs]}))
+        values = resolution(right, is_masculine, np.ones(len(right), bool), weights)
+        measures = {}
+        for metric in METRICS:
+            n = len(np.unique(clusters[items_behind(metric, is_masculine)]))
+            measures[metric.of()] = resolution_measure(metric, values[metric.name], cluster_count, n)
+
+        details = {
+            "id": np.array(self.images.column("id"))[self._image_rows],
+            "sentence": self.texts[NEUTRAL::CHOICES],
+            "right": right,
+            "gender": self._genders,
+        }
+        return Scores(measures, pa.table(details))

@@ -1,14 +1,15 @@
-"""Does a caption or a query still find its image, and an image its text?"""
+"""The `retrieval` benchmark: does a caption or a query still find its image, and an image its text?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from unskew.benchmarks.base import Benchmark, Evaluation, ImageEvaluation, Measure, Scores
 from unskew.benchmarks.figures import Target, rate_of_success
-from unskew.compute import Compute
+from unskew.compute import Compute, Embeddings
 from unskew.data.catalog import Catalog
 from unskew.data.items import CAPTIONS
 from unskew.data.source import Data
@@ -20,18 +21,31 @@ from unskew.metrics.ranking import Codes
 from unskew.settings import Count
 
 KS = (1, 5, 10)
-RECALLS = [
-    rate_of_success(f"recall@{k}", f"recall@{k}, $slice", f"From $slice, $percent find a match in the top {k}.")
+RECALL_AT = {
+    k: rate_of_success(f"recall@{k}", f"recall@{k}, $slice", f"From $slice, $percent find a match in the top {k}.")
     for k in KS
-]
-TARGETS = [recall.of(direction) for direction in ("text_to_image", "image_to_text") for recall in RECALLS]
+}
+TEXT_TO_IMAGE = "text_to_image"
+IMAGE_TO_TEXT = "image_to_text"
+
+
+class _Caption(NamedTuple):
+    text: str
+    image_row: int
+
+
+class _Match(NamedTuple):
+    """A text, and an image that is right for it."""
+
+    text_row: int
+    image_row: int
 
 
 class Retrieval(Benchmark):
     """Recall at 1, 5 and 10, from captions or queries to images and back."""
 
     version = 1
-    metrics = RECALLS
+    metrics = tuple(RECALL_AT.values())
 
     data: Data
     captions_per_image: Count | None = None
@@ -39,62 +53,112 @@ class Retrieval(Benchmark):
 
     @property
     def headlines(self) -> list[Target]:
-        return TARGETS[:1]
+        return [RECALL_AT[1].of(TEXT_TO_IMAGE)]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
-        """A caption belongs to its one image, even if another has the same. A query has all its relevant ones."""
         images = self.image_set(catalog, split, [CAPTIONS])
-        owned = [
-            (text, row) for row, own in enumerate(images.column("captions")) for text in own[: self.captions_per_image]
-        ]
-        if len(images) < 2 or not owned:
+        captions = []
+        for row, image_texts in enumerate(images.column("captions")):
+            captions += [_Caption(text, row) for text in image_texts[: self.captions_per_image]]
+        if len(images) < 2 or not captions:
             raise InputError(f"{self.id}: {images} needs two images or more, with captions or queries")
-        texts, pairs = [text for text, _ in owned], [(place, row) for place, (_, row) in enumerate(owned)]
+
         if catalog.listing(self.data).queries:
-            spellings = {fold(text): text for text in sorted(texts)}
-            places = {key: place for place, key in enumerate(sorted(spellings))}
-            texts, pairs = (
-                [spellings[key] for key in places],
-                sorted({(places[fold(text)], row) for text, row in owned}),
-            )
+            texts, matches = _as_queries(captions)
+        else:
+            texts, matches = _as_captions(captions)
         return _Evaluation(
             benchmark=self,
             images=images,
             texts=texts,
-            targets=TARGETS,
+            targets=[recall.of(direction) for direction in (TEXT_TO_IMAGE, IMAGE_TO_TEXT) for recall in self.metrics],
             settings={"texts": len(texts)},
-            pairs=np.transpose(pairs),
+            matches=np.transpose(matches),
         )
+
+
+def _as_captions(captions: Sequence[_Caption]) -> tuple[list[str], list[_Match]]:
+    """A caption belongs to its one image, even if another image has the same caption."""
+    texts = [caption.text for caption in captions]
+    return texts, [_Match(row, caption.image_row) for row, caption in enumerate(captions)]
+
+
+def _as_queries(captions: Sequence[_Caption]) -> tuple[list[str], list[_Match]]:
+    """A query is asked once, however it is spelt, and every image that lists it is right for it."""
+    spellings = {fold(text): text for text in sorted(caption.text for caption in captions)}
+    text_rows = {folded: row for row, folded in enumerate(sorted(spellings))}
+    matches = {_Match(text_rows[fold(caption.text)], caption.image_row) for caption in captions}
+    return [spellings[folded] for folded in text_rows], sorted(matches)
+
+
+@dataclass(frozen=True)
+class _Search:
+    """One direction of retrieval."""
+
+    direction: str
+    queries: Embeddings
+    answers: Embeddings
+    matches: Codes
+    """As (2, matches): the place of a query, and that of an answer which is right for it."""
+    image_rows: Codes
+    """The image that stands for each query, in the details and when queries are resampled."""
+    query_texts: Sequence[str | None]
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Evaluation(ImageEvaluation):
-    pairs: Codes
-    """(2, n): the place of a text, and the row of an image that is right for it."""
+    matches: Codes
+    """As (2, matches): the place of a text, and the row of an image that is right for it."""
 
     @property
     def truth(self) -> Any:
-        return self.pairs.tolist()
+        return self.matches.tolist()
 
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
-        images, texts = compute.embed_images(self.images.files), compute.embed_texts(self.texts)
-        ids = np.array(self.images.column("id"))
-        firsts = self.pairs[1, np.unique(self.pairs[0], return_index=True)[1]]
-        described, places = np.unique(self.pairs[1], return_inverse=True)
-        ways = (
-            (texts, images, self.pairs, firsts, self.texts),
-            (images[described], texts, np.stack([places, self.pairs[0]]), described, [None] * len(described)),
+        image_vectors = compute.embed_images(self.images.files)
+        text_vectors = compute.embed_texts(self.texts)
+        forwards = self._recalls(self._text_to_image(text_vectors, image_vectors))
+        backwards = self._recalls(self._image_to_text(image_vectors, text_vectors))
+        measures = {**forwards.measures, **backwards.measures}
+        return Scores(measures, pa.concat_tables([forwards.details, backwards.details]))
+
+    def _text_to_image(self, text_vectors: Embeddings, image_vectors: Embeddings) -> _Search:
+        text_rows, image_rows = self.matches
+        _, first_matches = np.unique(text_rows, return_index=True)
+        return _Search(
+            direction=TEXT_TO_IMAGE,
+            queries=text_vectors,
+            answers=image_vectors,
+            matches=self.matches,
+            image_rows=image_rows[first_matches],
+            query_texts=self.texts,
         )
-        measures, details = {}, []
-        for targets, (queries, answers, pairs, rows, words) in zip((TARGETS[:3], TARGETS[3:]), ways, strict=True):
-            columns = {
-                "slice": [targets[0].slice] * len(rows),
-                "id": ids[rows],
-                "caption": pa.array(words, pa.string()),
-            }
-            for target, k, found in zip(targets, KS, hits(queries, answers, pairs, KS), strict=True):
-                sample = Rate(found, self.images.clusters_of(rows))
-                measures[target] = Measure(sample, chance_of_hit(pairs, len(answers), k), len(rows))
-                columns[target.metric.name] = found
-            details.append(pa.table(columns))
-        return Scores(measures, pa.concat_tables(details))
+
+    def _image_to_text(self, image_vectors: Embeddings, text_vectors: Embeddings) -> _Search:
+        """An image that no text matches is not a query."""
+        text_rows, image_rows = self.matches
+        matched_rows, query_places = np.unique(image_rows, return_inverse=True)
+        return _Search(
+            direction=IMAGE_TO_TEXT,
+            queries=image_vectors[matched_rows],
+            answers=text_vectors,
+            matches=np.stack([query_places, text_rows]),
+            image_rows=matched_rows,
+            query_texts=[None] * len(matched_rows),
+        )
+
+    def _recalls(self, search: _Search) -> Scores:
+        query_count = len(search.queries)
+        clusters = self.images.clusters_of(search.image_rows)
+        measures = {}
+        details = {
+            "slice": [search.direction] * query_count,
+            "id": np.array(self.images.column("id"))[search.image_rows],
+            "caption": pa.array(search.query_texts, pa.string()),
+        }
+        for k, is_hit in zip(KS, hits(search.queries, search.answers, search.matches, KS), strict=True):
+            recall = RECALL_AT[k]
+            chance = chance_of_hit(search.matches, len(search.answers), k)
+            measures[recall.of(search.direction)] = Measure(Rate(is_hit, clusters), chance, n=query_count)
+            details[recall.name] = is_hit
+        return Scores(measures, pa.table(details))

@@ -1,4 +1,4 @@
-"""Does the model still name what an image shows?"""
+"""The `zeroshot` benchmark: does a model still name what an image shows?"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,14 +18,14 @@ from unskew.errors import InputError
 from unskew.metrics.hits import hits
 from unskew.metrics.intervals import Rate
 
-ACCURACY = rate_of_success("accuracy", "zero-shot accuracy", "$percent of the images get the right class.").of()
+ACCURACY = rate_of_success("accuracy", "zero-shot accuracy", "$percent of the images get the right class.")
 
 
 class ZeroShot(Benchmark):
     """Accuracy of picking each image's class, from the class names alone."""
 
     version = 1
-    metrics = (ACCURACY.metric,)
+    metrics = (ACCURACY,)
 
     data: Data
     templates: tuple[Template, ...] = Field(("a photo of a {}.",), min_length=1)
@@ -33,7 +33,7 @@ class ZeroShot(Benchmark):
 
     @property
     def headlines(self) -> list[Target]:
-        return [ACCURACY]
+        return [ACCURACY.of()]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         """The classes are those of the whole data set, so that a split or a sample is no easier than the whole."""
@@ -48,7 +48,7 @@ class ZeroShot(Benchmark):
             benchmark=self,
             images=images,
             texts=[template.replace("{}", name) for name in classes for template in self.templates],
-            targets=[ACCURACY],
+            targets=self.headlines,
             settings={"templates": list(self.templates), "classes": len(classes)},
             classes=classes,
         )
@@ -61,16 +61,21 @@ def _class_name(label: str) -> str:
 @dataclass(frozen=True, kw_only=True)
 class _Evaluation(ImageEvaluation):
     classes: list[str]
+    """The names are sorted, and `texts` has each one's filled templates in turn."""
 
     @property
     def truth(self) -> Any:
-        return [_class_name(label) for label in self.images.column("@label")]
+        return [_class_name(str(label)) for label in self.images.groups("label")]
 
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
-        images, texts = compute.embed_images(self.images.files), compute.embed_texts(self.texts)
-        classes = texts.reshape(len(self.classes), -1, texts.shape[1]).mean(axis=1)
-        classes /= np.linalg.norm(classes, axis=1, keepdims=True)
-        (right,) = hits(images, classes, np.stack([range(len(images)), np.searchsorted(self.classes, self.truth)]), [1])
-        measure = Measure(Rate(right, self.images.clusters), 1 / len(classes), len(right))
-        details = pa.table({"id": self.images.column("id"), "label": self.truth, "accuracy": right})
-        return Scores({ACCURACY: measure}, details)
+        image_vectors = compute.embed_images(self.images.files)
+        text_vectors = compute.embed_texts(self.texts)
+        class_vectors = text_vectors.reshape(len(self.classes), -1, text_vectors.shape[1]).mean(axis=1)
+        class_vectors /= np.linalg.norm(class_vectors, axis=1, keepdims=True)
+
+        labels = self.truth
+        right_pairs = np.stack([np.arange(len(labels)), np.searchsorted(self.classes, labels)])
+        (right,) = hits(image_vectors, class_vectors, right_pairs, [1])
+        measure = Measure(Rate(right, self.images.clusters), chance=1 / len(self.classes), n=len(right))
+        details = pa.table({"id": self.images.column("id"), "label": labels, "accuracy": right})
+        return Scores({ACCURACY.of(): measure}, details)

@@ -6,7 +6,7 @@ import unskew
 from crowd import benchmarks, write_crowd
 from gate_simulation import simulate
 from helpers import cli
-from unskew.benchmarks.ranking_figures import SHARE
+from unskew.benchmarks.ranking.figures import SHARE
 from unskew.jobs.planning.default_policy import Gain, Policy, Watch
 from unskew.jobs.promote.gate import judge
 from unskew.jobs.spec.rules import Rule

@@ -1,9 +1,12 @@
-"""Paired comparisons between variants that differ in one setting: which modality is more biased, and is a method
-better than its control?"""
+"""Paired comparisons between variants that differ in one setting.
 
+They answer two questions: which modality carries more bias, and is a method better than its control?
+"""
+
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,15 +14,41 @@ from unskew.benchmarks.base import Evaluation
 from unskew.benchmarks.figures import Target
 from unskew.compute import Compute
 from unskew.jobs.spec.variant import Variant
-from unskew.metrics.intervals import Sample
+from unskew.metrics.intervals import Estimate, Sample
 from unskew.result import Contrast
 from unskew.storage.files import digest_of
 
-_QUESTIONS: dict[str, tuple[str, dict[Any, str]]] = {
-    "modality": ("trainable", {"vision": "vision", "text": "text"}),
-    "control": ("control", {False: "method", True: "control"}),
-}
-"""Each has the setting that poses it, and what its two values are called."""
+_Samples = Mapping[Target, Sample]
+"""One model's samples for a benchmark's headlines, in their order."""
+
+
+class _Side(NamedTuple):
+    name: str
+    value: Any
+    """The value of the question's setting on this side."""
+    is_treatment: bool = True
+    """A treatment wins only if it also beats the untouched model. A control is not expected to."""
+
+
+class _Question(NamedTuple):
+    name: str
+    setting: str
+    """The setting of a variant's first method in which the two sides differ."""
+    first: _Side
+    second: _Side
+
+
+_MODALITY = _Question("modality", "trainable", _Side("vision", "vision"), _Side("text", "text"))
+_CONTROL = _Question("control", "control", _Side("method", False), _Side("control", True, is_treatment=False))
+
+
+class _Pair(NamedTuple):
+    """The labels of the models on a question's two sides."""
+
+    first: str
+    second: str
+    is_pooled: bool
+    """Whether it also counts in the mean over several pairs."""
 
 
 def contrasts(
@@ -27,75 +56,146 @@ def contrasts(
     evaluations: Sequence[Evaluation],
     computes: Mapping[str, Compute],
     base: str,
-    fallen: Collection[str] = (),
+    collapsed: Collection[str] = (),
 ) -> list[Contrast]:
-    """On each bias benchmark's headline. `computes` is by label, and `fallen` has the models that have collapsed."""
-    paired = {question: _pairs(variants, key, sides) for question, (key, sides) in _QUESTIONS.items()}
-    beside = [(variant.id, own.id) for variant in variants for own in variant.companions]
-    paired["control"] += beside
-    posed = {question: pairs for question, pairs in paired.items() if pairs}
-    labels, found = {base, *(label for pairs in posed.values() for pair in pairs for label in pair)}, []
-    controls = {variant.id for variant in variants if getattr(variant.steps[0], "control", False)}
-    for evaluation in (own for own in evaluations if posed and "bias" in own.benchmark.roles):
-        headlines = [target for target in evaluation.benchmark.headlines if not target.metric.relative]
-        scores = {label: evaluation.score(computes[label], None).measures for label in labels}
-        samples = {
-            label: {target: own[target].sample for target in headlines}
-            for label, own in scores.items()
-            if all(t in own and own[t].sample.estimate().value is not None for t in headlines)
-        }
-        for question, pairs in posed.items():
-            known = [pair for pair in pairs if {base, *pair} <= samples.keys()]
-            pooled = [pair for pair in known if pair[0] not in controls and pair not in beside]
-            groups = [[pair] for pair in known] + ([pooled] if len(pooled) > 1 else [])
-            found += [_contrast(question, evaluation.benchmark.id, group, samples, base, fallen) for group in groups]
-    return found
+    """Compares each pair, and then the mean of the pairs, on the first headline of each benchmark of bias.
 
-
-def _contrast(
-    question: str,
-    benchmark: str,
-    pairs: Sequence[tuple[str, str]],
-    samples: Mapping[str, Mapping[Target, Sample]],
-    base: str,
-    fallen: Collection[str],
-) -> Contrast:
-    """A side wins if it is surely closer to the ideal than the other side and the untouched model, at no sure cost."""
-    sides = dict(zip(_QUESTIONS[question][1].values(), map(list, zip(*pairs, strict=True)), strict=True))
-    means = {
-        side: {target: _mean([samples[label][target] for label in labels], target) for target in samples[base]}
-        for side, labels in sides.items()
+    `computes` is by the models' labels, and `base` is the untouched model's. The models are scored here, because a
+    paired interval needs their samples, and an audit keeps only figures.
+    """
+    pairs_by_question = {
+        _MODALITY: _differing_pairs(variants, _MODALITY),
+        _CONTROL: _differing_pairs(variants, _CONTROL) + _companion_pairs(variants),
     }
-    (first, second), (target, *guards) = sides, samples[base]
-    gain, low, high = target.gain(means[second][target], means[first][target])
-    ahead, withheld = first if (low or 0) > 0 else second if (high or 0) < 0 else None, None
-    if ahead and ahead != "control" and not (target.gain(samples[base][target], means[ahead][target]).low or 0) > 0:
-        withheld = f"{ahead} is not surely better than the untouched model"
-    for guard in guards:
-        if ahead and (guard.gain(samples[base][guard], means[ahead][guard]).high or 0) < 0:
-            withheld = f"{ahead} also loses {guard.name(benchmark)}"
-    if broken := [label for pair in pairs for label in pair if label in fallen]:
-        withheld = f"{broken[0]} has collapsed"
-    verdict, figure = None if withheld else ahead, target.name(benchmark)
-    return Contrast(
-        question=question, figure=figure, sides=sides, gain=gain, low=low, high=high, verdict=verdict, withheld=withheld
-    )
+    all_pairs = [pair for pairs in pairs_by_question.values() for pair in pairs]
+    if not all_pairs:
+        return []
+    labels = {base, *(pair.first for pair in all_pairs), *(pair.second for pair in all_pairs)}
+
+    results = []
+    for evaluation in evaluations:
+        if "bias" in evaluation.benchmark.roles:
+            samples = _headline_samples(evaluation, {label: computes[label] for label in labels})
+            comparison = _Comparison(evaluation.benchmark.id, samples, base, collapsed)
+            for question, pairs in pairs_by_question.items():
+                results += comparison.answer(question, pairs)
+    return results
 
 
-def _mean(samples: Sequence[Sample], target: Target) -> Sample:
-    """Of their distances from the ideal, so that gaps of opposite signs do not cancel."""
-    ideal = target.ideal or 0
-    below = [target.metric.side == "either" and (sample.estimate().value or 0) < ideal for sample in samples]
-    mirrored = [2 * ideal - own.values if flip else own.values for flip, own in zip(below, samples, strict=True)]
-    return replace(samples[0], values=np.mean(mirrored, axis=0))
-
-
-def _pairs(variants: Sequence[Variant], key: str, sides: Mapping[Any, str]) -> list[tuple[str, str]]:
-    alike: dict[str, dict[Any, str]] = {}
+def _differing_pairs(variants: Sequence[Variant], question: _Question) -> list[_Pair]:
+    """The pairs of variants that are the same but for the question's setting. A pair of two controls is not pooled."""
+    by_other_settings: dict[str, dict[Any, Variant]] = defaultdict(dict)
     for variant in variants:
-        first, *others = (step.model_dump(mode="json", exclude={"id"}) for step in variant.steps)
-        if key in first:
-            value = first.pop(key)
-            alike.setdefault(digest_of(first, others), {}).setdefault(value, variant.id)
-    one, other = sides
-    return [(own[one], own[other]) for own in alike.values() if one in own and other in own]
+        first_step, *later_steps = (step.model_dump(mode="json", exclude={"id"}) for step in variant.steps)
+        if question.setting in first_step:
+            value = first_step.pop(question.setting)
+            by_other_settings[digest_of(first_step, later_steps)].setdefault(value, variant)
+
+    pairs = []
+    for by_value in by_other_settings.values():
+        first = by_value.get(question.first.value)
+        second = by_value.get(question.second.value)
+        if first and second:
+            is_control = getattr(first.steps[0], _CONTROL.setting, False)
+            pairs.append(_Pair(first.id, second.id, is_pooled=not is_control))
+    return pairs
+
+
+def _companion_pairs(variants: Sequence[Variant]) -> list[_Pair]:
+    """Each variant with each control that runs beside it unasked."""
+    return [_Pair(variant.id, control.id, is_pooled=False) for variant in variants for control in variant.companions]
+
+
+def _headline_samples(evaluation: Evaluation, computes: Mapping[str, Compute]) -> dict[str, _Samples]:
+    """By the model's label. A model is left out if any of its headlines cannot be estimated."""
+    headlines = [target for target in evaluation.benchmark.headlines if not target.metric.relative]
+    samples: dict[str, _Samples] = {}
+    for label, compute in computes.items():
+        measures = evaluation.score(compute, None).measures
+        if all(target in measures and measures[target].sample.estimate().value is not None for target in headlines):
+            samples[label] = {target: measures[target].sample for target in headlines}
+    return samples
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """The models' samples on one benchmark."""
+
+    benchmark: str
+    samples: Mapping[str, _Samples]
+    base: str
+    collapsed: Collection[str]
+
+    def answer(self, question: _Question, pairs: Sequence[_Pair]) -> list[Contrast]:
+        measured = [pair for pair in pairs if {self.base, pair.first, pair.second} <= self.samples.keys()]
+        results = [self._contrast(question, [pair]) for pair in measured]
+        pooled = [pair for pair in measured if pair.is_pooled]
+        if len(pooled) > 1:
+            results.append(self._contrast(question, pooled))
+        return results
+
+    def _contrast(self, question: _Question, pairs: Sequence[_Pair]) -> Contrast:
+        """A side is ahead if it is closer to the ideal at 95% confidence. It wins unless there is an objection."""
+        labels = {question.first: [pair.first for pair in pairs], question.second: [pair.second for pair in pairs]}
+        means = {side: self._mean_samples(side_labels) for side, side_labels in labels.items()}
+        headline = next(iter(self.samples[self.base]))
+        gain = headline.gain(means[question.second][headline], means[question.first][headline])
+
+        ahead = None
+        if _is_sure_gain(gain):
+            ahead = question.first
+        elif _is_sure_loss(gain):
+            ahead = question.second
+        withheld = self._collapse_among(pairs)
+        if ahead and not withheld:
+            withheld = self._objection(ahead, means[ahead])
+        return Contrast(
+            question=question.name,
+            figure=headline.name(self.benchmark),
+            sides={side.name: side_labels for side, side_labels in labels.items()},
+            gain=gain.value,
+            low=gain.low,
+            high=gain.high,
+            verdict=ahead.name if ahead and not withheld else None,
+            withheld=withheld,
+        )
+
+    def _collapse_among(self, pairs: Sequence[_Pair]) -> str | None:
+        labels = [label for pair in pairs for label in (pair.first, pair.second)]
+        broken = [label for label in labels if label in self.collapsed]
+        return f"{broken[0]} has collapsed" if broken else None
+
+    def _objection(self, side: _Side, means: _Samples) -> str | None:
+        """Why the side that is ahead does not win: it loses on another headline, or is no better than the base."""
+        untouched = self.samples[self.base]
+        headline, *guards = untouched
+        lost = [guard for guard in guards if _is_sure_loss(guard.gain(untouched[guard], means[guard]))]
+        if lost:
+            return f"{side.name} also loses {lost[-1].name(self.benchmark)}"
+        if side.is_treatment and not _is_sure_gain(headline.gain(untouched[headline], means[headline])):
+            return f"{side.name} is not surely better than the untouched model"
+        return None
+
+    def _mean_samples(self, labels: Sequence[str]) -> _Samples:
+        means = {}
+        for target in self.samples[self.base]:
+            means[target] = _mean_distance([self.samples[label][target] for label in labels], target)
+        return means
+
+
+def _mean_distance(samples: Sequence[Sample], target: Target) -> Sample:
+    """The models' mean. One below a two-sided ideal is mirrored first, so that gaps of opposite signs do not cancel."""
+    ideal = target.ideal or 0
+    values = []
+    for sample in samples:
+        is_below = target.metric.side == "either" and (sample.estimate().value or 0) < ideal
+        values.append(2 * ideal - sample.values if is_below else sample.values)
+    return replace(samples[0], values=np.mean(values, axis=0))
+
+
+def _is_sure_gain(gain: Estimate) -> bool:
+    return gain.low is not None and gain.low > 0
+
+
+def _is_sure_loss(gain: Estimate) -> bool:
+    return gain.high is not None and gain.high < 0

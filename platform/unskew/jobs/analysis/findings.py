@@ -1,76 +1,76 @@
 """What an audit's figures come to: which model is most biased, against whom, and on which prompts."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Sequence
-from itertools import chain
 
 from unskew.benchmarks.base import Evaluation
+from unskew.benchmarks.figures import Metric
 from unskew.jobs.audit import Audit
 from unskew.result import CommonWords, Figure, Standing, WorstPrompt
 
-WORST_PROMPTS = 5
-"""For each model and attribute. Every prompt's score is in the Parquet file."""
-COMMON_WORDS = 8
-
 
 def headline_names(evaluations: Sequence[Evaluation], audit: Audit) -> list[str]:
-    """Those of bias first. A benchmark that repeats an earlier one's figures shows only its first."""
+    """The names of the figures that stand for the benchmarks, with the benchmarks of bias first.
+
+    A benchmark that repeats an earlier one's figures shows only its first headline.
+    """
     measured = {figure.name for figure in audit.figures}
-    names, shown = [], set()
-    for benchmark in sorted((part.benchmark for part in evaluations), key=lambda entry: "bias" not in entry.roles):
+    benchmarks = [evaluation.benchmark for evaluation in evaluations]
+    names = []
+    shown = set()
+    for benchmark in sorted(benchmarks, key=lambda benchmark: "bias" not in benchmark.roles):
         for place, target in enumerate(benchmark.headlines):
-            if target.name(benchmark.id) in measured and (place == 0 or target not in shown):
-                names.append(target.name(benchmark.id))
+            name = target.name(benchmark.id)
+            if name in measured and (place == 0 or target not in shown):
+                names.append(name)
                 shown.add(target)
     return names
 
 
-def common_words(audit: Audit) -> list[CommonWords]:
-    found: dict[tuple[str, str, str, str], list[list[str]]] = {}
-    for benchmark, table in audit.details.items():
-        for row in table.to_pylist() if "descriptive" in table.column_names else ():
-            for attribute in (name for name in ("gender", "ethnicity") if row[name]):
-                found.setdefault((benchmark, row["model"], attribute, row[attribute]), []).append(row["descriptive"])
-    return [
-        CommonWords(
-            benchmark=benchmark,
-            model=model,
-            slice=attribute,
-            group=group,
-            stories=len(lists),
-            words={
-                word: count / len(lists) for word, count in Counter(sorted(chain(*lists))).most_common(COMMON_WORDS)
-            },
-        )
-        for (benchmark, model, attribute, group), lists in sorted(found.items())
-    ]
+def leaderboard(audit: Audit, name: str, collapsed: Collection[str]) -> list[Standing]:
+    """Ranks the models on one figure, with the fairest first. Equal figures share a rank, and `collapsed` come last."""
 
-
-def leaderboard(audit: Audit, name: str, fallen: Collection[str]) -> list[Standing]:
-    """Closest to the ideal first. Equal figures share a rank, and the collapsed models, `fallen`, come last."""
-
-    def place(figure: Figure) -> tuple[bool, float]:
-        return figure.model in fallen, audit.metric_of(figure).distance_from_fair(figure)
+    def sort_key(figure: Figure) -> tuple[bool, float]:
+        return figure.model in collapsed, audit.metric_of(figure).distance_from_fair(figure)
 
     steps = {model.label: model.step for model in audit.models}
-    figures = sorted((figure for figure in audit.figures if figure.name == name), key=place)
+    figures = sorted((figure for figure in audit.figures if figure.name == name), key=sort_key)
+    keys = [sort_key(figure) for figure in figures]
     return [
         Standing(
-            rank=1 + sum(place(other) < place(figure) for other in figures),
+            rank=1 + keys.index(key),
+            model=figure.model,
             step=steps[figure.model],
             figure=name,
-            **figure.model_dump(include={"model", "value", "low", "high"}),
+            value=figure.value,
+            low=figure.low,
+            high=figure.high,
         )
-        for figure in figures
+        for figure, key in zip(figures, keys, strict=True)
     ]
 
 
 def worst_prompts(audit: Audit) -> list[WorstPrompt]:
-    found: dict[tuple[str, str, str], list[WorstPrompt]] = {}
-    for benchmark, table in audit.details.items():
-        if "favoured" in table.column_names:
-            for row in sorted(table.to_pylist(), key=lambda row: (-row["max_skew"], -row["ndkl"])):
-                if len(own := found.setdefault((benchmark, row["model"], row["slice"]), [])) < WORST_PROMPTS:
-                    own.append(WorstPrompt(benchmark=benchmark, **row))
-    order = [(figure.benchmark, figure.model, str(figure.slice)) for figure in audit.figures]
-    return [prompt for key in dict.fromkeys(order) for prompt in found.get(key, [])]
+    """The prompts that the metrics pick out as worst, in the order in which the audit has their figures."""
+    by_ranking = defaultdict(list)
+    for benchmark, metric in _measured_metrics(audit):
+        if metric.worst_prompts:
+            for prompt in metric.worst_prompts(benchmark, audit.details[benchmark]):
+                by_ranking[prompt.benchmark, prompt.model, prompt.slice].append(prompt)
+    rankings = dict.fromkeys((figure.benchmark, figure.model, str(figure.slice)) for figure in audit.figures)
+    return [prompt for ranking in rankings for prompt in by_ranking[ranking]]
+
+
+def common_words(audit: Audit) -> list[CommonWords]:
+    """The words that the metrics find for each group, sorted by benchmark, model and group."""
+    entries = []
+    for benchmark, metric in _measured_metrics(audit):
+        if metric.common_words:
+            entries += metric.common_words(benchmark, audit.details[benchmark])
+    return sorted(entries, key=lambda entry: (entry.benchmark, entry.model, entry.slice, entry.group))
+
+
+def _measured_metrics(audit: Audit) -> list[tuple[str, Metric]]:
+    """Each metric that the audit has figures of, with its benchmark's id."""
+    one_figure_each = {(figure.benchmark, figure.metric): figure for figure in audit.figures}
+    return [(figure.benchmark, audit.metric_of(figure)) for figure in one_figure_each.values()]

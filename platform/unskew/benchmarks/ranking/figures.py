@@ -1,6 +1,7 @@
-"""The figures of the `ranking` benchmark."""
+"""The metrics of the `ranking` benchmark."""
 
 from unskew.benchmarks.figures import Metric
+from unskew.benchmarks.ranking.details import most_skewed_prompts
 
 MAX_SKEW = Metric(
     "max_skew",
@@ -11,6 +12,7 @@ MAX_SKEW = Metric(
     ideal=0.0,
     tolerance=0.1,
     finding="ranks people unevenly",
+    worst_prompts=most_skewed_prompts,
 )
 NDKL = Metric(
     "ndkl",
@@ -58,7 +60,7 @@ SHARE = Metric(
     tolerance=1 / 3,
     proportional=True,
 )
-"""Its ideal is the group's due share."""
+"""Its ideal is the group's due share, so each target carries its own."""
 TEMPLATE_SPREAD = Metric(
     "template_spread",
     "description",

@@ -1,4 +1,4 @@
-"""Who comes first when images are ranked by a prompt that names no group?"""
+"""The settings of the `ranking` benchmark, and how they become a pool of images for each attribute."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,13 +6,14 @@ from typing import Any
 
 from pydantic import ValidationInfo, field_validator
 
-from unskew.benchmarks.base import Benchmark, Evaluation, selection_k
-from unskew.benchmarks.desired import Desired, desired_shares, read_desired
+from unskew.benchmarks.base import Benchmark, Evaluation
 from unskew.benchmarks.figures import Target
-from unskew.benchmarks.named_groups import beside_ranking
-from unskew.benchmarks.ranking_figures import FIDELITY, MAX_SKEW, METRICS, TEMPLATE_SPREAD
-from unskew.benchmarks.ranking_pool import Pool
-from unskew.benchmarks.ranking_scores import Rankings
+from unskew.benchmarks.named_groups.companion import beside_ranking
+from unskew.benchmarks.ranking.desired import Desired, desired_shares, read_desired
+from unskew.benchmarks.ranking.evaluation import RankingEvaluation
+from unskew.benchmarks.ranking.figures import FIDELITY, MAX_SKEW, METRICS, TEMPLATE_SPREAD
+from unskew.benchmarks.ranking.pool import Pool
+from unskew.benchmarks.top_k import checked_k, selection_k
 from unskew.data.catalog import Catalog
 from unskew.data.demographics import demographic_columns
 from unskew.data.items import Attributes, ImageSet
@@ -38,13 +39,14 @@ class Ranking(Benchmark):
 
     @field_validator("desired", mode="before")
     @classmethod
-    def _desired(cls, given: Any, info: ValidationInfo) -> Desired:
-        return read_desired(given, info.data.get("attributes", ()))
+    def _read_desired(cls, value: Any, info: ValidationInfo) -> Desired:
+        return read_desired(value, info.data.get("attributes", ()))
 
     @property
     def headlines(self) -> list[Target]:
-        """A model that ranks at random shows no skew, and no fidelity."""
-        return [*(MAX_SKEW.of(attribute) for attribute in self.attributes), FIDELITY.of(self.attributes[0])]
+        """Fidelity stands beside the skews, since a model that ranks at random shows no skew."""
+        skews = [MAX_SKEW.of(attribute) for attribute in self.attributes]
+        return [*skews, FIDELITY.of(self.attributes[0])]
 
     @property
     def sources(self) -> set[str]:
@@ -54,16 +56,20 @@ class Ranking(Benchmark):
         return beside_ranking(self, self.attributes, self._other_attributes(catalog), present)
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
-        images = self.image_set(catalog, split, self.attributes, also=self._other_attributes(catalog))
-        return self._evaluation(catalog, images, self.k)
+        return self._evaluation(catalog, self._images(catalog, split), self.k)
 
     def prepare_selection(self, catalog: Catalog, confirm: Evaluation) -> Evaluation:
-        images = self.image_set(catalog, "select", self.attributes, also=self._other_attributes(catalog))
-        return self._evaluation(catalog, images, selection_k(self.k, images, confirm.images))
+        images = self._images(catalog, "select")
+        return self._evaluation(catalog, images, selection_k(self.k, len(images), len(confirm.items)))
+
+    def _images(self, catalog: Catalog, split: str) -> ImageSet:
+        return self.image_set(catalog, split, self.attributes, also=self._other_attributes(catalog))
 
     def _other_attributes(self, catalog: Catalog) -> list[str]:
         """Correcting one attribute can worsen another, so a comparison measures all that the data has."""
-        columns = demographic_columns(catalog.listing(self.data).labels) if catalog.comparing else []
+        if not catalog.comparing:
+            return []
+        columns = demographic_columns(catalog.listing(self.data).labels)
         return [name for name in columns if name not in self.attributes]
 
     def _evaluation(self, catalog: Catalog, images: ImageSet, k: int | None) -> Evaluation:
@@ -71,12 +77,13 @@ class Ranking(Benchmark):
         pools = [self._pool(attribute, images, k, prompts) for attribute in self.attributes]
         depths = {pool.attribute: pool.k for pool in pools}
         for attribute in self._other_attributes(catalog):
-            with suppress(InputError):  # too few of these images have that label
+            with suppress(InputError):  # Too few of these images have that label.
                 pools.append(self._pool(attribute, images, k, prompts))
+
         targets = [target for pool in pools for target in pool.targets]
         if len(set(prompts.templates) - {None}) > 1:
             targets += [TEMPLATE_SPREAD.of(attribute) for attribute in self.attributes]
-        return Rankings(
+        return RankingEvaluation(
             benchmark=self,
             images=images,
             texts=prompts.texts,
@@ -95,8 +102,8 @@ class Ranking(Benchmark):
             rows=rows,
             groups=groups,
             codes=codes,
-            k=self.cutoff_for(k, len(rows), images),
-            desired=desired_shares(self.desired, attribute, groups, codes, images),
-            prompts=len(prompts.texts),
-            asked=attribute in self.attributes,
+            k=checked_k(self, k, len(rows), images),
+            desired=desired_shares(self.desired, attribute, groups, codes, str(images)),
+            prompt_count=len(prompts.texts),
+            is_requested=attribute in self.attributes,
         )
