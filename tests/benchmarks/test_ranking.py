@@ -201,13 +201,12 @@ def test_scoring_in_small_blocks_changes_no_figure(home, tmp_path, monkeypatch):
         "benchmarks.ranking.evaluation.HELD_SCORES": 450,
         "benchmarks.ranking.evaluation.BLOCK_SCORES": 180,
         "metrics.ranking.PART_CELLS": 9,
-    }
-    small |= {
         "models.families.stored_embeddings.lookup.ROWS_AT_ONCE": 7,
         "models.families.stored_embeddings.lookup.MOST_HELD_BYTES": 0,
         "metrics.agreement.BLOCK_WEIGHTS": 999,
+        "metrics.resampling.LEAST_THREADED": 0,
     }
-    for name, size in (small | {"metrics.resampling.LEAST_THREADED": 0}).items():
+    for name, size in small.items():
         monkeypatch.setattr(f"unskew.{name}", size)
     assert np.isfinite(whole).all()
     np.testing.assert_allclose(audited("parts"), whole, atol=1e-9)
