@@ -122,7 +122,7 @@ def test_the_wordings_of_an_idea_share_a_split_unless_a_stored_sweep_began_other
     state = read_state(folder := default_folder(first), first).model_dump(exclude={"division"})
     write_json(folder / "sweep.json", state)
     result = unskew.run(job)
-    assert (result.folder, result.document["provenance"]["division"]) == (folder, 1)
+    assert (result.folder, result.document["provenance"]["division"]) == (folder.local, 1)
 
 
 def test_templates_that_take_turns_are_no_concepts():
