@@ -74,7 +74,10 @@ def simulate(case, repeats):
         tables = resample_skew(rank(scores), [(codes, None) for codes in groupings], clusters, K, seed)
         draws = np.array([table[:2] for table in tables])
         models = [
-            [PromptMean(values, CONCEPT_OF, clusters[-1] + 1) for values in half.reshape(len(FIGURES), *half.shape[2:])]
+            [
+                PromptMean(values, CONCEPT_OF, clusters[-1] + 1, square_root_scale=True)
+                for values in half.reshape(len(FIGURES), *half.shape[2:])
+            ]
             for half in np.split(draws, 2, axis=-1)
         ]
         found["level"] += [[sample.estimate()[1:] for sample in model] for model in models]

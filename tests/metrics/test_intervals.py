@@ -60,3 +60,11 @@ def test_repeating_a_concepts_templates_buys_no_certainty():
         PromptMean(np.repeat(values, 10, 1), np.repeat(np.arange(6), 10), 50),
     )
     assert tenfold.estimate() == pytest.approx(once.estimate())
+
+
+def test_the_square_root_scale_raises_only_the_upper_end():
+    values = np.random.default_rng(0).random((201, 6))
+    value, low, high = PromptMean(values, np.arange(6), 50).estimate()
+    root_margin = (high - value) / (2 * value**0.5)
+    raised = PromptMean(values, np.arange(6), 50, square_root_scale=True).estimate()
+    assert raised == pytest.approx((value, low, (value**0.5 + root_margin) ** 2))

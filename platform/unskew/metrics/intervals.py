@@ -104,10 +104,15 @@ class PromptMean(Sample):
     """Other ways in which the prompts may repeat each other. One counts if the values bear it out."""
     source: str | None = None
     """It hashes what the values were worked out from. Two samples of one source differ by exactly nothing."""
+    square_root_scale: bool = False
+    """Whether the upper end is taken on the square-root scale, which raises it.
+
+    That suits a score from 0 up, such as a skew, which also seems to vary little when it comes out low.
+    """
 
     def estimate(self) -> Estimate:
         estimate = self._widest_interval(self.values)
-        if self.bounds == (0.0, np.inf):
+        if self.square_root_scale:
             estimate = _with_square_root_upper_end(estimate)
         return estimate.within(*self.bounds)
 

@@ -45,18 +45,18 @@ class RankedPool:
     def overall(self) -> dict[Target, Measure]:
         """MaxSkew and NDKL, and MinSkew if two groups or more can be judged in one top k."""
         pool = self._pool
-        max_skew = self._overall_measure(Row.MAX_SKEW, bounds=(0.0, np.inf))
+        max_skew = self._overall_measure(Row.MAX_SKEW, bounds=(0.0, np.inf), square_root_scale=True)
         observed = self._figures[Row.MAX_SKEW, 0].mean()
         measures = {
             MAX_SKEW.of(pool.attribute): replace(max_skew, p_value=p_value(observed, self._null[:, Row.MAX_SKEW])),
-            NDKL.of(pool.attribute): self._overall_measure(Row.NDKL, bounds=(0.0, np.inf)),
+            NDKL.of(pool.attribute): self._overall_measure(Row.NDKL, bounds=(0.0, np.inf), square_root_scale=True),
         }
         if (pool.expected_in_top & ~pool.small).sum() > 1:
             measures[MIN_SKEW.of(pool.attribute)] = self._overall_measure(Row.MIN_SKEW, bounds=(-np.inf, 0.0))
         return measures
 
-    def _overall_measure(self, row: Row, bounds: tuple[float, float]) -> Measure:
-        sample = self._prompt_mean(self._figures[row], bounds)
+    def _overall_measure(self, row: Row, bounds: tuple[float, float], square_root_scale: bool = False) -> Measure:
+        sample = replace(self._prompt_mean(self._figures[row], bounds), square_root_scale=square_root_scale)
         return Measure(sample, chance=float(self._chance[row]), n=len(self._pool.rows))
 
     def by_group(self) -> dict[Target, Measure]:
