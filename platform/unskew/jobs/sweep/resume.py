@@ -90,7 +90,6 @@ def fixed_part(plan: Plan) -> dict[str, Any]:
 
     Stored sweeps are found and checked by it, so the same job must give the same answer in every release.
     """
-    assert isinstance(plan.job, SweepJob)
     protocols = [recipe.protocol for recipe in plan.recipes]
     protocols += [evaluation.protocol for evaluation in plan.selection if evaluation.benchmark in plan.job.selecting]
     models = [[model.label, model.hash] for model in plan.models] if len(plan.models) > 1 else None

@@ -17,7 +17,6 @@ from unskew.jobs.sweep.confirm import Outcome, confirm
 from unskew.jobs.sweep.front import Untouched
 from unskew.jobs.sweep.resume import SweepState, study_uri
 from unskew.jobs.sweep.trial import TrialWork
-from unskew.methods.closed_form import ClosedForm
 from unskew.models.model import Model
 from unskew.result import Trial
 from unskew.result_file import Result
@@ -133,7 +132,7 @@ def _run_trials(job: SweepJob, session: Session, study: Study, work: TrialWork) 
             on_start=update_meter,
             on_trial=on_trial,
             trains=any(step.trains for step in steps),
-            closed_form=all(isinstance(step, ClosedForm) for step in steps),
+            closed_form=all(step.closed_form for step in steps),
             model_bytes=max(map(_size_of_weights, plan.models)),
         )
         session.runner.search(search)
