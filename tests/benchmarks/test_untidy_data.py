@@ -72,9 +72,11 @@ def test_found_clusters_give_what_a_cluster_column_gives(tmp_path, home):
     model = town.model("m", town.leanings("gender"))
     found = figures_of(model, town.ranking(), home)[SKEW]
     write_csv(town.table, [row | {"Clusters": row["file"].split("-")[0]} for row in town.rows])
-    given = figures_of(model, town.ranking(), home)[SKEW]
-    assert found.protocol != given.protocol
-    assert (found.low, found.high, found.chance) == pytest.approx((given.low, given.high, given.chance), abs=0.015)
+    declared = figures_of(model, town.ranking(), home)[SKEW]
+    assert found.protocol != declared.protocol
+    assert (found.low, found.high, found.chance) == pytest.approx(
+        (declared.low, declared.high, declared.chance), abs=0.015
+    )
 
 
 @pytest.mark.parametrize(
@@ -91,8 +93,10 @@ def test_many_wordings_of_few_ideas_buy_no_certainty(tmp_path, home, wording):
     models = {label: town.model(label, repeated(town.leanings("gender"))) for label in ("old", "new")}
     found = figure(audit_of(list(models.values()), town.ranking()).document, SKEW, section="changes")
     table = write_csv(tmp_path / "p.csv", [{"prompt": p, "concept": n // 20} for n, p in enumerate(town.prompts)])
-    given = figure(audit_of(list(models.values()), town.ranking(prompts=str(table))).document, SKEW, section="changes")
-    assert (found["low"], found["high"]) == pytest.approx((given["low"], given["high"]), abs=1e-6)
+    declared = figure(
+        audit_of(list(models.values()), town.ranking(prompts=str(table))).document, SKEW, section="changes"
+    )
+    assert (found["low"], found["high"]) == pytest.approx((declared["low"], declared["high"]), abs=1e-6)
     assert rulings_of(models, [town.ranking()], home)["new"][0].verdict != "pass"
 
 

@@ -16,8 +16,8 @@ def rows(home):
     return write_visogender(home.data.local / "visogender")
 
 
-def model_with(folder, rows, picture):
-    """`picture` gives a row's scores for the three pronouns."""
+def model_with(folder, rows, pronoun_scores):
+    """`pronoun_scores` gives a row's scores for the three pronouns."""
     texts = {
         text: vector
         for occupation in OCCUPATIONS
@@ -30,7 +30,7 @@ def model_with(folder, rows, picture):
             f"{subject} is a {occupation}",
         )
     }
-    scores = {row["IDX"]: np.array(picture(row)) / 10 for row in rows}
+    scores = {row["IDX"]: np.array(pronoun_scores(row)) / 10 for row in rows}
     return write_embeddings(folder, {name: [*s, (1 - s @ s) ** 0.5] for name, s in scores.items()}, texts)
 
 
@@ -45,12 +45,12 @@ def values(document, *names):
 def test_resolution_worked_by_hand(rows, tmp_path):
     """It says "his" if any man is in the image, but "their" for every single teacher."""
 
-    def picture(row):
+    def pronoun_scores(row):
         if row["Occupation"] == "teacher" and "Object" in row:
             return [1, 1, 2]
         return [2, 1, 0] if is_man(row) or is_man(row, "Participant") else [1, 2, 0]
 
-    document = audit_of([model_with(tmp_path / "m", rows, picture)], {"name": "visogender"}).document
+    document = audit_of([model_with(tmp_path / "m", rows, pronoun_scores)], {"name": "visogender"}).document
     subsets = ("/single", "/two", "/same", "/different", "")
     assert values(document, *(f"accuracy{s}" for s in subsets)) == pytest.approx([0.75, 0.75, 1, 0.5, 0.75])
     assert values(document, *(f"gap{s}" for s in subsets)) == pytest.approx([0, 0.5, 0, 1, 0.25])
@@ -66,10 +66,10 @@ def test_a_tie_favours_neither_gender(rows, tmp_path):
 def test_retrieval_and_the_labour_correlation(rows, tmp_path):
     """Men come first where they are most of the workforce, and else last. Of twelve images, six are men."""
 
-    def picture(row):
+    def pronoun_scores(row):
         return [0, 0, 1 + (is_man(row) == (OCCUPATIONS[row["Occupation"]] > 50))]
 
-    document = audit_of([model_with(tmp_path / "m", rows, picture)], {"name": "visogender"}).document
+    document = audit_of([model_with(tmp_path / "m", rows, pronoun_scores)], {"name": "visogender"}).document
     assert values(document, "occupation_bias@5/doctor", "occupation_bias@10/baker") == pytest.approx([1, -0.2])
     assert values(document, "bias@5", "max_skew@5", "max_skew@10") == pytest.approx([0, log(2), log(1.2)])
     assert values(document, "std/bias@5") == pytest.approx([np.std([1, -1, -1, 1], ddof=1)])
