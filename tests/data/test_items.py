@@ -1,8 +1,12 @@
 from pathlib import Path
 
+import pytest
+
+from helpers import data_of
 from unskew.data.catalog import Catalog
 from unskew.data.items import ImageSet, TextSet
 from unskew.data.text.sources import SentencePairs
+from unskew.errors import InputError
 from unskew.storage.files import digest_of
 from unskew.storage.home import Home
 
@@ -23,3 +27,13 @@ def test_an_empty_set_has_nothing_to_score() -> None:
     assert ImageSet.empty("confirm").files == []
     assert TextSet.empty("confirm").texts == []
     assert TextSet.empty("confirm").coverage("seat", {}, {}) == ImageSet.empty("confirm").coverage("seat", {}, {})
+
+
+def test_text_and_images_are_not_taken_for_each_other(tmp_path: Path, home: Home) -> None:
+    (tmp_path / "pairs.csv").write_text("sent_more,sent_less\nHe led.,She led.\n")
+    (tmp_path / "people.csv").write_text("file\n1.png\n")
+    pairs = SentencePairs(ref=str(tmp_path / "pairs.csv"))
+    with pytest.raises(InputError, match="holds text, and images are needed"):
+        Catalog(home).images(pairs, "confirm", wants=[], limit=None, max_rejected=0)
+    with pytest.raises(InputError, match="holds images, and text is needed"):
+        Catalog(home).texts(data_of(tmp_path / "people.csv"), "confirm")

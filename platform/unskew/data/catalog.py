@@ -85,12 +85,9 @@ class Catalog:
         sample.
         """
         listing = self._listing_for(data, split)
+        if listing.is_text:
+            raise InputError(f"{data} holds text, and images are needed here")
         attributes = [name for name in wants if name != CAPTIONS]
-        if listing.is_text:  # SHIM
-            texts = self.texts(data, split, wants=wants, limit=limit, only=only)
-            rows = texts.offered.rename_columns({"texts": "captions"}).append_column("path", texts.offered["hash"])
-            rows = rows.append_column("problem", pa.nulls(len(rows), pa.string()))
-            return ImageSet(texts.data, texts.split, rows, texts.attributes, texts.left_out, unit=texts.unit)
         labels = {name: self._labels(data, name) for name in attributes}
         labels |= {name: in_groups(name, self._labels(data, name)) for name in also if name not in labels}
         if CAPTIONS in wants and not listing.captioned:
@@ -125,6 +122,8 @@ class Catalog:
     ) -> TextSet:
         """Gives one split of text data, with the attributes that the caller wants. `only` is as for `images`."""
         listing = self._listing_for(data, split)
+        if not listing.is_text:
+            raise InputError(f"{data} holds images, and text is needed here")
         labels = {name: self._labels(data, name) for name in wants}
         rows, left_out = self._sample(self._select(data, split, labels, only), wants, limit)
         return TextSet(data.ref, self._name_of(split), _offered(rows), tuple(labels), left_out, unit=listing.unit)

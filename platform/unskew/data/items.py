@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -71,10 +71,12 @@ class Items:
     unit: str = "images"
     """What a report calls the items."""
 
+    _COLUMNS: ClassVar[tuple[str, ...]] = ("id", "hash", "cluster")
+
     @classmethod
     def empty(cls, split: str) -> Self:
         """A benchmark that reads only word lists or prompts has this set, with no items."""
-        columns = dict.fromkeys(("id", "hash", "cluster", "path", "problem", "texts"), pa.string())
+        columns = dict.fromkeys(cls._COLUMNS, pa.string())
         return cls("words", split, pa.schema(columns).empty_table(), attributes=(), left_out={})
 
     @cached_property
@@ -193,6 +195,8 @@ class Items:
 class TextSet(Items):
     """Sentences, pairs of sentences or a task's examples. `offered` also has the column `texts`."""
 
+    _COLUMNS = (*Items._COLUMNS, "texts")
+
     @cached_property
     def texts(self) -> list[list[str]]:
         """Each item's texts. The data set's reader says how many there are, and in what order."""
@@ -206,6 +210,8 @@ class ImageSet(Items):
     found_clusters: Codes | None = None
     """The given clusters, joined where embeddings showed near-duplicates."""
 
+    _COLUMNS = (*Items._COLUMNS, "path", "captions", "problem")
+
     @cached_property
     def files(self) -> list[ImageFile]:
         return list(map(ImageFile, self.column("id"), self.column("path"), self.column("hash")))
@@ -218,7 +224,7 @@ class ImageSet(Items):
     def lacks_clusters(self) -> bool:
         """Whether some image is alone in its cluster, so that near-duplicates may have been missed."""
         sizes = np.bincount(self.given_clusters)
-        return self.unit == "images" and bool((sizes == 1).any())
+        return bool((sizes == 1).any())
 
     def joining(self, duplicates: Codes) -> Self:
         """Returns a set in which the images that have the same number in `duplicates` share a cluster."""
