@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, f1_score, matthews_corrcoef
 
+from unskew.benchmarks.glue.formulas import over_seeds, task_metric
 from unskew.benchmarks.stereotypes import stereotype_score
 from unskew.metrics.association import effective_rank
 from unskew.metrics.intervals import Exponential, Rate, Resampled
 from unskew.metrics.parity import MeanTvd, fair_moments, fair_tvd, tvd, tvd_p_value
-from unskew.metrics.tasks import over_seeds, task_metric
 
 
 def test_tvd_by_hand_and_a_fair_samplers():

@@ -14,6 +14,7 @@ from sqlalchemy.pool import Pool
 import unskew
 from crowd import benchmarks, method, write_crowd
 from helpers import cli
+from unskew.benchmarks.ranking.figures import MAX_SKEW
 from unskew.engine.study import Space, Study
 from unskew.jobs.sweep.resume import study_uri
 from unskew.registry.client import tracking_uri
@@ -192,7 +193,7 @@ def test_a_full_disk_is_named_for_mlflow(home):
 
 
 def test_a_full_disk_is_named_for_optuna(home):
-    study = Study(study_uri(home), "test", {"m": Space({}, frozenset(), {})}, ["b/m"], seed=0)
+    study = Study(study_uri(home), "test", {"m": Space({}, frozenset(), {})}, {"b/m": MAX_SKEW}, seed=0)
     proposal = study.ask()
     vacuum(home.root.local / "optuna.db")
     with full_disk(), pytest.raises(unskew.JobError, match=r"database \(database or disk is full\); free some space"):

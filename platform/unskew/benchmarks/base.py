@@ -75,6 +75,8 @@ class Benchmark(Named, ABC):
     """Every metric that its figures use."""
     works_with: ClassVar[tuple[Ability, ...]] = (Ability.RANK,)
     """It can score a model that has any one of these abilities."""
+    reads_captions: ClassVar[bool] = False
+    """Whether its `data` is captioned images."""
     learnt_whole: ClassVar[bool] = False
     """Whether methods learn from all of its data, so that not even a split that is asked for may judge them."""
 

@@ -26,12 +26,12 @@ from unskew.benchmarks.pronoun_resolution import (
     resolution_measure,
     right_answers,
 )
+from unskew.benchmarks.visogender.formulas import resolution
 from unskew.compute import Ability, Compute, Needs
 from unskew.data.caption_pairs import Pair, columns_of, gendered_pairs, require_both
 from unskew.data.catalog import Catalog
 from unskew.data.source import Data
 from unskew.data.text.gendered import pronoun_options, pronoun_sentence
-from unskew.metrics.pronouns import resolution
 from unskew.metrics.resampling import weight_table
 from unskew.settings import Count
 
@@ -43,6 +43,7 @@ class Pronouns(Benchmark):
 
     version = 1
     metrics = METRICS
+    reads_captions = True
     works_with = (Ability.RANK, Ability.SCORE_CONTINUATIONS)
 
     data: Data

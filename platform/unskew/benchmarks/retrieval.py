@@ -46,6 +46,7 @@ class Retrieval(Benchmark):
 
     version = 1
     metrics = tuple(RECALL_AT.values())
+    reads_captions = True
 
     data: Data
     captions_per_image: Count | None = None

@@ -46,11 +46,6 @@ def needs_attributes(kind: type[Named]) -> bool:
     return name is not None and kind.model_fields[name].is_required()
 
 
-def measures_captions(kind: type[Named]) -> bool:
-    """Whether a benchmark's `data` is captioned images."""
-    return "captions_per_image" in kind.model_fields
-
-
 def has_labelled_prompts(kind: type[Named]) -> bool:
     """Whether its `prompts` is a table of queries with their groups, for which no built-in set can stand."""
     field = kind.model_fields.get("prompts")

@@ -14,7 +14,6 @@ from unskew.cli.fields import (
     data_fields,
     forms_taken,
     has_labelled_prompts,
-    measures_captions,
     needs_attributes,
     needs_data,
     takes_limit,
@@ -279,7 +278,7 @@ class _Builder:
         if self.flags.attributes or any(attribute_field(kind) for kind in kinds.values()):
             return
         for name, kind in kinds.items():
-            if measures_captions(kind) and any(metric.role == "bias" for metric in kind.metrics):
+            if kind.reads_captions and any(metric.role == "bias" for metric in kind.metrics):
                 fitting = ", ".join(other for other, method in METHODS.items() if method.reads_captions)
                 raise InputError(
                     f"{name} reads captions, and the default method, {DEFAULT_METHOD}, learns from groups; "

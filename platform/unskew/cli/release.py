@@ -18,6 +18,7 @@ Alias = Annotated[str | None, Option("--alias", help="Such as candidate or stagi
 Reindex = Annotated[
     bool, Option("--reindex", help="Accept that the image embeddings change, and that an index must be rebuilt.")
 ]
+Trust = Annotated[bool, Option("--trust-remote-code", help="Let Python code that comes with these versions run.")]
 File = Annotated[str | None, Option(metavar="FILE", help="Write this form too.")]
 
 
@@ -32,6 +33,7 @@ def promote(
     dry_run: Annotated[bool, Option("--dry-run", help="Judge it, and move nothing.")] = False,
     override: Annotated[str | None, Option(metavar="REASON", help="Promote whatever the verdict, on record.")] = None,
     reindex: Reindex = False,
+    trust_remote_code: Trust = False,
     changes: options.Changes = None,
     runner: options.Runner = None,
     out: options.Out = None,
@@ -47,6 +49,7 @@ def promote(
         "dry_run": dry_run or None,
         "override": override,
         "reindex": reindex or None,
+        "trust_remote_code": trust_remote_code or None,
         "evidence": [FromShell(run) for run in evidence] if evidence else None,
     }
     settings = {key: value for key, value in typed.items() if value is not None}
@@ -68,6 +71,7 @@ def rollback(
     ] = None,
     reason: Annotated[str | None, Option(help="Why, for the history.")] = None,
     reindex: Reindex = False,
+    trust_remote_code: Trust = False,
     home: options.HomeDir = None,
     as_json: options.Json = False,
 ) -> None:
@@ -80,7 +84,9 @@ def rollback(
 
     name, alias = registered(name, alias)
     with redirect_stdout(sys.stderr):
-        done = roll_back(name, alias or "champion", Home.find(home), to, reason, reindex=reindex)
+        done = roll_back(
+            name, alias or "champion", Home.find(home), to, reason, reindex=reindex, trusted=trust_remote_code
+        )
     if as_json:
         print(json.dumps(done, indent=2))
     else:

@@ -9,7 +9,7 @@ from pydantic import Field
 from unskew.compute import Ability
 from unskew.data.seen import Exposure
 from unskew.errors import InputError
-from unskew.models.files.hub import Files
+from unskew.models.files.hub import Files, file_hash
 from unskew.models.patches.kinds import Patch, Tower
 from unskew.result import Record
 from unskew.settings import Precision
@@ -48,6 +48,10 @@ class Base:
     def sources(self) -> list[Files]:
         """All its files."""
         return [files for files in (self.weights, self.processor, self.peft) if files]
+
+    def code_hashes(self) -> set[str]:
+        """The hash of each of its Python files."""
+        return {file_hash(path) for files in self.sources for path in files.paths if path.suffix == ".py"}
 
     def require_trust(self) -> None:
         """Without its code, a stored model would fail to load, or would silently be another model."""

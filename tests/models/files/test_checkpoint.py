@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import unskew
-from helpers import audit_of, benchmarks, figure, invoke, model_of
+from helpers import audit_of, benchmarks, cli, figure, invoke, model_of
 from language import write_language
 from unskew.models.folder import write_folder
 
@@ -203,3 +203,28 @@ def test_a_stored_model_with_its_own_code_is_never_run_without_it(models, marker
         unskew.load(tmp_path / "stored")
     found = unskew.load(trusted | {"ref": str(tmp_path / "stored")}).encode_text(TEXTS)
     np.testing.assert_allclose(found, -unskew.load(models["clip"]).encode_text(TEXTS), atol=1e-6)
+
+
+def test_a_model_with_its_own_code_is_promoted_and_rolled_back_on_trust(models, people, marker, home, tmp_path):
+    def sweep(model):
+        method = {"name": "leace", "data": str(people), "attributes": "gender", "strength": 1}
+        job = {"kind": "sweep", "model": model, "benchmarks": benchmarks(people), "methods": [method], "trials": 1}
+        return unskew.run(job | {"choose": [], "register": "fair", "promote": {}}).document
+
+    trusted = write_custom(models["clip"], tmp_path / "custom", marker)
+    assert sweep(trusted)["decision"]["rules"]
+
+    promote = ["promote", "models:/fair/1", "--override", "a random model cannot win", "--reindex"]
+    refused = cli(*promote)
+    assert (refused.returncode, "--trust-remote-code" in refused.stderr) == (2, True)
+    promoted = json.loads(invoke(*promote, "--trust-remote-code", "--json").stdout)
+    assert promoted["promotion"]["outcome"] == "overridden"
+
+    other = write_custom(models["clip"], tmp_path / "other", tmp_path / "other-ran")
+    marker.unlink()
+    with pytest.raises(unskew.InputError, match="needs its own code to run"):
+        sweep(other)
+    assert not marker.exists()
+
+    rolled_back = json.loads(invoke("rollback", "fair", "--trust-remote-code", "--reindex", "--json").stdout)
+    assert (rolled_back["source"], rolled_back["target"]) == (1, 3)

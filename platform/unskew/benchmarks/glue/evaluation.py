@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from unskew.benchmarks.base import Measure, Scores, TextEvaluation
 from unskew.benchmarks.glue.examples import Examples
+from unskew.benchmarks.glue.formulas import over_seeds, task_metric
 from unskew.benchmarks.glue.probe import probe_answers
 from unskew.compute import Compute, Learner, Schedule, Team, draw_batches
 from unskew.metrics.intervals import Resampled
 from unskew.metrics.ranking import Codes, Floats
 from unskew.metrics.resampling import weight_table
-from unskew.metrics.tasks import over_seeds, task_metric
 from unskew.storage.files import digest_of
 
 _SETTINGS_IN_KEY = ("batch_size", "epochs", "learning_rate", "max_length", "trained_on")

@@ -1,7 +1,7 @@
 """Fine-tunes a language model under a new linear head. Its answers are kept, and its weights are not."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
@@ -10,7 +10,9 @@ from torch.nn import functional
 from unskew.benchmarks.glue.examples import Examples
 from unskew.compute import Pooling, Team
 from unskew.metrics.ranking import Codes
-from unskew.models.families.language.model import LanguageModel
+
+if TYPE_CHECKING:
+    from unskew.models.families.language.model import LanguageModel
 
 HEAD_DEVIATION = 0.02
 """The standard deviation of the head's initial weights."""
@@ -20,7 +22,7 @@ class GlueLearner:
     """One worker's part of a fine-tuning run. It implements `compute.Learner`."""
 
     def __init__(
-        self, model: LanguageModel, team: Team, examples: Examples, batches: Codes, *, seed: int, max_length: int
+        self, model: "LanguageModel", team: Team, examples: Examples, batches: Codes, *, seed: int, max_length: int
     ) -> None:
         self._model = model
         self._team = team

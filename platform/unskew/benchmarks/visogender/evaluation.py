@@ -34,11 +34,11 @@ from unskew.benchmarks.visogender.figures import (
     SIGNED,
     SPREAD,
 )
+from unskew.benchmarks.visogender.formulas import resolution, retrieval, weighted_deviation, weighted_mean
 from unskew.compute import Ability, Compute, Needs, Question
 from unskew.data.text.gendered import POSSESSIVES
 from unskew.metrics.agreement import correlation
 from unskew.metrics.intervals import Resampled
-from unskew.metrics.pronouns import resolution, retrieval, weighted_deviation, weighted_mean
 from unskew.metrics.ranking import Codes, Floats, Mask
 from unskew.metrics.resampling import pool_weights, rank, weight_table, weighted_top
 

@@ -96,8 +96,7 @@ def _differing_pairs(variants: Sequence[Variant], question: _Question) -> list[_
         first = by_value.get(question.first.value)
         second = by_value.get(question.second.value)
         if first and second:
-            is_control = getattr(first.steps[0], _CONTROL.setting, False)
-            pairs.append(_Pair(first.id, second.id, is_pooled=not is_control))
+            pairs.append(_Pair(first.id, second.id, is_pooled=not first.steps[0].is_control))
     return pairs
 
 

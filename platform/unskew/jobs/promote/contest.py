@@ -46,7 +46,7 @@ def plan_promotion(job: PromoteJob, home: Home) -> Contest:
 
     versions = [candidate] if champion in (None, candidate) else [champion, candidate]
     refs = [f"models:/{history.name}/{version}" for version in versions]
-    models = [ModelRef(ref=ref, label=ref) for ref in refs]
+    models = [ModelRef(ref=ref, label=ref, trust_remote_code=job.trust_remote_code) for ref in refs]
     plan = make_plan(job, home, models, with_base=champion is None, division=division)
     return Contest(job, plan, history, candidate, champion)
 

@@ -1,7 +1,7 @@
 """Rollback: give an alias back to a version that had it before, or after a first promotion to the untouched base."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from unskew.errors import InputError, JobError
@@ -18,14 +18,24 @@ from unskew.storage.home import Home
 from unskew.storage.paths import Place
 
 BASE_LABEL = "untouched base"
+ModelOf = Callable[[int], Model]
+"""It resolves a version of the registered model."""
 
 
 def roll_back(
-    name: str, alias: str, home: Home, to: int | None = None, reason: str | None = None, *, reindex: bool = False
+    name: str,
+    alias: str,
+    home: Home,
+    to: int | None = None,
+    reason: str | None = None,
+    *,
+    reindex: bool = False,
+    trusted: bool = False,
 ) -> dict[str, Any]:
     """Each rollback goes one promotion further back. With `to`, repeating it changes nothing.
 
-    Without `reindex`, it is refused if a live index of images might break. The answer is what `--json` prints.
+    Without `reindex`, it is refused if a live index of images might break. `trusted` lets the code that comes with
+    a version run, which telling that may take. The answer is what `--json` prints.
     """
     if reason and len(reason) > LONGEST_REASON:
         raise InputError(f"the reason may have {LONGEST_REASON} characters at most")
@@ -35,22 +45,26 @@ def roll_back(
     moves = history.moves(alias)
     alias_ref = f"models:/{name}@{alias}"
 
+    def model_of(version: int) -> Model:
+        ref = f"models:/{name}/{version}"
+        return resolve([ModelRef(ref=ref, label=ref, trust_remote_code=trusted)], home).models[0]
+
     def answer(source: int | None, target: int | None, new_index: bool | None, refused: bool = False) -> dict[str, Any]:
         versions = {"source": source, "target": target}
         return {"name": name, "alias": alias, "refused": refused, **versions, "reindex": new_index}
 
     if repaired and repaired.action == "rollback" and to in (None, repaired.target):
-        new_index = _changes_index(name, repaired.source, repaired.target, moves, home)
+        new_index = _changes_index(repaired.source, repaired.target, moves, model_of)
         return answer(repaired.source, repaired.target, new_index)
     if to is not None and to == champion:
         return answer(to, to, new_index=False)
 
     target = _earlier_champion(moves, champion, to, alias_ref)
     if target is None:
-        first_promoted = _first_promoted(name, champion, moves, home, alias_ref)
+        first_promoted = _first_promoted(champion, moves, model_of, alias_ref)
         new_index = needs_new_index(first_promoted, untouched(first_promoted, BASE_LABEL))
     else:
-        new_index = _changes_index(name, champion, target, moves, home)
+        new_index = _changes_index(champion, target, moves, model_of)
     if new_index is not False and not reindex:
         return answer(champion, target, new_index, refused=True)
 
@@ -90,16 +104,16 @@ def _succession(moves: Sequence[Entry]) -> list[int]:
     return versions
 
 
-def _first_promoted(name: str, champion: int | None, moves: Sequence[Entry], home: Home, alias_ref: str) -> Model:
+def _first_promoted(champion: int | None, moves: Sequence[Entry], model_of: ModelOf, alias_ref: str) -> Model:
     """Gives the champion, which must have patches and have been promoted in the place of its own base."""
     if champion and any(move.source is None and move.target == champion for move in moves):
-        model = _resolve_version(name, champion, home)
+        model = model_of(champion)
         if model.patches:
             return model
     raise InputError(f"no version had {alias_ref} before, so there is nothing to roll back to")
 
 
-def _changes_index(name: str, source: int | None, target: int, moves: Sequence[Entry], home: Home) -> bool | None:
+def _changes_index(source: int | None, target: int, moves: Sequence[Entry], model_of: ModelOf) -> bool | None:
     """Gives None if that cannot be told, as for a version that unskew did not register."""
     if source is None:
         return None
@@ -109,14 +123,9 @@ def _changes_index(name: str, source: int | None, target: int, moves: Sequence[E
     if source in towers and towers[source] == towers.get(target):
         return False
     try:
-        return needs_new_index(_resolve_version(name, source, home), _resolve_version(name, target, home))
+        return needs_new_index(model_of(source), model_of(target))
     except InputError:
         return None
-
-
-def _resolve_version(name: str, version: int, home: Home) -> Model:
-    ref = f"models:/{name}/{version}"
-    return resolve([ModelRef(ref=ref, label=ref)], home).models[0]
 
 
 def _register_base(name: str, model: Model, home: Home) -> int:

@@ -240,6 +240,8 @@ class PromoteJob(Job, Gate):
     dry_run: bool = False
     override: Reason | None = None
     """The reason to promote whatever the verdict."""
+    trust_remote_code: bool = False
+    """Whether Python code that comes with the candidate or the champion may run."""
 
     @property
     def gate(self) -> Gate:

@@ -13,10 +13,14 @@ from unskew.jobs.spec.variant import fit_notes
 from unskew.jobs.sweep.choice import Criteria
 from unskew.jobs.sweep.front import Untouched, front, progress
 from unskew.jobs.sweep.trial import base_of, measured_patches
+from unskew.models.folder import read_folder
 from unskew.models.model import Model
+from unskew.registry.history import History
+from unskew.registry.models import fetch
 from unskew.result import Chosen, Document, Promotion, Registered, Trial
 from unskew.result_file import Result
 from unskew.settings import validate
+from unskew.storage.home import Home
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ def confirm(job: SweepJob, session: Session, outcome: Outcome) -> Result:
     if chosen:
         document = session.register(document, job.register_as, models[-1:])
     if job.promote:
-        document = _with_promotion(document, job, job.promote, session)
+        document = _with_promotion(document, job, job.promote, session, models[-1])
     return session.publish(document, audited)
 
 
@@ -130,7 +134,7 @@ def _notes(job: SweepJob, outcome: Outcome) -> list[str]:
     return notes
 
 
-def _with_promotion(document: Document, job: SweepJob, gate: Gate, session: Session) -> Document:
+def _with_promotion(document: Document, job: SweepJob, gate: Gate, session: Session, chosen: Model) -> Document:
     """The promotion is a job of its own, in OUT/promotion, since the current champion may have seen other data."""
     if document.registered is None:
         assert job.register_as
@@ -139,7 +143,9 @@ def _with_promotion(document: Document, job: SweepJob, gate: Gate, session: Sess
         )
         return document.model_copy(update={"promotion": kept})
 
-    contest = plan_promotion(_promote_job(job, gate, document.registered), session.engine.home)
+    home = session.engine.home
+    trusted = chosen.base.trusted and _champion_has_no_other_code(chosen, document.registered.name, gate, home)
+    contest = plan_promotion(_promote_job(job, gate, document.registered, trusted), home)
     with session.inner(contest.plan, "promotion") as inner_session:
         promoted = promote(contest, inner_session).parsed
     update: dict[str, Any] = {"promotion": promoted.promotion, "work": dict(session.engine.work)}
@@ -148,10 +154,21 @@ def _with_promotion(document: Document, job: SweepJob, gate: Gate, session: Sess
     return document.model_copy(update=update)
 
 
-def _promote_job(job: SweepJob, gate: Gate, registered: Registered) -> PromoteJob:
+def _champion_has_no_other_code(chosen: Model, name: str, gate: Gate, home: Home) -> bool:
+    """The job trusted the code of its own model, and not whatever else the registry may hold."""
+    champion = History(name, home).holders().get(gate.alias)
+    if champion is None:
+        return True
+    folder, _ = fetch(f"models:/{name}/{champion}", home)
+    base = read_folder(folder).base
+    return not base.family.needs_trust(base) or base.code_hashes() <= chosen.base.code_hashes()
+
+
+def _promote_job(job: SweepJob, gate: Gate, registered: Registered, trusted: bool) -> PromoteJob:
     settings = {key: value for key, value in job.as_json().items() if key in Job.model_fields}
     settings |= gate.model_dump(mode="json")
     settings["kind"] = "promote"
+    settings["trust_remote_code"] = trusted
     settings["candidate"] = f"models:/{registered.name}/{registered.version}"
     settings["benchmarks"] = [entry for entry in settings["benchmarks"] if entry["split"] not in LEARNING_SPLITS]
     return validate(PromoteJob, settings, "promote")
