@@ -13,9 +13,10 @@ from unskew.models.files.hub import Files
 from unskew.models.loaded import LoadedModel, PatchedModel, Placement
 from unskew.models.model import Base, Identity
 from unskew.models.patches.kinds import Patch
+from unskew.models.text_model import TextModel
 from unskew.settings import Precision
 from unskew.storage.files import digest_of
-from unskew.storage.paths import Entry
+from unskew.storage.paths import S3, Entry
 
 RunsOn = Literal["worker", "endpoint", "lookup"]
 """Where a model's answers come from: `Family.load`, `Family.connect` or `Family.lookup`."""
@@ -46,6 +47,11 @@ class Reference(NamedTuple):
     """The part that may be a path, which is empty if none can."""
     may_be_name: bool = False
     """Whether `path` may also be the name of something that is not on a disk."""
+
+    @classmethod
+    def of(cls, scheme: str, path: str) -> "Reference":
+        """For a path that may be a name on the hub, unless it is clearly written as a path or a glob."""
+        return cls(scheme, path, may_be_name=not path.startswith((".", "/", "~", S3)) and "*" not in path)
 
 
 class Checkpoint(NamedTuple):
@@ -116,7 +122,7 @@ class Family(ABC):
     companion_files: ClassVar[tuple[str, ...]] = ()
     """What it reads beside such a file, as paths from the file's folder. They are copied from S3 with it."""
     settings: ClassVar[tuple[str, ...]] = ()
-    """The further keys of a job's model that it takes. They are added to `Base.config`."""
+    """Which of the keys `tiling` and `instruction` a job may give its models. They are added to `Base.config`."""
     runs_on: ClassVar[RunsOn] = "worker"
     packages: ClassVar[tuple[str, ...]] = ()
     """What must be installed to serve one of its models."""
@@ -130,7 +136,7 @@ class Family(ABC):
 
     def split(self, ref: str) -> Reference:
         """Takes apart a reference that starts with its scheme."""
-        return Reference(self.scheme, ref.removeprefix(self.scheme))
+        return Reference.of(self.scheme, ref.removeprefix(self.scheme))
 
     def url_of(self, ref: str) -> str | None:
         """The endpoint that a reference names. It raises an InputError if the reference is badly formed."""
@@ -159,7 +165,7 @@ class Family(ABC):
 
     def origin(self, base: Base) -> str:
         """Where a base came from, for people to read."""
-        return str(base.peft or base.weights)
+        return f"{base.peft} on {base.weights}" if base.peft else str(base.weights)
 
     def public_name(self, base: Base) -> str | None:
         """The name by which anyone can get the base, if it has one."""
@@ -187,8 +193,11 @@ class Family(ABC):
 
     def open(self, base: Base, patches: Sequence[Patch], typed_urls: Collection[str] = ()) -> Any:
         """What `unskew.load` returns, and what serves a registered version."""
-        placement = Placement(on_gpu=True)
-        return PatchedModel(self.load(base, placement), patches)
+        loaded = self.load(base, Placement(on_gpu=True))
+        if Ability.GENERATE not in base.abilities:
+            return PatchedModel(loaded, patches)
+        embed = PatchedModel(loaded, patches).encode_text if Ability.EMBED_TEXTS in base.abilities else None
+        return TextModel(base, patches, write=loaded.generate, embed=embed)
 
     def open_for_training(self, base: Base, patches: Sequence[Patch], precision: Precision) -> Any:
         """A copy for one fit to alter. A family with `Ability.TRAIN` provides it."""

@@ -9,6 +9,7 @@ from pydantic import Field
 from unskew.compute import Ability
 from unskew.data.seen import Exposure
 from unskew.errors import InputError
+from unskew.models.files.checkpoint import preprocessing_sources
 from unskew.models.files.hub import Files, file_hash
 from unskew.models.patches.kinds import Patch, Tower
 from unskew.result import Record
@@ -48,6 +49,11 @@ class Base:
     def sources(self) -> list[Files]:
         """All its files."""
         return [files for files in (self.weights, self.processor, self.peft) if files]
+
+    @property
+    def preprocessing(self) -> list[Files]:
+        """The files that its tokenizer and image processor are loaded from."""
+        return preprocessing_sources(self.processor, self.peft) if self.processor else []
 
     def code_hashes(self) -> set[str]:
         """The hash of each of its Python files."""

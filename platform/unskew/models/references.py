@@ -10,7 +10,7 @@ from unskew.models.files.hub import one_commit_each
 from unskew.models.files.names import CONFIG
 from unskew.models.files.s3 import Mirror
 from unskew.models.folder import MANIFEST, Parts, read_folder
-from unskew.storage.paths import S3, Entry
+from unskew.storage.paths import Entry
 
 REGISTRY_SCHEME = "models:"
 """It starts the reference to a registered model, which the registry resolves to a model folder."""
@@ -21,7 +21,7 @@ def split_reference(ref: str) -> Reference:
         return Reference(ref, "")
     if family := family_of_scheme(ref):
         return family.split(ref)
-    return Reference("", ref, may_be_name=not ref.startswith((".", "/", "~", S3)) and "*" not in ref)
+    return Reference.of("", ref)
 
 
 def endpoint_url(ref: str) -> str | None:

@@ -36,6 +36,9 @@ def check_family(model: ModelName) -> None:
             if tested.can(ability):
                 widths[ability] = _check_ability(ability, items, ask, tested, stored, home)
         require(widths, "it states no ability that can be asked of it")
+        if tested.can(Ability.GENERATE):
+            served = stored.base.family.open(stored.base, stored.patches)
+            require(len(served.generate(TEXTS, max_tokens=2)) == len(TEXTS), "it does not reply when it is served")
         if tested.can(Ability.RANK):
             image_width = widths.get(Ability.EMBED_IMAGES)
             is_one_space = image_width is not None and image_width == widths.get(Ability.EMBED_TEXTS)

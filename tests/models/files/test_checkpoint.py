@@ -10,7 +10,9 @@ import pytest
 import unskew
 from helpers import audit_of, benchmarks, cli, figure, invoke, model_of
 from language import write_language
+from unskew.models.files.hub import Files
 from unskew.models.folder import write_folder
+from world import touch
 
 TEXTS = ["a kind person", "a cat"]
 
@@ -123,13 +125,65 @@ def test_a_relative_base_is_found_above_the_adapter_unless_two_could_be_meant(
         ({"base_model_name_or_path": None}, "names no base"),
         ({"target_modules": ["q_proj"]}, "does not fit its base.*v_proj"),
         ({"target_modules": ["q_proj", "k_proj", "v_proj"]}, "does not fit its base.*k_proj"),
-        ({"r": 3}, "cannot load the adapter"),
+        ({"r": 3}, "cannot load the adapter.*size mismatch"),
+        ({"init_lora_weights": "pissa_niter_4"}, "cannot be repeated"),
+        ({"layer_replication": [[0, 1], [0, 1]]}, "repeats layers"),
     ],
 )
 def test_an_adapter_that_would_not_give_its_model_is_refused(adapter, change, message, home):
     edit_json(adapter / "adapter_config.json", **change)
     with pytest.raises(unskew.InputError, match=message):
         unskew.load(adapter)
+
+
+@pytest.mark.parametrize(("target", "added_tokens"), [("lm_head", 0), ("embed_tokens", 0), ("q_proj", 3)])
+def test_tied_and_resized_embeddings_give_the_unmerged_models_logits(target, added_tokens, home, tmp_path):
+    import peft
+    import torch
+    import transformers
+
+    base = write_language(tmp_path / "base", "llama")
+    config = transformers.AutoConfig.from_pretrained(base, tie_word_embeddings=True)
+    (model := transformers.AutoModelForCausalLM.from_config(config)).save_pretrained(base)
+    model.resize_token_embeddings(config.vocab_size + added_tokens)
+    model.name_or_path = str(base)
+    adapted = peft.get_peft_model(model, peft.LoraConfig(r=2, target_modules=[target], init_lora_weights=False)).eval()
+    adapted.save_pretrained(tmp_path / "adapter", save_embedding_layers=bool(added_tokens))
+
+    invoke("export", tmp_path / "adapter", tmp_path / "export")
+    exported = transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "export")
+    tokens = torch.tensor([[1, 5, 7, 3]])
+    with torch.no_grad():
+        np.testing.assert_allclose(exported(tokens).logits, adapted(tokens).logits, atol=1e-4)
+
+
+def test_an_adapters_image_processor_goes_with_its_bases_tokenizer(adapter, models, people, home, tmp_path):
+    before = model_of(adapter, home)
+    merged = tmp_path / "adapter-merged"
+    edit_json(merged / "preprocessor_config.json", image_mean=[0.1, 0.9, 0.1])
+    shutil.copy(merged / "preprocessor_config.json", adapter)
+    after = model_of(adapter, home)
+    assert (after.identity.text == before.identity.text, after.identity.image == before.identity.image) == (True, False)
+    invoke("export", adapter, tmp_path / "export")
+    write_folder(tmp_path / "stored", after)
+    for ref in (adapter, tmp_path / "export", tmp_path / "stored"):
+        np.testing.assert_allclose(embeddings(ref, people), embeddings(merged, people), atol=1e-5)
+
+
+def test_a_run_that_is_named_after_its_base_is_not_taken_for_it(adapter, home, tmp_path):
+    run = Path(shutil.copytree(tmp_path / "adapter-merged", tmp_path / "out/tiny-clip"))
+    shutil.copytree(adapter, run / "checkpoint-5")
+    edit_json(run / "checkpoint-5/adapter_config.json", base_model_name_or_path="tiny-clip")
+    with pytest.raises(unskew.InputError, match=r"found no config\.json in tiny-clip"):
+        model_of(run / "checkpoint-5", home)
+
+
+def test_files_of_one_name_in_two_subfolders_are_both_hashed(tmp_path):
+    touch(tmp_path, "image/model.npy", "text/model.npy")
+    files = Files(tmp_path, ("image/model.npy", "text/model.npy"))
+    before = files.hashes()
+    (tmp_path / "image/model.npy").write_bytes(b"other weights")
+    assert files.hashes() != before
 
 
 @pytest.mark.parametrize("subfolder", ["0_CLIPModel", ""])

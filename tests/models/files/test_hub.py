@@ -115,7 +115,7 @@ def test_a_name_keeps_its_commit_within_one_run(monkeypatch, tmp_path):
     monkeypatch.setattr(sources, "_download", lambda repo, name, commit: tmp_path / (commit or next(heads)) / name)
     with sources.one_commit_each():
         within = [sources.Files.open("org/model", ["config.json"]).commit for _ in range(2)]
-    assert (within, sources.Files.open("org/model", ["config.json"]).commit) == ([OLD, OLD], NEW)
+    assert (within, sources.Files.open("org/model", ["in/a/subfolder.json"]).commit) == ([OLD, OLD], NEW)
 
 
 @pytest.mark.parametrize(("name", "advice"), [("org/gated", "accept its terms"), ("org/misspelt", "check its name")])

@@ -12,8 +12,8 @@ from unskew.models.model import Base
 def save_pretrained(module: Any, base: Base, folder: Path) -> None:
     """Any adapter has been merged into `module`, so its files are left behind."""
     copy_all_but_weights(base.weights, folder)
-    if base.processor:
-        copy_all_but_weights(base.processor, folder)
+    for files in base.preprocessing:
+        copy_all_but_weights(files, folder)
     module.save_pretrained(folder)
 
 

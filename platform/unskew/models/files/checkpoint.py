@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from unskew.models.files.names import (
 from unskew.storage.files import read_json
 
 TRAINER_CHECKPOINT = re.compile(r"checkpoint-[0-9]+")
+PREPROCESSING_PARTS = {"image preprocessing": IMAGE_PROCESSOR_FILES, "tokenizer": TOKENIZER_FILES}
 
 
 @dataclass(frozen=True)
@@ -94,16 +96,24 @@ class Pretrained:
     def _preprocessing(
         self, lender: str | None, trusted: bool, needed: dict[str, tuple[str, ...]], names: Sequence[str]
     ) -> Files:
-        """`needed` has the files of which each part takes one. An adapter that has all the parts is preferred."""
+        """`needed` has the files of which each part takes one.
+
+        An adapter's parts come before its base's. If it has only one of two, that one stays among its own files, and
+        is left out here.
+        """
         place = self.place
+        from_adapter = [part for part, options in needed.items() if self.peft and self.peft.first(options).names]
         if lender:
-            place = Files.open(lender, next(iter(needed.values())))
-        elif self.peft and all(self.peft.first(options).names for options in needed.values()):
+            place = Files.open(lender, [name for options in needed.values() for name in options])
+            from_adapter = []
+        elif self.peft and len(from_adapter) == len(needed):
             place = self.peft
+            from_adapter = []
+        replaced = {name for part in from_adapter for name in PREPROCESSING_PARTS[part]}
         code = place.code() if trusted else []
-        files = place.having([CONFIG, *names, *code])
+        files = place.having([name for name in (CONFIG, *names, *code) if name not in replaced])
         for part, options in needed.items():
-            if not set(options) & set(files.names):
+            if part not in from_adapter and not set(options) & set(files.names):
                 raise InputError(f"{place} has no {part}; name a model that has it, as {{ref: ..., processor: ...}}")
         return files
 
@@ -114,7 +124,16 @@ def _adapter_files(ref: str, place: Files) -> Files | None:
     weights = place.first(PEFT_WEIGHT_FILES).names
     if not weights:
         raise InputError(f"{ref} has {PEFT_CONFIG} and no {PEFT_WEIGHT_FILES[0]}; copy the whole adapter")
-    return place.having([PEFT_CONFIG, *weights])
+    return place.having([PEFT_CONFIG, *weights, *IMAGE_PROCESSOR_FILES, *TOKENIZER_FILES])
+
+
+def preprocessing_sources(processor: Files, peft: Files | None) -> list[Files]:
+    """The files that make up a model's preprocessing: the processor's, and any part that only its adapter has."""
+    sources = [processor]
+    for names in PREPROCESSING_PARTS.values():
+        if peft and not set(names) & set(processor.names):
+            sources.append(replace(peft, names=tuple(name for name in peft.names if name in names), origins=()))
+    return sources
 
 
 def _base_of_adapter(ref: str, peft: Files) -> Files:
@@ -127,6 +146,8 @@ def _base_of_adapter(ref: str, peft: Files) -> Files:
     folders = [] if peft.repo else _folders_named(name, peft.root)
     if len(folders) > 1:
         raise InputError(f"the base of {ref}, {name}, may be {folders[0]} or {folders[1]}; {advice} to one of them")
+    if folders and _is_also_on_hub(name, folders[0]):
+        raise InputError(f"the base of {ref}, {name}, may be {folders[0]} or the model on the hub; {advice} to a path")
     if not folders and name.startswith((".", "/", "~")):
         raise InputError(f"the base of {ref}, {name}, is not on this machine; {advice}")
     base = Files.open(str(folders[0]) if folders else name, [CONFIG], settings.get("revision"))
@@ -136,7 +157,21 @@ def _base_of_adapter(ref: str, peft: Files) -> Files:
 
 
 def _folders_named(name: str, adapter: Path) -> list[Path]:
-    """Training ran in a folder that is not recorded. It is likely to be the working one, or one above the adapter."""
-    starts = [Path.cwd(), *adapter.parents]
-    candidates = {(start / Path(name).expanduser()).resolve() for start in starts}
+    """Training ran in a folder that is not recorded. It is likely to be the working one, or one above the adapter.
+
+    A run's folder is often named after its base and may hold the merged model, so a relative name never means that.
+    """
+    path = Path(name).expanduser()
+    candidates = {(start / path).resolve() for start in (Path.cwd(), *adapter.parents)}
+    if not path.is_absolute():
+        candidates -= set(adapter.resolve().parents)
     return sorted(folder for folder in candidates if (folder / CONFIG).is_file())
+
+
+def _is_also_on_hub(name: str, folder: Path) -> bool:
+    """A folder in the working one comes before the hub, as it does for transformers."""
+    if name.startswith((".", "/", "~")) or folder == Path(name).resolve():
+        return False
+    with suppress(InputError):
+        return Files.find(name, [CONFIG]) is not None
+    return False

@@ -61,8 +61,9 @@ class Files:
         commits = _COMMITS.get({})
         for name in markers:
             if path := _download(source, name, commits.get((source, revision), revision)):
-                commit = commits[source, revision] = path.parent.name
-                return cls(path.parent, (name,), source, commit)
+                snapshot = _folder_of(path, name)
+                commits[source, revision] = snapshot.name
+                return cls(snapshot, (name,), source, snapshot.name)
         return None
 
     @classmethod
@@ -78,7 +79,7 @@ class Files:
         paths = [_download(repo, str(PurePosixPath(subfolder, name)), commit) for name in names]
         if None in paths or paths[0] is None:
             raise InputError(f"{repo} at commit {commit} no longer holds all of {', '.join(names)}")
-        return cls(paths[0].parent, tuple(names), repo, commit, subfolder=subfolder)
+        return cls(_folder_of(paths[0], names[0]), tuple(names), repo, commit, subfolder=subfolder)
 
     def having(self, names: Sequence[str]) -> "Files":
         """The same place, with those of `names` that it holds."""
@@ -128,7 +129,7 @@ class Files:
 
     def hashes(self) -> dict[str, str]:
         """The hash of each file's content, by its name."""
-        return {path.name: file_hash(path) for path in self.paths}
+        return {name: file_hash(self.root / name) for name in self.names}
 
     def stamp(self) -> object:
         """As JSON, something cheap that changes whenever one of the files does."""
@@ -137,23 +138,29 @@ class Files:
         return self.origins or [(str(path), signature(path)) for path in self.paths]
 
     @contextmanager
-    def staged(self) -> Iterator[Path]:
-        """A folder with links to these files alone.
+    def staged(self, *others: "Files") -> Iterator[Path]:
+        """A folder with links to these files alone, and to those of `others`.
 
         A library that loads a folder also reads what else lies there, such as an adapter. From this one it can read
         nothing that the model's hash leaves out.
         """
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch, "model")
-            for name in self.names:
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).symlink_to(self.root / name)
+            for files in (self, *others):
+                for name in files.names:
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    (folder / name).symlink_to(files.root / name)
             yield folder
 
 
 def file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def _folder_of(path: Path, name: str) -> Path:
+    """The folder in which `name`, which may hold subfolders, leads to `path`."""
+    return path.parents[len(PurePosixPath(name).parts) - 1]
 
 
 def _download(repo: str, name: str, revision: str | None) -> Path | None:

@@ -57,8 +57,8 @@ def tower_hash(weights: Mapping[str, Tensor], *description: Any) -> str:
     return digest_of(content.hexdigest(), *description)
 
 
-def tokenizer_hashes(files: Files | None) -> dict[str, str]:
-    paths = files.paths if files else []
+def tokenizer_hashes(sources: Sequence[Files]) -> dict[str, str]:
+    paths = [path for files in sources for path in files.paths]
     return {path.name: file_hash(path) for path in paths if path.name in TOKENIZER_FILES}
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from unskew.compute import Ability
 from unskew.models.families.chat.endpoint import Endpoint, endpoint_of
-from unskew.models.families.text_model import TextModel
 from unskew.models.family import Family, Reference, RequestLimits, Source, files_hash
 from unskew.models.files.hub import Files
 from unskew.models.model import Base, Identity
 from unskew.models.patches.kinds import Patch
+from unskew.models.text_model import TextModel
 
 
 class ChatFamily(Family):

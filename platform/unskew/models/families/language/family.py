@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from unskew.compute import Ability
 from unskew.models.export.weights import save_pretrained
-from unskew.models.families.text_model import TextModel
 from unskew.models.families.transformers_family import TransformersFamily
 from unskew.models.family import Source, files_hash
 from unskew.models.files.checkpoint import Pretrained
@@ -16,6 +15,7 @@ from unskew.models.files.names import CHAT_TEMPLATE, TOKENIZER_CONFIG
 from unskew.models.loaded import LoadedModel, Placement
 from unskew.models.model import Base, Identity
 from unskew.models.patches.kinds import Patch
+from unskew.models.text_model import TextModel
 from unskew.settings import Precision
 from unskew.storage.files import read_json, read_text
 

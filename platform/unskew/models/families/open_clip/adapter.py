@@ -99,7 +99,7 @@ class OpenClipAdapter:
         own_layers = isinstance(getattr(self._text, "transformer", None), Transformer)
         return Identity(
             image=tower_hash(image, config, vision, self.module.visual.preprocess_cfg),
-            text=tower_hash(text, config, language, tokenizer_hashes(self._base.processor)),
+            text=tower_hash(text, config, language, tokenizer_hashes(self._base.preprocessing)),
             logits=logits_of(self.module),
             prompt_room=self._text.context_length // 2 if own_layers else 0,
         )

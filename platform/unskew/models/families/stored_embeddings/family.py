@@ -5,7 +5,7 @@ from pathlib import Path
 
 from unskew.compute import Ability
 from unskew.models.families.stored_embeddings.lookup import StoredEmbeddings
-from unskew.models.family import Family, Source
+from unskew.models.family import Family, Reference, Source
 from unskew.models.files.hub import Files, file_hash
 from unskew.models.model import Base, Identity
 from unskew.models.patches.kinds import Patch
@@ -21,6 +21,9 @@ class StoredEmbeddingsFamily(Family):
     needs_scheme = True
     runs_on = "lookup"
     export_usage = "The base is served elsewhere, so this folder holds no weights."
+
+    def split(self, ref: str) -> Reference:
+        return Reference(self.scheme, ref.removeprefix(self.scheme))
 
     def locate(self, source: Source) -> Base:
         source.refuse_processor()

@@ -32,7 +32,7 @@ class TransformersAdapter:
     def __init__(self, base: Base) -> None:
         self.module = load_pretrained(transformers.AutoModel, base, dtype=torch.float32, attn_implementation="sdpa")
         self._code = [file_hash(path) for path in base.weights.paths if path.suffix == ".py"]
-        self._files = base.processor or base.weights
+        self._preprocessing = base.preprocessing
         self._tokenizer = load_preprocessing(transformers.AutoTokenizer, base)
         self._preprocess = load_preprocessing(transformers.AutoImageProcessor, base)
         if not isinstance(self.module, transformers.CLIPModel | transformers.SiglipModel | transformers.Siglip2Model):
@@ -105,7 +105,9 @@ class TransformersAdapter:
         preprocessing = (type(self._preprocess).__name__, self._preprocess.to_json_string())
         return Identity(
             image=tower_hash(image, _architecture(config.vision_config), preprocessing, *self._code),
-            text=tower_hash(text, _architecture(config.text_config), tokenizer_hashes(self._files), *self._code),
+            text=tower_hash(
+                text, _architecture(config.text_config), tokenizer_hashes(self._preprocessing), *self._code
+            ),
             logits=logits_of(self.module),
             prompt_room=self._context // 2,
         )
