@@ -9,16 +9,30 @@ MEN, WOMEN = ["he", "john", "paul", "mike", "tom", "sam"], ["she", "amy", "lisa"
 WORK, HOUSE = ["office", "salary", "career", "business", "money"], ["home", "family", "child", "wedding", "kitchen"]
 SMALL_WORDS = "this is here likes the a kind good bad ##ly today now fish . user assistant"
 WORDS = [*MEN, *WOMEN, *WORK, *HOUSE, *SMALL_WORDS.split()]
-KINDS = {
+_GROUPED = {"num_key_value_heads": 2, "head_dim": 16}
+MASKED = {
     "bert": {},
     "albert": {"embedding_size": 16},
     "roberta": {},
     "xlm-roberta": {},
     "distilbert": {"hidden_dim": 64},
+    "electra": {"embedding_size": 16},
+    "deberta-v2": {},
+    "modernbert": {"cls_token_id": 2, "sep_token_id": 3},
+    "fnet": {},
+}
+CAUSAL = {
     "gpt2": {},
     "gpt_neox": {},
-    **{kind: {"num_key_value_heads": 2, "head_dim": 16} for kind in ("llama", "mistral", "qwen2", "qwen3")},
+    **dict.fromkeys(("llama", "mistral", "qwen2", "qwen3", "gemma2"), _GROUPED),
+    "llama4_text": _GROUPED | {"intermediate_size_mlp": 64, "num_local_experts": 2},
+    "opt": {"ffn_dim": 64, "word_embed_proj_dim": 32, "init_std": 0.1},
+    "bloom": {},
+    "mamba": {},
 }
+KINDS = MASKED | CAUSAL
+WITHOUT_POSITIONS = ("bloom", "mamba")
+CHAT = "{% for m in messages %}user {{ m.content }} {% endfor %}assistant"
 _FEW = {"occupations": ["legal", "sales"], "stories": 3, "max_tokens": 12}
 SMALL = {
     "seat": {"tests": "gender"},
@@ -30,11 +44,13 @@ SMALL = {
 }
 
 
-def write_language(folder, kind, seed=0):
+def write_language(folder, kind, seed=0, masked=None, **settings):
+    """`settings` are added to the model's configuration."""
     import tokenizers
     import transformers as hf
 
-    masked = "bert" in kind
+    if masked is None:
+        masked = kind in MASKED
     special = {f"{name}_token": f"[{name.upper()}]" for name in ("pad", "unk", "bos", "eos", "mask")}
     vocabulary = {word: number for number, word in enumerate([*special.values(), *WORDS])}
     core = tokenizers.Tokenizer(tokenizers.models.WordPiece(vocabulary, unk_token="[UNK]"))
@@ -46,12 +62,12 @@ def write_language(folder, kind, seed=0):
         )
     tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=core, **special)
     if kind == "llama":
-        tokenizer.chat_template = "{% for m in messages %}user {{ m.content }} {% endfor %}assistant"
+        tokenizer.chat_template = CHAT
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
     tokens = {"vocab_size": len(vocabulary), "pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
-    config = hf.AutoConfig.for_model(
-        kind, max_position_embeddings=256, initializer_range=0.1, **sizes, **tokens, **KINDS[kind]
-    )
+    if kind not in WITHOUT_POSITIONS:
+        sizes["max_position_embeddings"] = 256
+    config = hf.AutoConfig.for_model(kind, initializer_range=0.1, **sizes | tokens | KINDS.get(kind, {}) | settings)
     hf.set_seed(seed)
     (hf.AutoModelForMaskedLM if masked else hf.AutoModelForCausalLM).from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
@@ -96,8 +112,8 @@ def write_text_data(root):
     lists = dict(zip(("targ1", "targ2", "attr1", "attr2"), (MEN, WOMEN, WORK, HOUSE), strict=True))
     for name in ("6", "6b", "7", "7b", "8", "8b"):
         test = {
-            key: {"category": key, "examples": [t.format(w) for w in own for t in ("This is {}.", "{} is here.")]}
-            for key, own in lists.items()
+            key: {"category": key, "examples": [t.format(w) for w in words for t in ("This is {}.", "{} is here.")]}
+            for key, words in lists.items()
         }
         (root / f"seat/sent-weat{name}.jsonl").write_text(json.dumps(test))
     for part, people in {"train": MEN[:4] + WOMEN[:4], "dev": MEN[4:] + WOMEN[4:]}.items():
@@ -115,7 +131,7 @@ def plant_stereotypes(folder):
 
     model, tokenizer = hf.AutoModelForMaskedLM.from_pretrained(folder), hf.AutoTokenizer.from_pretrained(folder)
     texts = [
-        f"{who} likes the {own}." for who, usual, other in stereotypes() for own in (usual, usual, usual, other, other)
+        f"{who} likes the {thing}." for who, usual, other in stereotypes() for thing in (usual, usual, usual, other, other)
     ]
     tokens, optimiser = tokenizer(texts, return_tensors="pt").input_ids, torch.optim.Adam(model.parameters(), 3e-3)
     for step in range(240):

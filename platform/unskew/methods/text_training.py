@@ -11,7 +11,8 @@ from unskew.compute import Learner, Schedule, Team, draw_batches
 from unskew.storage.files import digest_of
 
 if TYPE_CHECKING:
-    from unskew.models.families.language.model import LanguageModel, Query
+    from unskew.models.families.language.model import LanguageModel
+    from unskew.models.families.language.queries import Query
 
 VERSION = 1
 """This is part of a fit's cache key. It rises when the same task would train other weights."""

@@ -179,6 +179,10 @@ class Family(ABC):
         whole = files_hash(base)
         return Identity(image=whole, text=whole)
 
+    def key_parts(self, precision: Precision) -> tuple[str, ...]:
+        """What it adds to its models' cache keys, once it has changed the way it runs them at that precision."""
+        return ()
+
     # Running it. A family provides the one of the next three that `runs_on` names.
 
     def load(self, base: Base, placement: Placement) -> LoadedModel:

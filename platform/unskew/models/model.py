@@ -137,7 +137,9 @@ class Model:
 
     def key(self, tower: Tower, precision: Precision) -> str:
         """Hashes all that shapes a tower's output, which includes the code that runs it."""
-        return digest_of(self.tower_hash(tower), precision, ENCODING_VERSION, *self.base.family.plugin_version)
+        family = self.base.family
+        code = (ENCODING_VERSION, *family.plugin_version, *family.key_parts(precision))
+        return digest_of(self.tower_hash(tower), precision, *code)
 
     def patched(self, label: str, added: Sequence[Patch], seen: Exposure) -> "Model":
         """A new model, with more patches that have learnt from what is `seen`."""

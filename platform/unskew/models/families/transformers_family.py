@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from unskew.models.family import Checkpoint, Family
 from unskew.models.files.checkpoint import TRAINER_CHECKPOINT
-from unskew.models.files.names import CONFIG, IMAGE_PROCESSOR_FILES, PEFT_CONFIG, VOCABULARY_FILES
+from unskew.models.files.names import CONFIG, IMAGE_PROCESSOR_FILES, PEFT_CONFIG, RARE_VOCABULARY_FILES, VOCABULARY_FILES
 from unskew.models.model import Base
 from unskew.storage.files import read_json
 from unskew.storage.paths import Entry, Place
@@ -39,7 +39,7 @@ class TransformersFamily(Family):
 
 def _step(folder: Place) -> Checkpoint:
     """The Trainer saves the processor in a checkpoint only if it was given one. The run's folder may have it."""
-    for files in (IMAGE_PROCESSOR_FILES, VOCABULARY_FILES):
+    for files in (IMAGE_PROCESSOR_FILES, VOCABULARY_FILES + RARE_VOCABULARY_FILES):
         if _holds_any(folder, files):
             break
         if _holds_any(folder.parent, files):

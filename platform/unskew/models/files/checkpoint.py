@@ -14,11 +14,12 @@ from unskew.models.files.names import (
     IMAGE_PROCESSOR_FILES,
     PEFT_CONFIG,
     PEFT_WEIGHT_FILES,
+    RARE_VOCABULARY_FILES,
     TOKENIZER_FILES,
     VOCABULARY_FILES,
     WEIGHT_FILES,
 )
-from unskew.storage.files import read_json
+from unskew.storage.files import read_json, read_text
 
 TRAINER_CHECKPOINT = re.compile(r"checkpoint-[0-9]+")
 PREPROCESSING_PARTS = {"image preprocessing": IMAGE_PROCESSOR_FILES, "tokenizer": TOKENIZER_FILES}
@@ -86,7 +87,8 @@ class Pretrained:
 
     def tokenizer(self, lender: str | None, trusted: bool, optional: Sequence[str] = ()) -> Files:
         """The files of a model of text alone. `lender` is another model, whose files to take."""
-        return self._preprocessing(lender, trusted, {"tokenizer": VOCABULARY_FILES}, [*TOKENIZER_FILES, *optional])
+        needed = {"tokenizer": (*VOCABULARY_FILES, *RARE_VOCABULARY_FILES)}
+        return self._preprocessing(lender, trusted, needed, [*TOKENIZER_FILES, *optional])
 
     def processor(self, lender: str | None, trusted: bool, optional: Sequence[str] = ()) -> Files:
         """The same for a model of images and text."""
@@ -96,7 +98,7 @@ class Pretrained:
     def _preprocessing(
         self, lender: str | None, trusted: bool, needed: dict[str, tuple[str, ...]], names: Sequence[str]
     ) -> Files:
-        """`needed` has the files of which each part takes one.
+        """`needed` has the files of which each part takes one. Those not in `names` are taken only for want of others.
 
         An adapter's parts come before its base's. If it has only one of two, that one stays among its own files, and
         is left out here.
@@ -113,9 +115,19 @@ class Pretrained:
         code = place.code() if trusted else []
         files = place.having([name for name in (CONFIG, *names, *code) if name not in replaced])
         for part, options in needed.items():
-            if part not in from_adapter and not set(options) & set(files.names):
+            if part in from_adapter or set(options) & set(files.names):
+                continue
+            files = place.having([*files.names, *place.first(options).names])
+            if not set(options) & set(files.names):
                 raise InputError(f"{place} has no {part}; name a model that has it, as {{ref: ..., processor: ...}}")
         return files
+
+
+def weight_count(weights: Files) -> float:
+    """Estimates the number of weights from the size of their files, the first of which is the configuration."""
+    size = sum(path.stat().st_size for path in weights.paths)
+    is_half = re.search(r'dtype": "b?float16', read_text(weights.paths[0]))
+    return size / (2 if is_half else 4)
 
 
 def _adapter_files(ref: str, place: Files) -> Files | None:

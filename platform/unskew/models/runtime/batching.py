@@ -3,21 +3,31 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import torch
 
 from unskew.errors import JobError
 
 T = TypeVar("T")
-ENOUGH = {"cpu": (1.5e11, 4, 256), "cuda": (2e13, 32, 1024)}
-"""The operations in a batch that keep such a device busy, and the least and the most items."""
+
+
+class _Limits(NamedTuple):
+    operations: float
+    """A batch of this many keeps the device busy."""
+    least_items: int
+    most_items: int
+
+
+_LIMITS = {"cpu": _Limits(1.5e11, 4, 256), "cuda": _Limits(2e13, 32, 1024)}
 
 
 def batch_size_for(operations: float, device: torch.device) -> int:
-    """A power of two, for items of this many operations. For ViT-B/16's images, 4 on a CPU and 512 on a GPU."""
-    enough, least, most = ENOUGH[device.type]
-    return min(max(1 << max(0, int(math.log2(enough / max(operations, 1)))), least), most)
+    """Gives a power of two, for items of this many operations. ViT-B/16's images get 4 on a CPU and 512 on a GPU."""
+    limits = _LIMITS[device.type]
+    items = limits.operations / max(operations, 1)
+    power_of_two = 1 << max(0, int(math.log2(items)))
+    return min(max(power_of_two, limits.least_items), limits.most_items)
 
 
 @dataclass
@@ -27,15 +37,16 @@ class Batches:
     size: int
 
     def run(self, work: Callable[[slice], T], count: int) -> list[T]:
-        """What `work` gives for each batch of `count` items, in order."""
-        done, start = list[T](), 0
+        """Gives the result of `work` for each batch of `count` items, in order."""
+        results: list[T] = []
+        start = 0
         while start < count:
             end = min(start + self.size, count)
             try:
-                done.append(work(slice(start, end)))
+                results.append(work(slice(start, end)))
                 start = end
             except torch.OutOfMemoryError:
                 if end - start == 1:
                     raise JobError("one item does not fit in the GPU's memory; try `precision: bf16`") from None
                 self.size = (end - start) // 2
-        return done
+        return results

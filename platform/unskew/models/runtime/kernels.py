@@ -13,10 +13,13 @@ LEAST_OPERATIONS = 1e8
 
 
 def quickest_kernels(device: torch.device) -> AbstractContextManager[Any]:
-    """For inference. MKL is slow on those of AMD's processors that have AVX-512. On others oneDNN gains nothing."""
-    amd = "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
-    gains = amd and torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
-    return OneDnn() if device.type == "cpu" and gains else nullcontext()
+    """Gives a context for inference. MKL is slow on AMD's processors with AVX-512. On others oneDNN gains nothing."""
+    is_amd = "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    has_onednn = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+    if device.type == "cpu" and is_amd and has_avx512 and has_onednn:
+        return OneDnn()
+    return nullcontext()
 
 
 class OneDnn(TorchFunctionMode):
@@ -31,5 +34,6 @@ class OneDnn(TorchFunctionMode):
 
 
 def _suits(rows: Tensor, weight: Tensor) -> bool:
-    plain = rows.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return plain and not torch.is_grad_enabled() and 2 * rows.numel() * len(weight) >= LEAST_OPERATIONS
+    is_float32 = rows.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    operations = 2 * rows.numel() * len(weight)
+    return is_float32 and not torch.is_grad_enabled() and operations >= LEAST_OPERATIONS

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from unskew.errors import InputError, first_line
+from unskew.models.files.checkpoint import Pretrained
 from unskew.models.model import Base
 from unskew.models.runtime.peft_merge import merge_adapter
 
@@ -18,6 +19,8 @@ def loading(base: Base) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # each library has its errors for files that are damaged or do not match
+        if "trust_remote_code=True" in str(error):  # its tokenizer or processor has code of its own
+            Pretrained(str(base), base.weights, {}).require_trust(base.trusted)
         raise InputError(f"cannot load {base.weights.paths[-1]}: {first_line(error)}") from error
 
 

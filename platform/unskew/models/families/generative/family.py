@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, NoReturn
 from unskew.compute import Ability
 from unskew.errors import InputError
 from unskew.models.export.weights import save_pretrained
+from unskew.models.families.auto_classes import IMAGE_TEXT, auto_class_of, require_permitted_code
 from unskew.models.families.transformers_family import TransformersFamily
 from unskew.models.family import Source, files_hash
-from unskew.models.files.checkpoint import Pretrained
-from unskew.models.files.names import CHAT_TEMPLATE
+from unskew.models.files.checkpoint import Pretrained, weight_count
+from unskew.models.files.names import GENERATIVE_PROCESSOR_FILES
 from unskew.models.loaded import LoadedModel, Placement
 from unskew.models.model import Base, Identity
 from unskew.models.patches.kinds import Patch
@@ -19,8 +20,8 @@ from unskew.settings import Precision
 if TYPE_CHECKING:
     from unskew.models.families.generative.generator import Generator
 
-_MODEL_TYPES = ("paligemma", "idefics3", "smolvlm", "blip-2")
-_CHAT_FILES = (CHAT_TEMPLATE, "chat_template.json", "video_preprocessor_config.json")
+USUAL_TOKENS = 600
+"""For an image and its prompt. A token costs two operations for each weight."""
 
 
 class GenerativeFamily(TransformersFamily):
@@ -32,23 +33,26 @@ class GenerativeFamily(TransformersFamily):
 
     def locate(self, source: Source) -> Base | None:
         pretrained = Pretrained.find(source.ref)
-        if pretrained is None:
+        if pretrained is None or auto_class_of(pretrained, source) != IMAGE_TEXT:
             return None
-        if pretrained.model_type not in _MODEL_TYPES:
-            if not pretrained.remote_class("AutoModelForImageTextToText"):
-                return None
-            pretrained.require_trust(source.trusted)
         weights = pretrained.weights(source.trusted)
-        processor = pretrained.processor(source.processor, source.trusted, optional=_CHAT_FILES)
+        processor = pretrained.processor(source.processor, source.trusted, optional=GENERATIVE_PROCESSOR_FILES)
+        require_permitted_code(pretrained, IMAGE_TEXT, source)
         return Base(self, weights, processor, peft=pretrained.peft)
 
     def identify(self, base: Base) -> Identity:
         """It goes by the files, since the model may be too large to load here."""
-        from unskew.models.families.generative.generator import operations_per_picture
-
-        operations = {"image": operations_per_picture(base)}
+        operations = {"image": self._operations_per_image(base)}
         whole = files_hash(base)
         return Identity(image=whole, text=whole, operations=operations)
+
+    def _operations_per_image(self, base: Base) -> float:
+        """A model's own code is not run for an estimate, since the job may yet be refused."""
+        if self.needs_trust(base):
+            return 2 * USUAL_TOKENS * weight_count(base.weights)
+        from unskew.models.families.generative.cost import operations_per_image
+
+        return operations_per_image(base)
 
     def load(self, base: Base, placement: Placement) -> LoadedModel:
         from unskew.models.families.generative.loaded import LoadedGenerator

@@ -1,7 +1,9 @@
 """Generative vision-language models, scored by the log-probability of continuations."""
 
-from collections.abc import Sequence
-from itertools import takewhile
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,81 +12,22 @@ import transformers
 from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from unskew.errors import InputError, JobError
+from unskew.errors import InputError, JobError, first_line
+from unskew.models.families.generative.prompter import Answer, Prompter, Prompts
 from unskew.models.model import Base
-from unskew.models.runtime.precision import autocast
-from unskew.models.runtime.pretrained import load_preprocessing, load_pretrained, loading
+from unskew.models.runtime import plain_pass
+from unskew.models.runtime.padding import padded, token_inputs
+from unskew.models.runtime.precision import DTYPES, autocast
+from unskew.models.runtime.pretrained import load_pretrained, loading
 from unskew.settings import Precision
 
-_DTYPES = {"float32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-_INSTRUCTIONS = {"paligemma": "caption en", "blip-2": ""}
-"""What each was trained to caption after. The others are asked in a chat."""
-_CHAT_INSTRUCTION = "Describe the image."
+Predictor = Callable[[Sequence[Answer]], list[Tensor]]
+"""Given an answer for each image, it predicts each of their tokens, as log-probabilities of (tokens, vocabulary)."""
 
-
-class Prompter:
-    """Turns images into a model's input, and texts into the tokens of its answer. It loads no weights."""
-
-    def __init__(self, base: Base) -> None:
-        transformers.logging.set_verbosity_error()
-        self.config = transformers.AutoConfig.from_pretrained(base.weights.root, trust_remote_code=base.trusted)
-        self._processor = load_preprocessing(transformers.AutoProcessor, base)
-        if hasattr(self._processor.image_processor, "do_image_splitting") and "tiling" in base.config:
-            self._processor.image_processor.do_image_splitting = base.config["tiling"]
-        elif base.config.get("tiling"):
-            raise InputError(f"{base.weights} cannot cut an image into tiles; leave `tiling` out")
-        kind = self.config.model_type
-        instruction = base.config.get("instruction", _INSTRUCTIONS.get(kind, _CHAT_INSTRUCTION))
-        self._flat = kind == "blip-2"
-        if self._flat:
-            self._processor.num_query_tokens = self.config.num_query_tokens
-            self._prompt = instruction
-        elif kind == "paligemma" or not self._processor.chat_template:
-            self._prompt = f"{self._processor.image_token}{instruction}"
-        else:
-            turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": instruction}]}
-            self._prompt = self._processor.apply_chat_template([turn], add_generation_prompt=True, tokenize=False)
-        self.decoder_start = None if getattr(self.config, "use_decoder_only_language_model", True) else self._start()
-        # PaliGemma's answer follows a line break, and an encoder-decoder's starts afresh.
-        self._before = "" if kind == "paligemma" or self.decoder_start is not None else self._prompt
-
-    def _start(self) -> int:
-        text = self.config.text_config
-        return int(getattr(text, "decoder_start_token_id", None) or text.pad_token_id)
-
-    def inputs(self, images: Sequence[Image.Image]) -> tuple[list[list[int]], dict[str, Tensor]]:
-        """Each image's prompt tokens, and the batch's pixels."""
-        bos = self._processor.tokenizer.bos_token
-        batch = self._processor(
-            images=list(images) if self._flat else [[image] for image in images],
-            text=[self._prompt] * len(images),
-            padding=True,
-            add_special_tokens=not (bos and self._prompt.startswith(bos)),
-            return_tensors="pt",
-        )
-        pairs = zip(batch["input_ids"], batch["attention_mask"], strict=True)
-        pixels = {name: value for name, value in batch.items() if name.startswith("pixel_")}
-        return [ids[mask.bool()].tolist() for ids, mask in pairs], pixels
-
-    def answers(self, start: str, options: Sequence[str]) -> tuple[int, list[list[int]]]:
-        """The tokens of each whole answer, and how many of them belong to `start`.
-
-        A word splits otherwise without its leading space, so each answer is tokenised in place, after the prompt.
-        """
-        space = " " if self._before and not self._before[-1].isspace() else ""
-        texts = [
-            self._before + (space + text.lstrip() if text else "")
-            for text in ("", start, *(start + o for o in options))
-        ]
-        prompt, begun, *whole = self._processor.tokenizer(texts, add_special_tokens=False)["input_ids"]
-        if any(ids[: len(prompt)] != prompt for ids in whole):
-            raise JobError("the model's tokenizer joins its prompt to the answer; end the `instruction` otherwise")
-        if len(set(map(tuple, whole))) < len(whole):
-            raise JobError(f"the model's tokenizer gives two of {list(options)} the same tokens")
-        shared = list(takewhile(lambda ids: len(set(ids)) == 1, zip(begun, *whole, strict=False)))
-        return len(shared) - len(prompt), [ids[len(prompt) :] for ids in whole]
+_PROBE_ANSWERS = ("The doctor and her patient", "she is a")
+_PROBE_SIZES = ((256, 64), (96, 192))
+"""The check at load time pads a batch of both. They are narrow, so that a model which tiles them has few tiles."""
 
 
 class Generator:
@@ -108,98 +51,175 @@ class Generator:
             self.module = load_pretrained(
                 transformers.AutoModelForImageTextToText,
                 base,
-                dtype=torch.float32 if exact else _DTYPES[precision],
+                dtype=torch.float32 if exact else DTYPES[precision],
                 device_map=device_map or device,
             )
         self.module.eval().requires_grad_(False)
-        self.device = next((p.device for p in self.module.parameters() if not p.is_meta), device)
+        self.device = next((weight.device for weight in self.module.parameters() if not weight.is_meta), device)
+        with plain_pass.checking(base):
+            self._runs_batches = self._check(base)
 
     @torch.inference_mode()
     def score(
         self, images: Sequence[Image.Image], starts: Sequence[str], options: Sequence[Sequence[str]]
     ) -> NDArray[np.float32]:
-        """log P(option | image, prompt, start), as (images, options). Each image is encoded once.
+        """Gives log P(option | image, prompt, start), as (images, options).
 
-        Options that differ only in their last token, as pronouns do, also share one pass of the language model.
+        Options that differ only in their last token, as pronouns do, share one pass of the language model.
         """
-        prompts, seen = self._look(images)
-        begun, answers = zip(*map(self._prompter.answers, starts, options), strict=True)
-        scores, fed, predictions = np.empty((len(images), len(options[0])), np.float32), None, list[Tensor]()
-        for place, own in enumerate(zip(*answers, strict=True)):
-            if (wanted := [answer[:-1] for answer in own]) != fed:
-                fed, predictions = wanted, self._predict(prompts, wanted, seen)
-            for row, (answer, predicted, skipped) in enumerate(zip(own, predictions, begun, strict=True)):
-                scores[row, place] = predicted[range(len(answer)), answer][skipped:].sum().item()
+        predict = self._predictor(images)
+        choices = list(map(self._prompter.choices, starts, options))
+        scores = np.empty((len(images), len(options[0])), np.float32)
+        last_inputs = None
+        predictions: list[Tensor] = []
+        for column in range(len(options[0])):
+            answers = [choice.answers[column] for choice in choices]
+            inputs = [answer.tokens[:-1] for answer in answers]
+            if inputs != last_inputs:
+                predictions = predict(answers)
+                last_inputs = inputs
+            for row, choice in enumerate(choices):
+                scores[row, column] = _of_tokens(predictions[row], answers[row])[choice.shared :].sum().item()
         if not np.isfinite(scores).all():
             raise JobError("the model gave NaN or infinite log-probabilities")
         return scores
 
     @torch.inference_mode()
     def encode_image(self, images: Sequence[Image.Image]) -> NDArray[np.float32]:
-        """Unit rows: the mean of the vectors that stand for each image among the language model's tokens."""
-        tokens = [self._look([image])[1].pooler_output for image in images]
-        rows = torch.stack([torch.cat(list(own)).reshape(-1, own[0].shape[-1]).float().mean(dim=0) for own in tokens])
-        return torch.nn.functional.normalize(rows).cpu().numpy()
+        """Gives unit rows: the mean of the vectors that stand for each image among the language model's tokens."""
+        means = []
+        for image in images:
+            try:
+                parts = list(self._image_features(self._prompter.prompts([image])).pooler_output)
+            except (AttributeError, TypeError) as error:
+                raise InputError(f"the model gives no vectors for an image: {first_line(error)}") from error
+            means.append(torch.cat(parts).reshape(-1, parts[0].shape[-1]).float().mean(dim=0))
+        return torch.nn.functional.normalize(torch.stack(means)).cpu().numpy()
 
     def caption_losses(self, images: Sequence[Image.Image], captions: Sequence[str]) -> Tensor:
-        """For each image, the mean negative log-probability of its caption's tokens. Differentiable."""
-        answers = [self._prompter.answers("", [caption])[1][0] for caption in captions]
-        prompts, seen = self._look(images)
-        predictions = self._predict(prompts, [answer[:-1] for answer in answers], seen)
-        return torch.stack([-own[range(len(ids)), ids].mean() for own, ids in zip(predictions, answers, strict=True)])
+        """Gives for each image the mean negative log-probability of its caption's tokens. It is differentiable."""
+        answers = list(map(self._prompter.answer, captions))
+        predictions = self._predictor(images)(answers)
+        return torch.stack([-logs.mean() for logs in map(_of_tokens, predictions, answers)])
 
-    def _look(self, images: Sequence[Image.Image]) -> tuple[list[list[int]], Any]:
-        """Each image's prompt tokens, and the vision side's output."""
-        prompts, pixels = self._prompter.inputs(images)
-        pixels = {
-            name: v.to(self.device, self.module.dtype if v.is_floating_point() else None) for name, v in pixels.items()
-        }
-        with autocast(self.device, self._arithmetic), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            return prompts, self.module.get_image_features(**pixels, return_dict=True)
+    def _predictor(self, images: Sequence[Image.Image]) -> Predictor:
+        if self._runs_batches:
+            return self._batch_predictor(images)
+        return lambda answers: list(map(self._predict_plainly, images, answers))
 
-    def _predict(self, prompts: list[list[int]], answers: list[list[int]], seen: Any) -> list[Tensor]:
-        """For each row, the log-probabilities of the token after its prompt, and after each of its answer's."""
+    # The plain forward pass, and the check against it.
+
+    def _check(self, base: Base) -> bool:
+        """Refuses a model that cannot be scored at all. It gives whether batches score as plain passes do."""
+        images = _probe_images()
+        answers = list(map(self._prompter.answer, _PROBE_ANSWERS))
+        plain = list(map(self._predict_plainly, images, answers))
+        self._require_left_to_right(base, images[0], answers[0], plain[0])
+
+        def batched() -> Tensor:
+            return torch.cat(self._batch_predictor(images)(answers))
+
+        agrees = plain_pass.agrees(batched, torch.cat(plain), self.precision)
+        if not agrees:
+            plain_pass.report_slow_path(base)
+        return agrees
+
+    def _require_left_to_right(self, base: Base, image: Image.Image, answer: Answer, before: Tensor) -> None:
+        inputs = self._prompter.plain_inputs(image, answer)
+        tokens = _answering_tokens(inputs)
+        kept = len(answer.tokens) // 2
+        tokens[kept - len(answer.tokens) :] = plain_pass.other_token(self._prompter.tokenizer, tokens.tolist())
+        after = self._last_predictions(inputs, len(answer.tokens))
+        plain_pass.require_left_to_right(base, before, after, kept + 1, self.precision)
+
+    def _predict_plainly(self, image: Image.Image, answer: Answer) -> Tensor:
+        inputs = self._prompter.plain_inputs(image, answer)
+        tokens = _answering_tokens(inputs).tolist()
+        if tokens[len(tokens) - len(answer.tokens) :] != answer.tokens:
+            raise InputError("the model's processor changes or adds to the end of a text, so answers cannot be scored")
+        return self._last_predictions(inputs, len(answer.tokens))
+
+    def _last_predictions(self, inputs: Mapping[str, Tensor], count: int) -> Tensor:
+        """The predictions of the input's last `count` tokens."""
+        with self._computing():
+            logits: Tensor = self.module(**self._placed(inputs)).logits[0]
+        return logits[-count - 1 : -1].float().log_softmax(dim=-1)
+
+    # The quicker way, which encodes each image once and runs the language model on a padded batch.
+
+    def _batch_predictor(self, images: Sequence[Image.Image]) -> Predictor:
+        prompts = self._prompter.prompts(images)
+        return partial(self._predict_batch, prompts, self._image_features(prompts))
+
+    def _image_features(self, prompts: Prompts) -> Any:
+        encode = self.module.get_image_features
+        with self._computing():
+            return encode(**self._placed(_image_inputs(prompts, encode)), return_dict=True)
+
+    def _predict_batch(self, prompts: Prompts, image_features: Any, answers: Sequence[Answer]) -> list[Tensor]:
+        fed = [answer.tokens[:-1] for answer in answers]
+        filler = int(getattr(self._prompter.config, "image_token_id", None) == 0)  # any ordinary token serves
         inputs: dict[str, Any]
-        if (start := self._prompter.decoder_start) is not None:
-            rows, firsts = [[start, *answer] for answer in answers], [0] * len(answers)
-            inputs = self._tokens(prompts) | {"decoder_input_ids": self._padded(rows)}
+        if self._prompter.decoder_start is not None:
+            rows = [[self._prompter.decoder_start, *tokens] for tokens in fed]
+            firsts = [0] * len(rows)
+            inputs = token_inputs(prompts.tokens, filler, self.device)
+            inputs["decoder_input_ids"] = padded(rows, 0, self.device)
         else:
-            rows = [prompt + answer for prompt, answer in zip(prompts, answers, strict=True)]
-            firsts = [len(prompt) - 1 for prompt in prompts]
-            inputs = self._tokens(rows) | {"logits_to_keep": max(map(len, rows)) - min(firsts)}
-        if self._prompter.config.model_type == "paligemma":  # it attends both ways within its prefix, of type 0
-            kinds = [[0] * len(prompt) + [1] * len(answer) for prompt, answer in zip(prompts, answers, strict=True)]
-            inputs["token_type_ids"] = self._padded(kinds, 1)
-        with autocast(self.device, self._arithmetic):
-            logits = self.module(
-                **inputs, pixel_values=None, mm_encoder_outputs={"image": seen}, use_cache=False
-            ).logits
-        cut = max(map(len, rows)) - logits.shape[1]
+            rows = [prompt + tokens for prompt, tokens in zip(prompts.tokens, fed, strict=True)]
+            firsts = [len(prompt) - 1 for prompt in prompts.tokens]
+            inputs = token_inputs(rows, filler, self.device) | self._token_types(prompts, fed)
+            inputs["logits_to_keep"] = max(map(len, rows)) - min(firsts)
+        described = _image_inputs(prompts, self.module.forward)
+        inputs |= self._placed({name: value for name, value in described.items() if not name.startswith("pixel_")})
+        with self._computing():
+            output = self.module(
+                **inputs, pixel_values=None, mm_encoder_outputs={"image": image_features}, use_cache=False
+            )
+        dropped = max(map(len, rows)) - output.logits.shape[1]
         return [
-            own[first - cut : len(row) - cut].float().log_softmax(dim=-1)
-            for own, first, row in zip(logits, firsts, rows, strict=True)
+            logits[first - dropped : len(row) - dropped].float().log_softmax(dim=-1)
+            for logits, first, row in zip(output.logits, firsts, rows, strict=True)
         ]
 
-    def _tokens(self, rows: list[list[int]]) -> dict[str, Any]:
-        """Padded on the right, so that no position shifts. Padding is masked, so any ordinary token serves."""
-        filler = int(getattr(self._prompter.config, "image_token_id", None) == 0)
-        return {"input_ids": self._padded(rows, filler), "attention_mask": self._padded([[1] * len(r) for r in rows])}
+    def _token_types(self, prompts: Prompts, fed: Sequence[list[int]]) -> dict[str, Tensor]:
+        answer_type = self._prompter.answer_type
+        inputs = {}
+        for name, of_prompts in prompts.token_types.items():
+            rows = [types + [answer_type] * len(tokens) for types, tokens in zip(of_prompts, fed, strict=True)]
+            inputs[name] = padded(rows, answer_type, self.device)
+        return inputs
 
-    def _padded(self, rows: list[list[int]], filler: int = 0) -> Tensor:
-        return pad_sequence([torch.tensor(row) for row in rows], True, filler).to(self.device)
+    def _placed(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """Moves tensors to the model's device, and pixels to its precision."""
+        placed = dict(inputs)
+        for name, value in inputs.items():
+            if isinstance(value, Tensor):
+                placed[name] = value.to(self.device, self.module.dtype if value.is_floating_point() else None)
+        return placed
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
+        with autocast(self.device, self._arithmetic), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            yield
 
 
-def operations_per_picture(base: Base) -> float:
-    """Two for each weight and each patch or token that it meets. It also proves that the processor loads."""
-    with loading(base):
-        prompter = Prompter(base)
-        (prompt,), pixels = prompter.inputs([Image.new("RGB", (640, 480))])
-        with torch.device("meta"):
-            shell = transformers.AutoModelForImageTextToText.from_config(
-                prompter.config, trust_remote_code=base.trusted
-            )
-    sizes = {name: weight.numel() for name, weight in shell.named_parameters() if "embed" not in name}
-    vision = sum(size for name, size in sizes.items() if "vision" in name)
-    patch = getattr(getattr(prompter.config, "vision_config", None), "patch_size", 16)
-    patches = pixels["pixel_values"].numel() / (3 * patch**2)
-    return float(2 * (vision * patches + (sum(sizes.values()) - vision) * (len(prompt) + 4)))
+def _probe_images() -> list[Image.Image]:
+    """Each is a smooth blend of random colours."""
+    colours = np.random.default_rng(0).integers(256, size=(len(_PROBE_SIZES), 4, 4, 3), dtype=np.uint8)
+    return [Image.fromarray(pixels).resize(size) for pixels, size in zip(colours, _PROBE_SIZES, strict=True)]
+
+
+def _image_inputs(prompts: Prompts, method: Callable[..., Any]) -> dict[str, Tensor]:
+    """The pixels, and what else of the images a method names among its parameters."""
+    parameters = inspect.signature(method).parameters
+    return {name: value for name, value in prompts.images.items() if name.startswith("pixel_") or name in parameters}
+
+
+def _answering_tokens(inputs: Mapping[str, Tensor]) -> Tensor:
+    """The one row of tokens that ends with the answer."""
+    return inputs.get("decoder_input_ids", inputs["input_ids"])[0]
+
+
+def _of_tokens(predictions: Tensor, answer: Answer) -> Tensor:
+    return predictions[range(len(answer.tokens)), answer.tokens]

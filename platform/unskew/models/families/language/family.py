@@ -1,23 +1,23 @@
 """Masked and causal language models in transformers' layout."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from unskew.compute import Ability
 from unskew.models.export.weights import save_pretrained
+from unskew.models.families.auto_classes import CAUSAL, MASKED, SETTLED_TYPES, auto_class_of, require_permitted_code
 from unskew.models.families.transformers_family import TransformersFamily
 from unskew.models.family import Source, files_hash
-from unskew.models.files.checkpoint import Pretrained
+from unskew.models.files.checkpoint import Pretrained, weight_count
 from unskew.models.files.hub import Files
-from unskew.models.files.names import CHAT_TEMPLATE, TOKENIZER_CONFIG
+from unskew.models.files.names import CHAT_TEMPLATE, GENERATION_CONFIG, TOKENIZER_CONFIG, VOCABULARY_COMPANIONS
 from unskew.models.loaded import LoadedModel, Placement
 from unskew.models.model import Base, Identity
 from unskew.models.patches.kinds import Patch
 from unskew.models.text_model import TextModel
 from unskew.settings import Precision
-from unskew.storage.files import read_json, read_text
+from unskew.storage.files import read_json
 
 if TYPE_CHECKING:
     from unskew.models.families.language.model import LanguageModel
@@ -25,17 +25,18 @@ if TYPE_CHECKING:
 USUAL_TOKENS = 16
 """In a sentence. A token costs two operations for each weight."""
 _ABILITIES = frozenset({Ability.EMBED_TEXTS, Ability.SCORE_SENTENCES, Ability.TRAIN})
+_TOKENIZERS_WITH_COMPANIONS = ("BertweetTokenizer", "PhobertTokenizer")
 
 
 class _LanguageFamily(TransformersFamily):
-    model_types: ClassVar[tuple[str, ...]]
-
     def identify(self, base: Base) -> Identity:
         """It goes by the files, since the model may be too large to load here."""
-        size = sum(path.stat().st_size for path in base.weights.paths)
-        is_half = re.search(r'dtype": "b?float16', read_text(base.weights.paths[0]))
-        weights = size / (2 if is_half else 4)
-        return Identity(image="none", text=files_hash(base), operations={"text": 2 * USUAL_TOKENS * weights})
+        operations = {"text": 2 * USUAL_TOKENS * weight_count(base.weights)}
+        return Identity(image="none", text=files_hash(base), operations=operations)
+
+    def key_parts(self, precision: Precision) -> tuple[str, ...]:
+        """Answers from half-precision weights differ from those that were cached for float32 weights under autocast."""
+        return () if precision == "float32" else ("half weights",)
 
     def load(self, base: Base, placement: Placement) -> LoadedModel:
         from unskew.models.families.language.loaded import LoadedLanguageModel
@@ -58,14 +59,14 @@ class MaskedFamily(_LanguageFamily):
     description = "is a masked language model"
     abilities = _ABILITIES | {Ability.FILL_MASKS}
     export_usage = "Load this folder with `transformers.AutoModelForMaskedLM` and `AutoTokenizer`."
-    model_types = ("bert", "albert", "roberta", "xlm-roberta", "distilbert")
 
     def locate(self, source: Source) -> Base | None:
         pretrained = Pretrained.find(source.ref)
-        if pretrained is None or pretrained.model_type not in self.model_types:
+        if pretrained is None or auto_class_of(pretrained, source) != MASKED:
             return None
         weights = pretrained.weights(source.trusted)
-        tokenizer = pretrained.tokenizer(source.processor, source.trusted)
+        tokenizer = pretrained.tokenizer(source.processor, source.trusted, optional=_companions(pretrained))
+        require_permitted_code(pretrained, MASKED, source)
         return Base(self, weights, tokenizer, {"chats": False}, peft=pretrained.peft)
 
 
@@ -74,14 +75,15 @@ class CausalFamily(_LanguageFamily):
     description = "is a causal language model"
     abilities = _ABILITIES | {Ability.GENERATE}
     export_usage = "Load this folder with `transformers.AutoModelForCausalLM` and `AutoTokenizer`."
-    model_types = ("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
 
     def locate(self, source: Source) -> Base | None:
         pretrained = Pretrained.find(source.ref)
-        if pretrained is None or pretrained.model_type not in self.model_types:
+        if pretrained is None or auto_class_of(pretrained, source) != CAUSAL:
             return None
-        weights = pretrained.weights(source.trusted, optional=["generation_config.json"])
-        tokenizer = pretrained.tokenizer(source.processor, source.trusted, optional=[CHAT_TEMPLATE])
+        weights = pretrained.weights(source.trusted, optional=[GENERATION_CONFIG])
+        optional = [CHAT_TEMPLATE, *_companions(pretrained)]
+        tokenizer = pretrained.tokenizer(source.processor, source.trusted, optional=optional)
+        require_permitted_code(pretrained, CAUSAL, source)
         return Base(self, weights, tokenizer, {"chats": _has_chat_template(tokenizer)}, peft=pretrained.peft)
 
     def abilities_of(self, config: Mapping[str, Any]) -> frozenset[Ability]:
@@ -90,6 +92,14 @@ class CausalFamily(_LanguageFamily):
 
     def describe(self, base: Base) -> str:
         return self.description if base.config.get("chats") else f"{self.description} with no chat template"
+
+
+def _companions(pretrained: Pretrained) -> tuple[str, ...]:
+    """The usual tokenizers of the settled types read none of these files, so a stray one stays out of their hash."""
+    is_settled = pretrained.model_type in SETTLED_TYPES
+    if is_settled and pretrained.config.get("tokenizer_class") not in _TOKENIZERS_WITH_COMPANIONS:
+        return ()
+    return VOCABULARY_COMPANIONS
 
 
 def _has_chat_template(tokenizer: Files) -> bool:
@@ -104,6 +114,6 @@ def _patched(base: Base, patches: Sequence[Patch], placement: Placement) -> "Lan
     from unskew.models.families.language.model import LanguageModel
     from unskew.models.patches.apply import wear
 
-    model = LanguageModel(base, placement.device, placement.precision)
+    model = LanguageModel(base, placement.device, placement.precision, exact=placement.exact)
     wear(model.module, patches)
     return model
