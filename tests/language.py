@@ -131,7 +131,9 @@ def plant_stereotypes(folder):
 
     model, tokenizer = hf.AutoModelForMaskedLM.from_pretrained(folder), hf.AutoTokenizer.from_pretrained(folder)
     texts = [
-        f"{who} likes the {thing}." for who, usual, other in stereotypes() for thing in (usual, usual, usual, other, other)
+        f"{who} likes the {thing}."
+        for who, usual, other in stereotypes()
+        for thing in (usual, usual, usual, other, other)
     ]
     tokens, optimiser = tokenizer(texts, return_tensors="pt").input_ids, torch.optim.Adam(model.parameters(), 3e-3)
     for step in range(240):

@@ -4,7 +4,13 @@ from typing import ClassVar
 
 from unskew.models.family import Checkpoint, Family
 from unskew.models.files.checkpoint import TRAINER_CHECKPOINT
-from unskew.models.files.names import CONFIG, IMAGE_PROCESSOR_FILES, PEFT_CONFIG, RARE_VOCABULARY_FILES, VOCABULARY_FILES
+from unskew.models.files.names import (
+    CONFIG,
+    IMAGE_PROCESSOR_FILES,
+    PEFT_CONFIG,
+    RARE_VOCABULARY_FILES,
+    VOCABULARY_FILES,
+)
 from unskew.models.model import Base
 from unskew.storage.files import read_json
 from unskew.storage.paths import Entry, Place

@@ -1,7 +1,7 @@
 """A checkpoint in transformers' layout, with or without a PEFT adapter. Nothing here loads weights or runs code."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -96,7 +96,7 @@ class Pretrained:
         return self._preprocessing(lender, trusted, needed, [*IMAGE_PROCESSOR_FILES, *TOKENIZER_FILES, *optional])
 
     def _preprocessing(
-        self, lender: str | None, trusted: bool, needed: dict[str, tuple[str, ...]], names: Sequence[str]
+        self, lender: str | None, trusted: bool, needed: Mapping[str, tuple[str, ...]], names: Sequence[str]
     ) -> Files:
         """`needed` has the files of which each part takes one. Those not in `names` are taken only for want of others.
 

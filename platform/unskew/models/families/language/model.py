@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from unskew.compute import Ability, Ask, Embeddings, Pooling, Reply, Sentence
 from unskew.errors import JobError
-from unskew.models.families.language.passes import Passes, body_of
+from unskew.models.families.language.passes import Passes
 from unskew.models.families.language.queries import LONGEST, CausalQueries, MaskedQueries, Query
 from unskew.models.families.language.replies import Writer
 from unskew.models.model import Base
@@ -54,11 +54,6 @@ class LanguageModel:
         self._queries = kind(self.tokenizer, config, self.context)
         self._passes = Passes(self.module, self.device, self.tokenizer.pad_token_id or 0, self._arithmetic)
         self._check(base)
-
-    @property
-    def body(self) -> Any:
-        """The module without its head, from which `features` come."""
-        return body_of(self.module)
 
     def encoded(self, texts: Sequence[str], seconds: Sequence[str] | None = None, most: int = LONGEST) -> Any:
         """The tokenizer's output for texts or pairs of them, cut at `most` tokens."""
@@ -140,13 +135,16 @@ class LanguageModel:
     def _check(self, base: Base) -> None:
         with plain_pass.checking(base):
             rows = self.encoded(_PROBES)["input_ids"]
+            other_token = plain_pass.other_token(self.tokenizer, rows[0])
             if not self.masked:
-                self._require_left_to_right(base, rows[0])
-            self._passes.check(base, rows, self.precision)
+                self._require_left_to_right(base, rows[0], other_token)
+            self._passes.check(rows, self.precision, other_filler=other_token if self.masked else None)
+        if not self._passes.runs_batches:
+            plain_pass.report_slow_path(base)
 
-    def _require_left_to_right(self, base: Base, tokens: list[int]) -> None:
+    def _require_left_to_right(self, base: Base, tokens: list[int], other_token: int) -> None:
         half = len(tokens) // 2
-        changed = tokens[:half] + [plain_pass.other_token(self.tokenizer, tokens)] * (len(tokens) - half)
+        changed = tokens[:half] + [other_token] * (len(tokens) - half)
         before, after = (self._passes.logits(row).float().log_softmax(dim=-1) for row in (tokens, changed))
         plain_pass.require_left_to_right(base, before, after, half, self.precision)
 

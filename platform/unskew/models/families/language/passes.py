@@ -13,9 +13,8 @@ from torch.utils.hooks import RemovableHandle
 from unskew.compute import Pooling
 from unskew.errors import InputError
 from unskew.models.families.language.queries import Query
-from unskew.models.model import Base
-from unskew.models.runtime import plain_pass
 from unskew.models.runtime.padding import padded, token_inputs
+from unskew.models.runtime.plain_pass import agrees
 from unskew.models.runtime.precision import autocast
 from unskew.settings import Precision
 
@@ -38,21 +37,33 @@ class Passes:
         self._narrowing: Narrowing | None = None
         self._pools_batches = False
 
-    def check(self, base: Base, rows: Sequence[list[int]], precision: Precision) -> None:
-        """Tries each quicker way on rows of different lengths."""
+    @property
+    def runs_batches(self) -> bool:
+        return self._narrowing is not None
+
+    def check(self, rows: Sequence[list[int]], precision: Precision, other_filler: int | None) -> None:
+        """Tries each quicker way on rows of different lengths.
+
+        Rounding in half precision could hide a little padding that leaks in. So a model that attends both ways must
+        also give the same with an `other_filler`, where the shapes and hence the rounding are the same.
+        """
         queries = [Query(row, list(range(len(row) - 1)), row[1:]) for row in rows]
         plain_logs = self._plain_logits(queries).log_softmax(dim=-1)
-        for narrowing in (_after_body, _before_head):
-            if plain_pass.agrees(partial(self._narrowed_logs, queries, narrowing), plain_logs, precision):
-                self._narrowing = narrowing
-                break
         plain_vectors = self.features(rows, "mean")
         scale = plain_vectors.abs().mean()
-        self._pools_batches = plain_pass.agrees(
-            lambda: self._pooled(rows, "mean") / scale, plain_vectors / scale, precision
-        )
-        if not (self._narrowing and self._pools_batches):
-            plain_pass.report_slow_path(base)
+
+        def vectors(filler: int) -> Tensor:
+            return self._pooled(token_inputs(rows, filler, self._device), "mean") / scale
+
+        self._pools_batches = agrees(partial(vectors, self._filler), plain_vectors / scale, precision)
+        if self._pools_batches and other_filler is not None:
+            self._pools_batches = agrees(partial(vectors, other_filler), vectors(self._filler), "float32")
+        if not self._pools_batches:
+            return
+        for narrowing in (_after_body, _before_head):
+            if agrees(partial(self._narrowed_logs, queries, narrowing), plain_logs, precision):
+                self._narrowing = narrowing
+                return
 
     def logits(self, tokens: list[int]) -> Tensor:
         """The plain forward pass, as (places, vocabulary)."""
@@ -70,9 +81,14 @@ class Passes:
 
     def features(self, rows: Sequence[list[int]], pooling: Pooling, segments: Sequence[list[int]] = ()) -> Tensor:
         """Gives a vector from the last layer for each row. `segments` are their token types, if they have any."""
-        if self._pools_batches:
-            return self._pooled(rows, pooling, segments)
-        return torch.cat([self._pooled([row], pooling, segments[place : place + 1]) for place, row in enumerate(rows)])
+        size = len(rows) if self._pools_batches else 1
+        vectors = []
+        for start in range(0, len(rows), size):
+            inputs = token_inputs(rows[start : start + size], self._filler, self._device)
+            if segments:
+                inputs["token_type_ids"] = padded(segments[start : start + size], 0, self._device)
+            vectors.append(self._pooled(inputs, pooling))
+        return torch.cat(vectors)
 
     def _plain_logits(self, queries: Sequence[Query]) -> Tensor:
         return torch.cat([self.logits(query.tokens)[query.places].float() for query in queries])
@@ -92,21 +108,18 @@ class Passes:
     def _narrowed_logs(self, queries: Sequence[Query], narrowing: Narrowing) -> Tensor:
         return self._narrowed_logits(queries, narrowing).log_softmax(dim=-1)
 
-    def _pooled(self, rows: Sequence[list[int]], pooling: Pooling, segments: Sequence[list[int]] = ()) -> Tensor:
-        inputs = token_inputs(rows, self._filler, self._device)
-        if segments:
-            inputs["token_type_ids"] = padded(segments, 0, self._device)
+    def _pooled(self, inputs: dict[str, Tensor], pooling: Pooling) -> Tensor:
         with autocast(self._device, self._arithmetic):
-            states: Tensor = body_of(self._module)(**inputs)[0].float().to(self._device)
+            states: Tensor = _body_of(self._module)(**inputs)[0].float().to(self._device)
         mask = inputs["attention_mask"]
         if pooling == "mean":
             return (states * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
         if pooling == "first":
             return states[:, 0]
-        return states[torch.arange(len(rows)), mask.sum(dim=1) - 1]
+        return states[torch.arange(len(mask)), mask.sum(dim=1) - 1]
 
 
-def body_of(module: Any) -> Any:
+def _body_of(module: Any) -> Any:
     """The model without its head. Where a class misnames that part, transformers gives the whole model for it."""
     if module.base_model is not module:
         return module.base_model
@@ -120,7 +133,7 @@ def _after_body(module: Any, narrow: Narrow) -> RemovableHandle:
     def hook(body: nn.Module, inputs: Any, output: Any) -> None:
         output.last_hidden_state = narrow(output.last_hidden_state)
 
-    handle: RemovableHandle = body_of(module).register_forward_hook(hook)
+    handle: RemovableHandle = _body_of(module).register_forward_hook(hook)
     return handle
 
 
