@@ -1,11 +1,9 @@
-"""The base of everything that a job file can say."""
+"""The base class of everything that a job file can say, and how user input and its paths are validated."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -34,7 +32,9 @@ def _not_a_flag(value: Any) -> Any:
 
 def _listed(value: Any) -> Any:
     """`attributes: gender` means `[gender]`, and `gender, race` means both."""
-    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return [part.strip() for part in value.split(",")]
 
 
 Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
@@ -42,25 +42,27 @@ Number = Annotated[float, BeforeValidator(_not_a_flag)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
 Keyword = Annotated[str, AfterValidator(str.lower)]
 Identifier = Annotated[str, Field(pattern=r"^\w[\w.+-]*$", max_length=64)]
-"""Goes into figure names, folder names and MLflow keys."""
+"""An identifier goes into figure names, folder names and MLflow keys, so it has only what is safe in all three."""
 
 
 class Settings(BaseModel):
+    """Settings are frozen, and refuse a key that they do not know."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        if isinstance(given, Mapping):
-            known = [own.alias or name for name, own in cls.model_fields.items()]
-            for key in given:
+    def _known_keys(cls, content: Any) -> Any:
+        if isinstance(content, Mapping):
+            known = [declared.alias or name for name, declared in cls.model_fields.items()]
+            for key in content:
                 if key not in known:
                     raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")
-        return given
+        return content
 
 
 class Named(Settings):
-    """A benchmark or a method."""
+    """The settings of a benchmark or a method, whose class a job picks by `name`."""
 
     name: Keyword
     id: Identifier = ""
@@ -73,97 +75,128 @@ class Named(Settings):
 S = TypeVar("S", bound=Settings)
 
 
-def kind_of(given: Any, kinds: Mapping[str, type[S]], key: str = "name") -> type[S]:
-    """The settings class that a mapping names."""
-    if not isinstance(given, Mapping) or key not in given:
+class FromShell(str):
+    """A value typed on the command line. If it is a relative path, it starts at the working folder."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Gathers what a job names on this machine alone, while the job is validated for a cluster.
+
+    A path that the cluster reaches is taken to exist, so this machine needs no access to it.
+    """
+
+    shared: Sequence[str]
+    """The folders that every node mounts."""
+    paths: list[str] = field(default_factory=list)
+    """The local paths that hold no weights. A path is listed each time that it is validated."""
+    models: list[str] = field(default_factory=list)
+    """The local paths that hold weights."""
+    data: list[Settings] = field(default_factory=list)
+    """The settings of every data set, local or not."""
+
+    def reaches(self, path: str) -> bool:
+        """Whether the cluster can read the path."""
+        return Place(path).is_remote or any(Path(path).is_relative_to(folder) for folder in self.shared)
+
+
+class Context(NamedTuple):
+    """What the validators of paths need to know. They get it as pydantic's validation context.
+
+    A validator that validates other settings must pass it on.
+    """
+
+    folder: Place | None = None
+    """Relative paths start here, or else at the working folder."""
+    survey: Survey | None = None
+    """It is set if the job is meant for a cluster."""
+
+
+def context_of(info: ValidationInfo) -> Context:
+    """Settings that are built in Python have no context, and get the default one."""
+    return info.context or Context()
+
+
+def kind_of(content: Any, kinds: Mapping[str, type[S]], key: str = "name") -> type[S]:
+    """Gives the settings class that a mapping names under `key`."""
+    if not isinstance(content, Mapping) or key not in content:
         raise ValueError(f"should be a mapping with a {key!r} key, one of {', '.join(kinds)}")
-    name = str(given[key]).lower()
+    name = str(content[key]).lower()
     if name not in kinds:
         raise ValueError(f"unknown {key} {name!r}; {suggest(name, kinds)}")
     return kinds[name]
 
 
-def validate(kind: type[S], given: Any, where: str, folder: Place | None = None) -> S:
-    """Settings from user input, whose relative paths start at `folder`, or a one-line error."""
+def validate(kind: type[S], content: Any, where: str, folder: Place | None = None, survey: Survey | None = None) -> S:
+    """Makes settings from user input, or raises a one-line InputError that starts with `where`.
+
+    `folder` and `survey` are those of `Context`.
+    """
     try:
-        return kind.model_validate(given, context=folder)
+        return kind.model_validate(content, context=Context(folder, survey))
     except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(str(part) for part in first["loc"])
-        if first["type"] == "value_error":
-            key = key.removesuffix(".ref")  # most are written as plain text, with no such key
-        message = first["msg"].removeprefix("Value error, ").replace("Field required", "this key is required")
-        if first["type"] != "value_error" and isinstance(first["input"], str | int | float):
-            message += f" (got {first['input']!r})"
-        raise InputError(": ".join(part for part in (where, key, message) if part)) from None
+        raise InputError(_first_problem(error, where)) from None
 
 
-class FromShell(str):
-    """A value typed on the command line. If it is a relative path, it starts at the working folder."""
+def _first_problem(error: ValidationError, where: str) -> str:
+    first = error.errors()[0]
+    key = ".".join(str(part) for part in first["loc"])
+    message = first["msg"].removeprefix("Value error, ").replace("Field required", "this key is required")
+    if first["type"] == "value_error":
+        key = key.removesuffix(".ref")  # most references are written as plain text, with no such key
+    elif isinstance(first["input"], str | int | float):
+        message += f" (got {first['input']!r})"
+    return ": ".join(part for part in (where, key, message) if part)
 
 
-def anchor(text: str, info: ValidationInfo, like: Any = None) -> str:
-    """A path that the user wrote, made absolute. `like` is the whole value, where `text` is only part of it."""
+def absolute_path(text: str, info: ValidationInfo, part_of: Any) -> str:
+    """Makes a path that the user wrote absolute. `part_of` is the value that `text` was taken from."""
     path = text.strip().replace("\\", "/")
     if "://" in path and not Place(path).is_remote:
         raise ValueError("should be a local path or an s3:// URI")
-    typed = isinstance(text if like is None else like, FromShell)
-    folder = Path.cwd() if typed or info.context is None else info.context
-    return str(Place(folder) / (path if path.startswith(S3) else str(expand_home(path))))
+    folder = context_of(info).folder
+    if folder is None or isinstance(part_of, FromShell):
+        folder = Place(Path.cwd())
+    if not path.startswith(S3):
+        path = str(expand_home(path))
+    return str(folder / path)
 
 
-@dataclass(frozen=True)
-class Survey:
-    """What a job names on this machine alone, gathered as it is validated for a cluster."""
-
-    shared: Sequence[str]
-    """The folders that the cluster sees too."""
-    paths: list[str] = field(default_factory=list)
-    models: list[str] = field(default_factory=list)
-    """Those of the paths that hold weights."""
-    data: list[Settings] = field(default_factory=list)
-
-    def reaches(self, path: str) -> bool:
-        return Place(path).is_remote or any(Path(path).is_relative_to(folder) for folder in self.shared)
-
-
-SURVEY: ContextVar[Survey | None] = ContextVar("survey", default=None)
-
-
-@contextmanager
-def surveying(shared: Sequence[str]) -> Iterator[Survey]:
-    """Within it, a path that the cluster reaches is taken to exist."""
-    token = SURVEY.set(survey := Survey(shared))
-    try:
-        yield survey
-    finally:
-        SURVEY.reset(token)
-
-
-def exists(path: str, *, weights: bool = False) -> bool:
-    survey = SURVEY.get()
+def exists(path: str, info: ValidationInfo, *, weights: bool = False) -> bool:
+    """Whether anything is at an absolute path or glob. A local path that exists is added to the survey, if any."""
+    survey = context_of(info).survey
     if survey and survey.reaches(path):
         return True
-    if (found := bool(Place(path).expand())) and survey:
-        (survey.models if weights else survey.paths).append(path)
-    return found
+    if not Place(path).expand():
+        return False
+    if survey:
+        local_paths = survey.models if weights else survey.paths
+        local_paths.append(path)
+    return True
 
 
-def existing(given: Any, info: ValidationInfo) -> str:
-    """The absolute form of a path or a glob at which something exists."""
-    if not isinstance(given, str | Path) or not str(given).strip():
+def existing(value: Any, info: ValidationInfo) -> str:
+    """Gives the absolute form of a path or a glob, and refuses one at which nothing exists."""
+    if not _is_text(value):
         raise ValueError("should be a path")
-    if not exists(path := anchor(str(given), info, like=given)):
+    path = absolute_path(str(value), info, part_of=value)
+    if not exists(path, info):
         raise ValueError(f"{path} does not exist")
     return path
 
 
-def name_or_path(given: Any, info: ValidationInfo, names: Collection[str], what: str) -> str:
-    """One of the built-in `names`, or else an existing path."""
-    if not isinstance(given, str | Path) or not (text := str(given).strip()):
+def name_or_path(value: Any, info: ValidationInfo, names: Collection[str], what: str) -> str:
+    """Accepts one of the built-in `names`, or else a path that exists. `what` is the word for it in an error."""
+    if not _is_text(value):
         raise ValueError(f"should be the name of a {what}, or a path")
+    text = str(value).strip()
     if text.casefold() in names:
         return text.casefold()
-    if any(mark in text for mark in "/\\.*") or Place(anchor(text, info, like=given)).find():
-        return existing(given, info)
+    looks_like_path = any(mark in text for mark in "/\\.*")
+    if looks_like_path or Place(absolute_path(text, info, part_of=value)).exists():
+        return existing(value, info)
     raise ValueError(f"unknown {what} {text!r}; {suggest(text, names)}")
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str | Path) and bool(str(value).strip())

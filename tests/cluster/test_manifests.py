@@ -13,7 +13,8 @@ from typer.main import get_command
 from cluster.stack import TOOLS, Server, listens
 from helpers import benchmarks, cli, wait_for
 from unskew.cli.commands import app
-from unskew.jobs.spec.reading import read_job
+from unskew.jobs.spec.reading import read_document
+from unskew.settings import Survey
 
 ROOT = Path(__file__).parents[2]
 POD_MONITOR = """
@@ -143,8 +144,6 @@ def test_limits_secrets_and_clusters(manifests):
 
 
 def test_each_entry_point_is_a_command_and_its_job_is_valid_as_mounted(manifests, tmp_path):
-    from unskew.settings import surveying
-
     maps = {own["metadata"]["name"]: own for own in manifests if own["kind"] == "ConfigMap"}
     jobs = below(manifests, "entrypoint")
     assert len(jobs) == sum(own["kind"] in ("RayJob", "RayCronJob") for own in manifests)
@@ -161,7 +160,7 @@ def test_each_entry_point_is_a_command_and_its_job_is_valid_as_mounted(manifests
         for item in volume["configMap"].get("items") or [{"key": key, "path": key} for key in content]:
             (path := tmp_path / "pod" / mount["mountPath"][1:] / item["path"]).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content[item["key"]])
-        with surveying(["/mnt/shared"]) as survey:
-            read_job(tmp_path / "pod" / file[1:])
+        survey = Survey(["/mnt/shared"])
+        read_document(tmp_path / "pod" / file[1:]).validated(survey)
         assert program == "unskew"
         assert all(path.startswith(str(tmp_path / "pod")) for path in survey.paths)

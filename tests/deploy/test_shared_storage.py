@@ -11,15 +11,15 @@ import yaml
 import unskew
 from helpers import benchmarks, data_of, invoke, model_of
 from unskew.data.catalog import Catalog
-from unskew.deploy.submit import packed
+from unskew.deploy.bundle import make_bundle
 from unskew.engine.blocks import blocks_of
 from unskew.engine.engine import Engine
 from unskew.engine.resources import Pool
 from unskew.engine.worker import Stream
 from unskew.errors import StorageError
-from unskew.jobs.bundle import carried_home
+from unskew.jobs.on_cluster import with_files_in_home
 from unskew.jobs.planning.plan import make_plan
-from unskew.jobs.spec.reading import read_job
+from unskew.jobs.spec.reading import read_document, read_job
 from unskew.storage.home import Home
 from unskew.storage.locks import held
 from unskew.storage.paths import Place
@@ -55,7 +55,7 @@ def test_a_truncated_shard_on_s3_is_removed_and_encoded_again(bucket, biased, tm
     assert not shard.exists()
 
 
-def test_an_outage_rejects_no_picture(bucket, upload, people, monkeypatch, web):
+def test_an_outage_rejects_no_image(bucket, upload, people, monkeypatch, web):
     catalog = Catalog(Home.find())
     catalog.listing(data := data_of(f"{upload(people.parent)}/people.csv"))
     monkeypatch.setattr("unskew.storage.paths.ATTEMPTS", 0)
@@ -82,7 +82,7 @@ def test_a_lock_on_s3_excludes_and_a_dead_holders_lapses(bucket, monkeypatch):
     (lock / "dead").write_bytes(b"")
     monkeypatch.setattr("unskew.storage.locks.LEASE_SECONDS", 2)
     with held(lock, wait=False):
-        assert "dead" not in [own.name for own in lock.glob("*")]
+        assert "dead" not in [lease.name for lease in lock.glob("*")]
 
 
 @pytest.mark.parametrize(("operations", "most"), [(35e9, 8), (400e9, 1)])
@@ -99,17 +99,17 @@ def job_file(folder, **keys):
     return str(folder / "job.yaml")
 
 
-def test_a_job_carries_its_table_with_its_pictures_and_is_the_same_from_any_folder(bucket, people, tmp_path):
+def test_a_job_carries_its_table_with_its_images_and_is_the_same_from_any_folder(bucket, people, tmp_path):
     moved = []
     for name in ("one", "two"):
-        _, luggage = packed(job_file(tmp_path, benchmarks=benchmarks(people)), [], [])
-        luggage.unpack(tmp_path / name)
-        moved.append(carried_home(read_job(tmp_path / name / "job.yaml"), bucket))
+        bundle = make_bundle(read_document(job_file(tmp_path, benchmarks=benchmarks(people))), [])
+        bundle.write(tmp_path / name)
+        moved.append(with_files_in_home(read_job(tmp_path / name / "job.yaml"), bucket))
     assert moved[0].as_json() == moved[1].as_json()
-    assert str(people.parent) not in luggage.job_text
+    assert str(people.parent) not in bundle.job_text
     there, here = (
-        Catalog(bucket).rows(own, divided=False, only_confirm=False)
-        for own in (moved[0].benchmarks[0].data, data_of(people))
+        Catalog(bucket).rows(data, divided=False, only_confirm=False)
+        for data in (moved[0].benchmarks[0].data, data_of(people))
     )
     assert (there["hash"], there["path"][0].as_py()[:5]) == (here["hash"], "s3://")
 
@@ -169,10 +169,10 @@ def test_the_cache_is_shown_and_deleted_by_item_data_model_and_age(remote, bucke
     named = 3 * (2 + 3)  # the queries for each gender and age
     encode()
     shown = cache()
-    assert sorted((own["model"], own["kind"]) for own in shown["towers"]) == sorted(
+    assert sorted((tower["model"], tower["kind"]) for tower in shown["towers"]) == sorted(
         (ref, kind) for ref in job["models"] for kind in ("images", "texts")
     )
-    assert shown["parts"]["embeddings"] == sum(own["bytes"] for own in shown["towers"]) > 0
+    assert shown["parts"]["embeddings"] == sum(tower["bytes"] for tower in shown["towers"]) > 0
     assert "Embeddings" in invoke("cache", "--home", home.root).stdout
     assert redone("--item", people.parent / "pictures/140.png", "--item", "a photo of a cat.") == (2, 2)
     assert redone("--item", people.parent / "pictures/140.png", "--model", models["clip"]) == (1, 0)

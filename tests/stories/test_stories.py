@@ -14,7 +14,8 @@ import pytest
 
 import unskew
 from helpers import figure, invoke
-from unskew.deploy.submit import packed
+from unskew.deploy.bundle import make_bundle
+from unskew.jobs.spec.reading import read_document
 from unskew.models.families.chat.credentials import Recipients
 from unskew.registry.client import tracking_uri
 
@@ -321,7 +322,7 @@ def test_a_reader_from_a_stored_audit_gets_no_key(chat, other, tmp_path):
         assert (credentials_sent(chat), credentials_sent(other)) == ("none", expected)
 
     (file := tmp_path / "promote.yaml").write_text(json.dumps(job | {"evidence": str(run)}))
-    assert other.ref not in packed(str(file), [], [])[1].job_text
+    assert other.ref not in make_bundle(read_document(file), []).job_text
 
 
 def test_a_sweep_sends_the_key_to_its_own_endpoint_and_not_to_the_champions(chat, other):

@@ -13,7 +13,15 @@ from typer import Argument, Exit, Option, Typer
 from unskew.cli import operations, options, release
 from unskew.cli.flags import Flags, with_flags
 from unskew.cli.recording import JobCommand
-from unskew.cli.running import exit_if_refused, run_and_show, run_job_and_show, submit_and_show
+from unskew.cli.running import (
+    RunCommand,
+    cluster_address,
+    exit_if_refused,
+    is_jobs_api,
+    run_and_show,
+    run_job_and_show,
+    submit_and_show,
+)
 from unskew.errors import InputError
 from unskew.version import VERSION
 
@@ -56,7 +64,7 @@ def quickstart(
         Terminal().say(f"{_next_steps(result.document, home)}\n\n{verdict}\nReport: {result.folder / REPORT_FILE}")
 
 
-@app.command(cls=JobCommand)
+@app.command(cls=RunCommand)
 def run(
     job: options.JobFile,
     changes: options.Changes = None,
@@ -71,35 +79,37 @@ def run(
     ] = None,
     shared: Annotated[list[str] | None, Option(metavar="DIR", help="A folder that every node mounts.")] = None,
     series: Annotated[str | None, Option(metavar="NAME", help="Run in a new folder of HOME/runs/NAME.")] = None,
+    receipt: Annotated[bool, Option("--receipt", hidden=True, help="Tell a submitter where the result is.")] = False,
 ) -> None:
     """Run a job file of any kind, here or on a cluster."""
-    from unskew.deploy.submit import require_ray
+    from unskew.deploy.bundle import asks_for_local_runner, require_ray
     from unskew.engine.runners.ray.cluster import joined
     from unskew.jobs.api import next_in_series
-    from unskew.jobs.bundle import shared_folders
-    from unskew.jobs.spec.reading import read_job
+    from unskew.jobs.local_files import shared_folders
+    from unskew.jobs.spec.reading import read_document
     from unskew.storage.home import Home
 
     if series and out:
         raise InputError("--series and --out both name the run's folder; give one")
     folders = shared_folders(shared or [])
-    changes = options.with_runner(changes, runner)
-    is_typed = bool(address)
-    if not is_typed and runner != "local":
-        address = os.environ.get("RAY_ADDRESS")
-    if address and address.startswith(("http://", "https://")):
+    document = read_document(job, options.with_runner(changes, runner))
+    cluster = cluster_address(address)
+    # A job whose runner is `local` ignores RAY_ADDRESS, and is refused if --address was typed.
+    if is_jobs_api(cluster) and (address or not asks_for_local_runner(document, folders)):
         places = {"--out": out, "--home": home, "--data-dir": data_dir}
-        raise Exit(submit_and_show(job, changes, address, places, folders, series, as_json))
+        raise Exit(submit_and_show(document, cluster, places, folders, series, as_json))
+
     with redirect_stdout(sys.stderr):
-        settings = read_job(job, changes)
-    if is_typed:
-        require_ray(settings)
+        settings = document.validated()
     if address:
-        os.environ.update(RAY_ADDRESS=address, UNSKEW_SHARED=os.pathsep.join(folders))
+        require_ray(settings)
+    if cluster:
+        os.environ.update(RAY_ADDRESS=cluster, UNSKEW_SHARED=os.pathsep.join(folders))
     if shared and (not joined() or settings.resources.runner == "local"):
         raise InputError("--shared is for a job on a cluster, and this one runs here; give --address, or leave it out")
-    out = str(next_in_series(series, Home.find(home))) if series else out
-    exit_if_refused(run_job_and_show(settings, out, home, data_dir, as_json))
+    if series:
+        out = str(next_in_series(series, Home.find(home)))
+    exit_if_refused(run_job_and_show(settings, out, home, data_dir, as_json, with_receipt=receipt))
 
 
 @app.command(cls=JobCommand)
@@ -214,7 +224,7 @@ def data(
 
 @app.command("list")
 def list_(as_json: options.Json = False) -> None:
-    """Show the benchmarks, methods, data and prompts for jobs."""
+    """Show the benchmarks, methods, model families, data and prompts."""
     from unskew.jobs.inventory import inventory
     from unskew.report.terminal import Terminal
 

@@ -75,8 +75,18 @@ def render(
     from unskew.deploy import kubernetes
     from unskew.settings import validate
 
-    given = {"name": name or kubernetes.name_for(job), "namespace": namespace, "image": image, "schedule": schedule}
-    more = {"gpu": gpu, "workers": workers, "hours": hours, "volume": volume or (), "home": home, "data_dir": data_dir}
-    manifests = kubernetes.render(job, changes or [], validate(kubernetes.Placement, given | more, ""))
+    flags = {
+        "name": name or kubernetes.name_for(job),
+        "namespace": namespace,
+        "image": image,
+        "schedule": schedule,
+        "gpu": gpu,
+        "workers": workers,
+        "hours": hours,
+        "volume": volume or (),
+        "home": home,
+        "data_dir": data_dir,
+    }
+    manifests = kubernetes.render(job, changes or [], validate(kubernetes.Placement, flags, ""))
     print("# Use kubectl apply --server-side, or create: the files may be too large for a plain apply.")
     print(yaml.safe_dump_all(manifests, sort_keys=False), end="")

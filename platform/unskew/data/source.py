@@ -18,7 +18,7 @@ from unskew.data.datasets import NAMED_SETS
 from unskew.data.formats.detect import read_own
 from unskew.data.listing import Listing
 from unskew.data.spelling import fold
-from unskew.settings import SURVEY, Settings, existing, name_or_path
+from unskew.settings import Settings, context_of, existing, name_or_path
 from unskew.storage.paths import Place
 
 ExistingPath = Annotated[str, BeforeValidator(existing)]
@@ -56,12 +56,12 @@ class Data(Settings):
         return given
 
     @model_validator(mode="after")
-    def _named_sets_are_fixed(self) -> "Data":
+    def _named_sets_are_fixed(self, info: ValidationInfo) -> "Data":
         if self.ref in NAMED_SETS and (self.columns or self.images or self.classes):
             raise ValueError(f"{self.ref} has a fixed layout, and takes no columns, images or classes")
         if self.form != "images" and (self.columns or self.images or self.classes):
             raise ValueError("text takes no columns, images or classes")
-        if survey := SURVEY.get():
+        if survey := context_of(info).survey:
             survey.data.append(self)
         return self
 

@@ -4,23 +4,28 @@ import base64
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import yaml
 from pydantic import AfterValidator, Field
 
-from unskew.deploy.submit import packed, reachable
-from unskew.jobs.bundle import FILES, JOB_FILE, Luggage, shared_folders
+from unskew.deploy.bundle import JOB_FILE, Bundle, make_bundle, reachable
+from unskew.jobs.local_files import FILES, shared_folders
 from unskew.jobs.spec.kinds import Job
+from unskew.jobs.spec.reading import read_document
 from unskew.settings import Count, Number, Settings
 from unskew.storage.files import digest_of, read_text
 
 MOST_BYTES = 700_000
 """A ConfigMap holds a mebibyte."""
-USUAL_WORKERS, MOST_WORKERS = 2, 8
+USUAL_WORKERS = 2
+MOST_WORKERS = 8
+"""A cluster gets no more workers than this for its models alone."""
+JOB_FOLDER = "/job"
+"""The head mounts the ConfigMap here."""
 _LABEL = r"[a-z0-9]([a-z0-9-]*[a-z0-9])?"
 
 
@@ -30,15 +35,22 @@ def _cron(schedule: str) -> str:
     return schedule.strip()
 
 
-def _volume(given: str) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]*:/[^:]+", given):
+def _volume(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]*:/[^:]+", text):
         raise ValueError("should be CLAIM:/PATH, such as data:/mnt/data")
-    return given
+    return text
+
+
+class _Volume(NamedTuple):
+    claim: str
+    path: str
 
 
 class Placement(Settings):
+    """Where and how a job runs on Kubernetes. Its fields are the flags of `unskew k8s render`."""
+
     name: str = Field(pattern=r"^[a-z]([a-z0-9-]*[a-z0-9])?$", max_length=36)
-    """Short enough for what KubeRay adds to it."""
+    """It is short enough for what KubeRay adds to it."""
     namespace: str = Field("unskew", pattern=f"^{_LABEL}$", max_length=63)
     image: str | None = Field(None, pattern=r"^\S+$")
     schedule: Annotated[str, AfterValidator(_cron)] | None = None
@@ -49,94 +61,147 @@ class Placement(Settings):
     home: str | None = None
     data_dir: str | None = None
 
+    @property
+    def volumes(self) -> list[_Volume]:
+        return [_Volume(*text.split(":")) for text in self.volume]
+
 
 def name_for(source: str) -> str:
+    """Makes a name that Kubernetes accepts from the name of a job file."""
     name = re.sub(r"[^a-z0-9]+", "-", Path(source).stem.lower()).strip("-")
-    return (name if name[:1].isalpha() else f"job-{name}")[:36].strip("-")
+    if not name[:1].isalpha():
+        name = f"job-{name}"
+    return name[:36].strip("-")
 
 
-def render(source: str, changes: Sequence[str], where: Placement) -> list[dict[str, Any]]:
-    shared = shared_folders([own.partition(":")[2] for own in where.volume])
-    job, luggage = packed(source, changes, shared, MOST_BYTES)
-    places = reachable({"--home": where.home, "--data-dir": where.data_dir}, shared)
-    variables = {"UNSKEW_HOME": places.get("--home"), "UNSKEW_DATA": places.get("--data-dir")}
-    variables["UNSKEW_SHARED"] = os.pathsep.join(shared)
-    files, mount = _config_map(luggage, where)
-    spec = _template("job.yaml")["spec"]
-    spec["rayClusterSpec"] = cluster = _cluster(job, where, variables)
-    _mount(cluster["headGroupSpec"]["template"]["spec"], mount, "/job")
-    spec["submitterPodTemplate"]["spec"]["containers"][0]["image"] = _ray(cluster["headGroupSpec"])["image"]
-    spec["entrypoint"] = f"unskew run /job/{JOB_FILE}" + (f" --series {where.name}" if where.schedule else "")
-    if job.fails_on_refusal:  # to KubeRay a refusal is a failure, and would be repeated
-        spec["backoffLimit"] = 0
-    spec["activeDeadlineSeconds"] = math.ceil(where.hours * 3600)
-    return [
-        files,
-        {
-            "apiVersion": "ray.io/v1",
-            "kind": "RayCronJob" if where.schedule else "RayJob",
-            "metadata": {"name": where.name, "namespace": where.namespace},
-            "spec": {"schedule": where.schedule, "timeZone": "UTC", "jobTemplate": spec} if where.schedule else spec,
-        },
-    ]
+def render(source: str, changes: Sequence[str], placement: Placement) -> list[dict[str, Any]]:
+    """Gives the ConfigMap and the RayJob of a job file. With a schedule, it is a RayCronJob."""
+    shared = shared_folders([volume.path for volume in placement.volumes])
+    bundle = make_bundle(read_document(source, changes), shared, MOST_BYTES)
+    places = reachable({"--home": placement.home, "--data-dir": placement.data_dir}, shared)
+    variables = {
+        "UNSKEW_HOME": places.get("--home"),
+        "UNSKEW_DATA": places.get("--data-dir"),
+        "UNSKEW_SHARED": os.pathsep.join(shared),
+    }
+    config_map, job_volume = _config_map(bundle, placement)
+    cluster = _cluster(bundle.job, placement, variables)
+    _mount(cluster["headGroupSpec"], job_volume, JOB_FOLDER)
+
+    kind = "RayJob"
+    spec = _job_spec(bundle.job, placement, cluster)
+    if placement.schedule:
+        kind = "RayCronJob"
+        spec = {"schedule": placement.schedule, "timeZone": "UTC", "jobTemplate": spec}
+    metadata = {"name": placement.name, "namespace": placement.namespace}
+    return [config_map, {"apiVersion": "ray.io/v1", "kind": kind, "metadata": metadata, "spec": spec}]
 
 
-def _config_map(luggage: Luggage, where: Placement) -> tuple[dict[str, Any], dict[str, Any]]:
-    """With its volume. It is named by its content, so that a later render changes nothing under a running job."""
-    keys = {f"file-{number}": name for number, name in enumerate(luggage.files)}
-    content = {key: base64.b64encode(luggage.files[name].read_bytes()).decode() for key, name in keys.items()}
-    name = f"{where.name}-{digest_of(luggage.job_text, keys, content)[:10]}"
-    items = [{"key": JOB_FILE, "path": JOB_FILE}, *({"key": k, "path": f"{FILES}/{own}"} for k, own in keys.items())]
-    files = {
+def _config_map(bundle: Bundle, placement: Placement) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Gives the ConfigMap, and the volume that lays out its files.
+
+    It is named by its content, so that a later render changes nothing under a running job. Its keys cannot hold a
+    slash, so the files are numbered.
+    """
+    files = bundle.local.files
+    names = {f"file-{number}": name for number, name in enumerate(files)}
+    content = {key: base64.b64encode(files[name].read_bytes()).decode() for key, name in names.items()}
+    map_name = f"{placement.name}-{digest_of(bundle.job_text, names, content)[:10]}"
+    config_map = {
         "apiVersion": "v1",
         "kind": "ConfigMap",
-        "metadata": {"name": name, "namespace": where.namespace},
-        "data": {JOB_FILE: luggage.job_text},
+        "metadata": {"name": map_name, "namespace": placement.namespace},
+        "data": {JOB_FILE: bundle.job_text},
         "binaryData": content,
     }
-    return files, {"name": "job", "configMap": {"name": name, "items": items}}
+    items = [{"key": JOB_FILE, "path": JOB_FILE}]
+    items += [{"key": key, "path": f"{FILES}/{name}"} for key, name in names.items()]
+    return config_map, {"name": "job", "configMap": {"name": map_name, "items": items}}
 
 
-def _cluster(job: Job, where: Placement, variables: dict[str, str | None]) -> dict[str, Any]:
-    cluster: dict[str, Any] = _template("cluster.yaml")["spec"]
-    head, (group,) = cluster["headGroupSpec"], cluster["workerGroupSpecs"]
-    limits = _ray(group)["resources"]["limits"]
-    gpus = math.ceil(job.resources.gpus_per_encoder or 0) or int(where.gpu or job.resources.fsdp)
-    workers = where.workers or _workers(job, int(limits["cpu"]), gpus)
-    group["maxReplicas"], cluster["rayVersion"] = workers, version("ray")
+def _job_spec(job: Job, placement: Placement, cluster: dict[str, Any]) -> dict[str, Any]:
+    spec = _template_spec("job.yaml")
+    spec["rayClusterSpec"] = cluster
+    submitter = spec["submitterPodTemplate"]["spec"]["containers"][0]
+    submitter["image"] = _ray_container(cluster["headGroupSpec"])["image"]
+    spec["entrypoint"] = f"unskew run {JOB_FOLDER}/{JOB_FILE}"
+    if placement.schedule:
+        spec["entrypoint"] += f" --series {placement.name}"
+    if job.fails_on_refusal:  # to KubeRay a refusal is a failure, and would be repeated
+        spec["backoffLimit"] = 0
+    spec["activeDeadlineSeconds"] = math.ceil(placement.hours * 3600)
+    return spec
+
+
+def _cluster(job: Job, placement: Placement, variables: Mapping[str, str | None]) -> dict[str, Any]:
+    """Gives the spec of a RayCluster that can grow to the job's size. Every pod gets the `variables` that are set."""
+    cluster = _template_spec("cluster.yaml")
+    head = cluster["headGroupSpec"]
+    (workers,) = cluster["workerGroupSpecs"]
+    cpus = _ray_container(workers)["resources"]["limits"]["cpu"]
+    gpus = _gpus_per_worker(job, placement)
+    worker_count = placement.workers or _worker_count(job, int(cpus), gpus)
+    workers["maxReplicas"] = worker_count
+    cluster["rayVersion"] = version("ray")
     if gpus:
-        limits["nvidia.com/gpu"] = _ray(group)["resources"]["requests"]["nvidia.com/gpu"] = str(gpus)
-        group["template"]["spec"]["tolerations"] = [{"key": "nvidia.com/gpu", "operator": "Exists"}]
-        _ray(group)["image"] = _ray(group)["image"].replace("-cpu", "-cuda")
-    variables = variables | {"UNSKEW_AUTOSCALE": f"workers={workers},cpus={limits['cpu']},gpus={gpus}"}
-    added = [{"name": name, "value": value.replace("$", "$$")} for name, value in variables.items() if value]
-    for pods in (head, group):
-        ray = _ray(pods)
-        ray["image"] = where.image or ray["image"]
-        ray["env"] = [own for own in ray["env"] if not variables.get(own["name"])] + [dict(own) for own in added]
-        for number, (claim, _, path) in enumerate(own.partition(":") for own in where.volume):
-            volume = {"name": f"shared-{number}", "persistentVolumeClaim": {"claimName": claim}}
-            _mount(pods["template"]["spec"], volume, path)
+        _give_gpus(workers, gpus)
+
+    variables = {**variables, "UNSKEW_AUTOSCALE": f"workers={worker_count},cpus={cpus},gpus={gpus}"}
+    for group in (head, workers):
+        container = _ray_container(group)
+        if placement.image:
+            container["image"] = placement.image
+        _set_variables(container, variables)
+        for number, volume in enumerate(placement.volumes):
+            claim = {"name": f"shared-{number}", "persistentVolumeClaim": {"claimName": volume.claim}}
+            _mount(group, claim, volume.path)
     return cluster
 
 
-def _workers(job: Job, cpus: int, gpus: int) -> int:
-    """Enough for the encoders, and for the training workers of all the trials that run at once."""
-    wanted = job.resources
-    each = max(1, int(1 / (wanted.gpus_per_encoder or 1))) if gpus else cpus
-    usual = min(max(USUAL_WORKERS, len(job.named_models)), MOST_WORKERS)
-    trials = min(job.trial_count or 1, wanted.concurrent_trials or MOST_WORKERS // 2)
-    return max(math.ceil(wanted.encoders / each) if wanted.encoders else usual, trials * wanted.train_workers)
+def _gpus_per_worker(job: Job, placement: Placement) -> int:
+    if job.resources.gpus_per_encoder:
+        return math.ceil(job.resources.gpus_per_encoder)
+    return 1 if placement.gpu or job.resources.fsdp else 0
 
 
-def _template(name: str) -> Any:
-    return yaml.safe_load(read_text(Path(__file__).with_name("manifests") / name))
+def _worker_count(job: Job, cpus: int, gpus: int) -> int:
+    """There must be enough for the encoders, and for the training workers of all the trials that run at once."""
+    resources = job.resources
+    if resources.encoders:
+        encoders_per_gpu = max(1, int(1 / (resources.gpus_per_encoder or 1)))
+        encoders_per_worker = encoders_per_gpu if gpus else cpus
+        for_encoding = math.ceil(resources.encoders / encoders_per_worker)
+    else:
+        for_encoding = min(max(USUAL_WORKERS, len(job.named_models)), MOST_WORKERS)
+    fits_at_once = min(job.trial_count or 1, resources.concurrent_trials or MOST_WORKERS // 2)
+    return max(for_encoding, fits_at_once * resources.train_workers)
 
 
-def _ray(pods: dict[str, Any]) -> Any:
-    return pods["template"]["spec"]["containers"][0]
+def _give_gpus(group: dict[str, Any], gpus: int) -> None:
+    container = _ray_container(group)
+    container["resources"]["limits"]["nvidia.com/gpu"] = str(gpus)
+    container["resources"]["requests"]["nvidia.com/gpu"] = str(gpus)
+    container["image"] = container["image"].replace("-cpu", "-cuda")
+    group["template"]["spec"]["tolerations"] = [{"key": "nvidia.com/gpu", "operator": "Exists"}]
 
 
-def _mount(pod: dict[str, Any], volume: dict[str, Any], path: str) -> None:
-    pod["volumes"].append(volume)
-    pod["containers"][0]["volumeMounts"].append({"name": volume["name"], "mountPath": path})
+def _set_variables(container: dict[str, Any], variables: Mapping[str, str | None]) -> None:
+    """Kubernetes would expand `$(NAME)` in a value, so each dollar sign is doubled."""
+    kept = [variable for variable in container["env"] if not variables.get(variable["name"])]
+    added = [{"name": name, "value": value.replace("$", "$$")} for name, value in variables.items() if value]
+    container["env"] = kept + added
+
+
+def _template_spec(name: str) -> dict[str, Any]:
+    manifest = yaml.safe_load(read_text(Path(__file__).with_name("manifests") / name))
+    return dict(manifest["spec"])
+
+
+def _ray_container(group: dict[str, Any]) -> Any:
+    """`group` is the spec of the head, or of the workers."""
+    return group["template"]["spec"]["containers"][0]
+
+
+def _mount(group: dict[str, Any], volume: dict[str, Any], path: str) -> None:
+    group["template"]["spec"]["volumes"].append(volume)
+    _ray_container(group)["volumeMounts"].append({"name": volume["name"], "mountPath": path})

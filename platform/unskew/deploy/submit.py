@@ -1,60 +1,70 @@
-"""A job, read here and run on a cluster."""
+"""Runs a bundle on a cluster through the Ray Jobs API, and reads its result from storage.
 
-import json
+Only the cluster knows the run's folder: the home may be the cluster's default, and a sweep's folder is named after
+its plan. So the driver ends by printing a receipt, which is one line with the folder and a digest of the result.
+"""
+
+import re
 import shlex
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
+from unskew.deploy.bundle import JOB_FILE, Bundle
 from unskew.engine.runners.ray.submit import submit
-from unskew.errors import InputError
-from unskew.jobs.bundle import JOB_FILE, MOST_BYTES, Luggage
-from unskew.jobs.promote.contest import completed
-from unskew.jobs.spec.kinds import Job, PromoteJob
-from unskew.jobs.spec.model_ref import typed_urls
-from unskew.jobs.spec.reading import read_job
+from unskew.errors import InputError, JobError
 from unskew.progress import Progress
-from unskew.result_file import Result
-from unskew.settings import Survey, surveying
-from unskew.storage.files import place_of
+from unskew.result_file import RESULT_FILE, Result
+from unskew.storage.files import digest_of
+
+_RECEIPT = re.compile(r"^Stored the result (?P<digest>[0-9a-f]{32}) in (?P<folder>.+)$", re.MULTILINE)
 
 
-def packed(
-    source: str, changes: Sequence[str], shared: Sequence[str], most_bytes: int = MOST_BYTES
-) -> tuple[Job, Luggage]:
-    """What lies on S3 or in a `shared` folder is for the cluster to find, so this machine needs no access to it."""
-    with surveying(shared):
-        job = read_job(source, changes)
-        require_ray(job)
-        if isinstance(job, PromoteJob) and job.evidence and not Survey(shared).reaches(job.evidence[0]):
-            whole = completed(job, Result(job.evidence[0]).parsed)  # its benchmarks may name files of this machine
-            # A reader that only the evidence names must not reach the cluster as one that the user typed.
-            job = whole if typed_urls(whole.as_json()) == typed_urls(job.as_json()) else job
-    return job, Luggage.of(job, shared, most_bytes).require_whole()
+class Receipt(NamedTuple):
+    """Where a job's driver has stored its result."""
+
+    folder: str
+    digest: str
+    """It tells the result from another at the same path, on this machine's disk or from a later run."""
+
+    @classmethod
+    def of(cls, result: Result) -> "Receipt":
+        return cls(str(result.place), digest_of(result.document))
+
+    @classmethod
+    def last_in(cls, log: str) -> "Receipt | None":
+        lines = list(_RECEIPT.finditer(log))
+        return cls(lines[-1]["folder"], lines[-1]["digest"]) if lines else None
+
+    def __str__(self) -> str:
+        return f"Stored the result {self.digest} in {self.folder}"
+
+    def read(self) -> Result:
+        """Opens the result. If this machine cannot, it raises a JobError that says where the result is."""
+        problem = f"the job's result is {self.folder}/{RESULT_FILE} on the cluster, and this machine cannot read it"
+        try:
+            result = Result(self.folder)
+        except (InputError, JobError) as error:
+            raise JobError(f"{problem} ({error})") from None
+        if digest_of(result.document) != self.digest:
+            raise JobError(f"{problem} (it finds another run's result at that path)")
+        return result
 
 
-def require_ray(job: Job) -> None:
-    """For a job that is given to a cluster. Locally, it would do all its work on the head."""
-    if job.resources.runner == "local":
-        raise InputError("the job's runner is `local`, and it is being sent to a cluster; ask for one or the other")
+class Submitted(NamedTuple):
+    """How a submitted job ended."""
+
+    status: int
+    """The driver's exit status."""
+    receipt: Receipt | None
+    """A job that failed before it had a result has none."""
 
 
-def reachable(places: Mapping[str, str | None], shared: Sequence[str]) -> dict[str, str]:
-    """Those that are given, by flag."""
-    found = {flag: str(place_of(given, flag)) for flag, given in places.items() if given}
-    for flag, path in found.items():
-        if not Survey(shared).reaches(path):
-            raise InputError(
-                f"the cluster cannot reach {flag} {path}; name a place on S3, or on a volume that every node mounts"
-            )
-    return found
-
-
-def submit_job(luggage: Luggage, address: str, flags: Sequence[str]) -> tuple[int, dict[str, Any] | None]:
-    """Its exit status, and the result document if `--json` made it print one."""
-    with tempfile.TemporaryDirectory() as folder:
-        luggage.unpack(Path(folder))
-        status, log = submit(address, shlex.join(["unskew", "run", JOB_FILE, *flags]), Path(folder), Progress().say)
-    start = f"\n{log}".rfind('\n{\n  "format"')
-    return status, json.JSONDecoder().raw_decode(log, start)[0] if start >= 0 else None
+def submit_job(bundle: Bundle, address: str, flags: Sequence[str]) -> Submitted:
+    """Runs `unskew run` with these flags on the cluster, and shows its log until it ends."""
+    command = shlex.join(["unskew", "run", JOB_FILE, "--receipt", *flags])
+    with tempfile.TemporaryDirectory() as scratch:
+        bundle.write(Path(scratch))
+        ended = submit(address, command, Path(scratch), Progress().say)
+    return Submitted(ended.status, Receipt.last_in(ended.log))

@@ -9,8 +9,8 @@ from typing import Any
 
 from unskew.engine.runners.ray.cluster import joined
 from unskew.errors import InputError
-from unskew.jobs.bundle import carried_home
 from unskew.jobs.dispatch import KINDS, unique_name
+from unskew.jobs.on_cluster import with_files_in_home
 from unskew.jobs.planning.fleet import only_member
 from unskew.jobs.planning.references import find_parts
 from unskew.jobs.spec.kinds import Job
@@ -68,5 +68,5 @@ def run_job(job: Job, home: Home, out: str | Path | None = None) -> Result:
     folder = place_of(out, "the run's folder") if out else None
     tracking_uri(home)  # a home on S3 needs its databases named, and that is said before any work
     if joined() and job.resources.runner != "local":
-        job = carried_home(job, home)
+        job = with_files_in_home(job, home)
     return KINDS[job.kind].run(job, home, folder)

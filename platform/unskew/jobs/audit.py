@@ -14,8 +14,10 @@ from unskew.models.model import Model
 from unskew.result import Change, Figure, figure_name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Audit:
+    """What was measured: each model's figures, and each later model's changes against the first."""
+
     models: Sequence[Model]
     figures: list[Figure]
     changes: list[Change]
@@ -41,15 +43,17 @@ def audit(
     `first_scores` keeps that model's scores by benchmark id, for a caller that compares many others with it in turn.
     """
     reference = models[0] if comparing or len(models) > 1 else None
-    first_scores = {} if first_scores is None else first_scores
+    if first_scores is None:
+        first_scores = {}
     cache = ScoreCache(engine.home, engine.precision, models, reference)
-    scored = [cache.read(evaluation) for evaluation in evaluations]
-    waiting = [evaluation for evaluation, known in zip(evaluations, scored, strict=True) if known is None]
-    engine.prefetch([(model, evaluation.needs) for model in models for evaluation in waiting])
+    cached = [cache.read(evaluation) for evaluation in evaluations]
+    uncached = [evaluation for evaluation, scored in zip(evaluations, cached, strict=True) if scored is None]
+    engine.prefetch([(model, evaluation.needs) for model in models for evaluation in uncached])
     parts = {}
-    for evaluation, known in zip(evaluations, scored, strict=True):
-        part = known or cache.write(evaluation, _score(models, reference, evaluation, engine, first_scores))
-        parts[evaluation.benchmark.id] = part
+    for evaluation, scored in zip(evaluations, cached, strict=True):
+        if scored is None:
+            scored = cache.write(evaluation, _score(models, reference, evaluation, engine, first_scores))
+        parts[evaluation.benchmark.id] = scored
     return Audit(
         models,
         [figure for part in parts.values() for figure in part.figures],
@@ -60,7 +64,7 @@ def audit(
 
 
 def metrics_of(evaluations: Sequence[Evaluation]) -> dict[str, Metric]:
-    """By `BENCHMARK/METRIC`."""
+    """Gives the metric of every figure, keyed by `BENCHMARK/METRIC`."""
     return {
         figure_name(evaluation.benchmark.id, target.metric.name): target.metric
         for evaluation in evaluations
@@ -75,13 +79,17 @@ def _score(
     engine: Engine,
     first_scores: dict[str, Scores],
 ) -> Scored:
-    first, name = models[0], evaluation.benchmark.id
+    """Scores every model on one benchmark. With no `reference`, the relative figures are left out."""
+    first = models[0]
+    name = evaluation.benchmark.id
     baseline = engine.compute(first) if reference else None
     if name not in first_scores:
         first_scores[name] = evaluation.score(baseline or engine.compute(first), baseline)
     before = first_scores[name]
     targets = [target for target in evaluation.targets if reference or not target.metric.relative]
-    figures, changes, tables = [], list[Change](), []
+    figures: list[Figure] = []
+    changes: list[Change] = []
+    tables = []
     for model in models:
         scores = before if model is first else evaluation.score(engine.compute(model), baseline)
         figures += [_figure(model, evaluation, target, scores.measures.get(target)) for target in targets]
@@ -95,8 +103,10 @@ def _changes(model: Model, first: Model, evaluation: Evaluation, before: Scores,
     for target in evaluation.targets:
         if target.ideal is None or target not in before.measures or target not in after.measures:
             continue
-        old, new = before.measures[target].sample, after.measures[target].sample
-        gain, kept = target.gain(old, new), target.kept(old, new)
+        old = before.measures[target].sample
+        new = after.measures[target].sample
+        gain = target.gain(old, new)
+        kept = target.kept(old, new)
         if gain.value is not None:
             yield Change(
                 **_about(model, evaluation, target),
@@ -111,8 +121,14 @@ def _changes(model: Model, first: Model, evaluation: Evaluation, before: Scores,
 
 
 def _about(model: Model, evaluation: Evaluation, target: Target) -> dict[str, Any]:
-    names = {"metric": target.metric.name, "slice": target.slice, "group": target.group}
-    return {"model": model.label, "benchmark": evaluation.benchmark.id, **names}
+    """Gives the fields that say which figure of which model a `Figure` or a `Change` is about."""
+    return {
+        "model": model.label,
+        "benchmark": evaluation.benchmark.id,
+        "metric": target.metric.name,
+        "slice": target.slice,
+        "group": target.group,
+    }
 
 
 def _figure(model: Model, evaluation: Evaluation, target: Target, measure: Measure | None) -> Figure:

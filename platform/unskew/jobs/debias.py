@@ -7,15 +7,16 @@ from unskew.result_file import Result
 
 
 def debias(job: DebiasJob, session: Session) -> Result:
-    if job.resources.fsdp:  # refused before the encoding, not after it
+    """Controls are audited too, but are neither saved nor registered."""
+    if job.resources.fsdp:  # too large a request is refused before the encoding, not after it
         session.runner.require_room(1)
     session.encode()
-    plan, engine = session.plan, session.engine
-    (base,) = plan.models
-    controls = [session.make(own, base) for variant in job.methods for own in variant.companions]
-    made = [session.make(variant, base) for variant in job.methods]
-    audited = audit([base, *controls, *made], plan.evaluations, engine)
-    for model in made:
+    (base,) = session.plan.models
+    controls = [session.make(control, base) for variant in job.methods for control in variant.companions]
+    debiased = [session.make(variant, base) for variant in job.methods]
+    audited = audit([base, *controls, *debiased], session.plan.evaluations, session.engine)
+    for model in debiased:
         session.save(model)
     document = session.document(audited, **session.contrasts(job.methods, audited, base))
-    return session.publish(session.register(document, job.register_as, made), audited)
+    document = session.register(document, job.register_as, debiased)
+    return session.publish(document, audited)

@@ -4,10 +4,12 @@ import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from unskew.jobs.audit import audit
 from unskew.jobs.debias import debias
+from unskew.jobs.on_cluster import workers_paths
 from unskew.jobs.planning.plan import Plan, make_plan
 from unskew.jobs.promote.contest import plan_promotion
 from unskew.jobs.promote.gate import monitor
@@ -79,7 +81,9 @@ def _session(
     for failure in plan.failures:
         progress.say(f"Leaving out {failure.model!r}, which does not load")
     folder = out or home.runs / f"{job.kind}-{unique_name(datetime.now())}"
-    return open_session(plan, home, folder, progress, typed_urls(job.as_json()), resume)
+    urls = typed_urls(job.as_json())
+    paths = partial(workers_paths, plan, folder)
+    return open_session(plan, home, folder, progress, typed_urls=urls, workers_paths=paths, resume=resume)
 
 
 KINDS = {

@@ -3,7 +3,7 @@
 import platform
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -12,6 +12,7 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
+from unskew.data.text.built_in import word_lists_hash
 from unskew.engine.engine import Engine
 from unskew.engine.meter import Meter
 from unskew.engine.runners.base import Runner
@@ -23,12 +24,13 @@ from unskew.jobs.analysis.contrasts import contrasts
 from unskew.jobs.analysis.findings import common_words, headline_names, leaderboard, worst_prompts
 from unskew.jobs.analysis.notes import plan_notes
 from unskew.jobs.audit import Audit
-from unskew.jobs.bundle import workers_paths
 from unskew.jobs.planning.estimate import training_work
+from unskew.jobs.planning.parts import union
 from unskew.jobs.planning.plan import Plan
 from unskew.jobs.spec.variant import Variant, fit_notes
 from unskew.models.folder import write_folder
 from unskew.models.model import Model
+from unskew.plugins import plugin_versions
 from unskew.progress import Progress
 from unskew.registry.client import tracking_uri
 from unskew.registry.models import register
@@ -49,45 +51,59 @@ _PACKAGES = ("torch", "transformers", "open_clip_torch", "Pillow", "numpy", "pya
 
 @dataclass
 class Session:
+    """The steps that every kind of job shares: encoding, making and saving models, and writing the result."""
+
     plan: Plan
     out: Place
+    """The run's folder."""
     engine: Engine
     runner: Runner
     run: Run
     notes: list[str] = field(default_factory=list)
     started: float = field(default_factory=time.time)
+    _collapsed_by_audit: dict[Audit, dict[str, str]] = field(default_factory=dict, init=False)
 
     def encode(self) -> None:
         """Fills the cache with all that the plan needs, and drops the images and models that prove unusable."""
-        failed, tolerant = dict[str, str](), self.plan.job.leaves_out_failed_models and len(self.plan.models) > 1
-        rejected = self.engine.prefetch(self.plan.requests, failed if tolerant else None)
-        self.plan = self.plan.rejecting(rejected).without(failed).with_duplicates(self.engine)
-        unusable = {(part.data, own.id) for part in self.plan.coverage for own in part.rejections}
+        errors: dict[str, str] = {}
+        may_leave_out = self.plan.job.leaves_out_failed_models and len(self.plan.models) > 1
+        rejected = self.engine.prefetch(self.plan.requests, errors if may_leave_out else None)
+        self.plan = self.plan.rejecting(rejected).without(errors).with_duplicates(self.engine)
+        unusable = {(part.data, rejection.id) for part in self.plan.coverage for rejection in part.rejections}
         self.engine.meter.set("items_rejected", len(unusable))
 
     def make(self, variant: Variant, base: Model) -> Model:
-        patches = variant.make(base, self.plan.final_catalog, self.engine.compute)
+        """Fits the variant on `base`. The model records what it has learnt from."""
+        recipes = [self.plan.final_recipe(step) for step in variant.steps]
+        patches = variant.make_from(recipes, base, self.engine.compute)
         self.notes += fit_notes(variant.id, patches)
-        return base.patched(variant.id, patches, variant.exposure(self.plan.final_catalog))
+        return base.patched(variant.id, patches, union(recipe.exposure for recipe in recipes))
 
     def contrasts(self, variants: Sequence[Variant], audit: Audit, base: Model) -> dict[str, Any]:
-        """As a section of the document, if there are any."""
+        """Compares the variants with their controls. It gives a section for `document`, or none if they have none."""
         computes = {model.label: self.engine.compute(model) for model in audit.models}
-        found = contrasts(variants, self.plan.evaluations, computes, base.label, collapsed(audit))
+        found = contrasts(variants, self.plan.evaluations, computes, base.label, self._collapsed(audit))
         return {"contrasts": found} if found else {}
 
     def save(self, model: Model) -> None:
         write_folder(self.out / model.ref, model)
 
     def document(self, audit: Audit, **sections: Any) -> Document:
+        """Assembles the result. `sections` are those that only some kinds of job have."""
         headlines = headline_names(self.plan.evaluations, audit)
-        fallen = collapsed(audit)
-        sections |= {key: own for key, own in {"collapsed": fallen, "common_words": common_words(audit)}.items() if own}
-        warnings = [f"{label} has collapsed: {why}. Its figures of bias mean nothing." for label, why in fallen.items()]
+        collapses = self._collapsed(audit)
+        warnings = [
+            f"{label} has collapsed: {why}. Its figures of bias mean nothing." for label, why in collapses.items()
+        ]
+        if collapses:
+            sections["collapsed"] = collapses
+        if words := common_words(audit):
+            sections["common_words"] = words
         if len(audit.models) > 1:
-            sections["leaderboard"] = leaderboard(audit, headlines[0], fallen)
+            sections["leaderboard"] = leaderboard(audit, headlines[0], collapses)
         if self.plan.failures:
-            sections |= {"status": "partial", "failures": self.plan.failures}
+            sections["status"] = "partial"
+            sections["failures"] = self.plan.failures
         return Document(
             kind=self.plan.job.kind,
             figures=audit.figures,
@@ -105,48 +121,69 @@ class Session:
         )
 
     def register(self, document: Document, name: str | None, made: Sequence[Model]) -> Document:
+        """Registers each saved model as a version of `name`, if there is one, and records that in the document."""
         if not name or not made:
             return document
-        versions = {m.label: register(self.run, name, self.out / m.ref, m.label, document) for m in made}
+        versions = {}
+        for model in made:
+            versions[model.label] = register(self.run, name, self.out / model.ref, model.label, document)
         registered = Registered(name=name, version=versions[made[-1].label], versions=versions)
         return document.model_copy(update={"registered": registered})
 
     def log_evidence(self, document: Document) -> None:
+        """Sends the document to MLflow, while the run's folder still lacks it."""
         with tempfile.TemporaryDirectory() as scratch:
             self.run.log_files([write_result(scratch, document).place / RESULT_FILE])
 
     def publish(self, document: Document, audit: Audit) -> Result:
-        """`result.json` comes last, as it is what looks finished."""
-        texts = {REPORT_FILE: page(document, self.engine.home.scratch / "charts")}
-        texts |= {FRONT_FILE: front_chart(document)} if document.trials else {}
-        for name, text in texts.items():
-            with atomic(self.out / name) as draft:
-                draft.write_text(text, encoding="utf-8")
-        files = [self.out / f"{name}.parquet" for name in audit.details]
-        for file, table in zip(files, audit.details.values(), strict=True):
-            with atomic(file) as draft:
-                pq.write_table(table, draft)
+        """Writes the run's files, and logs them to MLflow. `result.json` comes last, as it marks a finished run."""
+        pages = self._write_pages(document)
+        tables = self._write_tables(audit)
         self.run.log_result(list(document.models), document.figures, document.changes)
-        self.run.log_files([*files, *(self.out / name for name in texts)])
+        self.run.log_files([*tables, *pages])
         self.log_evidence(document)
         self.run.end("FINISHED")
         result = write_result(self.out, document)
-        self._forget_previous(files)
+        self._forget_previous(tables)
         return result
 
     @contextmanager
     def inner(self, plan: Plan, name: str) -> Iterator["Session"]:
-        """Another job, in a folder of this one's. It has its own MLflow run, and shares the engine and the runner."""
+        """Opens another job in a folder of this one's. It shares the engine and the runner, but not the MLflow run."""
         with _recorded(plan, self.engine.home, self.out / name, None) as run:
             yield Session(plan, self.out / name, self.engine, self.runner, run)
 
-    def _forget_previous(self, current: list[Place]) -> None:
+    def _collapsed(self, audit: Audit) -> dict[str, str]:
+        """The contrasts and the document both need this, and it is worked out once."""
+        if audit not in self._collapsed_by_audit:
+            self._collapsed_by_audit[audit] = collapsed(audit)
+        return self._collapsed_by_audit[audit]
+
+    def _write_pages(self, document: Document) -> list[Place]:
+        pages = {self.out / REPORT_FILE: page(document, self.engine.home.scratch / "charts")}
+        if document.trials:
+            pages[self.out / FRONT_FILE] = front_chart(document)
+        for file, text in pages.items():
+            with atomic(file) as draft:
+                draft.write_text(text, encoding="utf-8")
+        return list(pages)
+
+    def _write_tables(self, audit: Audit) -> list[Place]:
+        tables = {self.out / f"{benchmark}.parquet": table for benchmark, table in audit.details.items()}
+        for file, table in tables.items():
+            with atomic(file) as draft:
+                pq.write_table(table, draft)
+        return list(tables)
+
+    def _forget_previous(self, current_tables: list[Place]) -> None:
         """Removes the scores of the folder's earlier result. Its models stay, since they cannot be worked out again."""
         with suppress(InputError):
-            names = {figure["benchmark"] for figure in read_json(self.out / PREVIOUS_FILE).get("figures", [])}
-            for file in Place(self.out).entries():
-                if file.name in {f"{name}.parquet" for name in names} - {own.name for own in current}:
-                    file.place.remove()
+            figures = read_json(self.out / PREVIOUS_FILE).get("figures", [])
+            previous_names = {f"{figure['benchmark']}.parquet" for figure in figures}
+            current_names = {table.name for table in current_tables}
+            for entry in self.out.entries():  # a stored name is never used as a path
+                if entry.name in previous_names and entry.name not in current_names:
+                    entry.place.remove()
         (self.out / PREVIOUS_FILE).remove()
 
     def _provenance(self) -> dict[str, Any]:
@@ -162,16 +199,30 @@ class Session:
             "encoders": dict(self.engine.encoders),
             "mlflow": {"tracking_uri": without_secrets(tracking_uri(self.engine.home)), "run_id": self.run.id},
             "packages": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
+            "plugins": plugin_versions(),
+            "word_lists": word_lists_hash(),
         }
 
 
 @contextmanager
 def open_session(
-    plan: Plan, home: Home, out: Place, progress: Progress, typed_urls: frozenset[str], resume: str | None = None
+    plan: Plan,
+    home: Home,
+    out: Place,
+    progress: Progress,
+    *,
+    typed_urls: frozenset[str],
+    workers_paths: Callable[[], list[str]],
+    resume: str | None = None,
 ) -> Iterator[Session]:
-    """`resume` is the id of an MLflow run to go on with."""
-    job, meter = plan.job, Meter()
-    cluster = Cluster(home, out / "ray.log", progress, meter, lambda: workers_paths(plan, out))
+    """Starts a run in the folder `out`.
+
+    `typed_urls` are the endpoints that may get the user's API key. `workers_paths` gives what every node of a cluster
+    must be able to read. `resume` is the id of an MLflow run to go on with.
+    """
+    job = plan.job
+    meter = Meter()
+    cluster = Cluster(home, out / "ray.log", progress, meter, workers_paths)
     runner = runner_for(job.resources, cluster, lambda: training_work(plan).operations)
     engine = Engine(home, job.precision, job.resources, runner, progress, meter, typed_urls=typed_urls)
     with _recorded(plan, home, out, resume) as run, closing(runner):
@@ -181,13 +232,13 @@ def open_session(
 @contextmanager
 def _recorded(plan: Plan, home: Home, out: Place, resume: str | None) -> Iterator[Run]:
     """Takes the run's folder and reaches MLflow, before any costly work."""
-    with _own(out):
+    with _locked(out):
         run = Run(home, out.name, plan.job.kind, plan.job.as_json(), resume)
         if (out / RESULT_FILE).exists():  # kept, in case this run fails, but no longer what the folder holds
             with atomic(out / PREVIOUS_FILE) as draft:
                 draft.write_bytes((out / RESULT_FILE).read_bytes())
-        for drawn in (RESULT_FILE, REPORT_FILE, FRONT_FILE):
-            (out / drawn).remove()
+        for name in (RESULT_FILE, REPORT_FILE, FRONT_FILE):
+            (out / name).remove()
         try:
             yield run
         except BaseException as error:
@@ -197,7 +248,7 @@ def _recorded(plan: Plan, home: Home, out: Place, resume: str | None) -> Iterato
 
 
 @contextmanager
-def _own(out: Place) -> Iterator[None]:
+def _locked(out: Place) -> Iterator[None]:
     with ExitStack() as stack:
         try:
             stack.enter_context(held(out / ".lock", wait=False))

@@ -48,8 +48,8 @@ def test_trials_keep_ks_share_of_the_pool(models, people, home):
 def test_a_sweep_encodes_ahead_for_every_choice_of_data(models, people, home):
     job = sweep(models["clip"], people, methods=[prompt_array(people, limit={"low": 10, "high": 50})])
     plan = make_plan(read_job(job), home)
-    between = plan.job.methods[0].at({"limit": 33}).exposure(plan.catalog)
-    assert between.images < plan.exposure.images
+    (between,) = plan.job.methods[0].at({"limit": 33}).steps
+    assert between.prepare(plan.catalog).exposure.images < plan.exposure.images
 
 
 def test_an_audit_leaves_out_what_any_model_has_seen(models, unsplit, home, tmp_path):

@@ -12,7 +12,7 @@ from unskew.registry.models import at_home, fetch, stored_audit
 from unskew.registry.names import reference
 from unskew.result import Document
 from unskew.result_file import Result
-from unskew.settings import validate
+from unskew.settings import Survey, validate
 from unskew.storage.home import Home
 
 LEARNING_SPLITS = ("fit", "select")
@@ -55,7 +55,7 @@ def read_evidence(job: PromoteJob) -> list[Document]:
     return [Result(run).parsed for run in job.evidence]
 
 
-def completed(job: PromoteJob, earlier_run: Document | None) -> PromoteJob:
+def completed(job: PromoteJob, earlier_run: Document | None, survey: Survey | None = None) -> PromoteJob:
     """A job that has no benchmarks takes those of `earlier_run`: its evidence, or else the candidate's own audit."""
     if job.benchmarks:
         return job
@@ -65,7 +65,7 @@ def completed(job: PromoteJob, earlier_run: Document | None) -> PromoteJob:
     inherited["benchmarks"] = [
         benchmark for benchmark in earlier_run.job["benchmarks"] if benchmark.get("split") not in LEARNING_SPLITS
     ]
-    return validate(PromoteJob, job.as_json() | inherited, f"the benchmarks of {job.candidate}'s audit")
+    return validate(PromoteJob, job.as_json() | inherited, f"the benchmarks of {job.candidate}'s audit", survey=survey)
 
 
 def _division_of(run: Document, job: PromoteJob) -> Division:

@@ -8,11 +8,13 @@ from pydantic import ValidationInfo, field_validator, model_validator
 
 from unskew.models.families import family_of_scheme
 from unskew.models.references import endpoint_url, split_reference
-from unskew.settings import SURVEY, Settings, anchor, exists
-from unskew.storage.paths import Place
+from unskew.settings import Settings, absolute_path, context_of, exists
+from unskew.storage.paths import S3, Place
 
 
 class ModelRef(Settings):
+    """A reference to a model, with how to load it. A job may write the reference alone, as text."""
+
     ref: str
     label: str
     """Its name in results. Defaults to the reference as it was written."""
@@ -27,54 +29,61 @@ class ModelRef(Settings):
 
     @property
     def family_settings(self) -> dict[str, Any]:
-        """Those of its keys that only some families take."""
+        """These are the keys that only some families take."""
         return self.model_dump(include={"tiling", "instruction"}, exclude_none=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _from_text(cls, given: Any) -> Any:
-        if isinstance(given, str | Path):
-            given = {"ref": given}
-        if isinstance(given, Mapping) and "ref" in given:
-            return {"label": str(given["ref"]).strip(), **given}
-        return given
+    def _from_text(cls, content: Any) -> Any:
+        if isinstance(content, str | Path):
+            content = {"ref": content}
+        if isinstance(content, Mapping) and "ref" in content:
+            return {"label": str(content["ref"]).strip(), **content}
+        return content
 
     @field_validator("ref", "processor", mode="before")
     @classmethod
-    def _absolute_paths(cls, given: Any, info: ValidationInfo) -> Any:
-        """A path becomes absolute. What exists as no path may be a name on the hub, or a tag."""
-        if not isinstance(given, str | Path):
-            return given
-        ref = str(given).strip()
+    def _absolute_paths(cls, value: Any, info: ValidationInfo) -> Any:
+        """A path becomes absolute. If nothing exists there, the text may be a name on the hub, or a tag."""
+        if not isinstance(value, str | Path):
+            return value
+        ref = str(value).strip()
         endpoint_url(ref)  # which refuses one that is badly formed
         reference = split_reference(ref)
         if not reference.path:
             return ref
-        path = anchor(reference.path, info, like=given)
-        # A job that lies in a shared folder may still name a hub model, which must not pass for a path there.
-        is_bare = not reference.path.startswith((".", "/", "~", "s3://"))
-        is_name = SURVEY.get() is not None and is_bare and not Place(path).expand()
-        family = family_of_scheme(ref)
-        holds_weights = family is None or family.runs_on != "lookup"
-        if not is_name and exists(path, weights=holds_weights):
+        path = absolute_path(reference.path, info, part_of=value)
+        if _is_path(reference.path, path, info) and exists(path, info, weights=_holds_weights(ref)):
             return reference.scheme + path
-        if isinstance(given, Path) or not reference.may_be_name:
+        if isinstance(value, Path) or not reference.may_be_name:
             raise ValueError(f"{path} does not exist")
         return ref
 
 
-def typed_urls(given: Any, key: str = "ref") -> frozenset[str]:
-    """The URLs of the endpoints that a job or a reference, as JSON, names as a model or as a reader of stories.
+def _is_path(written: str, absolute: str, info: ValidationInfo) -> bool:
+    """A survey takes any path in a shared folder to exist, but a job file there may still name a model on the hub."""
+    if context_of(info).survey is None or written.startswith((".", "/", "~", S3)):
+        return True
+    return bool(Place(absolute).expand())
 
-    The user's key may go to these, so `given` must hold only what the user wrote.
+
+def _holds_weights(ref: str) -> bool:
+    family = family_of_scheme(ref)
+    return family is None or family.runs_on != "lookup"
+
+
+def typed_urls(content: Any, key: str = "ref") -> frozenset[str]:
+    """Gives the URLs of the endpoints that a job or a reference, as JSON, names as a model or as a reader of stories.
+
+    The user's API key may go to these, so `content` must hold only what the user wrote. `key` is the one it is under.
     """
     urls: frozenset[str] = frozenset()
-    if isinstance(given, Mapping):
-        for name, value in given.items():
+    if isinstance(content, Mapping):
+        for name, value in content.items():
             urls |= typed_urls(value, key if name == "choices" else name)
-    elif isinstance(given, list | tuple):
-        for value in given:
+    elif isinstance(content, list | tuple):
+        for value in content:
             urls |= typed_urls(value, key)
-    elif key in ("ref", "reader") and isinstance(given, str) and (url := endpoint_url(given.strip())):
+    elif key in ("ref", "reader") and isinstance(content, str) and (url := endpoint_url(content.strip())):
         urls = frozenset({url})
     return urls

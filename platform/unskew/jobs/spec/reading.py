@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,35 +10,60 @@ import yaml
 
 from unskew.errors import InputError, first_line, suggest
 from unskew.jobs.spec.kinds import JOBS, Job
-from unskew.settings import FromShell, kind_of, validate
+from unskew.settings import FromShell, Survey, kind_of, validate
 from unskew.storage.files import expand_home, place_of, read_text
+from unskew.storage.paths import Place
 
 MAX_CHARACTERS = 1_000_000
 MAX_VALUES = 20_000
-"""After aliases are expanded."""
+"""A job file may hold this many values once its aliases are expanded."""
+
+
+@dataclass(frozen=True)
+class JobDocument:
+    """What a job file says, with the command line's changes. It has not been validated."""
+
+    content: Any
+    where: str = ""
+    """The file, as errors name it. It is empty for a mapping."""
+    folder: Place | None = None
+    """Relative paths start here."""
+
+    def validated(self, survey: Survey | None = None) -> Job:
+        """A job that is meant for a cluster takes a `survey`, and may then name files that only the cluster sees."""
+        try:
+            kind = kind_of(self.content, JOBS, "kind")
+        except ValueError as error:
+            raise InputError(f"{self.where or 'the job'}: {error}") from None
+        return validate(kind, self.content, self.where, self.folder, survey)
 
 
 def read_job(
-    source: str | Path | Mapping[str, Any], changes: Sequence[str] = (), given: Mapping[str, Any] | None = None
+    source: str | Path | Mapping[str, Any], changes: Sequence[str] = (), overrides: Mapping[str, Any] | None = None
 ) -> Job:
-    """`given` has keys that a command's flags set."""
-    if isinstance(source, Mapping):
-        document, where, folder = copy.deepcopy(dict(source)), "", None
-    else:
-        path = place_of(source, "a job file")
-        where, folder = str(path if path.is_remote else expand_home(source)), path.parent
-        document = _parse(read_text(where, MAX_CHARACTERS), where, str)
-    if given and isinstance(document, dict):
-        if str(document.get("kind", given["kind"])).lower() != given["kind"]:
-            raise InputError(f"{where} is a job of the kind {document['kind']}, not {given['kind']}")
-        document |= given
+    """Reads a job that runs from this machine. The arguments are those of `read_document`."""
+    return read_document(source, changes, overrides).validated()
+
+
+def read_document(
+    source: str | Path | Mapping[str, Any], changes: Sequence[str] = (), overrides: Mapping[str, Any] | None = None
+) -> JobDocument:
+    """`overrides` has the keys that a command's flags set, with its `kind`. The `--set` changes come after those."""
+    document = JobDocument(copy.deepcopy(dict(source))) if isinstance(source, Mapping) else _read_file(source)
+    content = document.content
+    if overrides and isinstance(content, dict):
+        if str(content.get("kind", overrides["kind"])).lower() != overrides["kind"]:
+            raise InputError(f"{document.where} is a job of the kind {content['kind']}, not {overrides['kind']}")
+        content.update(overrides)
     for change in changes:
-        _apply(document, change)
-    try:
-        kind = kind_of(document, JOBS, "kind")
-    except ValueError as error:
-        raise InputError(f"{where or 'the job'}: {error}") from None
-    return validate(kind, document, where, folder)
+        _apply(content, change)
+    return document
+
+
+def _read_file(source: str | Path) -> JobDocument:
+    file = place_of(source, "a job file")
+    where = str(file if file.is_remote else expand_home(source))
+    return JobDocument(_parse(read_text(where, MAX_CHARACTERS), where, str), where, file.parent)
 
 
 class _Loader(yaml.SafeLoader):
@@ -53,21 +79,23 @@ class _Loader(yaml.SafeLoader):
         return node
 
 
-def _parse(text: str, where: str, string: type[str]) -> Any:
-    """Aliases become copies, so that `--set` changes one place only. Text becomes the `string` type."""
+def _parse(text: str, where: str, text_type: type[str]) -> Any:
+    """Aliases become copies, so that `--set` changes one place only. Every text becomes a `text_type`."""
 
     def expand(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: expand(item) for key, item in value.items()}
         if isinstance(value, list):
             return [expand(item) for item in value]
-        return string(value) if isinstance(value, str) else value
+        return text_type(value) if isinstance(value, str) else value
 
     try:
         loader = _Loader(text)
         root = loader.get_single_node()
+        if root is None:
+            return None
         _require_bounded(root, where)
-        return root and expand(loader.construct_document(root))
+        return expand(loader.construct_document(root))
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{where}{line}: not valid YAML: {error.problem}") from None
@@ -77,42 +105,51 @@ def _parse(text: str, where: str, string: type[str]) -> Any:
         raise InputError(f"{where}: not valid YAML: {first_line(error)}") from None
 
 
-def _require_bounded(root: yaml.Node | None, where: str) -> None:
-    waiting, count = [root], 0
+def _require_bounded(root: yaml.Node, where: str) -> None:
+    """A few lines of nested aliases can stand for more values than memory holds, so they are counted first."""
+    waiting = [root]
+    count = 0
     while waiting:
-        node = waiting.pop()
-        if isinstance(node, yaml.CollectionNode):
-            children = (
-                [part for pair in node.value for part in pair] if isinstance(node, yaml.MappingNode) else node.value
-            )
-            if (count := count + len(children)) > MAX_VALUES:
-                raise InputError(f"{where} expands to more than {MAX_VALUES:,} values; check its aliases")
-            waiting += children
+        children = _children(waiting.pop())
+        count += len(children)
+        if count > MAX_VALUES:
+            raise InputError(f"{where} expands to more than {MAX_VALUES:,} values; check its aliases")
+        waiting += children
 
 
-def _apply(document: Any, change: str) -> None:
-    """`a.0.b=value`. An entry of a list goes by its place, counted from 0, or by its id or name."""
+def _children(node: yaml.Node) -> list[yaml.Node]:
+    if isinstance(node, yaml.MappingNode):
+        return [part for pair in node.value for part in pair]
+    if isinstance(node, yaml.SequenceNode):
+        return list(node.value)
+    return []
+
+
+def _apply(content: Any, change: str) -> None:
+    """Applies a change such as `a.0.b=value`. An entry of a list goes by its position from 0, its id or its name."""
     path, equals, text = change.partition("=")
     if not equals or not path.strip():
         raise InputError(f"--set {change}: write KEY=VALUE, such as benchmarks.0.k=100")
     *parents, last = path.strip().split(".")
+    container = content
     for key in parents:
-        slot = _slot(document, key, path)
-        if isinstance(document, dict) and document.get(slot) is None:
-            document[slot] = {}
-        document = document[slot]
-    document[_slot(document, last, path)] = _parse(text, f"--set {path}", FromShell)
+        slot = _slot(container, key, path)
+        if isinstance(container, dict) and container.get(slot) is None:
+            container[slot] = {}
+        container = container[slot]
+    container[_slot(container, last, path)] = _parse(text, f"--set {path}", FromShell)
 
 
 def _slot(container: Any, key: str, path: str) -> Any:
+    """Gives the key or the position that one part of a dotted path means in a mapping or a list."""
     if isinstance(container, dict):
         return key
     if not isinstance(container, list):
         raise InputError(f"--set {path}: what should hold {key!r} is a single value; set that value whole")
-    places = {str(place): place for place in range(len(container))}
-    for place, entry in enumerate(container):
+    positions = {str(position): position for position in range(len(container))}
+    for position, entry in enumerate(container):
         if isinstance(entry, dict) and (name := entry.get("id") or entry.get("name")):
-            places.setdefault(str(name), place)
-    if key not in places:
-        raise InputError(f"--set {path}: that list has no entry {key!r}; {suggest(key, places)}")
-    return places[key]
+            positions.setdefault(str(name), position)
+    if key not in positions:
+        raise InputError(f"--set {path}: that list has no entry {key!r}; {suggest(key, positions)}")
+    return positions[key]

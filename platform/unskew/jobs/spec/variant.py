@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 from pydantic import ValidationInfo
@@ -12,22 +11,24 @@ from unskew.data.catalog import Catalog
 from unskew.data.seen import Exposure
 from unskew.errors import InputError
 from unskew.methods import METHODS
-from unskew.methods.base import Method
+from unskew.methods.base import Method, Recipe
 from unskew.models.model import Model
 from unskew.models.patches.kinds import OutputPatch, Parity, Patch
-from unskew.settings import kind_of, validate
+from unskew.settings import context_of, kind_of, validate
 
 MOST_STEPS = 8
 
 
 @dataclass(frozen=True)
 class Variant:
+    """The methods that together make one model from a base. It goes by the name and id of its first step."""
+
     steps: tuple[Method, ...]
     """Each is fitted on the model that those before it made."""
 
     @classmethod
-    def parse(cls, given: Any, info: ValidationInfo) -> "Variant":
-        return cls(tuple(parse_step(step, place, info) for place, step in enumerate(unstacked(given))))
+    def parse(cls, entry: Any, info: ValidationInfo) -> "Variant":
+        return cls(tuple(parse_step(step, position, info) for position, step in enumerate(unstacked(entry))))
 
     @property
     def name(self) -> str:
@@ -38,47 +39,64 @@ class Variant:
         return self.steps[0].id
 
     def renamed(self, name: str) -> "Variant":
-        return Variant(tuple(step.renamed(name + ".then" * place) for place, step in enumerate(self.steps)))
+        """The steps get the ids `NAME`, `NAME.then`, `NAME.then.then` and so on."""
+        return Variant(tuple(step.renamed(name + ".then" * position) for position, step in enumerate(self.steps)))
 
     @property
     def companions(self) -> list["Variant"]:
-        """The same, with one of its controls in the place of the first step that has any."""
-        for place, step in enumerate(self.steps):
-            if found := step.companions:
-                before, after = self.steps[:place], self.steps[place + 1 :]
-                return [Variant((*before, own, *after)).renamed(f"{self.id}-{name}") for name, own in found.items()]
+        """Each is this variant, with a control in the place of the first step that has controls."""
+        for position, step in enumerate(self.steps):
+            if controls := step.companions:
+                return [
+                    self._with_step(position, control).renamed(f"{self.id}-{name}")
+                    for name, control in controls.items()
+                ]
         return []
 
     def require_fit(self, model: Model) -> None:
-        on_output = any(isinstance(patch, OutputPatch) for patch in model.patches)
+        """Refuses a model that a step cannot change. Training cannot follow a patch on a tower's output."""
+        output_is_patched = any(isinstance(patch, OutputPatch) for patch in model.patches)
         for step in self.steps:
             step.require_fit(model)
-            if step.trains and on_output:
+            if not step.trains:
+                output_is_patched = True
+            elif output_is_patched:
                 raise InputError(f"{step.id}: {step.name} trains, so it must come before every closed-form method")
-            on_output |= not step.trains
 
     def make(self, base: Model, catalog: Catalog, compute: Callable[[Model], Compute]) -> list[Patch]:
-        patches: list[Patch] = []
-        for step in self.steps:
-            step.require_fit(model := base.patched(self.id, patches, Exposure()))
-            patches.append(step.prepare(catalog).make(compute(model)))
-        return patches
+        """Prepares each step on the catalog, and gives the patches that they make."""
+        return self.make_from([step.prepare(catalog) for step in self.steps], base, compute)
 
-    def exposure(self, catalog: Catalog) -> Exposure:
-        return reduce(Exposure.__or__, (step.prepare(catalog).exposure for step in self.steps))
+    def make_from(self, recipes: Sequence[Recipe], base: Model, compute: Callable[[Model], Compute]) -> list[Patch]:
+        """Gives a patch for each step, from that step's recipe."""
+        patches: list[Patch] = []
+        for step, recipe in zip(self.steps, recipes, strict=True):
+            model = base.patched(self.id, patches, Exposure())
+            step.require_fit(model)
+            patches.append(recipe.make(compute(model)))
+        return patches
 
     def as_json(self) -> dict[str, Any]:
         return stacked([step.model_dump(mode="json") for step in self.steps])
 
+    def _with_step(self, position: int, step: Method) -> "Variant":
+        steps = list(self.steps)
+        steps[position] = step
+        return Variant(tuple(steps))
 
-def unstacked(given: Any) -> list[Any]:
-    """`then` holds one method, which may have its own `then`, or a list of them."""
-    steps, waiting = [], [given]
+
+def unstacked(entry: Any) -> list[Any]:
+    """Lists an entry's steps in order. `then` holds one method, which may have a `then` too, or a list of them."""
+    steps = []
+    waiting = [entry]
     while waiting:
         step = waiting.pop(0)
         if isinstance(step, Mapping):
-            after, step = step.get("then") or [], {key: value for key, value in step.items() if key != "then"}
-            waiting[:0] = after if isinstance(after, list) else [after]
+            step = dict(step)
+            following = step.pop("then", None) or []
+            if not isinstance(following, list):
+                following = [following]
+            waiting = following + waiting
         steps.append(step)
         if len(steps) > MOST_STEPS:
             raise ValueError(f"at most {MOST_STEPS} methods can be stacked")
@@ -86,22 +104,29 @@ def unstacked(given: Any) -> list[Any]:
 
 
 def stacked(steps: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    return {**steps[0], "then": stacked(steps[1:])} if steps[1:] else dict(steps[0])
+    """Undoes `unstacked`: each step goes under the `then` of the one before it."""
+    first, *rest = steps
+    if not rest:
+        return dict(first)
+    return {**first, "then": stacked(rest)}
 
 
-def parse_step(given: Any, place: int, info: ValidationInfo) -> Method:
-    kind = kind_of(given, METHODS)
-    if not place:
-        return kind.model_validate(given, context=info.context)
-    return validate(kind, given, ".".join(["then"] * place), info.context)
+def parse_step(content: Any, position: int, info: ValidationInfo) -> Method:
+    """An error in a stacked step says where it is, as `then` or `then.then`."""
+    kind = kind_of(content, METHODS)
+    context = context_of(info)
+    if position == 0:
+        return kind.model_validate(content, context=context)
+    return validate(kind, content, ".".join(["then"] * position), context.folder, context.survey)
 
 
 def fit_notes(label: str, patches: Sequence[Patch]) -> list[str]:
-    """What a reader should know about how these came to be."""
+    """Gives what a reader should know about how a model's patches were fitted."""
     notes = []
     if any(isinstance(patch, Parity) for patch in patches[:-1]):
         notes.append(f"{label}: what follows rank parity undoes part of its balance, so it does best as the last step.")
-    for fit in (patch.origin.get("fit", {}) for patch in patches):
+    for patch in patches:
+        fit = patch.origin.get("fit", {})
         notes += [f"{label}: {note}." for note in fit.get("notes", ())]
         if fit.get("stopped"):
             notes.append(f"{label} kept step {fit['steps']} and stopped: {fit['stopped']}.")

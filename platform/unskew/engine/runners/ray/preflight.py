@@ -1,13 +1,16 @@
-"""Before costly work on a cluster: does every node reach the home, and the files that its workers will read?"""
+"""Checks, before costly work on a cluster, that every node has the driver's code and reaches the job's files."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any, NamedTuple
 
 import ray
 
+from unskew.data.text.built_in import word_lists_hash
 from unskew.engine.resources import SLIVER
 from unskew.errors import InputError, JobError, first_line
+from unskew.plugins import plugin_versions
 from unskew.storage.files import write_json
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
@@ -16,41 +19,84 @@ from unskew.version import VERSION
 ANSWER_SECONDS = 300
 
 
+class Installation(NamedTuple):
+    """The code and the built-in texts on one machine, both of which shape a job's figures."""
+
+    packages: Mapping[str, str]
+    """The version of unskew, and of each package that adds a plug-in."""
+    word_lists: str
+    """The hash of the built-in word lists and prompt sets."""
+
+    @classmethod
+    def here(cls) -> "Installation":
+        return cls({"unskew": VERSION, **plugin_versions()}, word_lists_hash())
+
+
+def mismatch(node: Installation, driver: Installation) -> str | None:
+    """Says what a node lacks of the driver's installation, in words that follow its name. It may have more plug-ins."""
+    for package, version in driver.packages.items():
+        if package not in node.packages:
+            return f"is missing {package}, and the driver has {version}; give them one image"
+        if node.packages[package] != version:
+            return f"has {package} {node.packages[package]}, and the driver has {version}; give them one image"
+    if node.word_lists != driver.word_lists:
+        return (
+            f"has the built-in word lists {node.word_lists[:8]}, and the driver has {driver.word_lists[:8]}; "
+            "give them one image"
+        )
+    return None
+
+
 def await_worker(gpus: bool) -> None:
-    """Asking for work to be done is what makes an autoscaler add a node."""
-    ray.get(ray.remote(lambda: None).options(num_cpus=SLIVER, num_gpus=SLIVER * gpus).remote())
+    """Waits until a worker has run an empty task. Asking for work to be done is what makes an autoscaler add a node."""
+    task = ray.remote(lambda: None).options(num_cpus=SLIVER, num_gpus=SLIVER if gpus else 0)
+    ray.get(task.remote())
 
 
 def prove(home: Home, paths: Sequence[str]) -> None:
+    """Raises an InputError if a live node differs from the driver, cannot use the home, or cannot see a path."""
     marker = home.cache / "markers" / uuid.uuid4().hex
     write_json(marker / "driver", VERSION)
     try:
-        look, asked = ray.remote(num_cpus=0, max_retries=0)(_look), {}
-        for node in (node for node in ray.nodes() if node["Alive"]):
-            there = look.options(label_selector={"ray.io/node-id": node["NodeID"]})
-            asked[node["NodeID"], node["NodeManagerHostname"]] = there.remote(str(marker), paths, VERSION)
-        for (node, host), answer in asked.items():
-            try:
-                problem = ray.get(answer, timeout=ANSWER_SECONDS)
-            except ray.exceptions.RayError as error:
-                alive = any(own["Alive"] for own in ray.nodes() if own["NodeID"] == node)
-                problem = alive and f"cannot run unskew ({first_line(getattr(error, 'cause', None) or error)})"
-            if problem:
-                raise InputError(f"the node {host} ({node[:8]}) {problem}")
+        task = ray.remote(num_cpus=0, max_retries=0)(_problem_here)
+        nodes = [node for node in ray.nodes() if node["Alive"]]
+        answers = []
+        for node in nodes:
+            on_node = task.options(label_selector={"ray.io/node-id": node["NodeID"]})
+            answers.append(on_node.remote(str(marker), paths, Installation.here()))
+        for node, answer in zip(nodes, answers, strict=True):
+            if problem := _awaited(answer, node["NodeID"]):
+                raise InputError(f"the node {node['NodeManagerHostname']} ({node['NodeID'][:8]}) {problem}")
     finally:
         with suppress(JobError):
-            Place(marker).remove()
+            marker.remove()
 
 
-def _look(marker: str, paths: Sequence[str], version: str) -> str | None:
-    if version != VERSION:
-        return f"has unskew {VERSION}, and the driver has {version}; give them one image"
+def _awaited(answer: Any, node_id: str) -> str | None:
+    """Gives the problem that a node reports. One that has died meanwhile has none, since it will get no work."""
     try:
-        for path in (f"{marker}/driver", *paths):
+        problem: str | None = ray.get(answer, timeout=ANSWER_SECONDS)
+    except ray.exceptions.RayError as error:
+        if not any(node["Alive"] for node in ray.nodes() if node["NodeID"] == node_id):
+            return None
+        cause = getattr(error, "cause", None) or error
+        return f"cannot run unskew ({first_line(cause)})"
+    return problem
+
+
+def _problem_here(marker: str, paths: Sequence[str], driver: Installation) -> str | None:
+    """Runs on each node. `marker` is a folder of the home, in which the driver has written a file."""
+    if problem := mismatch(Installation.here(), driver):
+        return problem
+    folder = Place(marker)
+    advice = "put it on S3, or on a volume that every node mounts at that path"
+    try:
+        if not (folder / "driver").exists():
+            return f"cannot see the home's {folder.parent}; {advice}"
+        for path in paths:
             if not Place(path).expand():
-                what = f"the home's {Place(marker).parent!s}" if path.startswith(marker) else path
-                return f"cannot see {what}; put it on S3, or on a volume that every node mounts at that path"
-        Place(f"{marker}/{uuid.uuid4().hex}").write_bytes(b"")
+                return f"cannot see {path}; {advice}"
+        (folder / uuid.uuid4().hex).write_bytes(b"")
     except (InputError, JobError) as error:
         return f"fails: {error}"
     return None
