@@ -17,6 +17,8 @@ from helpers import benchmarks, cli
 from unskew import Result
 from unskew.cli import dispatch
 from unskew.deploy.submit import Receipt
+from unskew.engine.runners.ray.internals import reread_environment
+from unskew.engine.runners.ray.temporary import ray_environment
 from unskew.result import RESULT_FORMAT
 from unskew.storage.files import write_json
 
@@ -66,13 +68,16 @@ def cluster(tmp_path, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     for variable in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "UNSKEW_SHARED"):  # `unskew run` sets them
         monkeypatch.setenv(variable, "")
-    with HTTPServer(("127.0.0.1", 0), _JobsApi) as server:
+    login = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "a test"}  # Ray's client sends nothing without one
+    with ray_environment(login), HTTPServer(("127.0.0.1", 0), _JobsApi) as server:
+        reread_environment()
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.working_dir = tmp_path / "working_dir"
         server.command = None
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+    reread_environment()
 
 
 def write_job(folder, **keys):
@@ -174,7 +179,7 @@ def test_the_environments_cluster_gets_a_job_unless_its_file_says_local(
 def test_only_a_job_that_runs_here_starts_a_recorder(cluster, tmp_path):
     cluster.driver = lambda _: (0, "")
     recording = mock.Mock(side_effect=nullcontext)
-    for flags, recorders in [(["--address", cluster.url], 0), (["--set", "seed=-1"], 1)]:
-        with pytest.raises(SystemExit):
+    for flags, status, recorders in [(["--address", cluster.url], 0, 0), (["--set", "seed=-1"], 2, 1)]:
+        with pytest.raises(SystemExit, match=str(status)):
             dispatch(["run", str(write_job(tmp_path)), *flags], recording)
         assert recording.call_count == recorders
