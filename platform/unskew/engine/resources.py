@@ -30,7 +30,7 @@ class Resources(Settings):
     gpus_per_encoder: Number | None = Field(None, ge=0)
     """1 where there are GPUs. A fraction puts several encoders on each, and 0 keeps encoding on the CPUs.
 
-    More than 1 shards a generative model across them.
+    More than 1 shards a generative or a language model across them.
     """
     batch_size: Count | None = None
     """For encoding. It defaults to what keeps the device busy, and is halved if a GPU's memory runs out."""

@@ -32,7 +32,8 @@ class GlueLearner:
 
         output_count = 1 if examples.is_regression else examples.class_count
         generator = torch.Generator().manual_seed(seed)
-        noise = torch.randn((output_count, model.module.config.hidden_size), generator=generator)
+        width = model.pooled(["a"]).shape[1]  # some models project their last layer to another size
+        noise = torch.randn((output_count, width), generator=generator)
         self._head = (HEAD_DEVIATION * noise).to(model.device).requires_grad_()
         initial_bias = float(examples.training_labels.mean()) if examples.is_regression else 0.0
         self._bias = torch.full((output_count,), initial_bias, device=model.device, requires_grad=True)
