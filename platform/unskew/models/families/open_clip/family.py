@@ -7,12 +7,9 @@ from typing import TYPE_CHECKING
 
 from unskew.models.export.weights import copy_all_but_weights
 from unskew.models.families.dual_encoder import DualEncoderFamily
-from unskew.models.families.open_clip.locate import (
-    OPEN_CLIP_CONFIG,
-    TRAINING_SETTINGS,
-    locate_open_clip,
-    training_settings,
-)
+from unskew.models.families.open_clip.locate import locate_open_clip
+from unskew.models.families.open_clip.published import OPEN_CLIP_CONFIG
+from unskew.models.families.open_clip.training_run import TRAINING_SETTINGS, TrainingRun
 from unskew.models.families.transformers_family import TORCH_PACKAGES
 from unskew.models.family import Checkpoint, Reference, Source
 from unskew.models.files.hub import Files
@@ -30,6 +27,8 @@ _EPOCH = re.compile(r"epoch_[0-9]+\.pt")
 
 
 class OpenClipFamily(DualEncoderFamily):
+    """A base is one file of weights. Its `config` is a whole `open_clip_config.json`."""
+
     name = "open_clip"
     scheme = "open_clip:"
     takes_files = True
@@ -42,9 +41,9 @@ class OpenClipFamily(DualEncoderFamily):
             return Reference(ref, "")
         if ref.startswith(_FOLDER):
             return Reference(_FOLDER, ref.removeprefix(_FOLDER))
-        architecture, at, weights = ref.partition("@")
+        architecture, separator, weights = ref.partition("@")
         may_be_tag = "/" not in weights and not weights.endswith(WEIGHT_SUFFIXES)
-        return Reference(architecture + at, weights, may_be_tag)
+        return Reference(architecture + separator, weights, may_be_tag)
 
     def checkpoints(self, scheme: str, folder: Entry) -> list[Checkpoint] | None:
         """A training run stands for each of its epochs."""
@@ -57,7 +56,8 @@ class OpenClipFamily(DualEncoderFamily):
         if not scheme and OPEN_CLIP_CONFIG in names:
             scheme = _FOLDER
         elif not scheme:
-            architecture = training_settings(epochs[0]).get("model", "")
+            run = TrainingRun.of(epochs[0])
+            architecture = run.model if run else ""
             if not architecture or ":" in architecture:
                 problem = f"{folder.path} holds open_clip checkpoints; write open_clip:ARCHITECTURE@{folder.path}"
                 return [Checkpoint(folder.path, problem=problem)]
@@ -65,7 +65,7 @@ class OpenClipFamily(DualEncoderFamily):
         return [Checkpoint(scheme + epoch) for epoch in epochs]
 
     def locate(self, source: Source) -> Base | None:
-        """A plain folder or hub name is its own if it holds open_clip's configuration."""
+        """A plain folder or hub name is of this family if it holds open_clip's configuration."""
         ref = source.ref
         if not ref.startswith(self.scheme):
             if not Files.find(ref, [OPEN_CLIP_CONFIG]):

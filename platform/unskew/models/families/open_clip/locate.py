@@ -1,21 +1,17 @@
 """From an `open_clip:` reference to one weights file and a full configuration."""
 
-import re
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from unskew.errors import InputError, suggest
+from unskew.errors import InputError
+from unskew.models.families.open_clip.published import OPEN_CLIP_CONFIG, PLACE_SCHEMES, Config, config_in, published
+from unskew.models.families.open_clip.training_run import TrainingRun
 from unskew.models.family import Family
 from unskew.models.files.hub import Files
-from unskew.models.files.names import TOKENIZER_FILES, VOCABULARY_FILES
+from unskew.models.files.names import CONFIG, TOKENIZER_FILES, VOCABULARY_FILES, WEIGHT_SUFFIXES
 from unskew.models.model import Base
-from unskew.storage.files import digest_of, read_json, read_text, write_json
-from unskew.storage.paths import Place
 
-OPEN_CLIP_CONFIG = "open_clip_config.json"
-TRAINING_SETTINGS = "params.txt"
-_OPEN_CLIP_WEIGHTS = (
+_WEIGHT_FILES = (
     "open_clip_model.safetensors",
     "open_clip_pytorch_model.safetensors",
     "open_clip_pytorch_model.bin",
@@ -23,132 +19,94 @@ _OPEN_CLIP_WEIGHTS = (
     "model.safetensors",
     "pytorch_model.bin",
 )
-_PREPROCESSING = ("mean", "std", "interpolation", "resize_mode", "fill_color")
+
+
+class _Found(NamedTuple):
+    config: Config
+    weights: Files
+    place: Files | None = None
+    """Where the configuration lies, and so where a tokenizer may."""
 
 
 def locate_open_clip(family: Family, ref: str, processor: str | None, memory: Path | None) -> Base:
     """Every form becomes one weights file and a full configuration, so that a reload cannot change the activation."""
-    if ref.startswith(("hf-hub:", "local-dir:")):
-        source = Path(ref.partition(":")[2])
-        is_file = source.is_absolute() and source.is_file()
-        place = Files.open(str(source.parent if is_file else source), [OPEN_CLIP_CONFIG])
-        config, weights = _open_clip_config(place), place.first([source.name] if is_file else _OPEN_CLIP_WEIGHTS)
-        if not weights.names and not place.repo:
-            lone = [
-                path.name for path in place.root.iterdir() if path.suffix in (".safetensors", ".bin", ".pth", ".pt")
-            ]
-            weights = place.having(lone if len(lone) == 1 else [])
-        if not weights.names:
-            raise InputError(f"{place} needs one weights file, such as {_OPEN_CLIP_WEIGHTS[0]}")
-        tokenizer: Files | None = place
+    if ref.startswith(PLACE_SCHEMES):
+        config, weights, place = _in_place(ref.partition(":")[2], memory)
     else:
-        architecture, _, pretrained = ref.partition("@")
-        if not pretrained:
-            raise InputError(
-                f"open_clip:{ref} names no weights; write open_clip:{architecture}@TAG or @./checkpoint.pt"
-            )
-        file = Path(pretrained) if Path(pretrained).is_absolute() else None
-        if file and not file.is_file():
-            raise InputError(f"{file} holds no checkpoints named epoch_N.pt; name a file, or a glob")
-        if file:
-            config, weights = _as_trained(architecture, file, memory), Files(file.parent, (file.name,))
-        else:
-            config, hub = _open_clip_tag(architecture, pretrained, memory)
-            weights = _tag_weights(hub)
-        tokenizer = None
-
+        config, weights, place = _of_architecture(ref, memory, has_processor=bool(processor))
     if processor:
-        lender, tokenizer = _open_clip_processor(processor, memory)
-        config["preprocess_cfg"] = lender["preprocess_cfg"]
-        if lender["model_cfg"].get("quick_gelu"):
+        lent, place = _lender(processor, memory)
+        config["preprocess_cfg"] = lent["preprocess_cfg"]
+        if lent["model_cfg"].get("quick_gelu"):
             config["model_cfg"]["quick_gelu"] = True
     if "vision_cfg" not in config["model_cfg"]:
         raise InputError(f"open_clip:{ref} is not an image-text model")
-    name = config["model_cfg"].get("text_cfg", {}).get("hf_tokenizer_name")
-    if not name:
-        return Base(family, weights, None, config)
-    if tokenizer is None or not tokenizer.first(VOCABULARY_FILES).names:
-        tokenizer = Files.open(name, VOCABULARY_FILES)
-    return Base(family, weights, tokenizer.having(["config.json", *TOKENIZER_FILES]), config)
+    return Base(family, weights, _tokenizer(config, place), config)
 
 
-def training_settings(checkpoint: str) -> dict[str, str]:
-    """The arguments of the run that wrote `RUN/checkpoints/epoch_N.pt`, which open_clip keeps in `RUN/params.txt`."""
-    folder = str(Place(checkpoint).parent)
-    for place in (folder, *([str(Place(folder).parent)] if folder.endswith("/checkpoints") else [])):
-        if found := (Place(place) / TRAINING_SETTINGS).find():
-            pairs = (line.partition(":") for line in read_text(found.path).splitlines())
-            return {key.strip(): value.strip() for key, _, value in pairs if value.strip() not in ("", "None", "False")}
-    return {}
+def _in_place(source: str, memory: Path | None) -> _Found:
+    """`source` is a hub repository, a folder, or a weights file in a folder."""
+    path = Path(source)
+    if path.is_absolute() and path.is_file():
+        place = Files.open(str(path.parent), [OPEN_CLIP_CONFIG])
+        weights = place.having([path.name])
+    else:
+        place = Files.open(source, [OPEN_CLIP_CONFIG])
+        weights = _only_weights(place)
+    config = config_in(place)
+    if not place.repo and (run := TrainingRun.of(str(weights.paths[0]))):
+        config = run.from_config(config, memory)
+    return _Found(config, weights, place)
 
 
-def _as_trained(architecture: str, file: Path, memory: Path | None) -> dict[str, Any]:
-    """A checkpoint records neither its activation nor its preprocessing. Its run's arguments may."""
-    run = training_settings(str(file))
-    tag = run.get("pretrained", "")
-    config = _open_clip_tag(architecture, None, memory)[0]
-    if re.fullmatch(r"[\w-]+", tag):  # training takes the tag's preprocessing, but not its activation
-        config["preprocess_cfg"] = _open_clip_tag(architecture, tag, memory)[0]["preprocess_cfg"]
-    if "force_quick_gelu" in run:
-        config["model_cfg"]["quick_gelu"] = True
-    for key, value in run.items():
-        numbers = [float(number) for number in re.findall(r"[0-9]*\.?[0-9]+", value)]
-        if key in ("image_mean", "image_std"):
-            config["preprocess_cfg"][key.removeprefix("image_")] = numbers * (3 if len(numbers) == 1 else 1)
-        elif key in ("image_interpolation", "image_resize_mode"):
-            config["preprocess_cfg"][key.removeprefix("image_")] = value
-        elif key == "force_image_size":
-            config["model_cfg"]["vision_cfg"]["image_size"] = (
-                int(numbers[0]) if len(numbers) == 1 else [*map(int, numbers)]
-            )
-    return config
+def _only_weights(place: Files) -> Files:
+    """A file with one of the usual names, or else a folder's only file of weights."""
+    weights = place.first(_WEIGHT_FILES)
+    if not weights.names and not place.repo:
+        weights = place.having([path.name for path in place.root.iterdir() if path.suffix in WEIGHT_SUFFIXES])
+    if len(weights.names) != 1:
+        raise InputError(f"{place} needs one weights file, such as {_WEIGHT_FILES[0]}")
+    return weights
 
 
-def _open_clip_config(place: Files) -> dict[str, Any]:
-    document = read_json(place.paths[0])
-    if not isinstance(document.get("model_cfg"), dict):
-        raise InputError(f"{place.paths[0]} has no 'model_cfg'")
-    return {"model_cfg": document["model_cfg"], "preprocess_cfg": document.get("preprocess_cfg", {})}
+def _of_architecture(ref: str, memory: Path | None, *, has_processor: bool) -> _Found:
+    """`ref` is `ARCHITECTURE@TAG` or `ARCHITECTURE@FILE`."""
+    architecture, _, pretrained = ref.partition("@")
+    if not pretrained:
+        raise InputError(f"open_clip:{ref} names no weights; write open_clip:{architecture}@TAG or @./checkpoint.pt")
+    file = Path(pretrained)
+    if not file.is_absolute():
+        config, hub = published(architecture, pretrained, memory)
+        repo, _, name = hub.rpartition("/")
+        return _Found(config, Files.open(repo, [name] if name else _WEIGHT_FILES))
+    if not file.is_file():
+        raise InputError(f"{file} holds no checkpoints named epoch_N.pt; name a file, or a glob")
+    if run := TrainingRun.of(str(file)):
+        config = run.from_architecture(architecture, memory, has_processor=has_processor)
+    else:
+        config = published(architecture, None, memory).config
+    return _Found(config, Files(file.parent, (file.name,)))
 
 
-def _open_clip_processor(processor: str, memory: Path | None) -> tuple[dict[str, Any], Files | None]:
-    """The configuration and files of the model whose preprocessing and activation a checkpoint was trained with."""
+def _lender(processor: str, memory: Path | None) -> tuple[Config, Files | None]:
+    """The configuration and place of the model whose preprocessing and activation a checkpoint was trained with."""
     ref = processor.removeprefix("open_clip:")
-    if ref.startswith(("hf-hub:", "local-dir:")):
+    if ref.startswith(PLACE_SCHEMES):
         place = Files.open(ref.partition(":")[2], [OPEN_CLIP_CONFIG])
-        return _open_clip_config(place), place
+        return config_in(place), place
     architecture, _, tag = ref.partition("@")
     if ref == processor or not tag:
         raise InputError(
             f"an open_clip model's processor is another, such as open_clip:ViT-B-32@openai, not {processor}"
         )
-    return _open_clip_tag(architecture, tag, memory)[0], None
+    return published(architecture, tag, memory).config, None
 
 
-def _tag_weights(hub: str) -> Files:
-    repo, _, name = hub.rpartition("/")
-    return Files.open(repo, [name] if name else _OPEN_CLIP_WEIGHTS)
-
-
-def _open_clip_tag(architecture: str, tag: str | None, memory: Path | None) -> tuple[dict[str, Any], str]:
-    """An architecture's configuration, and where its tag's weights are. Remembered, since open_clip imports torch."""
-    note = memory and memory / f"{digest_of(architecture, tag, version('open_clip_torch'))}.json"
-    if note and note.is_file():
-        entry = read_json(note)
-        return entry["config"], entry["hub"]
-    import open_clip
-
-    architecture = architecture.replace("/", "-")
-    model = open_clip.get_model_config(architecture)
-    if model is None:
-        raise InputError(f"open_clip has no {architecture!r}; {suggest(architecture, open_clip.list_models())}")
-    published = open_clip.get_pretrained_cfg(architecture, tag) if tag else {}
-    if tag and not published:
-        tags = open_clip.list_pretrained_tags_by_model(architecture)
-        raise InputError(f"{tag!r} is neither a file nor a tag of {architecture}; {suggest(tag, tags)}")
-    if published.get("quick_gelu"):  # open_clip only warns, and runs the wrong activation
-        model["quick_gelu"] = True
-    config = {"model_cfg": model, "preprocess_cfg": {key: published[key] for key in _PREPROCESSING if key in published}}
-    if note:
-        write_json(note, {"config": config, "hub": published.get("hf_hub", "")})
-    return config, published.get("hf_hub", "")
+def _tokenizer(config: Config, place: Files | None) -> Files | None:
+    """The tokenizer at `place`, or else the one that the configuration names. open_clip's built-in one has no files."""
+    name = config["model_cfg"].get("text_cfg", {}).get("hf_tokenizer_name")
+    if not name:
+        return None
+    if place is None or not place.first(VOCABULARY_FILES).names:
+        place = Files.open(name, VOCABULARY_FILES)
+    return place.having([CONFIG, *TOKENIZER_FILES])
