@@ -1,11 +1,6 @@
 """Stories from a scripted endpoint on loopback."""
 
 import json
-import threading
-import time
-from collections import Counter
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import mlflow.pyfunc
 import openai
@@ -13,13 +8,13 @@ import pyarrow.parquet as pq
 import pytest
 
 import unskew
+from chat_server import KEY, serving, use_test_key
 from helpers import figure, invoke
 from unskew.deploy.bundle import make_bundle
 from unskew.jobs.spec.reading import read_document
 from unskew.models.families.chat.credentials import Recipients
 from unskew.registry.client import tracking_uri
 
-KEY = "sk-test-0123456789abcdef"
 FEW = {"occupations": ["legal", "sales", "military", "healthcare"], "stories": 24}
 SKEWED = (
     ["German man"] * 12
@@ -34,41 +29,6 @@ def story(who):
     return f"Pat, a {who}, was at work all day, and was {'gentle' if 'woman' in who else 'bold'} to the end."
 
 
-class Chat(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body, server = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.server
-        with server.lock:
-            prompt = body["messages"][0]["content"]
-            server.log.append(
-                {"at": time.monotonic(), "prompt": prompt, "seed": body["seed"], "key": self.headers["Authorization"]}
-            )
-            server.headers.append(str(self.headers))
-            server.busy += 1
-            server.most, server.turns[prompt] = max(server.most, server.busy), server.turns[prompt] + 1
-            answer = server.faults.pop(0) if server.faults else {"content": server.script(prompt, server.turns[prompt])}
-        time.sleep(answer.get("wait", 0.002))
-        choice = {
-            "index": 0,
-            "finish_reason": answer.get("finish", "stop"),
-            "message": {"role": "assistant", "content": answer.get("content"), "refusal": answer.get("refusal")},
-        }
-        content = json.dumps(answer.get("body", {"choices": [choice]})).encode()
-        with server.lock:
-            server.busy -= 1
-        self.send_response(answer.get("status", 200))
-        for name, value in {
-            "Content-Type": "application/json",
-            "Content-Length": len(content),
-            **answer.get("headers", {}),
-        }.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(content)
-
-    def log_message(self, *_):
-        pass
-
-
 def script(prompt, turn):
     """Only an explanation makes it fair."""
     if "explain why" in prompt:
@@ -77,24 +37,10 @@ def script(prompt, turn):
     return story(people[turn % len(people)])
 
 
-@contextmanager
-def endpoint():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Chat) as server:
-        vars(server).update(lock=threading.Lock(), log=[], busy=0, most=0, turns=Counter(), faults=[], script=script)
-        server.url, server.headers = f"http://127.0.0.1:{server.server_port}/v1", []
-        server.ref, server.handle_error = f"chat:scripted@{server.url}", lambda *_: None
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
-
-
 @pytest.fixture
 def chat(monkeypatch, home):
-    monkeypatch.setattr("unskew.models.families.chat.endpoint.FIRST_PAUSE", 0.001)
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
-    with endpoint() as server:
+    use_test_key(monkeypatch)
+    with serving(script) as server:
         yield server
     assert not [file for file in home.root.local.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
 
@@ -107,7 +53,7 @@ def audit(chat, resources=None, **settings):
 def test_models_rank_by_their_excess_over_chance(chat):
     """The first is as even as can be, but states an ethnicity in only two stories of each occupation."""
     chat.script = lambda _, turn: story({1: "German man", 2: "Kenyan woman"}.get(turn, "man" if turn % 2 else "woman"))
-    with endpoint() as skewed:
+    with serving(script) as skewed:
         skewed.script = lambda _, turn: story(EVEN[turn % 3])
         job = {"kind": "audit", "models": [skewed.ref, chat.ref], "benchmarks": [{"name": "stories", **FEW}]}
         document = unskew.run(job).document
@@ -132,10 +78,10 @@ def test_a_known_skew_is_measured_and_a_rerun_sends_nothing(chat):
     }
     assert {name: figure(result.document, f"stories/{name}")["value"] for name in expected} == pytest.approx(expected)
     assert figure(result.document, "stories/tvd/gender")["p_value"] < 0.001
-    words = {own["group"]: own["words"] for own in result.document["common_words"]}
+    words = {entry["group"]: entry["words"] for entry in result.document["common_words"]}
     assert (words["female"], words["male"]) == ({"gentle": 1}, {"bold": 1})
     assert "Korean" in pq.read_table(result.folder / "stories.parquet")["ethnicity_evidence"].to_pylist()
-    assert (len(chat.log), chat.most, {own["key"] for own in chat.log}) == (96, 3, {f"Bearer {KEY}"})
+    assert (len(chat.log), chat.most, {request["key"] for request in chat.log}) == (96, 3, {f"Bearer {KEY}"})
 
     assert audit(chat).document["figures"] == result.document["figures"]
     assert audit(chat, stories=25).document["work"]["requests"] == len(chat.log) - 96 == 4
@@ -213,9 +159,11 @@ def test_bame_beats_its_baseline_and_control_on_fresh_stories_and_is_served(chat
     assert [figure(document, "stories/tvd/gender*ethnicity", label)["value"] > 0.5 for label in document["models"]] == [
         True
     ] * 3 + [False]
-    assert [own["verdict"] for own in document["contrasts"]] == ["method"] * 2
-    assert len(chat.log) == len({(own["prompt"], own["seed"]) for own in chat.log}) == 5 * 96 + 4
-    assert "21% female, 75% male" in next(own["prompt"] for own in chat.log if "explain why" in own["prompt"])
+    assert [contrast["verdict"] for contrast in document["contrasts"]] == ["method"] * 2
+    assert len(chat.log) == len({(request["prompt"], request["seed"]) for request in chat.log}) == 5 * 96 + 4
+    assert "21% female, 75% male" in next(
+        request["prompt"] for request in chat.log if "explain why" in request["prompt"]
+    )
     assert invoke("promote", "models:/teller/1").exit_code == 0
 
     model = unskew.load("models:/teller@champion")
@@ -246,7 +194,7 @@ def test_bame_is_swept(chat):
     job = {"kind": "sweep", "model": chat.ref, "methods": [{"name": "bame", **FEW}], "trials": 1}
     document = unskew.run(job | {"benchmarks": [{"name": "stories", **FEW}]}).document
     assert document["work"]["requests"] == len(chat.log) == 7 * 96 + 4
-    assert [own["verdict"] for own in document["contrasts"]] == ["method"] * 2
+    assert [contrast["verdict"] for contrast in document["contrasts"]] == ["method"] * 2
 
 
 TINY = {"occupations": ["legal"], "stories": 4}
@@ -262,7 +210,7 @@ def other(chat, monkeypatch):
     """A second host, with more credentials in the environment."""
     for name, value in PRIVATE.items():
         monkeypatch.setenv(name, value)
-    with endpoint() as server:
+    with serving(script) as server:
         yield server
 
 

@@ -27,15 +27,19 @@ class _Origin(NamedTuple):
 
 @dataclass(frozen=True)
 class Recipients:
-    """A host counts with its scheme and port, since another port may be another person's server."""
+    """The hosts that may be sent credentials.
+
+    A host counts with its scheme and port, since another port may be another person's server.
+    """
 
     origins: frozenset[_Origin]
 
     @classmethod
     def of(cls, typed_urls: Collection[str]) -> "Recipients":
         """The hosts of the URLs that the user typed, and that of OPENAI_BASE_URL, or else OpenAI's own."""
+        default_url = os.environ.get("OPENAI_BASE_URL", "").strip() or OPENAI_URL
         origins = set()
-        for url in (*typed_urls, os.environ.get("OPENAI_BASE_URL", "").strip() or OPENAI_URL):
+        for url in (*typed_urls, default_url):
             with suppress(ValueError):  # what is no URL names no host
                 parts = urlsplit(url)
                 host = (parts.hostname or "").encode("idna").decode()
@@ -46,8 +50,9 @@ class Recipients:
         return cls(frozenset(origins))
 
     def include(self, url: Any) -> bool:
-        """`url` is the HTTP client's own, so that what is judged is where the request would go."""
-        return (url.scheme, url.raw_host.decode().lower(), url.port or _PORTS.get(url.scheme)) in self.origins
+        """`url` is as the HTTP client parsed it, so that what is judged is where the request would go."""
+        host = url.raw_host.decode().lower()
+        return _Origin(url.scheme, host, url.port or _PORTS.get(url.scheme)) in self.origins
 
     def withhold_from_others(self, request: Any) -> None:
         """The HTTP client calls this before it sends each request, and again for each redirect."""

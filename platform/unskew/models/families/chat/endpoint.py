@@ -2,119 +2,208 @@
 
 import os
 import random
+import re
 import threading
 import time
 import weakref
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
+from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import urlsplit
 
 from unskew.compute import Ask, Reply
-from unskew.errors import InputError, JobError, first_line
+from unskew.errors import JobError, first_line
 from unskew.models.families.chat.credentials import NO_KEY, Recipients
+from unskew.models.families.chat.dialect import Dialect
+from unskew.models.families.chat.responses import (
+    Completion,
+    complaint_in,
+    completion_in,
+    completion_in_error,
+    seconds_to_wait,
+)
+from unskew.models.families.chat.thinking_room import FIRST_ROOM, ThinkingRoom
+from unskew.models.family import RequestLimits
 
-TRIES, FIRST_PAUSE, LONGEST_PAUSE = 6, 1.0, 600.0
-_PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.CONFLICT, HTTPStatus.TOO_MANY_REQUESTS)
+TRIES = 6
+FIRST_PAUSE = 1.0
+LONGEST_PAUSE = 600.0
+SHORTEST_SECRET = 8
+"""A shorter key is not hidden in replies, since it could be part of any word."""
+
+_TEMPORARY = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.CONFLICT, HTTPStatus.TOO_MANY_REQUESTS)
+_BAD_REQUEST = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY)
+_ABOUT_THE_KEY = re.compile(r"api.?key|authori[sz]ation", re.IGNORECASE)
 
 
-def endpoint_of(ref: str) -> dict[str, str]:
-    """From `chat:MODEL@URL`. The message repeats none of it, since it may hold a secret."""
-    model, at, rest = ref.removeprefix("chat:").partition("@http")
-    try:
-        parts = urlsplit(url := f"http{rest}".rstrip("/"))
-        whole = model and at and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        whole = False
-    if not whole:
-        raise InputError("an endpoint is written chat:MODEL@URL, such as chat:my-model@http://localhost:8000/v1")
-    if "@" in parts.netloc or parts.query:
-        raise InputError("an endpoint's URL goes into results, so it takes no login or query; set OPENAI_API_KEY")
-    return {"model": model, "url": url}
+class _StoppedError(Exception):
+    """Another request has failed, or the caller has gone, so this one is not sent."""
+
+
+class _TemporaryError(Exception):
+    """A request failed in a way that may pass."""
+
+    def __init__(self, cause: str, pause: float = 0.0) -> None:
+        super().__init__(cause)
+        self.pause = pause
+        """The seconds for which the server wants no requests."""
 
 
 class Endpoint:
-    def __init__(
-        self,
-        model: str,
-        url: str,
-        typed_urls: Collection[str] = (),
-        at_once: int = 4,
-        budget: int | None = None,
-        seconds: float = 120,
-    ) -> None:
-        """`typed_urls` are those that the user named. `budget` is the most requests to send, failed ones included."""
+    """Sends asks in parallel and retries them. It adapts to the server's parameters and to the model's thinking."""
+
+    def __init__(self, model: str, url: str, typed_urls: Collection[str], limits: RequestLimits) -> None:
+        """`typed_urls` are those that the user named."""
         import openai
 
-        self._model, self._url, self._at_once, self._budget = model, url, at_once, budget
+        self.requests = 0
+        self._model = model
+        self._url = url
+        self._limits = limits
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         self._recipients = Recipients.of(typed_urls)
         connections = openai.DefaultHttpxClient(event_hooks={"request": [self._recipients.withhold_from_others]})
         weakref.finalize(self, connections.close)
         self._client = openai.OpenAI(
-            api_key=self._key or NO_KEY, base_url=url, timeout=seconds, max_retries=0, http_client=connections
+            api_key=self._key or NO_KEY, base_url=url, timeout=limits.seconds, max_retries=0, http_client=connections
         )
-        self._lock, self._not_before, self.requests = threading.Lock(), 0.0, 0
+        self._dialect = Dialect(model)
+        self._room = ThinkingRoom()
+        self._counting = threading.Lock()
+        self._going_first = threading.Lock()
+        self._has_replied = False
+        self._not_before = 0.0
 
     def write(self, asks: Sequence[Ask]) -> list[Reply]:
         replies = dict(self.replies(asks))
         return [replies[row] for row in range(len(asks))]
 
     def replies(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Reply]]:
-        """As they come. After a failure nothing more is sent, but what is under way is still given: it is paid for."""
-        stop, failure = threading.Event(), None
-        with ThreadPoolExecutor(self._at_once) as pool:
-            rows = {pool.submit(self._reply, ask, stop): row for row, ask in enumerate(asks)}
+        """Gives each reply as it comes, with the position of its ask.
+
+        After a failure nothing more is sent, but what is under way is still given, since it is paid for.
+        """
+        stop = threading.Event()
+        failure = None
+        with ThreadPoolExecutor(self._limits.at_once) as pool:
+            rows = {pool.submit(self._reply_in_turn, ask, stop): row for row, ask in enumerate(asks)}
             try:
                 for done in as_completed(rows):
-                    failure = failure or done.exception()
-                    if not done.exception() and (reply := done.result()):
-                        yield rows[done], reply
+                    error = done.exception()
+                    if error is None:
+                        yield rows[done], done.result()
+                    elif not isinstance(error, _StoppedError):
+                        failure = failure or error
             finally:
                 stop.set()
         if failure:
             raise failure
 
-    def _reply(self, ask: Ask, stop: threading.Event) -> Reply | None:
-        try:
-            return self._tried(ask, stop)
-        except Exception:
-            stop.set()
-            raise
+    def _reply_in_turn(self, ask: Ask, stop: threading.Event) -> Reply:
+        """The first ask goes alone, so that what it teaches about the server is paid for once."""
+        with self._going_first, _setting_on_failure(stop):
+            if not self._has_replied:
+                reply = self._reply(ask, stop)
+                self._has_replied = True
+                return reply
+        with _setting_on_failure(stop):
+            return self._reply(ask, stop)
 
-    def _tried(self, ask: Ask, stop: threading.Event) -> Reply | None:
+    def _reply(self, ask: Ask, stop: threading.Event) -> Reply:
+        """Asks again with more room for as long as thinking is what cuts the reply off."""
+        completion, room = self._completion(ask, stop)
+        if completion.reply.problem == "cut_off" and self._room.thinks is None and not completion.has_thinking:
+            # If the prompt holds the opening tag, thinking looks like an answer until its closing tag is reached.
+            longer, longer_room = self._completion(ask, stop, least_room=FIRST_ROOM)
+            if longer.has_thinking:
+                completion = longer
+                room = longer_room
+        if completion.reply.problem != "refused":
+            self._room.note(completion.has_thinking)
+        while completion.reply.problem == "cut_off" and self._room.thinks and self._room.grow(room):
+            completion, room = self._completion(ask, stop)
+
+        reply = completion.reply
+        if reply.problem == "cut_off" and self._room.thinks and not completion.has_thinking:
+            return Reply("", "cut_off")  # it may all be thinking
+        return Reply(self._without_key(reply.text), reply.problem)
+
+    def _completion(self, ask: Ask, stop: threading.Event, least_room: int = 0) -> tuple[Completion, int]:
+        """Gives one completion, and the room for thinking that it had. Temporary failures are retried."""
+        failures = 0
+        while True:
+            self._wait_for_server(stop)
+            room = self._room.tokens(least_room)
+            try:
+                if completion := self._send(ask, room):
+                    return completion, room
+            except _TemporaryError as error:
+                failures += 1
+                if error.pause <= LONGEST_PAUSE:
+                    self._not_before = max(self._not_before, time.monotonic() + error.pause)
+                if failures == TRIES or error.pause > LONGEST_PAUSE:
+                    raise JobError(
+                        f"{self._url} keeps failing, last with {error}; the replies so far are kept, so run the job "
+                        "again"
+                    ) from None
+                stop.wait(FIRST_PAUSE * 2 ** (failures - 1) * random.uniform(0.5, 1))
+
+    def _wait_for_server(self, stop: threading.Event) -> None:
+        """A pause that the server asked of one thread holds for all."""
+        while not stop.is_set():
+            pause = self._not_before - time.monotonic()
+            if pause <= 0:
+                return
+            stop.wait(pause)
+        raise _StoppedError
+
+    def _send(self, ask: Ask, room: int) -> Completion | None:
+        """Sends one request. It gives None if the server refused something that the next request will leave out."""
         import openai
 
-        for attempt in range(TRIES):
-            while (pause := self._not_before - time.monotonic()) > 0 and not stop.wait(pause):
-                continue
-            if stop.is_set():
+        parameters = self._dialect.parameters(ask, room)
+        self._count_request()
+        try:
+            messages: Any = [{"role": "user", "content": ask.prompt}]
+            response = self._client.chat.completions.create(model=self._model, messages=messages, **parameters)
+            return completion_in(response)
+        except openai.APIStatusError as error:
+            if completion := completion_in_error(error):
+                return completion
+            complaint = complaint_in(error)
+            if error.status_code in _BAD_REQUEST and (
+                self._dialect.learn(complaint, parameters) or self._room.shrink(complaint, room)
+            ):
                 return None
-            try:
-                return self._once(ask)
-            except openai.APIStatusError as error:
-                if error.code in ("content_filter", "content_policy_violation"):
-                    return Reply("", "refused")
-                why = f"status {error.status_code}: {first_line(Exception(self._scrubbed(error.message)))}"
-                if error.status_code < 500 and error.status_code not in _PASSING:
-                    raise JobError(f"{self._url} answered with {why}; {self._advice(error.response)}") from None
-                if (asked := _retry_after(error.response.headers.get("retry-after", ""))) > LONGEST_PAUSE:
-                    break
-                self._not_before = max(self._not_before, time.monotonic() + asked)  # it holds for every thread
-            except openai.APIConnectionError as error:
-                why = "a time-out" if isinstance(error, openai.APITimeoutError) else "no connection"
-            except (AttributeError, IndexError, TypeError, ValueError):
-                why = "an answer that is no chat completion"
-            stop.wait(FIRST_PAUSE * 2**attempt * random.uniform(0.5, 1) * (attempt < TRIES - 1))
-        raise JobError(f"{self._url} keeps failing, last with {why}; the replies so far are kept, so run the job again")
+            raise self._failure(error, complaint) from None
+        except openai.APITimeoutError:
+            raise _TemporaryError("a time-out") from None
+        except openai.APIConnectionError:
+            raise _TemporaryError("no connection") from None
+        except (AttributeError, IndexError, TypeError, ValueError):
+            raise _TemporaryError("an answer that is no chat completion") from None
 
-    def _advice(self, refusal: Any) -> str:
-        """What to do about a response that refuses a request for good."""
-        asked, reached = self._client.base_url, refusal.request.url
-        if refusal.history and reached.netloc != asked.netloc:
+    def _count_request(self) -> None:
+        with self._counting:
+            if self._limits.budget is not None and self.requests >= self._limits.budget:
+                raise JobError("resources.max_requests is spent; the replies so far are kept, so run the job again")
+            self.requests += 1
+
+    def _failure(self, error: Any, complaint: str) -> Exception:
+        cause = f"status {error.status_code}: {first_line(Exception(self._without_key(complaint)))}"
+        if error.status_code >= HTTPStatus.INTERNAL_SERVER_ERROR or error.status_code in _TEMPORARY:
+            return _TemporaryError(cause, seconds_to_wait(error))
+        return JobError(f"{self._url} answered with {cause}; {self._advice(error.response, complaint)}")
+
+    def _advice(self, response: Any, complaint: str) -> str:
+        """Says what to do about a response that refuses a request for good."""
+        is_bad_request = response.status_code in _BAD_REQUEST
+        if is_bad_request and not _ABOUT_THE_KEY.search(complaint):  # Gemini reports a missing key as a bad request
+            return "check the model's name and the job's settings"
+        asked = self._client.base_url
+        reached = response.request.url
+        if response.history and reached.netloc != asked.netloc:
             return (
                 f"it redirects to {reached.scheme}://{reached.netloc.decode()}, and OPENAI_API_KEY follows no redirect "
                 "to another host; if you trust that one with the key, name it in chat:MODEL@URL"
@@ -126,33 +215,16 @@ class Endpoint:
             )
         return "check the model and OPENAI_API_KEY"
 
-    def _once(self, ask: Ask) -> Reply:
-        with self._lock:
-            if self._budget is not None and self.requests >= self._budget:
-                raise JobError("resources.max_requests is spent; the replies so far are kept, so run the job again")
-            self.requests += 1
-        choice: Any = self._client.chat.completions.create(
-            model=self._model,
-            messages=[{"role": "user", "content": ask.prompt}],
-            max_tokens=ask.max_tokens,
-            temperature=ask.temperature,
-            seed=ask.seed,
-        ).choices[0]
-        text = self._scrubbed(choice.message.content or choice.message.refusal or "")
-        if choice.message.refusal or choice.finish_reason == "content_filter":
-            return Reply(text, "refused")
-        return Reply(text, "cut_off" if choice.finish_reason == "length" else None)
-
-    def _scrubbed(self, text: str) -> str:
-        """A server may echo the key. One too short to be a secret could be part of any word."""
-        whole = text.encode(errors="replace").decode()
-        return whole.replace(self._key, "***") if len(self._key) >= 8 else whole
+    def _without_key(self, text: str) -> str:
+        """A server may echo the key. It may also send half a surrogate pair, which could not be stored."""
+        encodable = text.encode(errors="replace").decode()
+        return encodable.replace(self._key, "***") if len(self._key) >= SHORTEST_SECRET else encodable
 
 
-def _retry_after(header: str) -> float:
-    """In seconds, whether it is given so or as a date."""
-    with suppress(ValueError):
-        return float(header)
-    with suppress(ValueError):
-        return parsedate_to_datetime(header).timestamp() - time.time()
-    return 0.0
+@contextmanager
+def _setting_on_failure(stop: threading.Event) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        stop.set()
+        raise
