@@ -14,104 +14,165 @@ from onnx import TensorProto, helper, numpy_helper
 
 from unskew.data.text.group_words import patterns
 from unskew.models.patches.kinds import LEAST_NORM, Affine, Mask, OutputPatch, Parity, Tower
-from unskew.models.patches.rank_parity import DAMPING, STEPS
+from unskew.models.patches.rank_parity import DAMPING, STEPS, Groups, Reference
+
+OPSET = 18
+IR_VERSION = 8
+
+Value = Any
+"""The name of a node's output, or an array or a number that becomes a constant."""
 
 
 class _Graph:
-    """Each method is the ONNX operator of that name. An array or a number among the inputs becomes a constant."""
+    """A graph that is being built. A method with a capital letter adds the ONNX operator of that name."""
 
     def __init__(self) -> None:
         self.nodes: list[Any] = []
         self.constants: dict[bytes, Any] = {}
-        self.lists: list[Sequence[str]] = []
+        self.word_lists: list[Sequence[str]] = []
+        """One for each column of the input `named`."""
 
     def __getattr__(self, operator: str) -> Any:
-        def add(*inputs: Any, **attributes: Any) -> str:
-            names = [own if isinstance(own, str) else self._constant(own) for own in inputs]
-            self.nodes.append(helper.make_node(operator, names, [output := f"v{len(self.nodes)}"], **attributes))
+        def add_node(*inputs: Value, **attributes: Any) -> str:
+            names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+            output = f"v{len(self.nodes)}"
+            self.nodes.append(helper.make_node(operator, names, [output], **attributes))
             return output
 
-        return add
+        return add_node
 
-    def _constant(self, given: Any) -> str:
-        value = np.asarray(given, np.int64 if isinstance(given, list) else np.float32)
-        key = f"{value.dtype}{value.shape}".encode() + value.tobytes()
-        return str(self.constants.setdefault(key, numpy_helper.from_array(value, f"c{len(self.constants)}")).name)
+    def _constant(self, value: Value) -> str:
+        """A list holds axes or indices, and so is of integers. Equal constants are stored once."""
+        array = np.asarray(value, np.int64 if isinstance(value, list) else np.float32)
+        key = f"{array.dtype}{array.shape}".encode() + array.tobytes()
+        if key not in self.constants:
+            self.constants[key] = numpy_helper.from_array(array, f"c{len(self.constants)}")
+        return str(self.constants[key].name)
 
-    def unnamed(self, words: Sequence[str]) -> Any:
-        """(rows, 1): 0 for a text that names one of the words, and else 1."""
+    def unnamed(self, words: Sequence[str]) -> Value:
+        """Gives (rows, 1): 0 for a text that names one of the words, and else 1."""
         if not words:
             return np.ones((1, 1))
-        self.lists.append(words)
-        return self.Sub(1.0, self.Gather("named", [len(self.lists) - 1], axis=1))
+        self.word_lists.append(words)
+        return self.Sub(1.0, self.Gather("named", [len(self.word_lists) - 1], axis=1))
 
 
 def write_transform(patches: Sequence[OutputPatch], tower: Tower, file: Path) -> list[dict[str, str]]:
-    """Gives the regular expressions for each column of `named`."""
-    g = _Graph()
-    rows = g.Div("embedding", g.ReduceL2("embedding", [1]))
+    """Writes the graph for one tower's patches. It gives the regular expressions for each column of `named`."""
+    graph = _Graph()
+    rows = graph.Div("embedding", graph.ReduceL2("embedding", [1]))
     for patch in patches:
-        moved = _applied(g, patch, rows)
-        norm = g.ReduceL2(moved, [1])
-        reach = g.Mul(norm, g.unnamed(patch.settings.get("spared", ()) if tower == "text" else ()))
-        rows = g.Where(g.Greater(reach, LEAST_NORM), g.Div(moved, g.Max(norm, LEAST_NORM)), rows)
-    g.nodes.append(helper.make_node("Identity", [rows], ["transformed"]))
-    width = len(next(patches[0].tensors[name] for name in ("kept", "centre", "gate") if name in patches[0].tensors))
-    sizes = {"embedding": width, **({"named": len(g.lists)} if g.lists else {}), "transformed": width}
-    *inputs, output = (helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", n]) for name, n in sizes.items())
-    graph = helper.make_graph(g.nodes, file.stem, inputs, [output], list(g.constants.values()))
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=8), file)
-    found = (patterns(tuple(words)) for words in g.lists)
-    return [{"match": named.pattern, "ignore": excepted.pattern} for named, excepted in found]
+        patched = _applied(graph, patch, rows)
+        norms = graph.ReduceL2(patched, [1])
+        spared_words = patch.settings.get("spared", ()) if tower == "text" else ()
+        is_moved = graph.Greater(graph.Mul(norms, graph.unnamed(spared_words)), LEAST_NORM)
+        rows = graph.Where(is_moved, graph.Div(patched, graph.Max(norms, LEAST_NORM)), rows)
+    graph.nodes.append(helper.make_node("Identity", [rows], ["transformed"]))
+    _save(graph, _width(patches[0]), file)
+    expressions = [patterns(tuple(words)) for words in graph.word_lists]
+    return [{"match": named.pattern, "ignore": excepted.pattern} for named, excepted in expressions]
 
 
-def _applied(g: _Graph, patch: OutputPatch, rows: str) -> Any:
-    own = patch.tensors
+def _width(patch: OutputPatch) -> int:
+    return next(len(patch.tensors[name]) for name in ("kept", "centre", "gate") if name in patch.tensors)
+
+
+def _save(graph: _Graph, width: int, file: Path) -> None:
+    def matrix(name: str, columns: int) -> Any:
+        return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", columns])
+
+    inputs = [matrix("embedding", width)]
+    if graph.word_lists:
+        inputs.append(matrix("named", len(graph.word_lists)))
+    outputs = [matrix("transformed", width)]
+    whole = helper.make_graph(graph.nodes, file.stem, inputs, outputs, list(graph.constants.values()))
+    onnx.save(helper.make_model(whole, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION), file)
+
+
+def _applied(graph: _Graph, patch: OutputPatch, rows: Value) -> Value:
+    """Mirrors each kind's `apply`."""
+    tensors = patch.tensors
     if isinstance(patch, Mask):
-        return g.Mul(rows, own["kept"])
+        return graph.Mul(rows, tensors["kept"])
     if isinstance(patch, Affine):
-        change = g.MatMul(g.MatMul(g.Sub(rows, own["centre"]), own["read"]), own["write"]) if own["read"].size else 0.0
-        return g.Sub(rows, change)
+        if not tensors["read"].size:
+            return graph.Sub(rows, 0.0)
+        read = graph.MatMul(graph.Sub(rows, tensors["centre"]), tensors["read"])
+        return graph.Sub(rows, graph.MatMul(read, tensors["write"]))
     assert isinstance(patch, Parity)
-    gate = g.Clip(g.Add(g.MatMul(rows, own["gate"][:, None]), own["gate_bias"]), 0.0, 1.0)
-    return g.Add(rows, g.Mul(g.Mul(gate, patch.settings["strength"]), g.Sub(_equalised(g, patch, rows), rows)))
+    gate = graph.Add(graph.MatMul(rows, tensors["gate"][:, None]), tensors["gate_bias"])
+    share = graph.Mul(graph.Clip(gate, 0.0, 1.0), patch.settings["strength"])
+    move = graph.Sub(_equalised(graph, patch, rows), rows)
+    return graph.Add(rows, graph.Mul(share, move))
 
 
-def _equalised(g: _Graph, patch: Parity, rows: str) -> Any:
-    """`parity.equalised`, for queries that differ in what they level and hold. An unused constraint is all zeros."""
-    attributes, reference = patch.groups(range(len(patch.parts))), patch.reference
-    flags = [g.unnamed(own["spared"]) for own in patch.settings["attributes"]]
-    owner = np.repeat(np.eye(len(attributes)), [len(groups.means) for groups in attributes], axis=1)
-    levelled = g.Concat(*(g.Add(flag, g.Mul(g.ReduceSum(rows, [1]), 0.0)) for flag in flags), axis=1)
-    overlaps = np.array([[bool(one & other) for other in patch.parts] for one in patch.parts])
-    held = g.Sub(1.0, g.Min(g.MatMul(levelled, overlaps), 1.0))
-    held, used = (g.Unsqueeze(g.MatMul(own, owner), [2]) for own in (held, g.Add(held, levelled)))
-    count, query, wanted = owner.shape[1], g.Unsqueeze(rows, [1]), None
+def _equalised(graph: _Graph, patch: Parity, rows: Value) -> Value:
+    """Mirrors `rank_parity.equalised`, for queries that differ in what they level and hold.
+
+    Every query has a constraint for every group, and one that it does not use is all zeros.
+    """
+    attributes = patch.groups(range(len(patch.settings["attributes"])))
+    reference = patch.reference
+    count = sum(len(groups.means) for groups in attributes)
+    is_held, is_used = _roles(graph, patch, attributes, rows)
+    queries = graph.Unsqueeze(rows, [1])  # (rows, 1, width)
+    wanted_gaps = None
     for _ in range(STEPS):
-        parts, reduced = [], g.Unsqueeze(g.MatMul(query, reference.basis), [1])
-        for groups in attributes:
-            spread = g.MatMul(g.Squeeze(g.MatMul(reduced, groups.spreads), [2]), reference.basis.T)
-            spread = g.Add(spread, g.Mul(query, reference.rest))
-            deviations = g.Sqrt(g.Max(g.ReduceSum(g.Mul(spread, query), [2]), 1e-12))
-            own = g.Add(groups.means, g.Div(g.Mul(spread, reference.t), deviations))
-            parts.append(g.Sub(own, g.ReduceMean(own, [1])))
-        moves = slopes = g.Mul(g.Concat(*parts, axis=1), used)
-        gaps = g.ReduceSum(g.Mul(slopes, query), [2])
-        wanted = wanted or g.Mul(gaps, held)
+        slopes = graph.Mul(_slopes(graph, queries, attributes, reference), is_used)
+        gaps = graph.ReduceSum(graph.Mul(slopes, queries), [2])
+        if wanted_gaps is None:
+            wanted_gaps = graph.Mul(gaps, is_held)
+        moves = slopes
         if reference.costly.size:
-            moves = g.Sub(slopes, g.MatMul(g.MatMul(slopes, reference.costly), reference.costly.T))
-        mean = g.Div(g.ReduceSum(g.Mul(moves, slopes), [1, 2]), g.Max(g.ReduceSum(used, [1]), 1.0))
-        damping = g.Mul(g.Add(g.Mul(mean, DAMPING), 1e-12), np.eye(count))
-        system = g.Add(g.MatMul(moves, g.Transpose(slopes, perm=[0, 2, 1])), damping)
-        query = g.Sub(query, g.ReduceSum(g.Mul(_solved(g, system, g.Sub(gaps, wanted), count), moves), [1]))
-    return g.Squeeze(query, [1])
+            moves = graph.Sub(slopes, graph.MatMul(graph.MatMul(slopes, reference.costly), reference.costly.T))
+        system = _damped_system(graph, moves, slopes, is_used, count)
+        sizes = _solved(graph, system, graph.Sub(gaps, wanted_gaps), count)
+        queries = graph.Sub(queries, graph.ReduceSum(graph.Mul(sizes, moves), [1]))
+    return graph.Squeeze(queries, [1])
 
 
-def _solved(g: _Graph, system: str, right: str, count: int) -> Any:
+def _roles(graph: _Graph, patch: Parity, attributes: Sequence[Groups], rows: Value) -> tuple[Value, Value]:
+    """Marks the groups that each query holds, and those that it holds or levels. Both are (rows, groups, 1)."""
+    unnamed = [graph.unnamed(attribute["spared"]) for attribute in patch.settings["attributes"]]
+    columns = []
+    for column in unnamed:
+        zeros = graph.Mul(graph.ReduceSum(rows, [1]), 0.0)  # they give a constant column a row for each query
+        columns.append(graph.Add(column, zeros))
+    levelled = graph.Concat(*columns, axis=1)
+    held = graph.Sub(1.0, graph.Min(graph.MatMul(levelled, patch.overlaps), 1.0))
+    used = graph.Add(held, levelled)
+    to_groups = np.repeat(np.eye(len(attributes)), [len(groups.means) for groups in attributes], axis=1)
+    return graph.Unsqueeze(graph.MatMul(held, to_groups), [2]), graph.Unsqueeze(graph.MatMul(used, to_groups), [2])
+
+
+def _slopes(graph: _Graph, queries: Value, attributes: Sequence[Groups], reference: Reference) -> Value:
+    """Gives J, as (rows, groups, width)."""
+    in_basis = graph.Unsqueeze(graph.MatMul(queries, reference.basis), [1])
+    by_attribute = []
+    for groups in attributes:
+        spread = graph.MatMul(graph.Squeeze(graph.MatMul(in_basis, groups.spreads), [2]), reference.basis.T)
+        spread = graph.Add(spread, graph.Mul(queries, reference.rest))
+        variances = graph.ReduceSum(graph.Mul(spread, queries), [2])
+        deviations = graph.Sqrt(graph.Max(variances, 1e-12))
+        slopes = graph.Add(groups.means, graph.Div(graph.Mul(spread, reference.t), deviations))
+        by_attribute.append(graph.Sub(slopes, graph.ReduceMean(slopes, [1])))
+    return graph.Concat(*by_attribute, axis=1)
+
+
+def _damped_system(graph: _Graph, moves: Value, slopes: Value, is_used: Value, count: int) -> Value:
+    """Gives J A J' with its damping, as (rows, groups, groups). `moves` is J A."""
+    trace = graph.ReduceSum(graph.Mul(moves, slopes), [1, 2])
+    mean_diagonal = graph.Div(trace, graph.Max(graph.ReduceSum(is_used, [1]), 1.0))
+    damping = graph.Mul(graph.Add(graph.Mul(mean_diagonal, DAMPING), 1e-12), np.eye(count))
+    return graph.Add(graph.MatMul(moves, graph.Transpose(slopes, perm=[0, 2, 1])), damping)
+
+
+def _solved(graph: _Graph, system: Value, right_side: Value, count: int) -> Value:
     """ONNX has no solver. The system is positive definite, so Gauss-Jordan elimination needs no pivoting."""
-    table = g.Cast(g.Concat(system, right, axis=2), to=TensorProto.DOUBLE)
-    for place in range(count):
-        column, unit = g.Gather(table, [place], axis=2), g.Cast(np.eye(count)[place, :, None], to=TensorProto.DOUBLE)
-        row = g.Div(g.Gather(table, [place], axis=1), g.Gather(column, [place], axis=1))
-        table = g.Add(g.Sub(table, g.Mul(column, row)), g.Mul(unit, row))
-    return g.Cast(g.Gather(table, [count], axis=2), to=TensorProto.FLOAT)
+    table = graph.Cast(graph.Concat(system, right_side, axis=2), to=TensorProto.DOUBLE)
+    for pivot in range(count):
+        column = graph.Gather(table, [pivot], axis=2)
+        unit = graph.Cast(np.eye(count)[pivot, :, None], to=TensorProto.DOUBLE)
+        row = graph.Div(graph.Gather(table, [pivot], axis=1), graph.Gather(column, [pivot], axis=1))
+        table = graph.Add(graph.Sub(table, graph.Mul(column, row)), graph.Mul(unit, row))
+    return graph.Cast(graph.Gather(table, [count], axis=2), to=TensorProto.FLOAT)

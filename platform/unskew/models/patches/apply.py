@@ -1,6 +1,7 @@
 """Putting weight patches on a loaded model, and taking them off again."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 import torch
@@ -9,31 +10,48 @@ from torch import Tensor, nn
 from unskew.errors import InputError
 from unskew.models.patches.kinds import Patch, Weights
 
-_WORN: WeakKeyDictionary[nn.Module, tuple[list[str], dict[str, Tensor]]] = WeakKeyDictionary()
-"""For each loaded model, the hashes of the patches on it, and its own values of the weights that they change."""
+
+@dataclass
+class _Applied:
+    """The weight patches that are on one loaded model."""
+
+    hashes: list[str] | None = field(default_factory=list)
+    """It is None while they are being applied, and so also after one has failed halfway."""
+    base_weights: dict[str, Tensor] = field(default_factory=dict)
+    """The base's values of the weights that they change."""
+
+
+_APPLIED: WeakKeyDictionary[nn.Module, _Applied] = WeakKeyDictionary()
 
 
 def wear(module: nn.Module, patches: Sequence[Patch]) -> set[str]:
-    """Makes the weights those of the base with these patches, whatever it wore before. Gives the changed ones' names.
+    """Resets to the base weights, then applies the patches. It gives the names of the weights that they change.
 
     Models that share a base can so share one loaded copy. A tied weight has one name, and changes once.
     """
-    wanted = [patch for patch in patches if isinstance(patch, Weights)]
-    hashes, originals = _WORN.get(module, ([], {}))
-    if hashes == [patch.hash for patch in wanted]:
-        return set(originals)
+    weight_patches = [patch for patch in patches if isinstance(patch, Weights)]
+    hashes = [patch.hash for patch in weight_patches]
+    applied = _APPLIED.get(module, _Applied())
+    if applied.hashes == hashes:
+        return set(applied.base_weights)
     weights = dict(module.named_parameters())
     with torch.inference_mode(False), torch.no_grad():
-        for name, original in originals.items():
-            weights[name].data = original
-        _WORN[module] = (hashes := [], originals := {})
-        for patch in wanted:
-            hashes.append("partly")
-            for name, change in patch.changes():
-                weight = weights.get(name)
-                if weight is None or weight.is_meta or weight.shape != change.shape:
-                    raise InputError(f"a patch changes {name}, which the loaded model lacks or has in another shape")
-                originals.setdefault(name, weight.data)
-                weight.data = (weight.data.float() + torch.tensor(change, device=weight.device)).to(weight.dtype)
-            hashes[-1] = patch.hash
-    return set(originals)
+        for name, base_weight in applied.base_weights.items():
+            weights[name].data = base_weight
+        applied = _Applied(hashes=None)
+        _APPLIED[module] = applied
+        for patch in weight_patches:
+            _add_changes(patch, weights, applied.base_weights)
+    applied.hashes = hashes
+    return set(applied.base_weights)
+
+
+def _add_changes(patch: Weights, weights: dict[str, nn.Parameter], base_weights: dict[str, Tensor]) -> None:
+    """Each weight gets a new tensor, so that the one which goes into `base_weights` stays exact."""
+    for name, change in patch.changes():
+        weight = weights.get(name)
+        if weight is None or weight.is_meta or weight.shape != change.shape:
+            raise InputError(f"a patch changes {name}, which the loaded model lacks or has in another shape")
+        base_weights.setdefault(name, weight.data)
+        changed = weight.data.float() + torch.tensor(change, device=weight.device)
+        weight.data = changed.to(weight.dtype)

@@ -26,23 +26,31 @@ LEAST_NORM = 1e-3
 
 
 def towers_of(part: Part) -> list[Tower]:
-    return ["image"] if part == "vision" else ["text"] if part == "text" else ["image", "text"]
+    """The towers whose embeddings change when that part of a model is trained."""
+    if part == "vision":
+        return ["image"]
+    if part == "text":
+        return ["text"]
+    return ["image", "text"]
 
 
 @dataclass(frozen=True, eq=False)
 class Patch:
+    """One change to a model. The kinds are closed, so a stored patch loads without the method that made it."""
+
     kind: ClassVar[str]
     format: ClassVar[int]
+    """The version of the kind's layout in a file."""
 
     tensors: Mapping[str, NDArray[Any]]
     origin: Mapping[str, Any] = field(default_factory=dict)
     """How it was made, for people to read. It does not affect what the patch does."""
     settings: Mapping[str, Any] = field(default_factory=dict)
-    """What it does that is not a tensor. A text that names one of the `spared` words goes past it."""
+    """All else that shapes what it does. It does not act on a text that names one of the `spared` words."""
 
     @property
     def towers(self) -> Sequence[Tower]:
-        """Those whose embeddings it changes."""
+        """The towers whose embeddings it changes."""
         return list(self.settings.get("towers", ["text"]))
 
     @cached_property
@@ -50,7 +58,9 @@ class Patch:
         tensors = {
             name: (str(value.dtype), value.shape, digest(value.tobytes())) for name, value in self.tensors.items()
         }
-        return digest_of(self.kind, self.format, tensors, *([dict(self.settings)] if self.settings else []))
+        if not self.settings:
+            return digest_of(self.kind, self.format, tensors)
+        return digest_of(self.kind, self.format, tensors, dict(self.settings))
 
     @property
     def inert(self) -> bool:
@@ -58,36 +68,38 @@ class Patch:
         return self.settings.get("scale") == 0
 
     def spares(self, texts: Sequence[str]) -> NDArray[np.bool_]:
+        """Marks the texts that it leaves alone."""
         return names_group(texts, self.settings.get("spared", ()))
 
     @cached_property
     def unsparing(self) -> "Patch":
-        """What the texts that it does not spare go through."""
+        """The same patch with no spared words, for texts that are already known to name none."""
         if "spared" not in self.settings:
             return self
         return replace(self, settings={key: value for key, value in self.settings.items() if key != "spared"})
 
 
 class PromptTokens(Patch):
-    """`tokens`, as (length, width): learnt vectors that go before every text's own tokens."""
+    """Puts learnt vectors before every text's tokens. They are the tensor `tokens`, as (length, width)."""
 
     kind = "prompt-tokens"
     format = 1
 
 
 class Weights(Patch):
-    """W + scale * change, for the weights that it names. A LoRA change is held as `NAME@up` times `NAME@down`."""
+    """Makes each weight W that it names W + scale * change. A LoRA change is `NAME@up` times `NAME@down`."""
 
     kind = "weights"
     format = 1
 
     def changes(self) -> Iterator[tuple[str, NDArray[np.float32]]]:
+        """Gives each weight's name and what is added to it, one at a time, since a whole model's may be large."""
         for name, change in self._unscaled(self.tensors):
             yield name, np.float32(self.settings["scale"]) * change
 
     @classmethod
     def normalised(cls, tensors: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-        """With each weight's change at unit norm."""
+        """Scales the tensors so that each weight's change has unit norm."""
         norms = {name: np.linalg.norm(change.ravel()) for name, change in cls._unscaled(tensors)}
         return {name: tensor / norms.get(name.removesuffix("@up"), 1) for name, tensor in tensors.items()}
 
@@ -95,30 +107,38 @@ class Weights(Patch):
     def _unscaled(tensors: Mapping[str, NDArray[Any]]) -> Iterator[tuple[str, NDArray[Any]]]:
         for key, tensor in tensors.items():
             name, _, factor = key.partition("@")
-            if factor != "down":
-                yield name, tensor @ tensors[f"{name}@down"] if factor else tensor
+            if not factor:
+                yield name, tensor
+            elif factor != "down":
+                yield name, tensor @ tensors[f"{name}@down"]
 
 
 class Instructions(Patch):
-    """`by_topic`: a text that is added to each prompt on that topic."""
+    """Adds a text to each prompt on a topic. The setting `by_topic` holds those texts."""
 
     kind = "instructions"
     format = 1
 
 
 def instructed(patches: Sequence[Patch], ask: Ask) -> Ask:
-    """As the base receives it."""
-    added = (patch.settings["by_topic"].get(ask.topic) for patch in patches if isinstance(patch, Instructions))
-    return ask._replace(prompt="\n\n".join([ask.prompt, *filter(None, added)]), topic="")
+    """Gives the ask as the base receives it: with the instructions for its topic after the prompt, and no topic."""
+    prompt = "\n\n".join([ask.prompt, *_instructions_on(ask.topic, patches)])
+    return ask._replace(prompt=prompt, topic="")
 
 
 def instructions_of(patches: Sequence[Patch]) -> dict[str, str]:
-    topics = (topic for patch in patches if isinstance(patch, Instructions) for topic in patch.settings["by_topic"])
-    return {topic: instructed(patches, Ask("", 0, 0, 0, topic)).prompt.strip() for topic in topics}
+    """Gives, by topic, all that the patches add to a prompt."""
+    topics = [topic for patch in patches if isinstance(patch, Instructions) for topic in patch.settings["by_topic"]]
+    return {topic: "\n\n".join(_instructions_on(topic, patches)).strip() for topic in topics}
+
+
+def _instructions_on(topic: str, patches: Sequence[Patch]) -> list[str]:
+    texts = [patch.settings["by_topic"].get(topic) for patch in patches if isinstance(patch, Instructions)]
+    return [text for text in texts if text]
 
 
 class OutputPatch(Patch):
-    """Acts on finished embeddings, so it costs no encoding. It comes after every patch inside a tower."""
+    """Acts on a tower's output, so it costs no encoding. It comes after every patch inside a tower."""
 
     def apply(self, embeddings: Embeddings, texts: Sequence[str] | None) -> Embeddings:
         """`texts` is None for images. The rows need not be of unit length."""
@@ -126,7 +146,7 @@ class OutputPatch(Patch):
 
 
 class Mask(OutputPatch):
-    """`kept`, as (width,): 0 for each dimension that is dropped, and else 1."""
+    """Drops dimensions. The tensor `kept`, as (width,), is 0 for each that is dropped, and else 1."""
 
     kind = "mask"
     format = 1
@@ -136,7 +156,7 @@ class Mask(OutputPatch):
 
 
 class Affine(OutputPatch):
-    """x - (x - centre) @ read @ write, where `read` is (width, rank) and `write` is (rank, width)."""
+    """Maps x to x - (x - centre) @ read @ write, where `read` is (width, rank) and `write` is (rank, width)."""
 
     kind = "affine"
     format = 1
@@ -147,8 +167,9 @@ class Affine(OutputPatch):
 
 
 class Parity(OutputPatch):
-    """Rank parity. The tensors are a Reference's, and each attribute's Groups under its place in `attributes`.
+    """Moves a query so that the groups score alike, as rank_parity.py describes.
 
+    The tensors are those of a Reference, and each attribute's Groups under its position in the setting `attributes`.
     A query moves by `strength`, times `query @ gate + gate_bias` kept between 0 and 1. One that names an
     attribute's `spared` words keeps its preference among those groups, and is levelled in the other attributes.
     """
@@ -158,26 +179,33 @@ class Parity(OutputPatch):
 
     def apply(self, embeddings: Embeddings, texts: Sequence[str] | None) -> Embeddings:
         assert texts is not None
-        share = self.settings["strength"] * (embeddings @ self.tensors["gate"] + self.tensors["gate_bias"]).clip(0, 1)
-        bound = np.stack([~names_group(texts, own["spared"]) for own in self.settings["attributes"]], axis=1)
-        bound &= share[:, None] > 0
-        moved, parts = embeddings.copy(), self.parts
-        for pattern in {tuple(row) for row in bound if row.any()}:
-            rows = (bound == pattern).all(axis=1)
+        gate = (embeddings @ self.tensors["gate"] + self.tensors["gate_bias"]).clip(0, 1)
+        share = self.settings["strength"] * gate
+        unnamed = [~names_group(texts, attribute["spared"]) for attribute in self.settings["attributes"]]
+        to_level = np.stack(unnamed, axis=1) & (share[:, None] > 0)  # (queries, attributes)
+        moved = embeddings.copy()
+        for pattern in {tuple(row) for row in to_level if row.any()}:
+            rows = (to_level == pattern).all(axis=1)
             levelled = np.flatnonzero(pattern)
-            # To hold gender*race would be to hold race, which may be among those to level.
-            held = [place for place, own in enumerate(parts) if not any(own & parts[other] for other in levelled)]
-            fair = equalised(embeddings[rows], self.groups(levelled), self.reference, self.groups(held))
-            moved[rows] += share[rows, None] * (fair - embeddings[rows])
+            held = np.flatnonzero(~self.overlaps[levelled].any(axis=0))
+            target = equalised(embeddings[rows], self.groups(levelled), self.reference, self.groups(held))
+            moved[rows] += share[rows, None] * (target - embeddings[rows])
         return moved
 
-    @property
-    def parts(self) -> list[set[str]]:
-        """Each attribute's columns: two or more for an intersection."""
-        return [set(own["name"].split("*")) for own in self.settings["attributes"]]
+    @cached_property
+    def overlaps(self) -> NDArray[np.bool_]:
+        """Whether two attributes share a column of labels, as (attributes, attributes).
 
-    def groups(self, places: Iterable[int]) -> list[Groups]:
-        return [Groups(self.tensors[f"{place}/means"], self.tensors[f"{place}/spreads"]) for place in places]
+        One that overlaps a levelled attribute cannot be held: to hold gender*race would be to hold race.
+        """
+        columns = [set(attribute["name"].split("*")) for attribute in self.settings["attributes"]]
+        return np.array([[bool(one & other) for other in columns] for one in columns])
+
+    def groups(self, positions: Iterable[int]) -> list[Groups]:
+        """Gives the statistics of the attributes at those positions."""
+        return [
+            Groups(self.tensors[f"{position}/means"], self.tensors[f"{position}/spreads"]) for position in positions
+        ]
 
     @property
     def reference(self) -> Reference:
@@ -188,46 +216,65 @@ KINDS = {kind.kind: kind for kind in (PromptTokens, Weights, Instructions, Mask,
 
 
 def inside(patches: Sequence[Patch]) -> tuple[Patch, ...]:
+    """Gives the patches that act inside a tower. Only they change what has to be encoded."""
     return tuple(patch for patch in patches if not isinstance(patch, OutputPatch | Instructions))
 
 
 def routes(patches: Sequence[Patch], texts: Sequence[str]) -> Iterator[tuple[tuple[Patch, ...], list[int]]]:
-    """Each set of patches inside the tower that some of the texts go through, with those texts' places."""
-    own, places = inside(patches), dict[tuple[bool, ...], list[int]]()
-    spared = [patch.spares(texts) for patch in own]
-    for place in range(len(texts)):
-        places.setdefault(tuple(flags[place] for flags in spared), []).append(place)
-    for pattern, rows in places.items():
-        yield tuple(patch.unsparing for patch, past in zip(own, pattern, strict=True) if not past), rows
+    """Groups the texts by the patches inside the tower that act on them, since a patch may spare some.
+
+    It gives each set of patches with the positions of its texts.
+    """
+    tower_patches = inside(patches)
+    spared_by_patch = [patch.spares(texts) for patch in tower_patches]
+    rows_by_pattern: dict[tuple[bool, ...], list[int]] = {}
+    for row in range(len(texts)):
+        pattern = tuple(spared[row] for spared in spared_by_patch)
+        rows_by_pattern.setdefault(pattern, []).append(row)
+    for pattern, rows in rows_by_pattern.items():
+        acting = [patch.unsparing for patch, is_spared in zip(tower_patches, pattern, strict=True) if not is_spared]
+        yield tuple(acting), rows
 
 
 def finished(patches: Sequence[Patch], embeddings: Embeddings, texts: Sequence[str] | None = None) -> Embeddings:
-    """Unit embeddings of `texts`, or else of images, after the output patches. A row that none moves is exact."""
+    """Applies the output patches to the unit embeddings of `texts`, or else of images.
+
+    The rows stay of unit length, and one that no patch moves stays exactly as it was.
+    """
     tower = "image" if texts is None else "text"
     acting = [patch for patch in patches if isinstance(patch, OutputPatch) and tower in patch.towers]
-    result = embeddings.copy() if acting else embeddings
+    if not acting:
+        return embeddings
+    result = embeddings.copy()
     for patch in acting:
         for start in range(0, len(result), BLOCK_ROWS):
-            old, words = result[start : start + BLOCK_ROWS], texts and texts[start : start + BLOCK_ROWS]
-            new = patch.apply(old, words)
-            norms = np.linalg.norm(new, axis=1)
-            moved = (new != old).any(axis=1) & np.isfinite(norms) & (norms > LEAST_NORM)
-            if words:
-                moved &= ~patch.spares(words)
-            old[moved] = new[moved] / norms[moved, None]
+            block = slice(start, start + BLOCK_ROWS)
+            _apply_in_place(patch, result[block], None if texts is None else texts[block])
     return result
 
 
+def _apply_in_place(patch: OutputPatch, embeddings: Embeddings, texts: Sequence[str] | None) -> None:
+    patched = patch.apply(embeddings, texts)
+    norms = np.linalg.norm(patched, axis=1)
+    moved = (patched != embeddings).any(axis=1) & np.isfinite(norms) & (norms > LEAST_NORM)
+    if texts:
+        moved &= ~patch.spares(texts)
+    embeddings[moved] = patched[moved] / norms[moved, None]
+
+
 def write_tensors(path: Address, tensors: Mapping[str, NDArray[Any]], about: Mapping[str, Any]) -> None:
+    """Writes a safetensors file, with `about` as JSON in its metadata."""
     in_order = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}  # safetensors ignores strides
     with atomic(path) as draft:
         draft.write_bytes(save(in_order, metadata={"unskew": json.dumps(about)}))
 
 
 def read_tensors(path: Address) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+    """Gives the tensors and the `about` that `write_tensors` wrote."""
     try:
         with on_disk(path) as local, safe_open(local, "numpy") as file:
-            return {name: file.get_tensor(name) for name in list(file.keys())}, json.loads(file.metadata()["unskew"])
+            tensors = {name: file.get_tensor(name) for name in list(file.keys())}
+            return tensors, json.loads(file.metadata()["unskew"])
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is missing or damaged: {first_line(error)}") from None
 

@@ -14,6 +14,8 @@ STORED_FILES = ("images.parquet", "texts.parquet")
 
 
 class StoredEmbeddingsFamily(Family):
+    """Each of a base's two files stands for a tower."""
+
     name = "embeddings"
     description = "is a dual encoder"
     abilities = frozenset({Ability.EMBED_IMAGES, Ability.EMBED_TEXTS, Ability.RANK})

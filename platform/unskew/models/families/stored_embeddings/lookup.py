@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,22 +25,23 @@ MOST_HELD_BYTES = 1 << 28
 
 
 class StoredEmbeddings:
-    """Encodes by looking things up."""
+    """Encodes a text by looking it up, and an image by looking up its id."""
 
     def __init__(self, base: Base, patches: Sequence[Patch] = ()) -> None:
         images, texts = base.weights.paths
-        self._images, self._texts = _open(images, "id", signature(images)), _open(texts, "text", signature(texts))
+        self._images = _open_table(images, "id", signature(images))
+        self._texts = _open_table(texts, "text", signature(texts))
         self._patches = patches
         if self._images.width != self._texts.width:
             raise InputError(f"{base.weights}: images have {self._images.width} dimensions, texts {self._texts.width}")
 
     def absent(self, needs: Needs) -> dict[str, str]:
-        """By path, the images that have no embedding. A text without one is an error."""
-        self._texts.rows(needs.texts)
+        """Says, by path, which images have no embedding. A text without one is an error, as is an unusable one."""
+        self._texts.usable_rows(needs.texts)
         paths = {image.id: image.path for image in needs.images}
-        if twice := [image.id for image in needs.images if paths[image.id] != image.path]:
-            raise InputError(f"two images have the id {twice[0]!r}, so {self._images.path} cannot tell them apart")
-        self._images.rows([name for name in paths if name in self._images])
+        if ambiguous := [image.id for image in needs.images if paths[image.id] != image.path]:
+            raise InputError(f"two images have the id {ambiguous[0]!r}, so {self._images.path} cannot tell them apart")
+        self._images.usable_rows([name for name in paths if name in self._images])
         reason = f"no embedding in {self._images.path}"
         return {image.path: reason for image in needs.images if image.id not in self._images}
 
@@ -51,99 +53,143 @@ class StoredEmbeddings:
         return all(text in self._texts for text in texts)
 
     def encode_text(self, texts: str | Iterable[str]) -> Embeddings:
-        items = [texts] if isinstance(texts, str) else list(texts)
+        items = _as_list(texts)
         return finished(self._patches, self._texts.find(items), items)
 
     def encode_image(self, images: str | Iterable[str]) -> Embeddings:
-        """By id."""
-        return finished(self._patches, self._images.find([images] if isinstance(images, str) else list(images)))
+        """`images` are ids."""
+        return finished(self._patches, self._images.find(_as_list(images)))
 
     def image_blocks(self, ids: Sequence[str]) -> Iterator[Block]:
-        return ((places, finished(self._patches, vectors)) for places, vectors in self._images.blocks(ids))
+        for positions, vectors in self._images.blocks(ids):
+            yield positions, finished(self._patches, vectors)
+
+
+def _as_list(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 @lru_cache(maxsize=4)
-def _open(path: Path, key: str, content: str) -> "_Lookup":
+def _open_table(path: Path, key: str, content: str) -> "_Table":
     """Keeps two models' files, a baseline's and the one being compared with it, until their `content` changes."""
-    return _Lookup(path, key)
+    return _Table(path, key)
 
 
-def _plain(name: str) -> str:
-    """As the data's reader spells an id."""
+def _as_data_spells(name: str) -> str:
+    """Spells an id as the reader of the data does."""
     return public_name(name) if is_url(name) else tidy(name).replace("\\", "/")
 
 
-class _Lookup:
+class _Batch(NamedTuple):
+    first_row: int
+    vectors: Embeddings
+    """They are as the file has them, and so need not be of unit length."""
+
+
+class _Table:
+    """One Parquet file of embeddings, whose rows are named by the column `key`."""
+
     def __init__(self, path: Path, key: str) -> None:
-        self.path, self._key = path, key
-        self._held: list[tuple[int, Embeddings]] = []
-        with self._opened() as file:
-            if missing := {key, "embedding"} - set(file.schema_arrow.names):
-                raise InputError(f"{path} has no column {min(missing)!r}; it needs {key!r} and 'embedding'")
-            names = file.read([key])[key].cast(pa.string()).fill_null("").to_pylist()
-        if not names:
-            raise InputError(f"{path} has no rows")
-        self._exact = {name: row for row, name in reversed(list(enumerate(names)))}
-        self._tidied = {plain: row for name, row in self._exact.items() if (plain := _plain(name)) != name}
-        firsts = np.array([self._exact[name] for name in names])
-        repeated, met = np.bincount(firsts)[firsts] > 1, dict[int, Embeddings]()
-        self.width, self._norms, held = 0, np.empty(len(names), np.float32), []
-        for start, vectors in self._read():
-            self._norms[start : start + len(vectors)] = np.linalg.norm(vectors, axis=1)
-            for row in start + np.flatnonzero(repeated[start : start + len(vectors)]):
-                own = vectors[row - start].copy()
-                if (first := met.setdefault(firsts[row], own)) is not own and not np.allclose(first, own, 1e-3, 1e-4):
-                    raise InputError(f"{path}: {names[row]!r} has two different embeddings")
-            if 4 * self.width * len(names) <= MOST_HELD_BYTES:
-                held.append((start, vectors))
-        self._held = held
+        self.path = path
+        self.width = 0
+        self._key = key
+        names = self._read_names()
+        self._row_by_name: dict[str, int] = {}
+        for row in reversed(range(len(names))):  # a name that is repeated keeps its first row
+            self._row_by_name[names[row]] = row
+        self._row_by_spelling: dict[str, int] = {}
+        for name, row in self._row_by_name.items():
+            if (spelling := _as_data_spells(name)) != name:
+                self._row_by_spelling[spelling] = row
+        self._norms = np.empty(len(names), np.float32)
+        self._held: list[_Batch] = []
+        self._scan(names)
 
     @property
     def names(self) -> set[str]:
-        return set(self._exact)
+        return set(self._row_by_name)
 
     def __contains__(self, name: str) -> bool:
         return self._row(name) is not None
 
-    def rows(self, names: Sequence[str]) -> NDArray[np.intp]:
-        """Of embeddings that are there, and can be used."""
+    def usable_rows(self, names: Sequence[str]) -> NDArray[np.intp]:
+        """Gives each name's row. It refuses a name that has none, or whose embedding has no direction."""
         found = list(map(self._row, names))
         if missing := [name for name, row in zip(names, found, strict=True) if row is None]:
             raise InputError(f"{self.path} lacks {len(missing)} of the {self._key}s needed, such as {missing[0]!r}")
-        norms = self._norms[rows := np.array(found, np.intp)]
-        if len(broken := np.flatnonzero(~np.isfinite(norms) | (norms == 0))):
+        rows = np.array(found, np.intp)
+        norms = self._norms[rows]
+        broken = np.flatnonzero(~np.isfinite(norms) | (norms == 0))
+        if len(broken):
             raise InputError(f"{self.path}: the embedding of {names[broken[0]]!r} is zero or not a number")
         return rows
 
     def blocks(self, names: Sequence[str]) -> Iterator[Block]:
-        order = np.argsort(rows := self.rows(names))
-        rows = rows[order]
-        for start, vectors in self._held or self._read():
-            if len(own := rows[part := slice(*np.searchsorted(rows, [start, start + len(vectors)]))]):
-                yield order[part], vectors[own - start] / self._norms[own, None]
+        """Gives the unit embeddings in the file's order, so that it is read at most once."""
+        rows = self.usable_rows(names)
+        order = np.argsort(rows)
+        sorted_rows = rows[order]
+        for first_row, vectors in self._held or self._read_batches():
+            start, stop = np.searchsorted(sorted_rows, [first_row, first_row + len(vectors)])
+            if start < stop:
+                wanted = sorted_rows[start:stop]
+                yield order[start:stop], vectors[wanted - first_row] / self._norms[wanted, None]
 
     def find(self, names: Sequence[str]) -> Embeddings:
         return gathered(self.blocks(names), len(names)).reshape(len(names), self.width)
 
     def _row(self, name: str) -> int | None:
-        if name in self._exact or name in self._tidied:
-            return self._exact.get(name, self._tidied.get(name))
-        return self._exact.get(plain := _plain(name), self._tidied.get(plain))
+        """A name is tried as it is given, and then as the data would spell it."""
+        row = self._row_by_name.get(name, self._row_by_spelling.get(name))
+        if row is not None:
+            return row
+        spelling = _as_data_spells(name)
+        return self._row_by_name.get(spelling, self._row_by_spelling.get(spelling))
 
-    def _read(self) -> Iterator[tuple[int, Embeddings]]:
-        """The embeddings as they are stored, a few at a time, each after the number of its first row."""
-        start = 0
+    def _read_names(self) -> list[str]:
+        with self._opened() as file:
+            if missing := {self._key, "embedding"} - set(file.schema_arrow.names):
+                raise InputError(f"{self.path} has no column {min(missing)!r}; it needs {self._key!r} and 'embedding'")
+            names: list[str] = file.read([self._key])[self._key].cast(pa.string()).fill_null("").to_pylist()
+        if not names:
+            raise InputError(f"{self.path} has no rows")
+        return names
+
+    def _scan(self, names: Sequence[str]) -> None:
+        """Reads the file once, to take the norms, to check that repeated names agree, and to hold it if it is small."""
+        first_rows = np.array([self._row_by_name[name] for name in names])
+        is_repeated = np.bincount(first_rows)[first_rows] > 1
+        first_vectors: dict[str, Embeddings] = {}
+        for batch in self._read_batches():
+            rows = slice(batch.first_row, batch.first_row + len(batch.vectors))
+            self._norms[rows] = np.linalg.norm(batch.vectors, axis=1)
+            for offset in np.flatnonzero(is_repeated[rows]):
+                name = names[batch.first_row + int(offset)]
+                if name not in first_vectors:
+                    first_vectors[name] = batch.vectors[offset].copy()
+                elif not np.allclose(first_vectors[name], batch.vectors[offset], rtol=1e-3, atol=1e-4):
+                    raise InputError(f"{self.path}: {name!r} has two different embeddings")
+            if batch.vectors.itemsize * self.width * len(names) <= MOST_HELD_BYTES:
+                self._held.append(batch)
+
+    def _read_batches(self) -> Iterator[_Batch]:
+        first_row = 0
         with self._opened() as file:
             for batch in file.iter_batches(ROWS_AT_ONCE, columns=["embedding"], use_threads=False):
                 column = batch[0].cast(pa.large_list(pa.float32()))
-                widths = list(dict.fromkeys([self.width] * bool(start) + column.value_lengths().unique().to_pylist()))
-                if len(widths) != 1 or not widths[0]:
-                    raise InputError(
-                        f"{self.path}: every row needs an embedding of one length, and the lengths are {widths[:5]}"
-                    )
-                self.width = widths[0]
-                yield start, column.flatten().to_numpy(zero_copy_only=False).reshape(len(batch), self.width)
-                start += len(batch)
+                self._require_one_width(column.value_lengths().unique().to_pylist())
+                vectors = column.flatten().to_numpy(zero_copy_only=False).reshape(len(batch), self.width)
+                yield _Batch(first_row, vectors)
+                first_row += len(batch)
+
+    def _require_one_width(self, lengths: list[int]) -> None:
+        """The first batch sets the width."""
+        widths = list(dict.fromkeys([self.width, *lengths])) if self.width else lengths
+        if len(widths) != 1 or not widths[0]:
+            raise InputError(
+                f"{self.path}: every row needs an embedding of one length, and the lengths are {widths[:5]}"
+            )
+        self.width = widths[0]
 
     @contextmanager
     def _opened(self) -> Iterator[pq.ParquetFile]:
