@@ -65,10 +65,10 @@ def _read(path: Path) -> Weights:
     except pickle.UnpicklingError as error:
         if code := re.search(r"GLOBAL (\S+)", str(error)):
             raise InputError(
-                f"{path} holds more than weights, and loading it would run {code[1]}; if you trust it, save its "
+                f"cannot load {path} as weights only, since it would run {code[1]}; if you trust it, save its "
                 "state_dict alone in another file"
             ) from None
-        raise InputError(f"{path} is damaged, or is not a file of weights that torch.save wrote") from None
+        raise InputError(f"cannot load {path}: it is damaged, or is no file of weights that torch.save wrote") from None
     weights = checkpoint.get("state_dict", checkpoint) if isinstance(checkpoint, Mapping) else None
     if not isinstance(weights, Mapping) or not all(isinstance(value, Tensor) for value in weights.values()):
         raise InputError(f"{path} holds no weights, either by themselves or under the key 'state_dict'")
