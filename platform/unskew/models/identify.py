@@ -6,14 +6,15 @@ from unskew.models.model import ENCODING_VERSION, Base, Identity
 from unskew.storage.files import digest_of, read_json, write_json
 from unskew.storage.paths import Place
 
+NOTE_VERSION = 2
+"""It rises when `Identity` changes, or when a base that was accepted must be looked at again."""
+
 
 def identify(base: Base, memory: Place) -> Identity:
     """Asks the base's family only if the base is new or has changed."""
     family = base.family
     stamps = [files.stamp() for files in base.sources]
-    key = digest_of(
-        family.name, stamps, base.config, ENCODING_VERSION, list(Identity.model_fields), *family.plugin_version
-    )
+    key = digest_of(family.name, stamps, base.config, NOTE_VERSION, ENCODING_VERSION, *family.plugin_version)
     note = memory / f"{key}.json"
     with suppress(ValueError):  # it is missing or damaged
         return Identity.model_validate(read_json(note))

@@ -16,6 +16,8 @@ Kind = Literal["image", "text", "question", "first", "last", "sentence", "reply"
 
 `first` and `last` are texts that a language model pools so. A question or a sentence gets its log-probabilities.
 """
+REPLY_VERSION = 2
+"""It rises when the same request would give another reply, as when a model's thinking is treated otherwise."""
 
 
 def text_key(text: str) -> str:
@@ -44,6 +46,8 @@ def tower_key(model: Model, kind: Kind, precision: Precision, questions: Sequenc
         return digest_of(tower_key(model, "image", precision), widths)
     if model.runs_on == "endpoint":  # the job's precision does not reach it
         precision = "float32"
+    if kind == "reply":
+        return digest_of(model.key("text", precision), kind, REPLY_VERSION)
     return digest_of(model.key("text", precision), kind)
 
 
