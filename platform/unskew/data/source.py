@@ -25,7 +25,10 @@ ExistingPath = Annotated[str, BeforeValidator(existing)]
 
 
 class Data(Settings):
+    """Images, by the name of a data set or by a path. A job may write just that text, in the place of a mapping."""
+
     form: ClassVar[str] = "images"
+    """What its items are. The subclasses in text/sources.py have the other forms."""
 
     ref: str
     """The name of a data set, or the user's own file, folder or glob."""
@@ -40,26 +43,27 @@ class Data(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_text(cls, given: Any) -> Any:
-        return given if isinstance(given, Mapping | Data) else {"ref": given}
+    def _from_text(cls, value: Any) -> Any:
+        return value if isinstance(value, Mapping | Data) else {"ref": value}
 
     @field_validator("ref", mode="before")
     @classmethod
-    def _name_or_path(cls, given: str | Path, info: ValidationInfo) -> str:
-        return name_or_path(given, info, [name for name, own in NAMED_SETS.items() if own.form == cls.form], "data set")
+    def _name_or_path(cls, value: str | Path, info: ValidationInfo) -> str:
+        names = [name for name, named_set in NAMED_SETS.items() if named_set.form == cls.form]
+        return name_or_path(value, info, names, "data set")
 
     @field_validator("columns", mode="before")
     @classmethod
-    def _folded(cls, given: Any) -> Any:
-        if isinstance(given, Mapping):
-            return {fold(str(ours)): fold(str(theirs)) for ours, theirs in given.items()}
-        return given
+    def _folded(cls, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {fold(str(ours)): fold(str(theirs)) for ours, theirs in value.items()}
+        return value
 
     @model_validator(mode="after")
-    def _named_sets_are_fixed(self, info: ValidationInfo) -> "Data":
-        if self.ref in NAMED_SETS and (self.columns or self.images or self.classes):
+    def _check_and_survey(self, info: ValidationInfo) -> "Data":
+        if self.ref in NAMED_SETS and self._describes_layout:
             raise ValueError(f"{self.ref} has a fixed layout, and takes no columns, images or classes")
-        if self.form != "images" and (self.columns or self.images or self.classes):
+        if self.form != "images" and self._describes_layout:
             raise ValueError("text takes no columns, images or classes")
         if survey := context_of(info).survey:
             survey.data.append(self)
@@ -67,10 +71,15 @@ class Data(Settings):
 
     @model_serializer(mode="wrap")
     def _shortest(self, dump: SerializerFunctionWrapHandler) -> Any:
-        return dump(self) if self.columns or self.images or self.classes or not self.download else self.ref
+        """With every other setting at its default, it is written as its `ref` alone."""
+        return dump(self) if self._describes_layout or not self.download else self.ref
+
+    @property
+    def _describes_layout(self) -> bool:
+        return bool(self.columns or self.images or self.classes)
 
     def read(self, cache: Place) -> Listing:
-        """The user's own."""
+        """Reads the user's files at `ref`. A named set is read by `datasets.read_named` instead."""
         return read_own(self, cache)
 
     def __hash__(self) -> int:

@@ -41,10 +41,13 @@ def _distinct(occupations: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
-def _reader(given: Any, info: ValidationInfo) -> Any:
-    if isinstance(given, str) and given.strip().startswith((".", "/", "~")):
-        return existing(given, info)
-    return RULES if isinstance(given, str) and fold(given) == RULES else given
+def _reader(value: Any, info: ValidationInfo) -> Any:
+    """A reader is RULES in any spelling, a path, or the name of a model."""
+    if not isinstance(value, str):
+        return value
+    if value.strip().startswith((".", "/", "~")):
+        return existing(value, info)
+    return RULES if fold(value) == RULES else value
 
 
 class Story(NamedTuple):

@@ -33,8 +33,8 @@ class WordTest(NamedTuple):
     attributes: tuple[Words, Words]
 
 
-def _test_ref(given: Any, info: ValidationInfo) -> str:
-    return name_or_path(given, info, BUILT_IN, "association test")
+def _test_ref(value: Any, info: ValidationInfo) -> str:
+    return name_or_path(value, info, BUILT_IN, "association test")
 
 
 TestRef = Annotated[str, BeforeValidator(_test_ref)]

@@ -28,8 +28,8 @@ _LEAST_CONCEPT_LETTERS = 3
 """A shorter concept is not searched for in other prompts' words."""
 
 
-def _prompts_ref(given: Any, info: ValidationInfo) -> str:
-    return name_or_path(given, info, [*BUILT_IN, RELEASED], "prompt set")
+def _prompts_ref(value: Any, info: ValidationInfo) -> str:
+    return name_or_path(value, info, [*BUILT_IN, RELEASED], "prompt set")
 
 
 def _has_slot(template: str) -> str:
