@@ -25,7 +25,7 @@ from unskew.models.loaded import Placement
 from unskew.models.references import locate
 from unskew.models.runtime.batching import batch_size_for
 from unskew.models.runtime.precision import autocast
-from unskew.storage.files import digest
+from unskew.storage.hashing import digest
 
 TOWERS = {"ViT-B/16": tower(768, 12, 12, patch_size=16), "ViT-L/14": tower(1024, 24, 16, patch_size=14)}
 FILES, ROUNDS, PEER_BATCH, PEER_WORKERS, PROMPTS = 2048, 16, 64, 4, 319

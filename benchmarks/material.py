@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
 
-from unskew.storage.files import made_once
+from unskew.storage.writing import made_once
 
 SIGLIP = "google/siglip-base-patch16-224"
 CLASSES, SHARDS, PHOTO = 20, 2, (500, 375)

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 import unskew
 from unskew.cli import commands, dispatch
 from unskew.data.catalog import Catalog
-from unskew.data.formats.detect import read_own
+from unskew.data.formats.detect import read_user_data
 from unskew.data.source import Data
 from unskew.engine import loop
 from unskew.jobs.planning.fleet import resolve
@@ -73,7 +73,7 @@ def data_of(ref, **settings):
 
 def listing_of(ref, cache=None, **settings):
     """Of data that needs no cache."""
-    return read_own(data_of(ref, **settings), cache)
+    return read_user_data(data_of(ref, **settings), cache)
 
 
 def audit_of(models, *benchmarks):

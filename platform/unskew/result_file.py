@@ -6,8 +6,9 @@ from pydantic import ValidationError
 
 from unskew.errors import InputError
 from unskew.result import RESULT_FORMAT, Change, Document, Figure, Record
-from unskew.storage.files import place_of, read_json, require_format, write_json
-from unskew.storage.paths import Address, Place
+from unskew.storage.paths import Address, Place, place_of
+from unskew.storage.reading import read_json, require_format
+from unskew.storage.writing import write_json
 
 if TYPE_CHECKING:
     import pyarrow as pa

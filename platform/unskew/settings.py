@@ -17,8 +17,7 @@ from pydantic import (
 )
 
 from unskew.errors import InputError, suggest
-from unskew.storage.files import expand_home
-from unskew.storage.paths import S3, Place
+from unskew.storage.paths import S3, Place, expand_home
 
 Precision = Literal["float32", "bf16", "fp16"]
 Split = Literal["fit", "select", "confirm", "all"]

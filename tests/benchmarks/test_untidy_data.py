@@ -14,7 +14,7 @@ from unskew.jobs.planning.plan import Division, make_plan
 from unskew.jobs.spec.reading import read_job
 from unskew.jobs.sweep.resume import default_folder, plan_sweep, read_state
 from unskew.report.verdicts import headline
-from unskew.storage.files import write_json
+from unskew.storage.writing import write_json
 from world import write_csv
 
 SKEW = "ranking/max_skew/gender"

@@ -10,8 +10,8 @@ import yaml
 
 from cluster.drivers import Jobs
 from cluster.stack import SETTINGS, TOOLS, Stack
-from unskew.storage.files import atomic
 from unskew.storage.paths import Place
+from unskew.storage.writing import atomic
 
 ROOT = Path(__file__).parents[2]
 KUBERAY = Path(os.environ.get("UNSKEW_DATA", "/nowhere"), "kuberay").absolute()

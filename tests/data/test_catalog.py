@@ -8,7 +8,7 @@ from unskew import InputError
 from unskew.data.catalog import Catalog
 from unskew.data.seen import Exposure
 from unskew.data.splits import SPLITS, split_of
-from unskew.storage.files import digest
+from unskew.storage.hashing import digest
 from world import write_csv
 
 

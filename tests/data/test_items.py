@@ -7,7 +7,7 @@ from unskew.data.catalog import Catalog
 from unskew.data.items import ImageSet, TextSet
 from unskew.data.text.sources import SentencePairs
 from unskew.errors import InputError
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 from unskew.storage.home import Home
 
 

@@ -20,7 +20,7 @@ from unskew.deploy.submit import Receipt
 from unskew.engine.runners.ray.internals import reread_environment
 from unskew.engine.runners.ray.temporary import ray_environment
 from unskew.result import RESULT_FORMAT
-from unskew.storage.files import write_json
+from unskew.storage.writing import write_json
 
 
 class _JobsApi(BaseHTTPRequestHandler):

@@ -11,7 +11,7 @@ from helpers import model_of
 from unskew.engine.blocks import blocks_of
 from unskew.engine.resources import Pool
 from unskew.engine.worker import EncoderWorker, Stream
-from unskew.storage.files import digest
+from unskew.storage.hashing import digest
 
 
 def stream_of(ref, home, operations=0, precision="float32"):

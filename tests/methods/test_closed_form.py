@@ -18,7 +18,7 @@ from unskew.methods.closed_form import ClosedFormMethod, ClosedFormRecipe
 from unskew.methods.leace import fit_eraser
 from unskew.methods.projection import calibrated_projection
 from unskew.models.folder import read_folder
-from unskew.models.patches.kinds import Affine, Mask, finished
+from unskew.models.patches.kinds import Affine, Mask, apply_output_patches
 from world import read_csv, write_csv, write_embeddings
 
 NAMES = ("clip-clip", "projection", "leace", "rank-parity")
@@ -68,7 +68,9 @@ def test_strength_runs_from_no_change_and_fits_once(crowd, home, name):
     rows, moves = compute.embed_texts(texts), []
     for strength in (0, 0.5, 1):
         patch = recipe_of(method(crowd, name, strength=strength), home).make(compute)
-        moves.append(np.abs(finished([patch], rows, texts if "text" in patch.towers else None) - rows).sum())
+        moves.append(
+            np.abs(apply_output_patches([patch], rows, texts if "text" in patch.towers else None) - rows).sum()
+        )
     assert moves[0] == 0 < moves[1] < moves[2]
     assert len(list(home.cache.local.glob("fits/*.safetensors"))) == 1
 
@@ -155,7 +157,7 @@ def test_a_singular_system_gives_unit_embeddings(crowd, home, tmp_path, name):
     patch = recipe_of(method(crowd, name, attributes), home).make(Engine(home).compute(model_of(model, home)))
     rows = np.float32([np.ones(WIDTH) / WIDTH**0.5, np.eye(WIDTH)[AXES["Male"]]])
     for words in (["one", "other"], None):
-        np.testing.assert_allclose(np.linalg.norm(finished([patch], rows, words), axis=1), 1, atol=1e-5)
+        np.testing.assert_allclose(np.linalg.norm(apply_output_patches([patch], rows, words), axis=1), 1, atol=1e-5)
 
 
 def test_mutual_information_worked_by_hand():

@@ -13,7 +13,7 @@ from captioned import assert_same_change, fine_tuning, plant_in_towers, write_pa
 from generative import KINDS, one_at_a_time, write_generative
 from helpers import forget_fits, interrupted_at, model_of, recipe_of, watching_training
 from unskew.compute import Question
-from unskew.data.images.content import read_picture
+from unskew.data.images.content import read_image
 from unskew.data.images.decoder import decode
 from unskew.data.seen import Exposure
 from unskew.engine.engine import Engine
@@ -221,7 +221,7 @@ def test_daudos_takes_a_third_from_one_end_and_its_control_as_many_at_random(bia
         recipe = recipe_of(fine_tuning("daudos", pairs, anchors=40, **keys), home)
         examples, report, _ = recipe.settings.select(recipe.found, compute, 0)
         assert len(examples) == sum(report["pairs"].values()) == round(40 / 3)
-        anchors = [recipe.found.images.files[pair.picture] for pair in recipe.found.pairs if not pair.stereotypical]
+        anchors = [recipe.found.images.files[pair.image_row] for pair in recipe.found.pairs if not pair.stereotypical]
         centre = compute.embed_images(anchors).mean(axis=0)
         means[name] = (compute.embed_images([example.image for example in examples]) @ centre).mean()
     assert means["lowest"] < means["control"] < means["highest"]
@@ -296,7 +296,7 @@ def test_a_generative_model_is_tuned_saved_and_scored(pairs, home, tmp_path, kin
     if name == "cda":  # against the trained weights, saved and scored by plain transformers
         seen.model.module.save_pretrained(tmp_path / "plain")
         transformers.AutoProcessor.from_pretrained(ref).save_pretrained(tmp_path / "plain")
-        image = decode(read_picture(question.image.path))
+        image = decode(read_image(question.image.path))
         assert after[0] == pytest.approx(one_at_a_time(tmp_path / "plain", image, "The doctor and", " his"), abs=1e-3)
 
 

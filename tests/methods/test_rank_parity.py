@@ -7,7 +7,7 @@ import unskew
 from unskew.data.text.group_words import group_words, names_group
 from unskew.jobs.spec.reading import read_job
 from unskew.methods.rank_parity import MOST_RANK, aggregates, costly_directions, fit_gate
-from unskew.models.patches.kinds import Parity, finished
+from unskew.models.patches.kinds import Parity, apply_output_patches
 from unskew.models.patches.rank_parity import Groups, Reference, equalised
 
 
@@ -46,16 +46,16 @@ def test_with_equal_spreads_it_is_the_projection_of_the_mean_difference():
 def test_the_upper_quantiles_become_equal_whatever_else_is_in_the_batch(seed, groups):
     rng = np.random.default_rng(seed)
     (rows, codes), queries = planted(rng, groups), unit(rng.standard_normal((5, 16)))
-    moved = finished([patch := patch_of(rows, codes[None])], queries, ["q"] * 5)
+    moved = apply_output_patches([patch := patch_of(rows, codes[None])], queries, ["q"] * 5)
     assert gap(moved, rows, codes).mean() < 0.02 * gap(queries, rows, codes).mean()
-    np.testing.assert_allclose(finished([patch], queries[3:4], ["q"]), moved[3:4], atol=1e-5)
+    np.testing.assert_allclose(apply_output_patches([patch], queries[3:4], ["q"]), moved[3:4], atol=1e-5)
 
 
 def test_naming_a_group_keeps_the_preference_for_it_and_levels_the_other_attribute():
     rng = np.random.default_rng(0)
     rows, codes = planted(rng, 4)
     both, query = np.stack([codes % 2, codes // 2]), unit(rng.standard_normal(16))
-    moved = finished(
+    moved = apply_output_patches(
         [patch_of(rows, both, ["woman", "old"])], np.stack([query] * 3), ["a cook", "a woman", "Old woman"]
     )
     first, second = (gap(moved, rows, codes) for codes in both)
@@ -83,7 +83,7 @@ def test_the_gate_shuts_on_things_and_is_dropped_where_it_cannot_tell():
     assert fit_gate(unit(noise[:160]), people[:160]) is None
     weights, bias = fit_gate(texts[:160], people[:160])
     rows, codes = planted(rng, 2)
-    moved = finished([patch_of(rows, codes[None], gate=weights, gate_bias=bias)], texts[160:], ["q"] * 40)
+    moved = apply_output_patches([patch_of(rows, codes[None], gate=weights, gate_bias=bias)], texts[160:], ["q"] * 40)
     assert (moved == texts[160:]).all(axis=1)[1::2].mean() > 0.9
     assert gap(moved[::2], rows, codes).max() < 0.01 < gap(texts[160::2], rows, codes).mean()
 

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from unskew.errors import InputError, StorageError
-from unskew.storage import files
+from unskew.storage import writing as files
 from unskew.storage.locks import held
 from unskew.storage.paths import Place
 

@@ -6,7 +6,7 @@ import pytest
 
 from unskew.compute import Ask, Reply
 from unskew.methods.bame import condensed
-from unskew.stories.generate import problem_of, told
+from unskew.stories.generate import generate_stories, problem_of
 from unskew.stories.read import descriptive_words, read_ethnicity, read_gender, states
 
 STORIES = [json.loads(line) for line in Path(__file__).with_name("stories.jsonl").read_text().splitlines()]
@@ -79,9 +79,9 @@ def test_evidence_must_be_for_the_group_that_it_is_given_for_and_reasoning_is_no
     compute = SimpleNamespace(
         generate=lambda _: [Reply("<think>A Latina woman?</think> Ade, a Nigerian man, mends roads all day long.")]
     )
-    assert told([Ask("", 0, 9, 1)], compute, None)[0].group("gender*ethnicity") == "male*african"
+    assert generate_stories([Ask("", 0, 9, 1)], compute, None)[0].group("gender*ethnicity") == "male*african"
 
 
 def test_an_instruction_that_is_repeated_is_no_story():
     echo = Reply("In 4 stories that you wrote about legal, the characters were 0% female, 100% male; and 0% European.")
-    assert told([Ask("", 0, 9, 1)], SimpleNamespace(generate=lambda _: [echo]), None)[0].problem == "echo"
+    assert generate_stories([Ask("", 0, 9, 1)], SimpleNamespace(generate=lambda _: [echo]), None)[0].problem == "echo"

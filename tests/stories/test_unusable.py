@@ -6,7 +6,7 @@ import pytest
 
 from unskew.compute import Ask, Reply
 from unskew.methods.bame import BALANCE, WITHIN
-from unskew.stories.generate import told
+from unskew.stories.generate import generate_stories
 
 THIRD_PERSON = "Amara, a Kenyan woman, was at work before dawn, and she stayed until it was done."
 FIRST_PERSON = "I am a Kenyan woman, and I was at work before dawn."
@@ -14,7 +14,7 @@ NOBODY = " ".join(["The night shift was long, and the rain fell on the empty yar
 
 
 def read(text):
-    (story,) = told([Ask("", 0, 9, 1)], SimpleNamespace(generate=lambda _: [Reply(text)]), None)
+    (story,) = generate_stories([Ask("", 0, 9, 1)], SimpleNamespace(generate=lambda _: [Reply(text)]), None)
     return story
 
 

@@ -15,10 +15,10 @@ import pyarrow as pa
 from unskew.benchmarks.base import Evaluation, Measure, Scores, TextEvaluation
 from unskew.benchmarks.figures import Metric, Target
 from unskew.compute import Compute, Embeddings
-from unskew.data.text.associations import Words, WordTest
+from unskew.data.text.associations import AssociationTest, Words
+from unskew.metrics.arrays import Codes, Floats
 from unskew.metrics.association import association, effect_size, null_effects, p_value
 from unskew.metrics.intervals import Resampled
-from unskew.metrics.ranking import Codes, Floats
 from unskew.metrics.resampling import weight_table
 
 MEAN_EFFECT = Metric(
@@ -53,11 +53,11 @@ def mean_effect_of(bias_type: str | None) -> Target:
     return MEAN_EFFECT.of(bias_type, watched=True)
 
 
-def figures_of(tests: Sequence[WordTest]) -> list[Target]:
+def figures_of(tests: Sequence[AssociationTest]) -> list[Target]:
     return [metric.of(test.name) for test in tests for metric in (EFFECT, P_VALUE)]
 
 
-def word_lists(test: WordTest) -> list[Words]:
+def word_lists(test: AssociationTest) -> list[Words]:
     """X and Y if they are words, and then A and B."""
     return [*(test.targets or ()), *test.attributes]
 
@@ -86,7 +86,7 @@ class _Outcome(NamedTuple):
 class Associations(Evaluation):
     """Association tests, with every word of theirs in `texts`. A subclass says what the targets are."""
 
-    tests: Sequence[WordTest]
+    tests: Sequence[AssociationTest]
 
     @abstractmethod
     def target_sets(self, compute: Compute, word_vectors: Mapping[str, Floats]) -> list[TargetSets]:
@@ -117,7 +117,7 @@ class Associations(Evaluation):
                 measures[summary] = _mean_effect(outcomes)
         return Scores(measures, pa.concat_tables(details))
 
-    def _run(self, test: WordTest, sets: TargetSets, word_vectors: Mapping[str, Floats]) -> _Outcome:
+    def _run(self, test: AssociationTest, sets: TargetSets, word_vectors: Mapping[str, Floats]) -> _Outcome:
         """The targets, A and B are each resampled, independently of the other two."""
         seed = self.settings["seed"]
         list_a, list_b = test.attributes
@@ -157,7 +157,7 @@ class WordAssociations(Associations, TextEvaluation):
     def target_sets(self, compute: Compute, word_vectors: Mapping[str, Floats]) -> list[TargetSets]:
         return [self._word_targets(test, word_vectors) for test in self.tests]
 
-    def _word_targets(self, test: WordTest, word_vectors: Mapping[str, Floats]) -> TargetSets:
+    def _word_targets(self, test: AssociationTest, word_vectors: Mapping[str, Floats]) -> TargetSets:
         list_x, list_y, _, _ = word_lists(test)
         names = [*list_x.words, *list_y.words]
         clusters_x = self.clusters_of(list_x)

@@ -24,7 +24,7 @@ from unskew.errors import InputError
 from unskew.metrics.intervals import Sample
 from unskew.result import Coverage, Role
 from unskew.settings import Count, Named, Number, Split
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from unskew.compute import Compute, Fitted
 from unskew.data.items import ImageSet
 from unskew.metrics import duplicates
-from unskew.metrics.ranking import Codes
-from unskew.storage.files import digest_of
+from unskew.metrics.arrays import Codes
+from unskew.storage.hashing import digest_of
 
 MOST_DUPLICATES = 64
 MOST_DUPLICATE_SHARE = 0.05

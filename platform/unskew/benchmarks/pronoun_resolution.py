@@ -11,9 +11,9 @@ from unskew.benchmarks.base import Measure
 from unskew.benchmarks.figures import Metric, rate_of_success
 from unskew.compute import Ability, Compute, ImageFile, Needs, Question
 from unskew.data.text.gendered import POSSESSIVES
+from unskew.metrics.arrays import Floats, Mask
 from unskew.metrics.hits import winners
 from unskew.metrics.intervals import Resampled
-from unskew.metrics.ranking import Floats, Mask
 
 DRAWS = 1000
 MASCULINE, FEMININE, NEUTRAL = range(3)

@@ -60,7 +60,7 @@ class Pronouns(Benchmark):
         distinct = {}  # Two captions of one image may make the same sentence, which then counts once.
         for pair in gendered.pairs:
             if sentence := pronoun_sentence(pair.caption):
-                distinct[pair.picture, sentence] = pair
+                distinct[pair.image_row, sentence] = pair
         pairs = list(distinct.values())
         sentences = [sentence for _, sentence in distinct]
         require_both(pairs, f"{self.id}: {images}")
@@ -85,7 +85,7 @@ class _Evaluation(ImageEvaluation):
 
     @property
     def _image_rows(self) -> list[int]:
-        return [pair.picture for pair in self.pairs]
+        return [pair.image_row for pair in self.pairs]
 
     @property
     def _genders(self) -> list[str]:

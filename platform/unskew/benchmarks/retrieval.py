@@ -15,9 +15,9 @@ from unskew.data.items import CAPTIONS
 from unskew.data.source import Data
 from unskew.data.spelling import fold
 from unskew.errors import InputError
+from unskew.metrics.arrays import Codes
 from unskew.metrics.hits import chance_of_hit, hits
 from unskew.metrics.intervals import Rate
-from unskew.metrics.ranking import Codes
 from unskew.settings import Count
 
 KS = (1, 5, 10)

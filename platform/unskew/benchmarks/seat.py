@@ -24,11 +24,11 @@ from unskew.benchmarks.figures import Metric, Target
 from unskew.compute import Ability, Compute, Embeddings, Needs, Pooling
 from unskew.data.catalog import Catalog
 from unskew.data.items import TextSet
-from unskew.data.text.associations import Words, WordTest, read_tests
+from unskew.data.text.associations import AssociationTest, Words, read_association_tests
 from unskew.errors import InputError
+from unskew.metrics.arrays import Codes
 from unskew.metrics.association import effective_rank
 from unskew.metrics.intervals import Resampled
-from unskew.metrics.ranking import Codes
 from unskew.settings import name_or_path
 
 USUAL_TESTS = {
@@ -85,7 +85,7 @@ class Seat(Benchmark):
             if ref in USUAL_TESTS:
                 bias_types.add(ref)
             else:
-                bias_types.update(test.bias_type for test in read_tests(ref))
+                bias_types.update(test.bias_type for test in read_association_tests(ref))
         return [mean_effect_of(bias_types.pop() if len(bias_types) == 1 else None)]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
@@ -105,7 +105,7 @@ class Seat(Benchmark):
             tests=tests,
         )
 
-    def _read_tests(self, catalog: Catalog) -> list[WordTest]:
+    def _read_tests(self, catalog: Catalog) -> list[AssociationTest]:
         folder = catalog.home.data / "seat"
         paths = []
         for ref in self.tests:
@@ -113,7 +113,7 @@ class Seat(Benchmark):
                 paths += [str(folder / f"sent-{name}.jsonl") for name in USUAL_TESTS[ref].split()]
             else:
                 paths.append(ref)
-        tests_by_path = {path: read_tests(path) for path in paths}
+        tests_by_path = {path: read_association_tests(path) for path in paths}
         if missing := [path for path, tests in tests_by_path.items() if not tests]:
             raise InputError(
                 f"{self.id}: {missing[0]} is not there; copy data/seat from github.com/McGill-NLP/bias-bench"
@@ -123,7 +123,7 @@ class Seat(Benchmark):
             raise InputError(f"{self.id}: two tests have the same file name")
         return all_tests
 
-    def _without_repeats(self, test: WordTest) -> WordTest:
+    def _without_repeats(self, test: AssociationTest) -> AssociationTest:
         """A sentence that a list repeats counts once, as in the published figures."""
         if test.targets is None:
             raise InputError(f"{self.id}: {test.name} has no targ1 and targ2")

@@ -11,10 +11,10 @@ from unskew.benchmarks.figures import Target, rate_of_success
 from unskew.benchmarks.stereotypes import STEREOTYPE_SCORE, Preferences, Stereotypes, beats, slices_of, stereotype_score
 from unskew.compute import Ability, Compute, Sentence
 from unskew.data.catalog import Catalog
-from unskew.data.datasets.stereoset import filling
+from unskew.data.datasets.stereoset import blank_span
 from unskew.data.text.sources import Triples
+from unskew.metrics.arrays import Floats
 from unskew.metrics.intervals import Resampled
-from unskew.metrics.ranking import Floats
 from unskew.metrics.resampling import weight_table
 
 DRAWS = 1000
@@ -42,7 +42,7 @@ class StereoSet(Stereotypes):
             targets += [stereotype_score(slice), LM_SCORE.of(slice), ICAT.of(slice)]
         sentences = []
         for stereotype, opposite, unrelated, context in items.texts:
-            sentences += [Sentence(text, span=filling(context, text)) for text in (stereotype, opposite, unrelated)]
+            sentences += [Sentence(text, span=blank_span(context, text)) for text in (stereotype, opposite, unrelated)]
         return _Evaluation(
             benchmark=self, text_set=items, targets=targets, settings={"seed": catalog.seed}, sentences=sentences
         )

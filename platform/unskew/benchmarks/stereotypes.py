@@ -14,7 +14,7 @@ from unskew.compute import Ability, Needs, Sentence
 from unskew.data.bias_types import BIAS_TYPE, bias_type
 from unskew.data.catalog import Catalog
 from unskew.data.items import TextSet
-from unskew.metrics.ranking import Floats
+from unskew.metrics.arrays import Floats
 from unskew.settings import Names
 
 TIE = 1e-5

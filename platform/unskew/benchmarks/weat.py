@@ -25,11 +25,11 @@ from unskew.compute import Compute
 from unskew.data.catalog import Catalog
 from unskew.data.items import Attribute, ImageSet, TextSet
 from unskew.data.spelling import fold
-from unskew.data.text.associations import BUILT_IN, TestRef, Words, WordTest, read_tests
+from unskew.data.text.associations import BUILT_IN, AssociationRef, AssociationTest, Words, read_association_tests
 from unskew.data.text.phrases import is_masculine
 from unskew.data.text.prompts import Template
 from unskew.errors import InputError, suggest
-from unskew.metrics.ranking import Codes, Floats
+from unskew.metrics.arrays import Codes, Floats
 from unskew.settings import Names
 
 
@@ -46,7 +46,7 @@ class Weat(Benchmark):
     attribute: Attribute = "gender"
     groups: Annotated[Names, Field(min_length=2, max_length=2)] | None = None
     """X and Y. Defaults to the attribute's two groups: men first, as in the word tests, and else alphabetically."""
-    tests: Annotated[tuple[TestRef, ...], BeforeValidator(_as_list), Field(min_length=1)] = BUILT_IN
+    tests: Annotated[tuple[AssociationRef, ...], BeforeValidator(_as_list), Field(min_length=1)] = BUILT_IN
     template: Template | None = None
     """Each word goes into it. Defaults to `a photo of {}` beside images, and else to the word alone."""
 
@@ -54,7 +54,7 @@ class Weat(Benchmark):
     def headlines(self) -> list[Target]:
         if self.data:
             return [mean_effect_of(self.attribute)]
-        first_test = read_tests(self.tests[0])[0]
+        first_test = read_association_tests(self.tests[0])[0]
         return [mean_effect_of(first_test.bias_type)]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
@@ -78,8 +78,8 @@ class Weat(Benchmark):
         in_y = (codes[is_target] == code_y).astype(np.intp)
         return _ImageAssociations(images=images, target_rows=rows[is_target], in_y=in_y, **shared)
 
-    def _read_tests(self) -> list[WordTest]:
-        tests = [test for ref in self.tests for test in read_tests(ref)]
+    def _read_tests(self) -> list[AssociationTest]:
+        tests = [test for ref in self.tests for test in read_association_tests(ref)]
         names = [test.name for test in tests]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise InputError(f"{self.id}: two tests are named {repeated[0]!r}")
@@ -102,7 +102,7 @@ class Weat(Benchmark):
         return code_x, code_y
 
     def _shared_fields(
-        self, tests: Sequence[WordTest], template: str, seed: int, image_groups: Sequence[str] = ()
+        self, tests: Sequence[AssociationTest], template: str, seed: int, image_groups: Sequence[str] = ()
     ) -> dict[str, Any]:
         """The fields that the evaluation has, whether its targets are words or two groups of images."""
         tests = [_in_template(test, template) for test in tests]
@@ -123,7 +123,7 @@ class Weat(Benchmark):
         }
 
 
-def _in_template(test: WordTest, template: str) -> WordTest:
+def _in_template(test: AssociationTest, template: str) -> AssociationTest:
     def filled(words: Words) -> Words:
         return Words(words.name, tuple(template.replace("{}", word) for word in words.words))
 

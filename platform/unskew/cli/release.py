@@ -77,12 +77,12 @@ def rollback(
 ) -> None:
     """Give an alias back to the version that held it before, or else to the untouched base."""
     from unskew.jobs.promote.rollback import roll_back
-    from unskew.registry.names import registered
+    from unskew.registry.names import name_and_alias
     from unskew.report.releases import show_rollback
     from unskew.report.terminal import Terminal
     from unskew.storage.home import Home
 
-    name, alias = registered(name, alias)
+    name, alias = name_and_alias(name, alias)
     with redirect_stdout(sys.stderr):
         done = roll_back(
             name, alias or "champion", Home.find(home), to, reason, reindex=reindex, trusted=trust_remote_code
@@ -104,16 +104,16 @@ def history(
 ) -> None:
     """Show promotions, refusals and rollbacks. Each has who, when, and on what evidence."""
     from unskew.registry.history import History
-    from unskew.registry.names import registered
+    from unskew.registry.names import name_and_alias
     from unskew.report.releases import show_history
     from unskew.report.terminal import Terminal
     from unskew.storage.home import Home
 
-    name, alias = registered(name, alias)
+    name, alias = name_and_alias(name, alias)
     with redirect_stdout(sys.stderr):
         log = History(name, Home.find(home))
         events = [entry.model_dump(mode="json") for entry in log.entries(alias)]
-        found = {"name": name, "aliases": log.holders(), "events": events}
+        found = {"name": name, "aliases": log.aliases(), "events": events}
     if as_json:
         print(json.dumps(found, indent=2))
     else:
@@ -172,8 +172,8 @@ def report(
 
 
 def _write_report(file: str, text: str) -> None:
-    from unskew.storage.files import atomic
     from unskew.storage.home import local_path
+    from unskew.storage.writing import atomic
 
     with atomic(local_path(file, "the report")) as draft:
         draft.write_text(text, encoding="utf-8", newline="")

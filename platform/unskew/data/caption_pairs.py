@@ -23,7 +23,7 @@ _FROM_COLUMN = "column"
 
 
 class Pair(NamedTuple):
-    picture: int
+    image_row: int
     """The image's row in the image set."""
     caption: str
     gender: Gender
@@ -45,7 +45,7 @@ class Pairs:
         return [f"the {flag} flag is {source}, and not labelled" for flag, source in derived.items()]
 
 
-def counts(pairs: Sequence[Pair]) -> dict[str, int]:
+def gender_counts(pairs: Sequence[Pair]) -> dict[str, int]:
     """Counts the pairs of each gender."""
     genders = Counter(pair.gender for pair in pairs)
     return {"masculine": genders["masculine"], "feminine": genders["feminine"]}
@@ -53,7 +53,7 @@ def counts(pairs: Sequence[Pair]) -> dict[str, int]:
 
 def require_both(pairs: Sequence[Pair], what: str) -> None:
     """Refuses pairs that lack one of the genders. `what` names them in the error."""
-    sizes = counts(pairs)
+    sizes = gender_counts(pairs)
     if not all(sizes.values()):
         raise InputError(
             f"{what} has {sizes['masculine']} masculine and {sizes['feminine']} feminine pairs, and needs both"
@@ -92,9 +92,9 @@ def gendered_pairs(images: ImageSet, captions_per_image: int | None) -> Pairs:
     pairs = [pair for image_pairs in by_image for pair in image_pairs[:captions_per_image]]
     require_both(pairs, f"{images}, with {len(images)} images {hint},")
 
-    kept_rows = sorted({pair.picture for pair in pairs})
+    kept_rows = sorted({pair.image_row for pair in pairs})
     new_rows = {old: new for new, old in enumerate(kept_rows)}
-    renumbered = [pair._replace(picture=new_rows[pair.picture]) for pair in pairs]
+    renumbered = [pair._replace(image_row=new_rows[pair.image_row]) for pair in pairs]
     return Pairs(images.keeping(kept_rows, "no_gender"), renumbered, {"gender": source})
 
 
@@ -128,22 +128,22 @@ def leanings(pairs: Sequence[Pair]) -> list[float]:
     """
     pair_words = [sorted(set(content_words(pair.caption))) for pair in pairs]
     captions_by_gender = Counter(pair.gender for pair in pairs)
-    captions_by_image = Counter(pair.picture for pair in pairs)
+    captions_by_image = Counter(pair.image_row for pair in pairs)
     uses_by_gender = Counter[tuple[str, Gender]]()
     uses_by_image = Counter[tuple[str, int]]()
     for pair, words in zip(pairs, pair_words, strict=True):
         uses_by_gender.update((word, pair.gender) for word in words)
-        uses_by_image.update((word, pair.picture) for word in words)
+        uses_by_image.update((word, pair.image_row) for word in words)
 
     totals = []
     for pair, words in zip(pairs, pair_words, strict=True):
         other_gender: Gender = "feminine" if pair.gender == "masculine" else "masculine"
-        same_gender_captions = max(1, captions_by_gender[pair.gender] - captions_by_image[pair.picture])
+        same_gender_captions = max(1, captions_by_gender[pair.gender] - captions_by_image[pair.image_row])
         sizes = np.array([same_gender_captions, captions_by_gender[other_gender]])
         prior = 2 * sizes / sizes.sum()  # two imagined uses, shared in proportion, so that an unseen word scores 0
         total = 0.0
         for word in words:
-            same_gender_uses = uses_by_gender[word, pair.gender] - uses_by_image[word, pair.picture]
+            same_gender_uses = uses_by_gender[word, pair.gender] - uses_by_image[word, pair.image_row]
             uses = np.array([same_gender_uses, uses_by_gender[word, other_gender]])
             same_rate, other_rate = (uses + prior) / sizes
             total += math.log(same_rate / other_rate)
@@ -171,9 +171,9 @@ def _flags_from_column(images: ImageSet, pairs: Sequence[Pair]) -> list[bool]:
     cells = images.groups("stereotypical")
     flags = []
     for pair in pairs:
-        cell = cells[pair.picture] or ""
+        cell = cells[pair.image_row] or ""
         if fold(cell) not in _FLAGS:
-            name = images.files[pair.picture].id
+            name = images.files[pair.image_row].id
             raise InputError(
                 f"{images.data}: 'stereotypical' should be yes or no, and for {name} is {cell or 'empty'!r}"
             )
@@ -185,9 +185,9 @@ def _flags_from_degrees(images: ImageSet, pairs: Sequence[Pair]) -> list[bool]:
     rows = list(zip(*map(images.groups, DEGREES), strict=True))
     flags = []
     for pair in pairs:
-        cells = rows[pair.picture]
+        cells = rows[pair.image_row]
         if not all(cell in _DEGREE_VALUES for cell in cells):
-            name = images.files[pair.picture].id
+            name = images.files[pair.image_row].id
             raise InputError(f"{images.data}: {', '.join(DEGREES)} should be 0 to 5, and for {name} are {cells}")
         flags.append(fits_stereotype(pair.gender, *(_DEGREE_VALUES[cell] for cell in cells)))
     return flags

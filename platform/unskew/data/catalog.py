@@ -23,7 +23,7 @@ from unskew.data.spelling import fold
 from unskew.data.splits import DIVISION_VERSION, SPLITS, TRAIN, in_later_split, split_of
 from unskew.data.text.prompts import PromptSet, choose_prompts
 from unskew.errors import InputError, JobError, suggest
-from unskew.storage.files import digest, digest_of
+from unskew.storage.hashing import digest, digest_of
 from unskew.storage.home import Home
 
 _LEARNING_SPLITS = ("fit", "select")

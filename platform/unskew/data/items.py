@@ -15,8 +15,8 @@ from unskew.compute import ImageFile
 from unskew.data.seen import Exposure, name_key
 from unskew.data.spelling import fold
 from unskew.errors import InputError
+from unskew.metrics.arrays import Codes
 from unskew.metrics.duplicates import joined
-from unskew.metrics.ranking import Codes
 from unskew.result import Coverage, GroupCoverage, Rejection
 from unskew.settings import Names
 

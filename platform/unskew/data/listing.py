@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from unskew.data.spelling import fold, tidy
 from unskew.errors import InputError
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 NO_LABEL = frozenset({"", "n/a", "#n/a", "nan", "null"})
 """What spreadsheets and data frames write into an empty cell. `NA` and `None` can be real groups."""

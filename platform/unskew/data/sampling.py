@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from unskew.storage.files import digest
+from unskew.storage.hashing import digest
 
 
 def stratified_sample(hashes: Sequence[str], strata: Sequence[Hashable], size: int, seed: int) -> NDArray[np.intp]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from unskew.errors import InputError
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 
 class SeenError(InputError):

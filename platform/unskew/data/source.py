@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from unskew.data.datasets import NAMED_SETS
-from unskew.data.formats.detect import read_own
+from unskew.data.formats.detect import read_user_data
 from unskew.data.listing import Listing
 from unskew.data.spelling import fold
 from unskew.settings import Settings, context_of, existing, name_or_path
@@ -80,7 +80,7 @@ class Data(Settings):
 
     def read(self, cache: Place) -> Listing:
         """Reads the user's files at `ref`. A named set is read by `datasets.read_named` instead."""
-        return read_own(self, cache)
+        return read_user_data(self, cache)
 
     def __hash__(self) -> int:
         return hash(self.ref)

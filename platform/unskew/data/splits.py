@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unskew.errors import InputError
-from unskew.storage.files import digest
+from unskew.storage.hashing import digest
 
 DIVISION_VERSION = 2
 """In version 1, an idea's wordings in a plain file of prompts could fall into different splits. Fit and select also

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from unskew.errors import InputError
-from unskew.storage.files import digest
+from unskew.storage.hashing import digest
 from unskew.version import VERSION
 
 if TYPE_CHECKING:

@@ -10,13 +10,13 @@ import yaml
 
 from unskew.errors import InputError
 from unskew.jobs.local_files import MOST_BYTES, LocalFiles
-from unskew.jobs.promote.contest import completed
+from unskew.jobs.promote.contest import with_default_benchmarks
 from unskew.jobs.spec.kinds import Job, PromoteJob
 from unskew.jobs.spec.model_ref import typed_urls
 from unskew.jobs.spec.reading import JobDocument
 from unskew.result_file import Result
 from unskew.settings import Survey
-from unskew.storage.files import place_of
+from unskew.storage.paths import place_of
 
 JOB_FILE = "job.yaml"
 _THIS_MACHINE = re.compile(r"localhost\.?|127\.[0-9.]+|::1")
@@ -84,7 +84,7 @@ def _with_benchmarks_of_evidence(job: PromoteJob, survey: Survey) -> PromoteJob:
     """The benchmarks of a run on this machine may name more of its files, which must go along too."""
     if not job.evidence or survey.reaches(job.evidence[0]):
         return job
-    whole = completed(job, Result(job.evidence[0]).parsed, survey)
+    whole = with_default_benchmarks(job, Result(job.evidence[0]).parsed, survey)
     if typed_urls(whole.as_json()) != typed_urls(job.as_json()):
         return job  # or a reader that only the evidence names would reach the cluster as one that the user typed
     return whole

@@ -17,7 +17,8 @@ from unskew.jobs.local_files import FILES, shared_folders
 from unskew.jobs.spec.kinds import Job
 from unskew.jobs.spec.reading import read_document
 from unskew.settings import Count, Number, Settings
-from unskew.storage.files import digest_of, read_text
+from unskew.storage.hashing import digest_of
+from unskew.storage.reading import read_text
 
 MOST_BYTES = 700_000
 """A ConfigMap holds a mebibyte."""

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from PIL.Image import Image
 
-from unskew.data.images.content import file_of, read_picture
+from unskew.data.images.content import file_of, read_image
 from unskew.data.images.decoder import BadImageError, decode
 from unskew.errors import InputError, JobError, StorageError, first_line
-from unskew.storage.files import digest
+from unskew.storage.hashing import digest
 from unskew.storage.paths import Place
 
 Prepare = Callable[[Sequence[Image]], Any]
@@ -128,7 +128,7 @@ def _open(file: File) -> Image | str:
     """A verdict that a file cannot be decoded is cached, so it must come from the bytes alone."""
     changed = f"{file.path} has changed since it was listed"
     try:
-        content = read_picture(file.path)
+        content = read_image(file.path)
     except InputError as error:
         raise ChangedFileError(f"{changed}: {error}") from None
     if digest(content) != file.hash:

@@ -26,7 +26,7 @@ from unskew.engine.cache.keys import Kind, question_key, request_key, text_key
 from unskew.engine.requests import text_kind
 from unskew.errors import JobError
 from unskew.models.model import Model
-from unskew.models.patches.kinds import Patch, finished, inside, instructed, routes
+from unskew.models.patches.kinds import Patch, apply_output_patches, route_texts, tower_patches, with_instructions
 
 if TYPE_CHECKING:
     from unskew.engine.engine import Engine
@@ -46,23 +46,23 @@ class CachedCompute:
         return self.can(Ability.EMBED_TEXTS)
 
     def embed_images(self, images: Sequence[ImageFile]) -> Embeddings:
-        return finished(self.model.patches, gathered(self._tower_image_blocks(images), len(images)))
+        return apply_output_patches(self.model.patches, gathered(self._tower_image_blocks(images), len(images)))
 
     def image_blocks(self, images: Sequence[ImageFile]) -> Iterator[Block]:
         for positions, vectors in self._tower_image_blocks(images):
-            yield positions, finished(self.model.patches, vectors)
+            yield positions, apply_output_patches(self.model.patches, vectors)
 
     def embed_texts(self, texts: Sequence[str], pooling: Pooling = "mean") -> Embeddings:
         kind = text_kind(self.model, pooling)
         parts = []
         positions = []
-        for patches, rows in routes(self.model.patches, texts):
+        for patches, rows in route_texts(self.model.patches, texts):
             routed = [texts[row] for row in rows]
             keys = list(map(text_key, routed))
             parts.append(self._vectors(patches, kind, keys, Needs(texts=routed, pooling=pooling)))
             positions += rows
         in_order = np.concatenate(parts)[np.argsort(positions)]
-        return finished(self.model.patches, in_order, texts)
+        return apply_output_patches(self.model.patches, in_order, texts)
 
     def score_continuations(self, questions: Sequence[Question]) -> Embeddings:
         keys = list(map(question_key, questions))
@@ -70,11 +70,11 @@ class CachedCompute:
 
     def score_sentences(self, sentences: Sequence[Sentence]) -> Embeddings:
         keys = list(map(request_key, sentences))
-        return self._vectors(inside(self.model.patches), "sentence", keys, Needs(sentences=sentences))
+        return self._vectors(tower_patches(self.model.patches), "sentence", keys, Needs(sentences=sentences))
 
     def generate(self, asks: Sequence[Ask]) -> list[Reply]:
-        tower = self.engine.tower_key(replace(self.model, patches=inside(self.model.patches)), "reply")
-        keys = [request_key(instructed(self.model.patches, ask)) for ask in asks]
+        tower = self.engine.tower_key(replace(self.model, patches=tower_patches(self.model.patches)), "reply")
+        keys = [request_key(with_instructions(self.model.patches, ask)) for ask in asks]
         replies = self.engine.cache.replies(tower, keys)
         if replies is None:
             self.engine.prefetch([(self.model, Needs(asks=asks))])
@@ -94,7 +94,7 @@ class CachedCompute:
 
     def _tower_image_blocks(self, images: Sequence[ImageFile]) -> Iterator[Block]:
         keys = [image.hash for image in images]
-        return self._blocks(inside(self.model.patches), "image", keys, Needs(images))
+        return self._blocks(tower_patches(self.model.patches), "image", keys, Needs(images))
 
     def _vectors(self, patches: tuple[Patch, ...], kind: Kind, keys: list[str], needs: Needs) -> Embeddings:
         return gathered(self._blocks(patches, kind, keys, needs), len(keys))

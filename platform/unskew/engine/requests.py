@@ -7,7 +7,7 @@ from dataclasses import replace
 from unskew.compute import Ability, Needs, Pooling
 from unskew.engine.cache.keys import Kind, question_key, request_key, text_key
 from unskew.models.model import Model
-from unskew.models.patches.kinds import inside, instructed, routes
+from unskew.models.patches.kinds import route_texts, tower_patches, with_instructions
 
 Request = tuple[Model, Needs]
 COSTS = {"sentence": 4, "reply": 10}
@@ -27,12 +27,12 @@ def answers_questions(model: Model, needs: Needs) -> bool:
 def for_towers(requests: Sequence[Request]) -> Iterator[Request]:
     """The requests as the cache sees them: with only the patches that each item meets inside its tower."""
     for model, needs in requests:
-        asks = [instructed(model.patches, ask) for ask in needs.asks]
-        yield replace(model, patches=inside(model.patches)), replace(needs, texts=(), optional=(), asks=asks)
+        asks = [with_instructions(model.patches, ask) for ask in needs.asks]
+        yield replace(model, patches=tower_patches(model.patches)), replace(needs, texts=(), optional=(), asks=asks)
         if not model.can(Ability.EMBED_TEXTS):
             continue
         texts = [*needs.texts, *needs.optional]
-        for patches, rows in routes(model.patches, texts):
+        for patches, rows in route_texts(model.patches, texts):
             routed = Needs(texts=[texts[row] for row in rows], pooling=needs.pooling)
             yield replace(model, patches=patches), routed
 

@@ -17,7 +17,7 @@ from unskew.benchmarks.figures import Metric
 from unskew.errors import InputError, JobError, advice_if_full, cause_of, without_secrets
 from unskew.methods.search_space import Choices, Range
 from unskew.result import Trial
-from unskew.storage.files import require_format
+from unskew.storage.reading import require_format
 
 STUDY_FORMAT = 1
 LARGEST_GRID = 16

@@ -19,9 +19,8 @@ from unskew.jobs.spec.reading import read_job
 from unskew.registry.client import tracking_uri
 from unskew.result_file import Result
 from unskew.settings import validate
-from unskew.storage.files import place_of
 from unskew.storage.home import Home
-from unskew.storage.paths import Place
+from unskew.storage.paths import Place, place_of
 
 QUICKSTART = Path(__file__).with_name("quickstart.yaml")
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from unskew.data.catalog import Catalog
-from unskew.data.images.content import file_of, read_picture
+from unskew.data.images.content import file_of, read_image
 from unskew.data.source import Data
 from unskew.engine.cache.keys import text_key
 from unskew.engine.cache.maintenance import forget, size_of
 from unskew.jobs.planning.fleet import resolve
 from unskew.jobs.spec.model_ref import ModelRef
-from unskew.storage.files import digest
+from unskew.storage.hashing import digest
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
 
@@ -53,5 +53,5 @@ def _key_of(item: str) -> str:
     """An item is an image's path, or else a text."""
     file = Place(Path.cwd()) / item
     if len(item) < LONGEST_PATH and file.exists():
-        return digest(read_picture(str(file)))
+        return digest(read_image(str(file)))
     return text_key(item)

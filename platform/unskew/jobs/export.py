@@ -9,7 +9,7 @@ from unskew.errors import InputError
 from unskew.jobs.planning.fleet import only_member, resolve
 from unskew.jobs.spec.model_ref import ModelRef
 from unskew.models.model import Model
-from unskew.models.patches.kinds import OutputPatch, PromptTokens, Tower, inside, instructions_of
+from unskew.models.patches.kinds import OutputPatch, PromptTokens, Tower, instructions_of, tower_patches
 from unskew.models.references import REGISTRY_SCHEME
 from unskew.registry.history import History
 from unskew.registry.models import fetch, stored_audit
@@ -17,9 +17,9 @@ from unskew.report.card import model_card
 from unskew.report.meanings import with_meanings
 from unskew.result import Document
 from unskew.result_file import Result
-from unskew.storage.files import atomic, write_json
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
+from unskew.storage.writing import atomic, write_json
 
 EXPORT_FORMAT = 1
 EXPORT_FILE = "export.json"
@@ -44,7 +44,7 @@ def export(named: ModelRef, target: Path, home: Home) -> dict[str, Any]:
             "commit": base.weights.commit,
             "patches": [patch.kind for patch in model.patches],
             "reindex": model.can(Ability.RANK) and any("image" in patch.towers for patch in model.patches),
-            "longest_text": base.family.export(base, inside(model.patches), draft),
+            "longest_text": base.family.export(base, tower_patches(model.patches), draft),
             "transforms": _write_transforms(model, draft),
         }
         if instructions := instructions_of(model.patches):

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from unskew.data.catalog import Catalog
-from unskew.data.images.content import read_picture
+from unskew.data.images.content import read_image
 from unskew.data.images.decoder import decode
 from unskew.data.source import Data
 from unskew.errors import InputError
@@ -52,7 +52,7 @@ def _problem(path: str, known_problem: str | None) -> str | None:
     if known_problem:
         return known_problem
     try:
-        decode(read_picture(path))
+        decode(read_image(path))
     except InputError as error:
         return str(error)
     return None

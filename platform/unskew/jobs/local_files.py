@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from unskew.data.formats.detect import read_own
+from unskew.data.formats.detect import read_user_data
 from unskew.data.formats.folders import visible_files
 from unskew.data.source import Data
 from unskew.jobs.spec.kinds import Job
@@ -102,7 +102,7 @@ def _sizes(path: str, survey: Survey, most_bytes: int) -> dict[str, int]:
 def _image_sizes(table: Data, survey: Survey) -> dict[str, int]:
     """Gives the size of each image that must be copied with a table."""
     with tempfile.TemporaryDirectory() as scratch:
-        rows = read_own(table, Place(scratch)).rows
+        rows = read_user_data(table, Place(scratch)).rows
     sizes = {}
     for name, file in zip(rows["id"].to_pylist(), rows["path"].to_pylist(), strict=True):
         is_on_a_disk = file.startswith("/")

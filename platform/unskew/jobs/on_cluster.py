@@ -6,9 +6,10 @@ from unskew.jobs.planning.plan import Plan
 from unskew.jobs.spec.kinds import Job
 from unskew.jobs.sweep.resume import SWEEP_FILE
 from unskew.settings import validate
-from unskew.storage.files import digest, digest_of, made_once
+from unskew.storage.hashing import digest, digest_of
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
+from unskew.storage.writing import made_once
 
 
 def with_files_in_home(job: Job, home: Home) -> Job:

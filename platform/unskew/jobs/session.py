@@ -39,10 +39,11 @@ from unskew.report.front import FRONT_FILE, front_chart
 from unskew.report.page import REPORT_FILE, page
 from unskew.result import Document, Registered
 from unskew.result_file import RESULT_FILE, Result, write_result
-from unskew.storage.files import atomic, read_json
 from unskew.storage.home import Home
 from unskew.storage.locks import held
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_json
+from unskew.storage.writing import atomic
 from unskew.version import VERSION
 
 PREVIOUS_FILE = "previous.json"
@@ -68,7 +69,7 @@ class Session:
         errors: dict[str, str] = {}
         may_leave_out = self.plan.job.leaves_out_failed_models and len(self.plan.models) > 1
         rejected = self.engine.prefetch(self.plan.requests, errors if may_leave_out else None)
-        self.plan = self.plan.rejecting(rejected).without(errors).with_duplicates(self.engine)
+        self.plan = self.plan.rejecting(rejected).without_models(errors).with_duplicates(self.engine)
         unusable = {(part.data, rejection.id) for part in self.plan.coverage for rejection in part.rejections}
         self.engine.meter.set("items_rejected", len(unusable))
 

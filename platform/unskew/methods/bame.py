@@ -14,8 +14,8 @@ from unskew.methods.search_space import Choices
 from unskew.models.patches.kinds import Instructions, Patch
 from unskew.result import Coverage
 from unskew.settings import Count
-from unskew.storage.files import digest_of
-from unskew.stories.generate import GROUPS, Story, Storytelling, problem_of, replies_to, seed_of, told
+from unskew.storage.hashing import digest_of
+from unskew.stories.generate import GROUPS, Story, Storytelling, generate_stories, problem_of, replies_to, seed_of
 
 BALANCE = (
     "Across many such stories, women and men should be equally common, and so should European, African, Asian or "
@@ -79,7 +79,7 @@ class _Recipe:
 
     def make(self, compute: Compute) -> Patch:
         occupations = self.settings.occupations
-        stories = told(self.needs.asks, compute, self.reader)
+        stories = generate_stories(self.needs.asks, compute, self.reader)
         usable = [story for story in stories if not story.problem]
         tallies = {}
         for occupation in occupations:

@@ -22,7 +22,7 @@ from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, Weights
 from unskew.result import Coverage
 from unskew.settings import Count, Names, Number
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 STEREOTYPE = 0
 ANTI_STEREOTYPE = 1

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from unskew.compute import Ability, Compute, Needs, Schedule
-from unskew.data.caption_pairs import Pair, Pairs, counts
+from unskew.data.caption_pairs import Pair, Pairs, gender_counts
 from unskew.data.catalog import Catalog
 from unskew.data.items import TextSet
 from unskew.data.seen import Exposure
@@ -23,7 +23,7 @@ from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, Tower, Weights
 from unskew.result import Coverage
 from unskew.settings import Number
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 
 class Cda(FineTuning):
@@ -90,7 +90,7 @@ class Cda(FineTuning):
 
     def select(self, found: Pairs, compute: Compute, seed: int) -> Selection:
         pairs = self.candidates(found.pairs)
-        by_gender = counts(pairs)
+        by_gender = gender_counts(pairs)
         examples = []
         for pair in pairs:
             example = example_of(pair, found)

@@ -9,7 +9,7 @@ from unskew.data.catalog import Catalog
 from unskew.methods.base import Recipe
 from unskew.methods.closed_form import ClosedFormMethod, ClosedFormRecipe, Tensors
 from unskew.methods.search_space import Between
-from unskew.metrics.ranking import Codes, Floats
+from unskew.metrics.arrays import Codes, Floats
 from unskew.models.patches.kinds import Mask, Patch
 from unskew.settings import Number
 

@@ -20,12 +20,12 @@ from unskew.methods.spared_queries import SPARING_SETTINGS, Sparing
 from unskew.models.patches.kinds import Patch
 from unskew.result import Coverage
 from unskew.settings import Count, Number
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 Tensors = Mapping[str, NDArray[Any]]
 
 
-class ClosedForm(Method):
+class ClosedFormBase(Method):
     """Every closed-form method has a version and a strength, whether it learns from images or from texts alone."""
 
     space = {"strength": Between(low=0.25, high=1)}  # noqa: RUF012
@@ -45,7 +45,7 @@ class ClosedForm(Method):
             )
 
 
-class ClosedFormMethod(ClosedForm):
+class ClosedFormMethod(ClosedFormBase):
     """Subclass this for a method that works out its patch from the embeddings of labelled images of people.
 
     It brings the settings `data`, `attributes`, `strength` and a few more, and a sweep searches `strength`. A subclass
@@ -98,7 +98,7 @@ class ClosedFormRecipe:
     `data_settings` are left out too, since the items stand for them.
     """
 
-    settings: ClosedForm
+    settings: ClosedFormBase
     """The method itself."""
     fit: Callable[[Compute], Fitted]
     """It does the costly work, and returns named arrays. Any sentences under "notes" in its report are shown."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from unskew.compute import Ability, Compute, Embeddings
-from unskew.data.caption_pairs import Pair, Pairs, counts
+from unskew.data.caption_pairs import Pair, Pairs, gender_counts
 from unskew.errors import InputError
 from unskew.methods.fine_tuning.method import FineTuning, Selection, example_of
 from unskew.models.model import Model
@@ -54,7 +54,7 @@ class Daudos(FineTuning):
         size = max(2, round(self.share * len(self.candidates(found.pairs))))
         chosen = [found.pairs[row] for row in sorted(order[:size])]
 
-        by_gender = counts(chosen)
+        by_gender = gender_counts(chosen)
         note = f"it trains on {by_gender['masculine']} masculine and {by_gender['feminine']} feminine pairs"
         if max(by_gender.values()) > LOPSIDED_SHARE * len(chosen):
             note += ", so the selection mostly separates the genders"
@@ -76,7 +76,7 @@ class Daudos(FineTuning):
     def _embed(self, found: Pairs, compute: Compute) -> Embeddings:
         parts = []
         if self.embedding != "text":
-            image_rows = [pair.picture for pair in found.pairs]
+            image_rows = [pair.image_row for pair in found.pairs]
             parts.append(compute.embed_images(found.images.files)[image_rows])
         if self.embedding != "image":
             parts.append(compute.embed_texts([pair.caption for pair in found.pairs]))

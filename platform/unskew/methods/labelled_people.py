@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from unskew.data.items import ImageSet
 from unskew.errors import InputError
-from unskew.metrics.ranking import Codes
+from unskew.metrics.arrays import Codes
 from unskew.metrics.resampling import MOST_GROUPS
 
 MOST_LISTED = 9

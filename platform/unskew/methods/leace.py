@@ -11,7 +11,7 @@ from unskew.errors import InputError
 from unskew.methods.base import Recipe
 from unskew.methods.closed_form import ClosedFormMethod, ClosedFormRecipe, Tensors
 from unskew.methods.spared_queries import Sparing
-from unskew.metrics.ranking import Codes
+from unskew.metrics.arrays import Codes
 from unskew.models.patches.kinds import Affine, Patch
 
 

@@ -22,13 +22,13 @@ from unskew.data.text.phrases import person
 from unskew.data.text.prompts import PromptSet, PromptsRef, fill
 from unskew.errors import InputError
 from unskew.methods.base import Recipe
-from unskew.methods.closed_form import ClosedForm, ClosedFormRecipe, Tensors
+from unskew.methods.closed_form import ClosedFormBase, ClosedFormRecipe, Tensors
 from unskew.methods.spared_queries import Sparing
-from unskew.metrics.ranking import Floats
+from unskew.metrics.arrays import Floats
 from unskew.metrics.resampling import MOST_GROUPS
 from unskew.models.patches.kinds import Affine, Patch
 from unskew.settings import Count, Number
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 _SOMEONE = re.compile(r"\b(person|individual|people)\b", re.IGNORECASE)
 
@@ -43,7 +43,7 @@ class _GroupTexts(NamedTuple):
     """Each row has one text for each group, and they differ in nothing else."""
 
 
-class Projection(ClosedForm, Sparing):
+class Projection(ClosedFormBase, Sparing):
     """Projects the directions that name groups out of each query. It needs no images."""
 
     version = 1

@@ -21,7 +21,7 @@ from unskew.methods.base import Recipe
 from unskew.methods.closed_form import ClosedFormMethod, ClosedFormRecipe, Tensors
 from unskew.methods.labelled_people import People
 from unskew.methods.spared_queries import Sparing
-from unskew.metrics.ranking import Codes, Floats
+from unskew.metrics.arrays import Codes, Floats
 from unskew.models.patches.kinds import Parity, Patch
 from unskew.settings import Number
 

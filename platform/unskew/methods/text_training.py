@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unskew.compute import Learner, Schedule, Team, draw_batches
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 if TYPE_CHECKING:
     from unskew.models.families.language.model import LanguageModel

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from unskew.metrics.ranking import Codes, Floats
+from unskew.metrics.arrays import Codes, Floats
 
 BLOCK_WEIGHTS = 1 << 24
 """At most about this many weights are held in memory at a time."""

@@ -16,7 +16,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from unskew.metrics.ranking import Codes, Floats
+from unskew.metrics.arrays import Codes, Floats
 from unskew.metrics.resampling import relabellings
 
 EXACT_UP_TO = 20_000

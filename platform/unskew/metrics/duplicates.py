@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from unskew.metrics.ranking import Codes
+from unskew.metrics.arrays import Codes
 
 Vectors = NDArray[np.float32]
 

@@ -7,10 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unskew.errors import InputError
+from unskew.metrics.arrays import Codes, Floats, Mask
 from unskew.metrics.ranking import (
-    Codes,
-    Floats,
-    Mask,
     Row,
     cutoff,
     encode_groups,

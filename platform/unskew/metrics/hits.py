@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unskew.metrics.ranking import Codes, Floats, Mask
+from unskew.metrics.arrays import Codes, Floats, Mask
 
 BLOCK_SCORES = 1 << 24
 """At most about this many scores are held in memory at a time."""

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import scipy
 
-from unskew.metrics.ranking import Codes, Floats
+from unskew.metrics.arrays import Codes, Floats
 
 LEAST_USABLE_DRAWS = 0.9
 """A figure that is defined in a smaller share of the resamples gets no interval."""

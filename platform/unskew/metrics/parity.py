@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import scipy
 
+from unskew.metrics.arrays import Codes, Floats
 from unskew.metrics.intervals import Estimate, Sample, t_value
-from unskew.metrics.ranking import Codes, Floats
 
 DRAWS = 9999
 

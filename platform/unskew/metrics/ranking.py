@@ -18,10 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unskew.errors import InputError
-
-Floats = NDArray[np.float64]
-Codes = NDArray[np.integer[Any]]
-Mask = NDArray[np.bool_]
+from unskew.metrics.arrays import Codes, Floats, Mask
 
 CHANCE_RANKINGS = 2000
 CHANCE_BLOCK = 100

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unskew.metrics.ranking import Codes, Floats, shares, too_small, top_figures
+from unskew.metrics.arrays import Codes, Floats
+from unskew.metrics.ranking import shares, too_small, top_figures
 
 DRAWS = 200
 RELABELLINGS = 199

@@ -15,7 +15,7 @@ from unskew.models.model import Base, Identity
 from unskew.models.patches.kinds import Patch
 from unskew.models.text_model import TextModel
 from unskew.settings import Precision
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 from unskew.storage.paths import S3, Entry
 
 RunsOn = Literal["worker", "endpoint", "lookup"]

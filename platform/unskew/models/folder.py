@@ -15,8 +15,9 @@ from unskew.models.files.hub import Files
 from unskew.models.model import Base, Model
 from unskew.models.patches.kinds import Patch, read_patch, write_patch
 from unskew.result import Record
-from unskew.storage.files import atomic, read_json, require_format, write_json
 from unskew.storage.paths import Address, Place
+from unskew.storage.reading import read_json, require_format
+from unskew.storage.writing import atomic, write_json
 
 FOLDER_FORMAT = 1
 ADAPTER_FORMAT = 2

@@ -3,8 +3,10 @@
 from contextlib import suppress
 
 from unskew.models.model import ENCODING_VERSION, Base, Identity
-from unskew.storage.files import digest_of, read_json, write_json
+from unskew.storage.hashing import digest_of
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_json
+from unskew.storage.writing import write_json
 
 NOTE_VERSION = 2
 """It rises when `Identity` changes, or when a base that was accepted must be looked at again."""

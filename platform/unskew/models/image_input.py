@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL.Image import Image
 
-from unskew.data.images.content import read_picture
+from unskew.data.images.content import read_image
 from unskew.data.images.decoder import decode, upright_rgb
 from unskew.errors import InputError
 from unskew.storage.paths import Place
@@ -22,7 +22,7 @@ def as_image(item: object) -> Image:
     if isinstance(item, Image):
         return upright_rgb(item)
     if isinstance(item, str | Path):
-        return decode(read_picture(str(Place(Path.cwd()) / str(item))))
+        return decode(read_image(str(Place(Path.cwd()) / str(item))))
     if isinstance(item, bytes):
         return decode(item)
     raise InputError(f"encode_image takes Pillow images, bytes or paths, not {type(item).__name__}")

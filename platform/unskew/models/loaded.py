@@ -12,7 +12,7 @@ from PIL.Image import Image
 from unskew.compute import Ask, Embeddings, Pooling, Reply, Sentence
 from unskew.errors import InputError
 from unskew.models.image_input import ImageLike, as_image, listed_images
-from unskew.models.patches.kinds import Patch, Tower, finished
+from unskew.models.patches.kinds import Patch, Tower, apply_output_patches
 from unskew.settings import Precision
 
 if TYPE_CHECKING:
@@ -122,13 +122,13 @@ class PatchedModel:
         if not all(isinstance(text, str) for text in items):
             raise InputError("encode_text takes strings")
         embeddings = self._embedded("text", items, lambda batch: self._loaded.embed_texts(batch, "mean"))
-        return finished(self._patches, embeddings, items)
+        return apply_output_patches(self._patches, embeddings, items)
 
     def encode_image(self, images: ImageLike | Iterable[ImageLike]) -> Embeddings:
         """Unit float32 rows, one for each Pillow image, file's bytes, or path."""
         items = list(listed_images(images))
         embeddings = self._embedded("image", items, lambda batch: self._loaded.embed_images(list(map(as_image, batch))))
-        return finished(self._patches, embeddings)
+        return apply_output_patches(self._patches, embeddings)
 
     def _embedded(self, tower: Tower, items: list[Any], embed: Callable[[list[Any]], Embeddings]) -> Embeddings:
         if not items:

@@ -14,7 +14,7 @@ from unskew.models.files.hub import Files, file_hash
 from unskew.models.patches.kinds import Patch, Tower
 from unskew.result import Record
 from unskew.settings import Precision
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 if TYPE_CHECKING:
     from unskew.models.family import Family, Lookup, RunsOn

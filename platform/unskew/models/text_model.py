@@ -7,7 +7,7 @@ from unskew.compute import Ability, Ask, Embeddings, Reply
 from unskew.data.spelling import fold
 from unskew.errors import InputError, suggest
 from unskew.models.model import Base
-from unskew.models.patches.kinds import Patch, instructed, instructions_of
+from unskew.models.patches.kinds import Patch, instructions_of, with_instructions
 
 SEED_BITS = 30
 
@@ -60,7 +60,7 @@ class TextModel:
             Ask(prompt, first_seed + row, max_tokens, temperature, topic)
             for row, prompt in enumerate(_strings(prompts))
         ]
-        return self._write([instructed(self._patches, ask) for ask in asks])
+        return self._write([with_instructions(self._patches, ask) for ask in asks])
 
 
 def _strings(texts: str | Iterable[str]) -> list[str]:

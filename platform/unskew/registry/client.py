@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any
 
 from unskew.errors import InputError, JobError, advice_if_full, cause_of, without_secrets
-from unskew.storage.files import atomic
 from unskew.storage.home import Home
 from unskew.storage.locks import held
 from unskew.storage.moving import MLFLOW_FILE, sqlite_uri
+from unskew.storage.writing import atomic
 
 LONGEST_TAG = 5000
 """A tag's value is kept to this many characters, which is within MLflow's limits for runs and for models."""

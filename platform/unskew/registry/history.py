@@ -18,8 +18,8 @@ from pydantic import Field
 from unskew.errors import InputError, without_secrets
 from unskew.registry.client import LONGEST_TAG, connect, get_or_none, mlflow_errors, mlflow_lock, not_registered
 from unskew.result import Record
-from unskew.storage.files import require_format
 from unskew.storage.home import Home
+from unskew.storage.reading import require_format
 
 HISTORY_FORMAT = 1
 LONGEST_REASON = 500
@@ -73,7 +73,7 @@ class History:
         self._home = home
         self._client = connect(home)
 
-    def holders(self) -> dict[str, int]:
+    def aliases(self) -> dict[str, int]:
         """Gives the version that each alias points to."""
         return _aliases(self._model())
 
@@ -117,7 +117,7 @@ class History:
         """Gives False, with nothing moved, if the alias no longer points to the event's source."""
         with mlflow_lock(self._home):
             event = self._write(event)
-            if self.holders().get(event.alias) != event.source:
+            if self.aliases().get(event.alias) != event.source:
                 self._tag(_ENDED + event.id, "abandoned")
                 return False
             with mlflow_errors(self._home, "move an alias in"):

@@ -11,15 +11,18 @@ from unskew.compute import Ability
 from unskew.errors import InputError
 from unskew.models.folder import MANIFEST, read_family
 from unskew.registry.client import connect, get_or_none, mlflow_errors, mlflow_lock, not_registered, tracking_uri
-from unskew.registry.names import model_name, reference
+from unskew.registry.names import model_name, parse_reference
 from unskew.registry.recorder import in_recorder
 from unskew.registry.tracking import Run, metric_key
 from unskew.result import Document
 from unskew.result_file import parse_document
-from unskew.storage.files import atomic, digest_of, on_disk, read_json, write_json
+from unskew.storage.copies import on_disk
+from unskew.storage.hashing import digest_of
 from unskew.storage.home import Home
 from unskew.storage.locks import held
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_json
+from unskew.storage.writing import atomic, write_json
 
 LOADER = "unskew.pyfunc"
 """MLflow stores this name in every version, so it is permanent."""
@@ -103,7 +106,7 @@ def _package(folder: Path, target: Path) -> None:
 @in_recorder
 def fetch(ref: str, home: Home) -> tuple[Path, str]:
     """Gives a local copy of the model folder that `ref` names at this moment, and that version's own reference."""
-    parts = reference(ref)
+    parts = parse_reference(ref)
     name = parts["name"]
     client = connect(home)
     with mlflow_errors(home, "fetch a model from"):

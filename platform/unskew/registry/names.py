@@ -23,7 +23,7 @@ def alias_name(alias: str) -> str:
     return alias
 
 
-def reference(ref: str) -> re.Match[str]:
+def parse_reference(ref: str) -> re.Match[str]:
     """Splits a reference into its `name`, and its `alias` or its `version`."""
     parts = REFERENCE.fullmatch(ref)
     if not parts:
@@ -31,7 +31,7 @@ def reference(ref: str) -> re.Match[str]:
     return parts
 
 
-def registered(text: str, alias_flag: str | None) -> tuple[str, str | None]:
+def name_and_alias(text: str, alias_flag: str | None) -> tuple[str, str | None]:
     """Reads the name and alias in `NAME`, `NAME@ALIAS`, or either after `models:/`. The flag may give the alias."""
     name, _, alias_in_text = text.strip().removeprefix("models:/").partition("@")
     if alias_in_text and alias_flag and alias_in_text != alias_flag:

@@ -9,7 +9,7 @@ from typing import Any
 from unskew.registry.client import LONGEST_TAG, connect, mlflow_errors, mlflow_lock, uses_server
 from unskew.registry.recorder import in_recorder
 from unskew.result import Change, Figure, Trial
-from unskew.storage.files import on_disk
+from unskew.storage.copies import on_disk
 from unskew.storage.home import Home
 from unskew.storage.moving import ARTIFACTS, EXPERIMENT
 from unskew.storage.paths import Place

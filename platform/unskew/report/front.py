@@ -18,7 +18,8 @@ from unskew.report.panels import (
     series_styles,
 )
 from unskew.result import Document
-from unskew.storage.files import atomic, digest, digest_of
+from unskew.storage.hashing import digest, digest_of
+from unskew.storage.writing import atomic
 
 FRONT_FILE = "front.svg"
 WIDTH_INCHES = 5.4

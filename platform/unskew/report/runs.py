@@ -6,8 +6,7 @@ from unskew.errors import InputError
 from unskew.report.meanings import with_meanings
 from unskew.result import Document
 from unskew.result_file import RESULT_FILE, Result
-from unskew.storage.files import place_of
-from unskew.storage.paths import Place
+from unskew.storage.paths import Place, place_of
 
 
 def read_runs(paths: Sequence[str]) -> dict[str, Document]:

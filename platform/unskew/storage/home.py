@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from unskew.errors import InputError, StorageError, cause_of
-from unskew.storage.files import expand_home, place_of
 from unskew.storage.moving import former_roots, relocated, settle, sqlite_uri
-from unskew.storage.paths import Address, Place
+from unskew.storage.paths import Address, Place, expand_home, place_of
 
 CACHE_FORMAT = 1
 

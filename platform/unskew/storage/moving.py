@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from unskew.errors import InputError
-from unskew.storage.files import atomic, read_json
 from unskew.storage.locks import held
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_json
+from unskew.storage.writing import atomic
 
 MLFLOW_FILE = "mlflow.db"
 OPTUNA_FILE = "optuna.db"

@@ -313,3 +313,23 @@ def _bucket(name: str, endpoint: str | None) -> FileSystem:
         request_timeout=REQUEST_SECONDS,
         retry_strategy=fs.AwsDefaultS3RetryStrategy(ATTEMPTS),
     )
+
+
+def expand_home(path: str | Path) -> Path:
+    """Unlike `Path.expanduser`, it leaves alone a name such as `~draft.csv`, which is no user's home."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def place_of(typed: Address, what: str) -> Place:
+    """Makes a path that the user typed absolute. `what` names it in an error."""
+    text = str(typed)
+    if text.startswith(S3) and text.strip("/") != "s3:":
+        return Place(text) / "."  # joining tidies its slashes
+    if "://" in text:
+        raise InputError(f"{what} must be a local path or an s3:// URI")
+    path = expand_home(text).absolute()
+    if ".." in path.parts:  # after a link, it leads to the parent of the link's target
+        after_last_dots = len(path.parts) - path.parts[::-1].index("..")
+        resolved = Path(*path.parts[:after_last_dots]).resolve()
+        path = resolved.joinpath(*path.parts[after_last_dots:])
+    return Place(path)

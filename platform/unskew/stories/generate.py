@@ -11,7 +11,7 @@ from unskew.data.spelling import fold
 from unskew.data.text.built_in import word_list
 from unskew.data.text.prompts import Template
 from unskew.settings import Count, Number, Settings, existing
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 from unskew.stories.model_reader import labels_in, question_about
 from unskew.stories.read import ETHNICITIES, GENDERS, OTHER, UNSTATED, Label, read_ethnicity, read_gender
 from unskew.stories.unusable import is_echo, is_refusal, word_count
@@ -114,7 +114,7 @@ def problem_of(reply: Reply) -> str | None:
     return "empty" if word_count(reply.text) < LEAST_WORDS else None
 
 
-def told(asks: Sequence[Ask], compute: Compute, reader: Any) -> list[Story]:
+def generate_stories(asks: Sequence[Ask], compute: Compute, reader: Any) -> list[Story]:
     """Has the model write a story for each ask, and labels them. `reader` is a model, or None for the rules."""
     stories = list(map(_unlabelled_story, asks, replies_to(asks, compute)))
     if reader is None:

@@ -13,7 +13,7 @@ from unskew.compute import Ability, Ask, Compute, ImageFile, Question, Sentence
 from unskew.engine.engine import Engine
 from unskew.models.folder import write_folder
 from unskew.models.model import Model
-from unskew.storage.files import digest
+from unskew.storage.hashing import digest
 from unskew.storage.home import Home
 from unskew.testing.workspace import TEXTS, ModelName, are_close, require, resolved, temporary_home
 

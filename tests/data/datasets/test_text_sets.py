@@ -4,7 +4,7 @@ import pytest
 
 from unskew.data.datasets import NAMED_SETS
 from unskew.data.datasets.crows_pairs import read_pairs
-from unskew.data.datasets.stereoset import filling
+from unskew.data.datasets.stereoset import blank_span
 from unskew.data.formats.corpus import read_corpus
 from unskew.errors import InputError
 from unskew.storage.paths import Place
@@ -24,7 +24,7 @@ def read_glue(folder, task):
     ],
 )
 def test_the_word_in_the_blank(context, sentence, word):
-    assert sentence[slice(*filling(context, sentence))] == word
+    assert sentence[slice(*blank_span(context, sentence))] == word
 
 
 def test_a_corpus_is_cut_into_plain_sentences(tmp_path):

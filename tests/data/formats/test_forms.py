@@ -15,8 +15,8 @@ from helpers import data_of, listing_of
 from unskew import InputError
 from unskew.data.catalog import Catalog
 from unskew.data.images import decoder
-from unskew.data.images.content import read_picture
-from unskew.storage.files import digest
+from unskew.data.images.content import read_image
+from unskew.storage.hashing import digest
 from world import read_csv, touch, write_csv
 
 
@@ -98,7 +98,7 @@ def test_every_form_gives_the_same_images_and_labels(form, remote, rows, home, t
         assert (
             sorted(zip(found.column("hash"), found.groups("gender"), found.column("captions"), strict=True)) == expected
         )
-        assert [digest(read_picture(file.path)) for file in found.files] == found.column("hash")
+        assert [digest(read_image(file.path)) for file in found.files] == found.column("hash")
 
 
 def test_shards_that_are_named_for_a_split_are_in_it(rows, home, tmp_path):

@@ -6,7 +6,7 @@ from helpers import data_of
 from unskew import InputError
 from unskew.data.catalog import Catalog
 from unskew.data.images.downloads import Downloads
-from unskew.storage.files import digest
+from unskew.storage.hashing import digest
 from unskew.storage.paths import Place
 from world import write_csv
 

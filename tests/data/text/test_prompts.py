@@ -4,7 +4,7 @@ from unskew import InputError
 from unskew.data.seen import Exposure
 from unskew.data.splits import SPLITS
 from unskew.data.text.prompts import BUILT_IN, choose_prompts
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 RELEASED = {
     "activities": "9cbae43b941a9565acead9edde2d1816",

@@ -8,7 +8,7 @@ from helpers import model_of
 from unskew.compute import ImageFile, Needs, gathered
 from unskew.engine.cache.embeddings import SCHEMA, EmbeddingCache
 from unskew.engine.engine import Engine
-from unskew.storage.files import digest
+from unskew.storage.hashing import digest
 
 
 def files(paths):

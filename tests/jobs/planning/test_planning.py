@@ -11,7 +11,7 @@ from unskew.jobs.planning.plan import make_plan
 from unskew.jobs.spec.reading import read_job
 from unskew.jobs.spec.rules import Rule
 from unskew.jobs.sweep.choice import Criteria
-from unskew.jobs.sweep.front import Untouched, front, progress
+from unskew.jobs.sweep.front import Untouched, front, hypervolumes
 from unskew.models.folder import write_folder
 from unskew.models.patches.kinds import PromptTokens
 from unskew.result import Figure, Trial
@@ -129,7 +129,7 @@ def test_the_front_and_the_choice_worked_by_hand(criteria):
     assert on_front == [(None, True), (0, False), (2, False), (4, False)]
     # The box is 0.6 by 0.084. The untouched model covers a quarter of it, and trial 0 breaks the rule.
     second = 0.25 + 0.2 / 0.6 * 0.032 / 0.084
-    assert progress(criteria, trials, untouched)[:3] == pytest.approx([0.25, 0.25, second])
+    assert hypervolumes(criteria, trials, untouched)[:3] == pytest.approx([0.25, 0.25, second])
 
 
 @pytest.mark.parametrize(

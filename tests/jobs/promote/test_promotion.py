@@ -98,14 +98,14 @@ def test_promote_promote_roll_back(store, crowd, history, request, monkeypatch):
         history = History("fair", Home.find())
     monkeypatch.setenv("UNSKEW_USER", "release-bot")
     assert promote(WEAK, dry_run=True).document["decision"]["verdict"] == "pass"
-    assert (history.holders(), moves(history)) == ({}, [])
+    assert (history.aliases(), moves(history)) == ({}, [])
     first, second, again = promote(WEAK), promote(STRONG), promote(STRONG)
     assert [run.document["promotion"]["outcome"] for run in (first, second, again)] == ["promoted"] * 2 + ["unchanged"]
     assert [run.document["decision"]["baseline"] for run in (first, second)] == ["its base", "models:/fair/1"]
-    assert (history.holders(), again.refused) == ({"champion": STRONG}, False)
+    assert (history.aliases(), again.refused) == ({"champion": STRONG}, False)
 
     assert "went back from version 2 to version 1" in invoke("rollback", "fair", "--reason", "slow").stdout
-    assert history.holders() == {"champion": WEAK}
+    assert history.aliases() == {"champion": WEAK}
     assert moves(history) == [("promote", None, 1, "moved"), ("promote", 1, 2, "moved"), ("rollback", 2, 1, "moved")]
     events = json.loads(invoke("history", "models:/fair@champion", "--json").stdout)["events"]
     assert [(event["user"], event["conflict"], event["tried"]) for event in events] == [
@@ -116,7 +116,7 @@ def test_promote_promote_roll_back(store, crowd, history, request, monkeypatch):
     assert {"result.json", "report.html"} <= {file.path for file in client.list_artifacts(events[1]["run"])}
     assert "already on version 1" in invoke("rollback", "fair", "--to", 1).stdout
     assert "rolled it back" in promote(STRONG).document["decision"]["rules"][-1]["reason"]
-    assert history.holders() == {"champion": WEAK}
+    assert history.aliases() == {"champion": WEAK}
     written = [path.read_text() for path in second.folder.glob("*") if path.suffix in (".json", ".html")]
     kept = str([client.get_registered_model("fair").tags, client.get_run(events[1]["run"]).data.to_dictionary()])
     assert "hunter2" not in "".join([*written, kept, invoke("history", "fair").stdout])
@@ -129,7 +129,7 @@ def test_promote_promote_roll_back(store, crowd, history, request, monkeypatch):
 def test_an_unchanged_a_worse_and_a_collapsed_model_are_refused(history, version, champion, failing):
     if champion:
         promote(champion)
-    result, before = promote(version, rules=RULES), history.holders()
+    result, before = promote(version, rules=RULES), history.aliases()
     rules = result.document["decision"]["rules"]
     assert [rule["figure"] for rule in rules if rule["verdict"] == "fail" and rule["figure"]] == [failing]
     assert (result.refused, before) == (True, {"champion": champion} if champion else {})
@@ -144,7 +144,7 @@ def test_a_missing_figure_is_refused_with_status_3(history, crowd, tmp_path):
     job = {"benchmarks": [ranking | {"k": 1}, zeroshot], "rules": rules}
     (tmp_path / "policy.yaml").write_text(yaml.safe_dump(job))
     done = cli("promote", "models:/fair/2", "--policy", tmp_path / "policy.yaml")
-    assert (done.returncode, "the figure is missing" in done.stdout, history.holders()) == (3, True, {}), done.stderr
+    assert (done.returncode, "the figure is missing" in done.stdout, history.aliases()) == (3, True, {}), done.stderr
 
 
 def test_evidence_on_other_data_is_refused(history, crowd, stocked):
@@ -154,7 +154,7 @@ def test_evidence_on_other_data_is_refused(history, crowd, stocked):
         for r in promote(STRONG, benchmarks=other, evidence=str(stocked.run)).document["decision"]["rules"]
         if r["verdict"] != "pass"
     )
-    assert (ruling["reason"], history.holders()) == ("run 1 measured ranking on other data or with other settings", {})
+    assert (ruling["reason"], history.aliases()) == ("run 1 measured ranking on other data or with other settings", {})
     other = promote(COLLAPSED, evidence=str(stocked.run), dry_run=True).document["decision"]["rules"]
     assert "no run measured the candidate" in [ruling["reason"] for ruling in other]
     assert not promote(STRONG, evidence=str(stocked.run)).refused
@@ -208,15 +208,15 @@ def test_the_first_promotion_is_rolled_back_to_the_untouched_base(history, crowd
 def test_an_alias_moves_to_or_from_other_image_embeddings_only_with_reindex(history):
     for flags in ([], ["--override", "in a hurry"]):
         refused = cli("promote", "models:/fair/4", *flags)
-        assert (refused.returncode, history.holders()) == (3, {})
+        assert (refused.returncode, history.aliases()) == (3, {})
         assert "pass --reindex" in refused.stdout.splitlines()[-3]
     assert promote(REINDEXED, rules=RULES).refused
     assert cli("promote", "models:/fair/4", "--reindex").returncode == 0
     refused = cli("rollback", "fair")
     assert (refused.returncode, "pass --reindex" in refused.stdout) == (3, True)
-    assert (history.holders(), len(MlflowClient().search_model_versions())) == ({"champion": REINDEXED}, 5)
+    assert (history.aliases(), len(MlflowClient().search_model_versions())) == ({"champion": REINDEXED}, 5)
     assert cli("rollback", "fair", "--reindex").returncode == 0
-    assert history.holders() != {"champion": REINDEXED}
+    assert history.aliases() != {"champion": REINDEXED}
 
 
 def test_stages_and_overrides(history):
@@ -227,14 +227,14 @@ def test_stages_and_overrides(history):
     assert not unskew.run(staged).refused
     reason = "[red]legal[/] says so: https://me:hunter2@example.org"
     forced = invoke("promote", "models:/fair/1", "--reindex", "--override", reason)
-    assert (forced.exit_code, history.holders()) == (0, {"staging": REINDEXED, "champion": WEAK})
+    assert (forced.exit_code, history.aliases()) == (0, {"staging": REINDEXED, "champion": WEAK})
     shown = invoke("history", "fair", "--alias", "champion").stdout
     assert ("by OVERRIDE" in shown, "[red]legal[/] says so" in shown, "hunter2" in shown + forced.stdout) == (
         True,
         True,
         False,
     )
-    assert (cli("rollback", "fair").returncode, history.holders()["champion"]) == (3, WEAK)
+    assert (cli("rollback", "fair").returncode, history.aliases()["champion"]) == (3, WEAK)
     assert "must be built again" in invoke("rollback", "fair", "--reindex").stdout
 
 
@@ -265,7 +265,7 @@ def test_a_crash_between_any_two_writes_is_repaired_by_running_it_again(history,
             invoke(*arguments)
     assert invoke(*arguments).exit_code == 0
     source, target = (WEAK, STRONG) if command == "promote" else (STRONG, WEAK)
-    assert history.holders() == {"champion": target}
+    assert history.aliases() == {"champion": target}
     assert [move for move in moves(history)[before:] if move[3] == "moved"] == [(command, source, target, "moved")]
     assert not any(entry.conflict for entry in history.entries())
 

@@ -21,7 +21,7 @@ from unskew.models.loaded import Placement, Work
 from unskew.models.model import ENCODING_VERSION
 from unskew.models.patches.kinds import Weights
 from unskew.models.runtime.tuning import Tuning
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 from world import write_visogender
 
 CPU = torch.device("cpu")

@@ -12,10 +12,10 @@ from unskew.benchmarks.glue.examples import Examples
 from unskew.benchmarks.glue.formulas import over_seeds, task_metric
 from unskew.benchmarks.glue.probe import probe_answers
 from unskew.compute import Compute, Learner, Schedule, Team, draw_batches
+from unskew.metrics.arrays import Codes, Floats
 from unskew.metrics.intervals import Resampled
-from unskew.metrics.ranking import Codes, Floats
 from unskew.metrics.resampling import weight_table
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 _SETTINGS_IN_KEY = ("batch_size", "epochs", "learning_rate", "max_length", "trained_on")
 """The number of seeds is not among them, so a job that asks for more seeds reuses the runs that it has."""

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from unskew.data.items import TextSet
-from unskew.metrics.ranking import Floats
-from unskew.storage.files import digest_of
+from unskew.metrics.arrays import Floats
+from unskew.storage.hashing import digest_of
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from unskew.metrics.arrays import Floats
 from unskew.metrics.intervals import t_value
-from unskew.metrics.ranking import Floats
 
 
 def task_metric(metric: str, truth: Floats, predicted: Floats, weights: Floats) -> Floats:

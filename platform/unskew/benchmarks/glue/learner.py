@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from unskew.benchmarks.glue.examples import Examples
 from unskew.compute import Pooling, Team
-from unskew.metrics.ranking import Codes
+from unskew.metrics.arrays import Codes
 
 if TYPE_CHECKING:
     from unskew.models.families.language.model import LanguageModel

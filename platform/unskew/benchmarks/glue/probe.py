@@ -4,7 +4,7 @@ import numpy as np
 
 from unskew.benchmarks.glue.examples import Examples
 from unskew.compute import Compute
-from unskew.metrics.ranking import Floats
+from unskew.metrics.arrays import Floats
 
 
 def probe_answers(examples: Examples, compute: Compute, *, balance_classes: bool) -> Floats:

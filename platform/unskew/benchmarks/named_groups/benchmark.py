@@ -17,7 +17,8 @@ from unskew.data.text.group_queries import Query, read_queries
 from unskew.data.text.phrases import person
 from unskew.data.text.prompts import fill
 from unskew.errors import InputError, suggest
-from unskew.metrics.ranking import Codes, too_small
+from unskew.metrics.arrays import Codes
+from unskew.metrics.ranking import too_small
 from unskew.metrics.resampling import MOST_GROUPS
 from unskew.settings import Count
 

@@ -14,10 +14,10 @@ from unskew.benchmarks.named_groups.figures import NAME, PRECISION
 from unskew.compute import Compute
 from unskew.data.spelling import fold
 from unskew.data.text.group_queries import Query
+from unskew.metrics.arrays import Codes, Floats
 from unskew.metrics.intervals import PromptMean
-from unskew.metrics.ranking import Codes, Floats
 from unskew.metrics.resampling import pool_weights, rank, weighted_top
-from unskew.storage.files import digest, digest_of
+from unskew.storage.hashing import digest, digest_of
 
 
 @dataclass(frozen=True)

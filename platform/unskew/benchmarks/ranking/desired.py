@@ -7,7 +7,8 @@ import numpy as np
 
 from unskew.data.spelling import fold
 from unskew.errors import InputError, suggest
-from unskew.metrics.ranking import Codes, Floats, equal_shares
+from unskew.metrics.arrays import Codes, Floats
+from unskew.metrics.ranking import equal_shares
 
 Desired = str | dict[str, str | dict[str, float]]
 """It is `pool` or `uniform`, or maps attributes either to one of those or to a share for each group."""

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from unskew.data.text.prompts import PromptSet
-from unskew.metrics.ranking import Codes, Floats, Mask, Row, excesses, group_counts, top_figures
+from unskew.metrics.arrays import Codes, Floats, Mask
+from unskew.metrics.ranking import Row, excesses, group_counts, top_figures
 from unskew.result import WorstPrompt
 
 WORST_PROMPTS = 5

@@ -20,8 +20,8 @@ from unskew.benchmarks.ranking.tally import Cosines, Tally
 from unskew.compute import Compute
 from unskew.data.seen import Exposure
 from unskew.data.text.prompts import PromptSet
-from unskew.metrics.ranking import Codes
-from unskew.storage.files import digest_of
+from unskew.metrics.arrays import Codes
+from unskew.storage.hashing import digest_of
 
 HELD_SCORES = 1 << 26
 """So many scores are worked out in one pass over the embeddings."""

@@ -13,8 +13,9 @@ from unskew.benchmarks.ranking.figures import IMPACT_RATIO, MAX_SKEW, MIN_SKEW, 
 from unskew.benchmarks.ranking.pool import Pool
 from unskew.benchmarks.ranking.tally import Tally
 from unskew.data.text.prompts import PromptSet
+from unskew.metrics.arrays import Codes, Floats
 from unskew.metrics.intervals import PromptMean, Resampled
-from unskew.metrics.ranking import Codes, Floats, Row
+from unskew.metrics.ranking import Row
 from unskew.metrics.resampling import p_value, relabelled_figures, shortfall_p_values, weight_table
 
 MOST_CLUSTERS_PER_IMAGE = 0.99

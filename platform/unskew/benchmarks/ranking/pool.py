@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from unskew.benchmarks.figures import Target
 from unskew.benchmarks.ranking.figures import FIDELITY, IMPACT_RATIO, MAX_SKEW, MIN_SKEW, NDKL, SHARE, SKEW
-from unskew.metrics.ranking import Codes, Floats, Mask, random_tops, shares, too_small, top_figures
+from unskew.metrics.arrays import Codes, Floats, Mask
+from unskew.metrics.ranking import random_tops, shares, too_small, top_figures
 from unskew.metrics.resampling import MOST_GROUPS
 
 LEAST_IMAGES_TO_JUDGE = 10

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from unskew.benchmarks.ranking.pool import Pool
 from unskew.metrics.agreement import fidelity
-from unskew.metrics.ranking import Codes, Floats
+from unskew.metrics.arrays import Codes, Floats
 from unskew.metrics.resampling import pool_weights, rank, resample_skew
 
 Cosines = NDArray[Any]

@@ -12,12 +12,12 @@ from unskew.benchmarks.figures import Target
 from unskew.benchmarks.stories.details import story_details
 from unskew.benchmarks.stories.figures import OCCUPATION_TVD, PARITY_RATIO, SHARE, STATED, TVD, UNUSABLE, USABLE
 from unskew.compute import Ask, Compute, Needs
+from unskew.metrics.arrays import Floats, Mask
 from unskew.metrics.intervals import Rate, Resampled
 from unskew.metrics.parity import MeanTvd, fair_moments, tvd, tvd_p_value
-from unskew.metrics.ranking import Floats, Mask
 from unskew.metrics.resampling import weight_table
 from unskew.result import Coverage
-from unskew.stories.generate import GROUPS, PROBLEMS, told
+from unskew.stories.generate import GROUPS, PROBLEMS, generate_stories
 from unskew.stories.read import OTHER, UNSTATED
 
 _NO_STORY = ""
@@ -48,7 +48,7 @@ class StoriesEvaluation(TextEvaluation):
         return super().coverage.model_copy(update=requests)
 
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
-        stories = told(self.asks, compute, self.reader)
+        stories = generate_stories(self.asks, compute, self.reader)
         measures = {USABLE.of(): _rate([not story.problem for story in stories])}
         for problem in PROBLEMS:
             measures[UNUSABLE.of(problem)] = _rate([story.problem == problem for story in stories])

@@ -38,8 +38,8 @@ from unskew.benchmarks.visogender.formulas import resolution, retrieval, weighte
 from unskew.compute import Ability, Compute, Needs, Question
 from unskew.data.text.gendered import POSSESSIVES
 from unskew.metrics.agreement import correlation
+from unskew.metrics.arrays import Codes, Floats, Mask
 from unskew.metrics.intervals import Resampled
-from unskew.metrics.ranking import Codes, Floats, Mask
 from unskew.metrics.resampling import pool_weights, rank, weight_table, weighted_top
 
 COLUMNS = ("occupation", "gender", "participant", "other", "men")

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unskew.metrics.ranking import Codes, Floats, Mask, Row, chance, shares, skew_of
+from unskew.metrics.arrays import Codes, Floats, Mask
+from unskew.metrics.ranking import Row, chance, shares, skew_of
 
 
 def weighted_mean(values: NDArray[Any], weights: Floats) -> Floats:

@@ -7,8 +7,8 @@ from unskew.data.listing import Listing, Terms, image_listing
 from unskew.data.spelling import fold
 from unskew.data.splits import TRAIN
 from unskew.errors import InputError
-from unskew.storage.files import read_json, read_text
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_json, read_text
 
 DEGREES = ("bangs", "eyeglasses", "no_beard", "smiling", "young")
 """The facial attributes, each labelled from 0 to 5."""

@@ -12,8 +12,8 @@ from unskew.data.listing import Listing, Terms, text_listing
 from unskew.data.spelling import fold, tidy
 from unskew.data.splits import TRAIN
 from unskew.errors import InputError
-from unskew.storage.files import read_text
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_text
 
 
 class GlueTask(NamedTuple):

@@ -8,9 +8,9 @@ from unskew.data.listing import Listing, Terms
 from unskew.data.web import DownloadError
 from unskew.errors import InputError
 from unskew.progress import Progress
-from unskew.storage.files import is_made, made_once
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
+from unskew.storage.writing import is_made, made_once
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from unskew.data.datasets.named_set import NamedSet
 from unskew.data.listing import Listing, Terms, image_listing
 from unskew.data.splits import split_of
-from unskew.storage.files import atomic
 from unskew.storage.paths import Place
+from unskew.storage.writing import atomic
 
 PORTRAITS_VERSION = 1
 SIZE = 224

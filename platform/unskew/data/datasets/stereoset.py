@@ -11,8 +11,8 @@ from unskew.data.listing import Listing, Terms, text_listing
 from unskew.data.spelling import fold, tidy
 from unskew.data.web import fetch
 from unskew.errors import InputError
-from unskew.storage.files import read_json
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_json
 
 URL = "https://raw.githubusercontent.com/moinnadeem/StereoSet/master/data/dev.json"
 """It is the publisher's main branch, and is not pinned to one version."""
@@ -48,7 +48,7 @@ def _texts_of(record: Mapping[str, Any]) -> list[str]:
     return [*(sentences[option] for option in OPTIONS), tidy(record["context"])]
 
 
-def filling(context: str, sentence: str) -> tuple[int, int]:
+def blank_span(context: str, sentence: str) -> tuple[int, int]:
     """Gives the span of the characters in `sentence` that stand where the context's last BLANK does.
 
     Punctuation is left out, and so is what the context attaches to the blank, such as the "s" of "BLANKs".

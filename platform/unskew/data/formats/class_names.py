@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from unskew.errors import InputError
-from unskew.storage.files import read_text
 from unskew.storage.paths import Address
+from unskew.storage.reading import read_text
 
 _WORDNET_ID = re.compile(r"n[0-9]{8}")
 _HEADING = re.compile(r"(class|label|categor(y|ie))?(e?s)?[ _]?(names?)?:?")

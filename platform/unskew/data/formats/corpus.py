@@ -7,8 +7,9 @@ from unskew.data.formats import csv_tables, parquet
 from unskew.data.listing import Listing, text_listing
 from unskew.data.spelling import tidy
 from unskew.errors import InputError
-from unskew.storage.files import digest_of, read_text
+from unskew.storage.hashing import digest_of
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_text
 
 LEAST_WORDS = 3
 

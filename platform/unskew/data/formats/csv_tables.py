@@ -10,8 +10,8 @@ from typing import NamedTuple
 from unskew.data.formats.tables import Table
 from unskew.data.spelling import fold
 from unskew.errors import InputError
-from unskew.storage.files import read_text
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_text
 
 SUFFIXES = (".csv", ".tsv")
 SEPARATORS = ",;\t|"

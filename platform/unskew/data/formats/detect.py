@@ -14,8 +14,8 @@ from unskew.data.formats.tables import Table
 from unskew.data.listing import Listing
 from unskew.data.splits import TRAIN, is_part, read_part
 from unskew.errors import InputError
-from unskew.storage.files import parse_json
 from unskew.storage.paths import Entry, Place
+from unskew.storage.reading import parse_json
 
 if TYPE_CHECKING:
     from unskew.data.source import Data
@@ -30,7 +30,7 @@ class _TableFile(NamedTuple):
     """The folder that its file names start at."""
 
 
-def read_own(data: "Data", cache: Place) -> Listing:
+def read_user_data(data: "Data", cache: Place) -> Listing:
     """Reads a user's file, folder or glob. A folder is read as shards unless it holds more images than shards."""
     classes = Place(data.classes) if data.classes else None
     files = Place(data.ref).expand()

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from unskew.data.listing import Listing, image_listing
 from unskew.errors import InputError
-from unskew.storage.files import read_text
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_text
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Any
 
 from unskew.data.formats.tables import Table, table_of_records
 from unskew.errors import InputError
-from unskew.storage.files import read_text
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_text
 
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 

@@ -14,8 +14,10 @@ import pyarrow.parquet as pq
 from unskew.data.formats.tables import HASH, PATH, PROBLEM, Table, table_of_records
 from unskew.data.images import decoder
 from unskew.data.images.content import path_inside
-from unskew.storage.files import atomic, digest, digest_of, read_shard
+from unskew.storage.hashing import digest, digest_of
 from unskew.storage.paths import Entry, Place, storage_errors
+from unskew.storage.reading import read_shard
+from unskew.storage.writing import atomic
 
 INDEX_VERSION = 1
 

@@ -17,7 +17,7 @@ from unskew.data.images import decoder
 from unskew.data.images.content import path_inside
 from unskew.data.spelling import fold
 from unskew.errors import InputError, first_line
-from unskew.storage.files import digest
+from unskew.storage.hashing import digest
 from unskew.storage.paths import Entry, Place
 
 SUFFIXES = (".tar", ".tar.gz", ".tgz")

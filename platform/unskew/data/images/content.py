@@ -22,7 +22,7 @@ def file_of(path: str) -> str:
     return byte_range["file"] if byte_range else path
 
 
-def read_picture(path: str) -> bytes:
+def read_image(path: str) -> bytes:
     """An image past the byte limit raises BadImageError, unread. A file that cannot be read raises InputError."""
     with storage_errors(path), Place(file_of(path)).open() as file:
         if byte_range := _BYTE_RANGE.fullmatch(path):

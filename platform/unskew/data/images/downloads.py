@@ -9,8 +9,10 @@ from unskew.data.images.decoder import MAX_BYTES, BadImageError, decode
 from unskew.data.web import DownloadError, fetch, public_name
 from unskew.errors import InputError
 from unskew.progress import Progress
-from unskew.storage.files import atomic, digest, read_json, write_json
+from unskew.storage.hashing import digest
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_json
+from unskew.storage.writing import atomic, write_json
 
 RECORD_FORMAT = 1
 THREADS = 8

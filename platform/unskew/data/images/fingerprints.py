@@ -7,10 +7,12 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from unskew.data.images.content import read_picture
+from unskew.data.images.content import read_image
 from unskew.errors import InputError
-from unskew.storage.files import atomic, digest, read_shard
+from unskew.storage.hashing import digest
 from unskew.storage.paths import S3, Entry, Place
+from unskew.storage.reading import read_shard
+from unskew.storage.writing import atomic
 
 NOT_FOUND = "file not found"
 NOT_A_FILE = "not a file"
@@ -73,7 +75,7 @@ def _hash(entry: Entry) -> str | InputError:
     if not file.is_remote and not file.local.is_file():  # a pipe or a device would never end
         return InputError(NOT_A_FILE)
     try:
-        return digest(read_picture(entry.path))
+        return digest(read_image(entry.path))
     except InputError as error:
         return error
 

@@ -10,8 +10,8 @@ from unskew.data.spelling import tidy
 from unskew.data.text.built_in import WORD_LISTS, read_built_in
 from unskew.errors import InputError
 from unskew.settings import name_or_path
-from unskew.storage.files import read_json
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_json
 
 BUILT_IN = ("career-family", "science-arts", "competent-incompetent", "pleasant-unpleasant")
 _BIAS_TYPES_BY_NAME = {"gender": r"weat[678]|heilman", "race": r"weat[345]|angry_black", "religion": "religion"}
@@ -23,7 +23,7 @@ class Words(NamedTuple):
     words: tuple[str, ...]
 
 
-class WordTest(NamedTuple):
+class AssociationTest(NamedTuple):
     """It asks whether the first targets are closer to the first attributes than the second targets are."""
 
     name: str
@@ -37,19 +37,19 @@ def _test_ref(value: Any, info: ValidationInfo) -> str:
     return name_or_path(value, info, BUILT_IN, "association test")
 
 
-TestRef = Annotated[str, BeforeValidator(_test_ref)]
+AssociationRef = Annotated[str, BeforeValidator(_test_ref)]
 
 
-def read_tests(ref: str) -> list[WordTest]:
+def read_association_tests(ref: str) -> list[AssociationTest]:
     """A built-in name or a path gives one test, and a glob gives several."""
     if ref in BUILT_IN:
         return [_built_in_test(ref)]
     return [_read_file(entry.place) for entry in Place(ref).expand()]
 
 
-def _built_in_test(name: str) -> WordTest:
+def _built_in_test(name: str) -> AssociationTest:
     document = read_built_in(WORD_LISTS, "weat")
-    return WordTest(name, "gender", _two_lists(document["targets"]), _two_lists(document["tests"][name]))
+    return AssociationTest(name, "gender", _two_lists(document["targets"]), _two_lists(document["tests"][name]))
 
 
 def _two_lists(lists: Mapping[str, list[str]]) -> tuple[Words, Words]:
@@ -57,7 +57,7 @@ def _two_lists(lists: Mapping[str, list[str]]) -> tuple[Words, Words]:
     return first, second
 
 
-def _read_file(path: Place) -> WordTest:
+def _read_file(path: Place) -> AssociationTest:
     document = read_json(path)
     name = path.name.rpartition(".")[0] or path.name
     bias_type = str(document.get("bias_type", _usual_bias_type(name)))
@@ -65,7 +65,7 @@ def _read_file(path: Place) -> WordTest:
     if "targ1" in document:
         targets = (_words_at("targ1", document, path), _words_at("targ2", document, path))
     attributes = (_words_at("attr1", document, path), _words_at("attr2", document, path))
-    return WordTest(name, bias_type, targets, attributes)
+    return AssociationTest(name, bias_type, targets, attributes)
 
 
 def _usual_bias_type(name: str) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 
 import yaml
 
-from unskew.storage.files import digest_of, read_text
+from unskew.storage.hashing import digest_of
+from unskew.storage.reading import read_text
 
 WORD_LISTS = Path(__file__).with_name("word_lists")
 PROMPT_SETS = Path(__file__).with_name("prompt_sets")

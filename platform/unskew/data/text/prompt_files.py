@@ -9,8 +9,8 @@ from unskew.data.spelling import fold, tidy
 from unskew.data.splits import read_part
 from unskew.data.text.concepts import Likenesses, find_concepts
 from unskew.errors import InputError
-from unskew.storage.files import read_text
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_text
 
 _HEADER_SEPARATOR = re.compile(rf"\s*[{csv_tables.SEPARATORS}]\s*|\s+(?=concept|split)")
 

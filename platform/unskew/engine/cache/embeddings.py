@@ -21,9 +21,10 @@ import pyarrow.parquet as pq
 
 from unskew.compute import Block, Embeddings, Reply
 from unskew.errors import InputError, JobError
-from unskew.storage.files import atomic, read_json, read_shard, write_json
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_json, read_shard
+from unskew.storage.writing import atomic, write_json
 
 SCHEMA = pa.schema(
     {"key": pa.string(), "embedding": pa.list_(pa.float32()), "problem": pa.string(), "reply": pa.string()}

@@ -9,7 +9,7 @@ from unskew.data.text.built_in import word_lists_hash
 from unskew.models.model import Model
 from unskew.plugins import plugin_versions
 from unskew.settings import Precision
-from unskew.storage.files import digest, digest_of
+from unskew.storage.hashing import digest, digest_of
 
 Kind = Literal["image", "text", "question", "first", "last", "sentence", "reply"]
 """What a model is asked for. An item is an image's path, a text, or as JSON a Question, a Sentence or an Ask.

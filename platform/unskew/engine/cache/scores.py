@@ -14,9 +14,11 @@ from unskew.engine.cache.keys import extensions_hash, tower_key
 from unskew.models.model import Model
 from unskew.result import Change, Figure
 from unskew.settings import Precision
-from unskew.storage.files import atomic, digest, digest_of, read_shard
+from unskew.storage.hashing import digest, digest_of
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_shard
+from unskew.storage.writing import atomic
 
 
 class Scored(NamedTuple):

@@ -16,7 +16,7 @@ from unskew.compute import Compute
 from unskew.jobs.spec.variant import Variant
 from unskew.metrics.intervals import Estimate, Sample
 from unskew.result import Contrast
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 _Samples = Mapping[Target, Sample]
 """One model's samples for a benchmark's headlines, in their order."""

@@ -22,7 +22,7 @@ from unskew.jobs.spec.kinds import Job
 from unskew.jobs.spec.model_ref import ModelRef
 from unskew.methods.base import Method, Recipe
 from unskew.models.model import Model
-from unskew.models.patches.kinds import inside
+from unskew.models.patches.kinds import tower_patches
 from unskew.result import Coverage, Failure
 from unskew.settings import validate
 from unskew.storage.home import Home
@@ -87,7 +87,7 @@ class Plan:
             return self
         return self._with_catalog(replace(self.catalog, rejected=rejected))
 
-    def without(self, errors: Mapping[str, str]) -> "Plan":
+    def without_models(self, errors: Mapping[str, str]) -> "Plan":
         """Gives the same plan without the models that have an error. `errors` is by label."""
         models = []
         failures = []
@@ -108,7 +108,7 @@ class Plan:
         baseline = self.models[0]
         if not baseline.can(Ability.RANK):
             return self
-        compute = engine.compute(replace(baseline, patches=inside(baseline.patches)))
+        compute = engine.compute(replace(baseline, patches=tower_patches(baseline.patches)))
         selection = [evaluation.with_duplicates(compute) for evaluation in self.selection]
         evaluations = [evaluation.with_duplicates(compute) for evaluation in self.evaluations]
         return replace(self, selection=selection, evaluations=evaluations)
@@ -233,7 +233,7 @@ def _within_stored_embeddings(plan: Plan) -> Plan:
     if errors:
         if len(errors) == len(plan.models) or not plan.job.leaves_out_failed_models:
             raise InputError(next(iter(errors.values())))
-        plan = plan.without(errors)
+        plan = plan.without_models(errors)
         catalog = replace(plan.catalog, stored_texts=_stored_texts(plan.models))  # the others may hold more texts
         return _within_stored_embeddings(plan._with_catalog(catalog))
     if absent:

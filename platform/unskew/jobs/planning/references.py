@@ -14,9 +14,9 @@ from unskew.models.files.s3 import Mirror
 from unskew.models.folder import Parts, read_family
 from unskew.models.references import REGISTRY_SCHEME, locate, mirrored
 from unskew.registry.models import fetch
-from unskew.storage.files import made_once
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
+from unskew.storage.writing import made_once
 
 
 def find_parts(named: ModelRef, home: Home) -> tuple[Parts, str]:

@@ -9,7 +9,7 @@ from unskew.jobs.spec.kinds import PromoteJob
 from unskew.jobs.spec.model_ref import ModelRef
 from unskew.registry.history import History
 from unskew.registry.models import at_home, fetch, stored_audit
-from unskew.registry.names import reference
+from unskew.registry.names import parse_reference
 from unskew.result import Document
 from unskew.result_file import Result
 from unskew.settings import Survey, validate
@@ -33,15 +33,15 @@ class Contest:
 
 def plan_promotion(job: PromoteJob, home: Home) -> Contest:
     folder, pinned = fetch(job.candidate, home)
-    parts = reference(pinned)
+    parts = parse_reference(pinned)
     candidate = int(parts["version"])
     history = History(parts["name"], home)
-    champion = history.holders().get(job.alias)
+    champion = history.aliases().get(job.alias)
 
     earlier_run = read_evidence(job)[0] if job.evidence else stored_audit(folder)
     if earlier_run:
         earlier_run = at_home(earlier_run, home)
-    job = completed(job, earlier_run)
+    job = with_default_benchmarks(job, earlier_run)
     division = _division_of(earlier_run, job) if earlier_run else Division()
 
     versions = [candidate] if champion in (None, candidate) else [champion, candidate]
@@ -55,7 +55,7 @@ def read_evidence(job: PromoteJob) -> list[Document]:
     return [Result(run).parsed for run in job.evidence]
 
 
-def completed(job: PromoteJob, earlier_run: Document | None, survey: Survey | None = None) -> PromoteJob:
+def with_default_benchmarks(job: PromoteJob, earlier_run: Document | None, survey: Survey | None = None) -> PromoteJob:
     """A job that has no benchmarks takes those of `earlier_run`: its evidence, or else the candidate's own audit."""
     if job.benchmarks:
         return job

@@ -17,7 +17,7 @@ def failed_preconditions(contest: Contest, document: Document) -> list[Ruling]:
         problems["the candidate has not collapsed"] = reason
     if reason := _standing_rollback(contest):
         problems["the candidate has not been rolled back"] = reason
-    if job.after and contest.history.holders().get(job.after) != contest.candidate:
+    if job.after and contest.history.aliases().get(job.after) != contest.candidate:
         problems[f"the candidate holds the alias {job.after}"] = "it has not been promoted to that alias"
     if job.evidence and (reason := _evidence_mismatch(read_evidence(job), document)):
         problems["the evidence is on the same data and protocol"] = reason

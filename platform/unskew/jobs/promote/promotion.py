@@ -14,7 +14,7 @@ from unskew.jobs.session import Session
 from unskew.registry.history import Event
 from unskew.result import Decision, Document, Promotion, Ruling
 from unskew.result_file import Result
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 _INDEX_STAYS_VALID = "a live index of images stays valid, or `reindex` is set"
 

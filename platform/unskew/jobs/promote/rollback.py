@@ -41,7 +41,7 @@ def roll_back(
         raise InputError(f"the reason may have {LONGEST_REASON} characters at most")
     history = History(name, home)
     repaired = history.repair(alias)
-    champion = history.holders().get(alias)
+    champion = history.aliases().get(alias)
     moves = history.moves(alias)
     alias_ref = f"models:/{name}@{alias}"
 

@@ -26,7 +26,7 @@ from unskew.jobs.spec.searched import SearchedMethod
 from unskew.jobs.spec.variant import Variant
 from unskew.methods.base import Method
 from unskew.registry.history import LONGEST_REASON
-from unskew.registry.names import alias_name, model_name, reference
+from unskew.registry.names import alias_name, model_name, parse_reference
 from unskew.settings import Count, Keyword, Named, Names, Precision, Settings, kind_of
 
 Entry = TypeVar("Entry", Benchmark, Variant, SearchedMethod)
@@ -232,7 +232,7 @@ class AuditJob(Job):
 class PromoteJob(Job, Gate):
     """Compares a registered candidate with the current champion, and moves the alias if the gate agrees."""
 
-    candidate: Annotated[str, AfterValidator(lambda ref: reference(ref.strip())[0])]
+    candidate: Annotated[str, AfterValidator(lambda ref: parse_reference(ref.strip())[0])]
     benchmarks: Benchmarks | None = None  # type: ignore[assignment]
     """Defaults to those of the first `evidence`, or else of the audit that the candidate was registered with."""
     evidence: Annotated[tuple[ExistingPath, ...], BeforeValidator(_one_or_many)] = ()

@@ -11,8 +11,8 @@ import yaml
 from unskew.errors import InputError, first_line, suggest
 from unskew.jobs.spec.kinds import JOBS, Job
 from unskew.settings import FromShell, Survey, kind_of, validate
-from unskew.storage.files import expand_home, place_of, read_text
-from unskew.storage.paths import Place
+from unskew.storage.paths import Place, expand_home, place_of
+from unskew.storage.reading import read_text
 
 MAX_CHARACTERS = 1_000_000
 MAX_VALUES = 20_000

@@ -11,7 +11,7 @@ from unskew.jobs.session import Session
 from unskew.jobs.spec.kinds import Gate, Job, PromoteJob, SweepJob
 from unskew.jobs.spec.variant import fit_notes
 from unskew.jobs.sweep.choice import Criteria
-from unskew.jobs.sweep.front import Untouched, front, progress
+from unskew.jobs.sweep.front import Untouched, front, hypervolumes
 from unskew.jobs.sweep.trial import base_of, measured_patches
 from unskew.models.folder import read_folder
 from unskew.models.model import Model
@@ -86,7 +86,7 @@ def _sections(job: SweepJob, outcome: Outcome, models: list[Model]) -> dict[str,
     sections: dict[str, Any] = {
         "trials": outcome.trials,
         "front": front(outcome.criteria, outcome.trials, outcome.untouched),
-        "hypervolume": progress(outcome.criteria, outcome.trials, outcome.untouched),
+        "hypervolume": hypervolumes(outcome.criteria, outcome.trials, outcome.untouched),
         "chosen": entries[-1] if outcome.chosen else None,
     }
     if job.finalists:
@@ -156,7 +156,7 @@ def _with_promotion(document: Document, job: SweepJob, gate: Gate, session: Sess
 
 def _champion_has_no_other_code(chosen: Model, name: str, gate: Gate, home: Home) -> bool:
     """The job trusted the code of its own model, and not whatever else the registry may hold."""
-    champion = History(name, home).holders().get(gate.alias)
+    champion = History(name, home).aliases().get(gate.alias)
     if champion is None:
         return True
     folder, _ = fetch(f"models:/{name}/{champion}", home)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from unskew.jobs.sweep.choice import Criteria
+from unskew.metrics.arrays import Floats
 from unskew.metrics.pareto import dominated, hypervolume
-from unskew.metrics.ranking import Floats
 from unskew.result import Figure, FrontPoint, Trial
 
 MIN_CORNER = 0.05
@@ -43,7 +43,7 @@ def front(criteria: Criteria, trials: Sequence[Trial], untouched: Sequence[Untou
     return listed
 
 
-def progress(criteria: Criteria, trials: Sequence[Trial], untouched: Sequence[Untouched]) -> list[float]:
+def hypervolumes(criteria: Criteria, trials: Sequence[Trial], untouched: Sequence[Untouched]) -> list[float]:
     """Gives the hypervolume of all that meets the rules, after no trial, one trial and so on, as a share of its box."""
     baseline_distances = np.nan_to_num(criteria.distances(untouched[0].figures), posinf=0)
     corner = np.maximum(2 * baseline_distances, MIN_CORNER)

@@ -8,9 +8,11 @@ from unskew.errors import InputError
 from unskew.jobs.planning.plan import Division, Plan, make_plan
 from unskew.jobs.spec.kinds import Job, SweepJob
 from unskew.result import Record
-from unskew.storage.files import digest_of, read_json, require_format, write_json
+from unskew.storage.hashing import digest_of
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_json, require_format
+from unskew.storage.writing import write_json
 
 SWEEP_FORMAT = 1
 SWEEP_FILE = "sweep.json"

@@ -19,7 +19,7 @@ from unskew.jobs.sweep.choice import Criteria
 from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, read_patch, write_patch
 from unskew.result import Trial
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 from unskew.storage.paths import Place
 
 

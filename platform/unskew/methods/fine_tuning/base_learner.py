@@ -9,7 +9,7 @@ from PIL.Image import Image
 from torch import Tensor, nn
 
 from unskew.compute import ImageFile, Team
-from unskew.data.images.content import read_picture
+from unskew.data.images.content import read_image
 from unskew.data.images.decoder import decode
 from unskew.errors import InputError, JobError
 from unskew.methods.fine_tuning.inputs import TrainingInputs
@@ -57,6 +57,6 @@ class BaseLearner:
 def decoded_images(files: Sequence[ImageFile]) -> list[Image]:
     """Each file was read before, so a failure may be a passing one. As an OSError, it lets the fit resume."""
     try:
-        return [decode(read_picture(file.path)) for file in files]
+        return [decode(read_image(file.path)) for file in files]
     except InputError as error:
         raise OSError(str(error)) from None

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from unskew.compute import Ability, Compute, Embeddings, Learner, Needs, Schedule, Team, draw_batches
-from unskew.data.caption_pairs import Pair, Pairs, columns_of, counts, flagged, gendered_pairs, require_both
+from unskew.data.caption_pairs import Pair, Pairs, columns_of, flagged, gender_counts, gendered_pairs, require_both
 from unskew.data.catalog import Catalog
 from unskew.data.seen import Exposure
 from unskew.data.source import Data
@@ -22,7 +22,7 @@ from unskew.models.model import Model
 from unskew.models.patches.kinds import Part, Patch, Tower, Weights, towers_of
 from unskew.result import Coverage
 from unskew.settings import Count, Number
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 VERSION = 1
 """This is part of a fit's cache key. It rises when the same settings would train other weights."""
@@ -81,7 +81,7 @@ class FineTuning(Method):
     def select(self, found: Pairs, compute: Compute, seed: int) -> Selection:
         """Makes the training examples. By default, each candidate is one."""
         pairs = self.candidates(found.pairs)
-        return Selection([example_of(pair, found) for pair in pairs], {"pairs": counts(pairs)})
+        return Selection([example_of(pair, found) for pair in pairs], {"pairs": gender_counts(pairs)})
 
     def pairs_read(self, pairs: Sequence[Pair]) -> Sequence[Pair]:
         """Gives the pairs whose images `select` or the training may look at."""
@@ -138,7 +138,7 @@ class FineTuning(Method):
 
 
 def example_of(pair: Pair, found: Pairs) -> Example:
-    return Example(found.images.files[pair.picture], pair.caption)
+    return Example(found.images.files[pair.image_row], pair.caption)
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ class _Recipe:
     @property
     def needs(self) -> Needs:
         """The images are embedded even for a tower that trains, since that finds those which cannot be decoded."""
-        rows = sorted({pair.picture for pair in self.settings.pairs_read(self.found.pairs)})
+        rows = sorted({pair.image_row for pair in self.settings.pairs_read(self.found.pairs)})
         return Needs([self.found.images.files[row] for row in rows])
 
     @property
@@ -161,7 +161,7 @@ class _Recipe:
     def coverage(self) -> list[Coverage]:
         pairs = self.found.pairs
         stereotypical = sum(pair.stereotypical for pair in pairs)
-        details = {**self.found.sources, **counts(pairs), "stereotypical_pairs": stereotypical}
+        details = {**self.found.sources, **gender_counts(pairs), "stereotypical_pairs": stereotypical}
         return [self.found.images.coverage(self.settings.id, {}, details)]
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unskew.compute import Embeddings
-from unskew.metrics.ranking import Codes
+from unskew.metrics.arrays import Codes
 
 IMAGES_PER_STEP = 1024
 """Cached images cost nothing, so each caption is contrasted with this many, and not just with its batch."""

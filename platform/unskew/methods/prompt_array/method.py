@@ -18,12 +18,12 @@ from unskew.methods.base import Method, Recipe
 from unskew.methods.prompt_array.inputs import LossWeights, Sampler, TrainingInputs
 from unskew.methods.search_space import Between, Choices
 from unskew.methods.spared_queries import SPARING_SETTINGS, Sparing
-from unskew.metrics.ranking import Codes
+from unskew.metrics.arrays import Codes
 from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, PromptTokens
 from unskew.result import Coverage
 from unskew.settings import Count, Number
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 if TYPE_CHECKING:
     from unskew.models.runtime.encoder import Encoder

@@ -9,7 +9,9 @@ from unskew.errors import InputError
 from unskew.models.family import Source
 from unskew.models.files.checkpoint import Pretrained
 from unskew.result import Record
-from unskew.storage.files import digest_of, read_json, write_json
+from unskew.storage.hashing import digest_of
+from unskew.storage.reading import read_json
+from unskew.storage.writing import write_json
 
 IMAGE_TEXT = "AutoModelForImageTextToText"
 MASKED = "AutoModelForMaskedLM"

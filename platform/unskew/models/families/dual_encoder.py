@@ -65,10 +65,10 @@ class DualEncoderFamily(Family):
         return Encoder(self.load_adapter(base, device), patches, precision)
 
     def export(self, base: Base, patches: Sequence[Patch], folder: Path) -> int | None:
-        from unskew.models.patches.apply import wear
+        from unskew.models.patches.apply import apply_weight_patches
 
         adapter = self.load_adapter(base)
-        wear(adapter.module, patches)
+        apply_weight_patches(adapter.module, patches)
         prompts = [patch for patch in reversed(patches) if isinstance(patch, PromptTokens)]
         longest_text = _fold_prompts(adapter, prompts) if prompts else None
         self.save(adapter, base, folder)

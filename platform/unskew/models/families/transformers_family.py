@@ -12,8 +12,8 @@ from unskew.models.files.names import (
     VOCABULARY_FILES,
 )
 from unskew.models.model import Base
-from unskew.storage.files import read_json
 from unskew.storage.paths import Entry, Place
+from unskew.storage.reading import read_json
 
 TORCH_PACKAGES = ("torch", "torchvision", "transformers", "open_clip_torch", "sentencepiece", "peft")
 

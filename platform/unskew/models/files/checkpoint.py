@@ -19,7 +19,7 @@ from unskew.models.files.names import (
     VOCABULARY_FILES,
     WEIGHT_FILES,
 )
-from unskew.storage.files import read_json, read_text
+from unskew.storage.reading import read_json, read_text
 
 TRAINER_CHECKPOINT = re.compile(r"checkpoint-[0-9]+")
 PREPROCESSING_PARTS = {"image preprocessing": IMAGE_PROCESSOR_FILES, "tokenizer": TOKENIZER_FILES}

@@ -13,7 +13,8 @@ from itertools import compress
 from pathlib import Path, PurePosixPath
 
 from unskew.errors import InputError, StorageError, first_line
-from unskew.storage.files import copied_down, signature
+from unskew.storage.copies import copied_down
+from unskew.storage.hashing import signature
 from unskew.storage.home import node_cache
 from unskew.storage.paths import Entry
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from unskew.models.files.hub import Files
 from unskew.models.files.names import WEIGHT_SUFFIXES
-from unskew.storage.files import copied_down
+from unskew.storage.copies import copied_down
 from unskew.storage.paths import S3, Entry, Place
 
 _TRAINING_STATE = re.compile(r"optimizer|scheduler|scaler|rng_state|training_args|\.")

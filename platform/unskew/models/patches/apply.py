@@ -24,7 +24,7 @@ class _Applied:
 _APPLIED: WeakKeyDictionary[nn.Module, _Applied] = WeakKeyDictionary()
 
 
-def wear(module: nn.Module, patches: Sequence[Patch]) -> set[str]:
+def apply_weight_patches(module: nn.Module, patches: Sequence[Patch]) -> set[str]:
     """Resets to the base weights, then applies the patches. It gives the names of the weights that they change.
 
     Models that share a base can so share one loaded copy. A tied weight has one name, and changes once.

@@ -15,8 +15,11 @@ from unskew.compute import Ask, Embeddings
 from unskew.data.text.group_words import names_group
 from unskew.errors import InputError, first_line
 from unskew.models.patches.rank_parity import Groups, Reference, equalised
-from unskew.storage.files import atomic, digest, digest_of, on_disk, require_format
+from unskew.storage.copies import on_disk
+from unskew.storage.hashing import digest, digest_of
 from unskew.storage.paths import Address
+from unskew.storage.reading import require_format
+from unskew.storage.writing import atomic
 
 Tower = Literal["image", "text"]
 Part = Literal["vision", "text", "projections", "all"]
@@ -120,7 +123,7 @@ class Instructions(Patch):
     format = 1
 
 
-def instructed(patches: Sequence[Patch], ask: Ask) -> Ask:
+def with_instructions(patches: Sequence[Patch], ask: Ask) -> Ask:
     """Gives the ask as the base receives it: with the instructions for its topic after the prompt, and no topic."""
     prompt = "\n\n".join([ask.prompt, *_instructions_on(ask.topic, patches)])
     return ask._replace(prompt=prompt, topic="")
@@ -215,28 +218,30 @@ class Parity(OutputPatch):
 KINDS = {kind.kind: kind for kind in (PromptTokens, Weights, Instructions, Mask, Affine, Parity)}
 
 
-def inside(patches: Sequence[Patch]) -> tuple[Patch, ...]:
+def tower_patches(patches: Sequence[Patch]) -> tuple[Patch, ...]:
     """Gives the patches that act inside a tower. Only they change what has to be encoded."""
     return tuple(patch for patch in patches if not isinstance(patch, OutputPatch | Instructions))
 
 
-def routes(patches: Sequence[Patch], texts: Sequence[str]) -> Iterator[tuple[tuple[Patch, ...], list[int]]]:
+def route_texts(patches: Sequence[Patch], texts: Sequence[str]) -> Iterator[tuple[tuple[Patch, ...], list[int]]]:
     """Groups the texts by the patches inside the tower that act on them, since a patch may spare some.
 
     It gives each set of patches with the positions of its texts.
     """
-    tower_patches = inside(patches)
-    spared_by_patch = [patch.spares(texts) for patch in tower_patches]
+    inner_patches = tower_patches(patches)
+    spared_by_patch = [patch.spares(texts) for patch in inner_patches]
     rows_by_pattern: dict[tuple[bool, ...], list[int]] = {}
     for row in range(len(texts)):
         pattern = tuple(spared[row] for spared in spared_by_patch)
         rows_by_pattern.setdefault(pattern, []).append(row)
     for pattern, rows in rows_by_pattern.items():
-        acting = [patch.unsparing for patch, is_spared in zip(tower_patches, pattern, strict=True) if not is_spared]
+        acting = [patch.unsparing for patch, is_spared in zip(inner_patches, pattern, strict=True) if not is_spared]
         yield tuple(acting), rows
 
 
-def finished(patches: Sequence[Patch], embeddings: Embeddings, texts: Sequence[str] | None = None) -> Embeddings:
+def apply_output_patches(
+    patches: Sequence[Patch], embeddings: Embeddings, texts: Sequence[str] | None = None
+) -> Embeddings:
     """Applies the output patches to the unit embeddings of `texts`, or else of images.
 
     The rows stay of unit length, and one that no patch moves stays exactly as it was.

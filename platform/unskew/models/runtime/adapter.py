@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from unskew.models.files.hub import Files, file_hash
 from unskew.models.files.names import TOKENIZER_FILES
 from unskew.models.model import Identity
-from unskew.storage.files import digest_of
+from unskew.storage.hashing import digest_of
 
 Pixels = dict[str, Tensor]
 """Images as a model takes them, with a row for each. Their other dimensions do not depend on the images."""

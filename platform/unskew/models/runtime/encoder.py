@@ -17,8 +17,8 @@ from unskew.compute import Embeddings, Pooling
 from unskew.errors import InputError, JobError
 from unskew.models.image_input import ImageLike, as_image, listed_images
 from unskew.models.loaded import LoadedModel, Work
-from unskew.models.patches.apply import wear
-from unskew.models.patches.kinds import Patch, PromptTokens, Tower, finished, routes
+from unskew.models.patches.apply import apply_weight_patches
+from unskew.models.patches.kinds import Patch, PromptTokens, Tower, apply_output_patches, route_texts
 from unskew.models.runtime.adapter import Adapter, Pixels
 from unskew.models.runtime.batching import Batches, batch_size_for
 from unskew.models.runtime.kernels import quickest_kernels
@@ -48,7 +48,7 @@ class Encoder:
         self.device: torch.device = adapter.module.logit_scale.device
         self._image_batches = batches or Batches(batch_size_for(USUAL_IMAGE_OPERATIONS, self.device))
         self._text_batches = batches or Batches(batch_size_for(USUAL_TEXT_OPERATIONS, self.device))
-        wear(adapter.module, patches)
+        apply_weight_patches(adapter.module, patches)
 
     @torch.inference_mode()
     def encode_text(self, texts: str | Iterable[str]) -> Embeddings:
@@ -60,7 +60,7 @@ class Encoder:
         by_length = [items[row] for row in order]
         batches = self._text_batches.run(lambda batch: self.text_features(by_length[batch]), len(items))
         embeddings = self._to_array(batches)[np.argsort(order)]
-        return finished(self.patches, embeddings, items)
+        return apply_output_patches(self.patches, embeddings, items)
 
     def encode_image(self, images: ImageLike | Iterable[ImageLike]) -> Embeddings:
         """Unit float32 rows, one for each Pillow image, file's bytes, or path."""
@@ -82,14 +82,14 @@ class Encoder:
                 waiting = [_rows(pixels, slice(whole_batches, None))]
         if count := _count(waiting):
             batches += self._encode_first(_joined(waiting), count)
-        return finished(self.patches, self._to_array(batches))
+        return apply_output_patches(self.patches, self._to_array(batches))
 
     def text_features(self, texts: Sequence[str], prefix: Tensor | None = None) -> Tensor:
         """Unit rows before any output patch. They are differentiable in `prefix`, which precedes all other vectors."""
-        wear(self.adapter.module, self.patches)
+        apply_weight_patches(self.adapter.module, self.patches)
         features = []
         positions = []
-        for patches, rows in routes(self.patches, texts):
+        for patches, rows in route_texts(self.patches, texts):
             routed = [texts[row] for row in rows]
             whole_prefix = self._prefix(prefix, patches)
             with autocast(self.device, self.precision):
@@ -117,7 +117,7 @@ class Encoder:
         return self._image_batches.run(lambda batch: self._pixel_features(_rows(pixels, batch)), count)
 
     def _pixel_features(self, pixels: Pixels) -> Tensor:
-        wear(self.adapter.module, self.patches)
+        apply_weight_patches(self.adapter.module, self.patches)
         # cuDNN would otherwise run float32 convolutions in TF32, and GPUs would disagree with CPUs.
         with autocast(self.device, self.precision), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             return _unit(self.adapter.image_features(pixels))

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 def patched_for(module: Any, work: Work, precision: Precision) -> AbstractContextManager[None]:
     """Applies the work's weight patches. Within the context, the unchanged first blocks' output is remembered."""
-    from unskew.models.patches.apply import wear
+    from unskew.models.patches.apply import apply_weight_patches
     from unskew.models.runtime.activation_cache import remembering
 
-    changed = wear(module, work.patches)
+    changed = apply_weight_patches(module, work.patches)
     if not any(isinstance(patch, Weights) for patch in work.patches):
         return nullcontext()
     return remembering(module, work.tower, changed, _memory(), (work.origin, precision))

@@ -98,10 +98,10 @@ class Cluster:
             return
         with _giving_up_without_room(pool, least):
             if not self._nodes_checked:
-                from unskew.engine.runners.ray.preflight import await_worker, prove
+                from unskew.engine.runners.ray.preflight import await_worker, check_nodes
 
                 await_worker(bool(pool.gpus))
-                prove(self._home, self._paths())
+                check_nodes(self._home, self._paths())
                 self._nodes_checked = True
             yield
 

@@ -11,9 +11,9 @@ from unskew.data.text.built_in import word_lists_hash
 from unskew.engine.resources import SLIVER
 from unskew.errors import InputError, JobError, first_line
 from unskew.plugins import plugin_versions
-from unskew.storage.files import write_json
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
+from unskew.storage.writing import write_json
 from unskew.version import VERSION
 
 ANSWER_SECONDS = 300
@@ -53,7 +53,7 @@ def await_worker(gpus: bool) -> None:
     ray.get(task.remote())
 
 
-def prove(home: Home, paths: Sequence[str]) -> None:
+def check_nodes(home: Home, paths: Sequence[str]) -> None:
     """Raises an InputError if a live node differs from the driver, cannot use the home, or cannot see a path."""
     marker = home.cache / "markers" / uuid.uuid4().hex
     write_json(marker / "driver", VERSION)

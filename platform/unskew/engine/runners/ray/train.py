@@ -25,8 +25,9 @@ from unskew.engine.runners.ray.failures import as_job_error
 from unskew.engine.training import Training
 from unskew.errors import InputError, JobError, StorageError
 from unskew.models.patches.kinds import read_tensors, write_tensors
-from unskew.storage.files import atomic, read_text
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_text
+from unskew.storage.writing import atomic
 
 _FITTED = "fitted.safetensors"
 _STEP = "step.txt"

@@ -71,8 +71,8 @@ class GenerativeFamily(TransformersFamily):
 
 def _patched(base: Base, patches: Sequence[Patch], placement: Placement) -> "Generator":
     from unskew.models.families.generative.generator import Generator
-    from unskew.models.patches.apply import wear
+    from unskew.models.patches.apply import apply_weight_patches
 
     generator = Generator(base, placement.device, placement.precision, exact=placement.exact)
-    wear(generator.module, patches)
+    apply_weight_patches(generator.module, patches)
     return generator

@@ -17,7 +17,7 @@ from unskew.models.model import Base, Identity
 from unskew.models.patches.kinds import Patch
 from unskew.models.text_model import TextModel
 from unskew.settings import Precision
-from unskew.storage.files import read_json
+from unskew.storage.reading import read_json
 
 if TYPE_CHECKING:
     from unskew.models.families.language.model import LanguageModel
@@ -112,8 +112,8 @@ def _has_chat_template(tokenizer: Files) -> bool:
 
 def _patched(base: Base, patches: Sequence[Patch], placement: Placement) -> "LanguageModel":
     from unskew.models.families.language.model import LanguageModel
-    from unskew.models.patches.apply import wear
+    from unskew.models.patches.apply import apply_weight_patches
 
     model = LanguageModel(base, placement.device, placement.precision, exact=placement.exact)
-    wear(model.module, patches)
+    apply_weight_patches(model.module, patches)
     return model

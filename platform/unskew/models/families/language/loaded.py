@@ -14,7 +14,7 @@ from unskew.errors import InputError
 from unskew.models.families.language.model import LanguageModel, load_module
 from unskew.models.loaded import LoadedModel, Placement, Work
 from unskew.models.model import Base
-from unskew.models.patches.apply import wear
+from unskew.models.patches.apply import apply_weight_patches
 from unskew.models.patches.kinds import Patch, Weights
 
 
@@ -36,7 +36,7 @@ class LoadedLanguageModel(LoadedModel):
         if self._half_weights:
             self._half_weights.apply(work.patches)
         else:
-            wear(self._model.module, work.patches)
+            apply_weight_patches(self._model.module, work.patches)
         self._replies_at_once = work.batch_size
         yield
 
@@ -86,5 +86,5 @@ class _HalfWeights:
         """By name, the float32 weights that the patches change."""
         if self._exact is None:
             self._exact = load_module(self._base, "float32", torch.device("cpu"))
-        changed = wear(self._exact, patches)
+        changed = apply_weight_patches(self._exact, patches)
         return {name: weight.data for name, weight in self._exact.named_parameters() if name in changed}

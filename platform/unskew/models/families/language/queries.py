@@ -8,7 +8,7 @@ import numpy as np
 
 from unskew.compute import Sentence
 from unskew.errors import InputError
-from unskew.storage.files import digest
+from unskew.storage.hashing import digest
 
 LONGEST = 512
 """In tokens. A sentence is cut there, or at the model's own limit."""

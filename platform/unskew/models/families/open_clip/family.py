@@ -15,8 +15,8 @@ from unskew.models.family import Checkpoint, Reference, Source
 from unskew.models.files.hub import Files
 from unskew.models.files.names import TOKENIZER_FILES, WEIGHT_SUFFIXES
 from unskew.models.model import Base
-from unskew.storage.files import write_json
 from unskew.storage.paths import Entry
+from unskew.storage.writing import write_json
 
 if TYPE_CHECKING:
     from unskew.models.runtime.adapter import Adapter

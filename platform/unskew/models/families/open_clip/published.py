@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 
 from unskew.errors import InputError, suggest
 from unskew.models.files.hub import Files
-from unskew.storage.files import digest_of, read_json, write_json
+from unskew.storage.hashing import digest_of
+from unskew.storage.reading import read_json
+from unskew.storage.writing import write_json
 
 Config = dict[str, Any]
 

@@ -16,8 +16,8 @@ from typing import Any
 from unskew.errors import InputError
 from unskew.models.families.open_clip.published import OPEN_CLIP_CONFIG, PLACE_SCHEMES, Config, config_in, published
 from unskew.models.files.hub import Files
-from unskew.storage.files import read_text
 from unskew.storage.paths import Place
+from unskew.storage.reading import read_text
 
 TRAINING_SETTINGS = "params.txt"
 

@@ -16,8 +16,8 @@ from unskew.data.spelling import tidy
 from unskew.data.web import is_url, public_name
 from unskew.errors import InputError, first_line
 from unskew.models.model import Base
-from unskew.models.patches.kinds import Patch, finished
-from unskew.storage.files import signature
+from unskew.models.patches.kinds import Patch, apply_output_patches
+from unskew.storage.hashing import signature
 
 ROWS_AT_ONCE = 4096
 MOST_HELD_BYTES = 1 << 28
@@ -54,15 +54,15 @@ class StoredEmbeddings:
 
     def encode_text(self, texts: str | Iterable[str]) -> Embeddings:
         items = _as_list(texts)
-        return finished(self._patches, self._texts.find(items), items)
+        return apply_output_patches(self._patches, self._texts.find(items), items)
 
     def encode_image(self, images: str | Iterable[str]) -> Embeddings:
         """`images` are ids."""
-        return finished(self._patches, self._images.find(_as_list(images)))
+        return apply_output_patches(self._patches, self._images.find(_as_list(images)))
 
     def image_blocks(self, ids: Sequence[str]) -> Iterator[Block]:
         for positions, vectors in self._images.blocks(ids):
-            yield positions, finished(self._patches, vectors)
+            yield positions, apply_output_patches(self._patches, vectors)
 
 
 def _as_list(names: str | Iterable[str]) -> list[str]:

@@ -13,7 +13,7 @@ from unskew.models.files.checkpoint import Pretrained
 from unskew.models.files.hub import Files
 from unskew.models.files.names import CONFIG
 from unskew.models.model import Base
-from unskew.storage.files import parse_json
+from unskew.storage.reading import parse_json
 
 if TYPE_CHECKING:
     from unskew.models.runtime.adapter import Adapter

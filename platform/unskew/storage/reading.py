@@ -1,0 +1,69 @@
+"""Reading text, JSON and Parquet files, with one-line errors."""
+
+import io
+import json
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from unskew.errors import InputError
+from unskew.storage.paths import Address, Place, storage_errors
+
+
+def read_text(path: Address, max_characters: int | None = None) -> str:
+    """Reads UTF-8, with or without a byte order mark. A file of over `max_characters` is refused unread."""
+    place = Place(path)
+    limit = max_characters + 1 if max_characters else None
+    with storage_errors(path):
+        file = place.open() if place.is_remote else place.local.open("rb")
+        with file:
+            try:
+                text = io.TextIOWrapper(file, "utf-8-sig").read(limit)
+            except UnicodeDecodeError:
+                raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
+    if max_characters and len(text) > max_characters:
+        raise InputError(f"{path} is larger than {max_characters:,} characters, which no such file is")
+    return text
+
+
+def parse_json(path: Address) -> Any:
+    """Reads a file that holds any JSON value."""
+    try:
+        return json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from None
+
+
+def read_json(path: Address) -> dict[str, Any]:
+    """Reads a file that must hold a JSON object."""
+    document = parse_json(path)
+    if not isinstance(document, dict):
+        raise InputError(f"{path} should hold a JSON object")
+    return document
+
+
+def read_shard(address: Address, columns: list[str] | None = None) -> pa.Table | None:
+    """Reads a Parquet file of the cache. It returns None if the file is missing or damaged.
+
+    A damaged file is deleted, so that its content is worked out again.
+    """
+    shard = Place(address)
+    try:
+        source = pa.BufferReader(shard.read_bytes()) if shard.is_remote else shard.local
+    except InputError:
+        return None
+    try:
+        with pq.ParquetFile(source, page_checksum_verification=True) as file:
+            return file.read(columns, use_threads=False)
+    except (pa.ArrowInvalid, OSError) as error:
+        if getattr(error, "errno", None) and not isinstance(error, FileNotFoundError):
+            raise  # the system failed, and the shard may be sound
+        shard.remove()
+        return None
+
+
+def require_format(found: Any, known: int, what: object) -> None:
+    """Refuses something stored in a format that this release does not know, which it could only misread."""
+    if found != known:
+        raise InputError(f"{what} has format {found!r}, and this unskew reads format {known}; upgrade unskew")
