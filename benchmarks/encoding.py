@@ -3,24 +3,27 @@
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.parquet as pq
 
 from benchmarks.material import SHARDS, SIGLIP, Bench, write_checkpoints, write_people
-from benchmarks.timing import UNSKEW, Finding, Ran, alternate, ceiling, command, ratios, require
+from benchmarks.timing import UNSKEW, CommandRun, Finding, alternate, ceiling, command, ratios, require
 from unskew.engine.cache.embeddings import EmbeddingCache
 from unskew.storage.home import Home
 
-CHECKPOINTS, PEER_BATCH = 8, 25
+CHECKPOINTS = 8
+PEER_BATCH = 25
 PEERS = ("CLIP_benchmark", "plain loop")
 
 
-class Cold(NamedTuple):
+class ColdRun(NamedTuple):
+    """One contender's run with nothing cached."""
+
     seconds: float
     rate: float
     """Images a second, once the first have been encoded."""
@@ -30,79 +33,110 @@ class Cold(NamedTuple):
 def run(bench: Bench) -> Iterator[Finding]:
     from benchmarks.open_clip_layout import write_for_open_clip
 
-    people = bench.made(f"people-{bench.images}", partial(write_people, count=bench.images))
-    fleet = bench.made("checkpoints", partial(write_checkpoints, count=CHECKPOINTS))
-    weights, speeds = bench.made("open-clip", partial(write_for_open_clip, SIGLIP)), [ceiling()]
+    people = _people(bench)
+    fleet = _checkpoints(bench)
+    weights = bench.made("open-clip", partial(write_for_open_clip, SIGLIP))
     contenders = {
-        "unskew": lambda: _unskew(SIGLIP, people, bench.fresh("home-one")),
-        "CLIP_benchmark": lambda: _clip_benchmark(bench, weights, people),
-        "plain loop": lambda: _plain_loop(people),
-        "unskew, eight checkpoints": lambda: _unskew(fleet, people, bench.fresh("home-fleet")),
+        "unskew": lambda: _cold_unskew(SIGLIP, people, bench.fresh("home-one")),
+        "CLIP_benchmark": lambda: _cold_clip_benchmark(bench, weights, people),
+        "plain loop": lambda: _cold_plain_loop(people),
+        "unskew, eight checkpoints": lambda: _cold_unskew(fleet, people, bench.fresh("home-fleet")),
     }
+    ceiling_before = ceiling()
     runs = alternate(contenders, bench.repeats)
-    speeds.append(ceiling())
-    seconds, rates, accuracies = ({name: [own[n] for own in runs[name]] for name in runs} for n in range(3))
+    top_speed = max(ceiling_before, ceiling())
+
+    seconds = {}
+    rates = {}
+    accuracies = {}
+    for name, rounds in runs.items():
+        seconds[name] = [cold.seconds for cold in rounds]
+        rates[name] = [cold.rate for cold in rounds]
+        accuracies[name] = [cold.accuracy for cold in rounds]
     require(np.ptp(list(accuracies.values())) <= 0.01 + 1 / bench.images, f"the accuracies agree: {accuracies}")
-    operations = json.loads(next(bench.work.glob("home-one/cache/*/models/*.json")).read_text())["operations"]["image"]
-    yield Finding("Matrix-product ceiling", [max(speeds) / 1e9], "GFLOP/s")
+
+    operations = _operations_per_image(bench.work / "home-one")
+    yield Finding("Matrix-product ceiling", [top_speed / 1e9], "GFLOP/s")
     for name in runs:
         yield Finding(f"{name}, whole command", seconds[name], "s")
-        yield Finding(f"{name}, steady rate", rates[name], "pictures/s")
-        yield Finding(f"{name}, share of the ceiling", [own * operations / max(speeds) for own in rates[name]], "")
+        yield Finding(f"{name}, steady rate", rates[name], "images/s")
+        yield Finding(f"{name}, share of the ceiling", [rate * operations / top_speed for rate in rates[name]], "")
         yield Finding(f"{name}, accuracy", accuracies[name], "")
     for peer in PEERS:
-        yield Finding(f"End to end, against {peer}", ratios(seconds[peer], seconds["unskew"]), "times as fast", 1)
-        yield Finding(f"Steady rate, against {peer}", ratios(rates["unskew"], rates[peer]), "times as fast", 1.1)
-        # A peer does the same work for each checkpoint, so it is timed for one.
-        gains = ratios([CHECKPOINTS * own for own in seconds[peer]], seconds["unskew, eight checkpoints"])
-        yield Finding(f"Eight that share an image tower, against eight times {peer}", gains, "times as fast", 6)
+        yield from _against(peer, seconds, rates)
+
+
+def _against(peer: str, seconds: dict[str, list[float]], rates: dict[str, list[float]]) -> Iterator[Finding]:
+    yield Finding(f"End to end, against {peer}", ratios(seconds[peer], seconds["unskew"]), "times as fast", least=1)
+    yield Finding(f"Steady rate, against {peer}", ratios(rates["unskew"], rates[peer]), "times as fast", least=1.1)
+    # A peer does the same work for each checkpoint, so it is timed for one.
+    for_all_checkpoints = [CHECKPOINTS * elapsed for elapsed in seconds[peer]]
+    gains = ratios(for_all_checkpoints, seconds["unskew, eight checkpoints"])
+    yield Finding(f"Eight that share an image tower, against eight times {peer}", gains, "times as fast", least=6)
 
 
 def again(bench: Bench) -> Iterator[Finding]:
-    """On the caches that `run` has left, or else on ones that it fills first."""
-    people = bench.made(f"people-{bench.images}", partial(write_people, count=bench.images))
-    fleet = bench.made("checkpoints", partial(write_checkpoints, count=CHECKPOINTS))
-    for title, model, home in (("one model", SIGLIP, "home-one"), ("eight checkpoints", fleet, "home-fleet")):
-        audit(model, people, home := bench.work / home)
-        depths = iter(np.random.default_rng().permutation(range(1, bench.images // 5)).tolist())
-
-        def cached(*flags: str, model: Any = model, home: Path = home, **variables: str) -> Ran:
-            return audit(model, people, home, *flags, **variables)
-
-        def anew(*flags: str, home: Path = home, cached: Any = cached) -> float:
-            for scores in (*home.glob("cache/*/scores/*"), *home.glob("cache/*/charts/*")):
-                scores.unlink()
-            return cached(*flags).seconds
-
-        imported = "".join(line for _, line in cached("--k", "7", PYTHONPROFILEIMPORTTIME="1").output)
-        require(not re.search(r"\| +(torch|ray)$", imported, re.MULTILINE), "a cached audit needs no torch and no Ray")
-        same = [cached().seconds for _ in range(bench.repeats)]
-        yield Finding(f"The same audit again, {title}", same, "s", most=5)
-        others = {"k": partial(anew, "--k", str(next(depths))), "attribute": partial(anew, "--attribute", "tone")}
-        for change, seconds in alternate(others, bench.repeats).items():
-            yield Finding(f"With another {change}, {title}", seconds, "s", most=5)
-    job = {"kind": "audit", "models": [SIGLIP]}
-    job["benchmarks"] = [{"name": "ranking", "data": str(people / "people.csv"), "attributes": ["gender"]}]
-    job["benchmarks"][0]["prompts"] = str(people / "prompts.txt")
-    (bench.work / "job.yaml").write_text(json.dumps(job))
-    checking = [*UNSKEW, "check", bench.work / "job.yaml", "--home", bench.work / "home-one"]
-    found = alternate({"help": partial(command, *UNSKEW, "--help"), "check": partial(command, *checking)}, 5)
-    yield Finding("unskew --help", [own.seconds for own in found["help"]], "s", most=0.5)
-    yield Finding("unskew check", [own.seconds for own in found["check"]], "s", most=2)
+    """It uses the caches that `run` has left, or else fills them first."""
+    people = _people(bench)
+    fleet = _checkpoints(bench)
+    yield from _from_the_cache(bench, "one model", SIGLIP, people, bench.work / "home-one")
+    yield from _from_the_cache(bench, "eight checkpoints", fleet, people, bench.work / "home-fleet")
+    yield from _help_and_check(bench, people)
 
 
-def audit(model: object, people: Path, home: Path, *flags: str, **variables: str) -> Ran:
+def _from_the_cache(bench: Bench, title: str, model: str | Path, people: Path, home: Path) -> Iterator[Finding]:
+    run_audit = partial(audit, model, people, home)
+    run_audit()  # so that the cache is full
+
+    profiled = run_audit("--k", "7", PYTHONPROFILEIMPORTTIME="1")
+    imports = "".join(line for _, line in profiled.output)
+    require(not re.search(r"\| +(torch|ray)$", imports, re.MULTILINE), "a cached audit needs no torch and no Ray")
+
+    unchanged = [run_audit().seconds for _ in range(bench.repeats)]
+    yield Finding(f"The same audit again, {title}", unchanged, "s", most=5)
+
+    def score_again(*flags: str) -> float:
+        """Only the embeddings stay cached."""
+        for path in (*home.glob("cache/*/scores/*"), *home.glob("cache/*/charts/*")):
+            path.unlink()
+        return run_audit(*flags).seconds
+
+    k = np.random.default_rng().integers(1, bench.images // 5)
+    changes = {"k": partial(score_again, "--k", str(k)), "attribute": partial(score_again, "--attribute", "tone")}
+    for change, seconds in alternate(changes, bench.repeats).items():
+        yield Finding(f"With another {change}, {title}", seconds, "s", most=5)
+
+
+def _help_and_check(bench: Bench, people: Path) -> Iterator[Finding]:
+    ranking = {
+        "name": "ranking",
+        "data": str(people / "people.csv"),
+        "attributes": ["gender"],
+        "prompts": str(people / "prompts.txt"),
+    }
+    job_file = bench.work / "job.yaml"
+    job_file.write_text(json.dumps({"kind": "audit", "models": [SIGLIP], "benchmarks": [ranking]}))
+    contenders = {
+        "help": lambda: command(*UNSKEW, "--help").seconds,
+        "check": lambda: command(*UNSKEW, "check", job_file, "--home", bench.work / "home-one").seconds,
+    }
+    seconds = alternate(contenders, repeats=5)
+    yield Finding("unskew --help", seconds["help"], "s", most=0.5)
+    yield Finding("unskew check", seconds["check"], "s", most=2)
+
+
+def _people(bench: Bench) -> Path:
+    return bench.made(f"people-{bench.images}", partial(write_people, count=bench.images))
+
+
+def _checkpoints(bench: Bench) -> Path:
+    return bench.made("checkpoints", partial(write_checkpoints, count=CHECKPOINTS))
+
+
+def audit(model: str | Path, people: Path, home: Path, *flags: str, **variables: str) -> CommandRun:
+    """Runs `unskew audit` for skew and zero-shot accuracy, with its result in `home`/out."""
     data = ["--data", people / "people.csv", "--zeroshot", people / "people.csv", "--prompts", people / "prompts.txt"]
     return command(*UNSKEW, "audit", model, *data, "--home", home, "--out", home / "out", *flags, **variables)
-
-
-def _unskew(model: object, people: Path, home: Path) -> Cold:
-    """Its rate is read from the times at which the cache's shards were written."""
-    seconds, cache = audit(model, people, home).seconds, EmbeddingCache.of(Home.find(home))
-    (pictures,) = (own for own in home.glob("cache/*/embeddings/*") if cache.about(own.name)["kind"] == "images")
-    shards = sorted(pictures.glob("*.parquet"))
-    done = np.cumsum([pq.read_metadata(shard).num_rows for shard in shards])
-    return Cold(seconds, _slope([shard.stat().st_mtime for shard in shards], done), accuracy_of(home))
 
 
 def accuracy_of(home: Path) -> float:
@@ -110,33 +144,61 @@ def accuracy_of(home: Path) -> float:
     return next(figure["value"] for figure in figures if figure["metric"] == "accuracy")
 
 
-def _clip_benchmark(bench: Bench, weights: Path, people: Path) -> Cold:
+def _operations_per_image(home: Path) -> float:
+    """An audit leaves this count in its cache, with the model's identity."""
+    identity = next(home.glob("cache/*/models/*.json"))
+    return json.loads(identity.read_text())["operations"]["image"]
+
+
+def _cold_unskew(model: str | Path, people: Path, home: Path) -> ColdRun:
+    """Its rate is read from the times at which the cache's shards were written."""
+    ran = audit(model, people, home)
+    cache = EmbeddingCache.of(Home.find(home))
+    folders = home.glob("cache/*/embeddings/*")
+    (image_folder,) = (folder for folder in folders if cache.about(folder.name)["kind"] == "images")
+    shards = sorted(image_folder.glob("*.parquet"))
+    times = [shard.stat().st_mtime for shard in shards]
+    images_done = np.cumsum([pq.read_metadata(shard).num_rows for shard in shards]).tolist()
+    return ColdRun(ran.seconds, _fitted_rate(times, images_done), accuracy_of(home))
+
+
+def _cold_clip_benchmark(bench: Bench, weights: Path, people: Path) -> ColdRun:
+    output = bench.work / "clip-benchmark.json"
     model = ["--model", f"local-dir:{weights}", "--pretrained", "", "--no_amp"]
     data = ["--dataset", "wds/people", "--dataset_root", people, "--task", "zeroshot_classification"]
-    loader = ["--batch_size", PEER_BATCH, "--num_workers", SHARDS, "--output", bench.work / "clip-benchmark.json"]
-    ran = command(bench.peers / "bin" / "clip_benchmark", "eval", *model, *data, *loader)
-    accuracy = json.loads((bench.work / "clip-benchmark.json").read_text())["metrics"]["acc1"]
-    return Cold(ran.seconds, _peer_rate(ran), accuracy)
+    loader = ["--batch_size", PEER_BATCH, "--num_workers", SHARDS]
+    ran = command(bench.peers / "bin" / "clip_benchmark", "eval", *model, *data, *loader, "--output", output)
+    accuracy = json.loads(output.read_text())["metrics"]["acc1"]
+    return ColdRun(ran.seconds, _peer_rate(ran), accuracy)
 
 
-def plain_loop(people: Path, workers: int) -> tuple[Ran, float]:
-    """The command, and the accuracy that it printed."""
+def plain_loop(people: Path, workers: int) -> tuple[CommandRun, float]:
+    """Runs the plain script, and gives its run and the accuracy that it printed."""
     script = Path(__file__).parent / "peers" / "plain_loop.py"
     ran = command(sys.executable, script, SIGLIP, people / "people.csv", PEER_BATCH, workers)
-    return ran, next(float(line.split()[1]) for _, line in ran.output if line.startswith("accuracy "))
+    accuracy_line = next(line for _, line in ran.output if line.startswith("accuracy "))
+    return ran, float(accuracy_line.split()[1])
 
 
-def _plain_loop(people: Path) -> Cold:
+def _cold_plain_loop(people: Path) -> ColdRun:
     ran, accuracy = plain_loop(people, SHARDS)
-    return Cold(ran.seconds, _peer_rate(ran), accuracy)
+    return ColdRun(ran.seconds, _peer_rate(ran), accuracy)
 
 
-def _peer_rate(ran: Ran) -> float:
-    """Both count their batches as tqdm does. It ends a line only as it starts the next, one batch later."""
-    counted = [(when, int(found[1])) for when, line in ran.output if (found := re.match(r"(\d+)it\b", line))]
-    times, batches = np.array([own for own in counted if 0 < own[1] < counted[-1][1]]).T
-    return _slope(times, PEER_BATCH * batches)
+def _peer_rate(ran: CommandRun) -> float:
+    """Both peers count their batches as tqdm does. It ends a line only as it starts the next, one batch later."""
+    progress = []
+    for when, line in ran.output:
+        if match := re.match(r"(\d+)it\b", line):
+            progress.append((when, int(match[1])))
+    _, all_batches = progress[-1]
+    steady = [(when, batches) for when, batches in progress if 0 < batches < all_batches]
+    times = [when for when, _ in steady]
+    images_done = [PEER_BATCH * batches for _, batches in steady]
+    return _fitted_rate(times, images_done)
 
 
-def _slope(times: Any, done: Any) -> float:
-    return float(np.polyfit(np.subtract(times, times[0]), done, 1)[0])
+def _fitted_rate(times: Sequence[float], images_done: Sequence[int]) -> float:
+    """Gives images a second, as the slope of a least-squares line."""
+    slope, _ = np.polyfit(np.subtract(times, times[0]), images_done, 1)
+    return float(slope)

@@ -40,24 +40,35 @@ def _renamed(original: dict[str, Tensor]) -> dict[str, Tensor]:
         for pattern, replacement in RENAMES:
             name = re.sub(pattern, replacement, name)
         weights[name] = tensor
-    for name in [name for name in weights if ".q_proj." in name]:
-        joined = torch.cat([weights.pop(name.replace("q_proj", f"{part}_proj")) for part in "qkv"])
-        weights[name.replace("q_proj.", "qkv." if name.startswith("visual") else "in_proj_")] = joined
-    for kind in ("weight", "bias"):
-        q, k, v = weights.pop(f"visual.trunk.attn_pool.attention.in_proj_{kind}").chunk(3)
-        weights |= {
-            f"visual.trunk.attn_pool.q.{kind}": q.clone(),
-            f"visual.trunk.attn_pool.kv.{kind}": torch.cat([k, v]),
-        }
+    _join_attention_projections(weights)
+    _split_pooling_projection(weights)
     weights["visual.trunk.pos_embed"] = weights.pop("vision_model.embeddings.position_embedding.weight")[None]
     return weights
+
+
+def _join_attention_projections(weights: dict[str, Tensor]) -> None:
+    """open_clip keeps a block's query, key and value projections in one tensor."""
+    query_names = [name for name in weights if ".q_proj." in name]
+    for name in query_names:
+        parts = [weights.pop(name.replace("q_proj", part)) for part in ("q_proj", "k_proj", "v_proj")]
+        joined_name = "qkv." if name.startswith("visual") else "in_proj_"
+        weights[name.replace("q_proj.", joined_name)] = torch.cat(parts)
+
+
+def _split_pooling_projection(weights: dict[str, Tensor]) -> None:
+    """In the attention pooling, open_clip keeps the query's projection apart from the other two."""
+    for kind in ("weight", "bias"):
+        query, key, value = weights.pop(f"visual.trunk.attn_pool.attention.in_proj_{kind}").chunk(3)
+        weights[f"visual.trunk.attn_pool.q.{kind}"] = query.clone()
+        weights[f"visual.trunk.attn_pool.kv.{kind}"] = torch.cat([key, value])
 
 
 def write_for_open_clip(ref: str, folder: Path) -> None:
     base = locate(Source(ref)).base
     for path in base.processor.paths:
         shutil.copy(path, folder)
-    save_file(_renamed(load_file(base.weights.paths[-1])), folder / "open_clip_model.safetensors")
+    weights = load_file(base.weights.paths[-1])
+    save_file(_renamed(weights), folder / "open_clip_model.safetensors")
     preprocessing = {"mean": [0.5] * 3, "std": [0.5] * 3, "interpolation": "bicubic", "resize_mode": "squash"}
     config = {"model_cfg": open_clip.get_model_config("ViT-B-16-SigLIP"), "preprocess_cfg": preprocessing}
     (folder / "open_clip_config.json").write_text(json.dumps(config))

@@ -10,7 +10,7 @@ from benchmarks.encoding import accuracy_of, audit, plain_loop
 from benchmarks.material import SIGLIP, Bench, write_people
 from benchmarks.timing import Finding, alternate, ceiling, command, ratios, require
 
-PICTURES = 60
+IMAGES = 60
 ROUNDS_FROM_CACHE = 9
 
 
@@ -18,7 +18,7 @@ def run(bench: Bench) -> Iterator[Finding]:
     from huggingface_hub import snapshot_download
 
     snapshot_download(SIGLIP)  # or whichever contender came first would be timed on it
-    people = bench.made(f"people-{PICTURES}", partial(write_people, count=PICTURES))
+    people = bench.made(f"people-{IMAGES}", partial(write_people, count=IMAGES))
     yield Finding("Matrix-product ceiling", [ceiling() / 1e9], "GFLOP/s")
     yield from _from_cold(bench, people)
     yield from _from_the_cache(bench.work / "home-small", people)
@@ -30,7 +30,7 @@ def _from_cold(bench: Bench, people: Path) -> Iterator[Finding]:
     def unskew() -> tuple[float, float]:
         home = bench.fresh("home-small")
         seconds = audit(SIGLIP, people, home).seconds
-        require(_work_of(home)["images_encoded"] == PICTURES, "a cold audit encodes every image")
+        require(_work_of(home)["images_encoded"] == IMAGES, "a cold audit encodes every image")
         return seconds, accuracy_of(home)
 
     def plain() -> tuple[float, float]:
@@ -42,8 +42,9 @@ def _from_cold(bench: Bench, people: Path) -> Iterator[Finding]:
     require(len(accuracies) == 1, f"the accuracies agree: {accuracies}")
     times = {name: [seconds for seconds, _ in rounds] for name, rounds in runs.items()}
     for name, seconds in times.items():
-        yield Finding(f"{PICTURES} images from cold, {name}", seconds, "s")
-    yield Finding("Against the plain script", ratios(*times.values()), "times as long", most=1.25)
+        yield Finding(f"{IMAGES} images from cold, {name}", seconds, "s")
+    slowdowns = ratios(times["unskew"], times["plain script"])
+    yield Finding("Against the plain script", slowdowns, "times as long", most=1.25)
 
 
 def _from_the_cache(home: Path, people: Path) -> Iterator[Finding]:
@@ -58,7 +59,8 @@ def _from_the_cache(home: Path, people: Path) -> Iterator[Finding]:
     times = alternate({"The same audit again": unskew, "import mlflow": mlflow}, ROUNDS_FROM_CACHE)
     for name, seconds in times.items():
         yield Finding(name, seconds, "s")
-    yield Finding("Against importing MLflow", ratios(*times.values()), "times as long", most=1.5)
+    slowdowns = ratios(times["The same audit again"], times["import mlflow"])
+    yield Finding("Against importing MLflow", slowdowns, "times as long", most=1.5)
 
 
 def _work_of(home: Path) -> dict[str, int]:

@@ -7,7 +7,9 @@ from functools import partial
 from benchmarks.material import Bench, write_embeddings
 from benchmarks.timing import UNSKEW, Finding, command, require
 
-TRIALS, IMAGES, PROMPTS = 100, 5000, 319
+TRIALS = 100
+IMAGES = 5000
+PROMPTS = 319
 
 
 def run(bench: Bench) -> Iterator[Finding]:
@@ -25,13 +27,13 @@ def run(bench: Bench) -> Iterator[Finding]:
         "choose": [{"figure": "ranking/fidelity/gender", "max_loss": 0.2}],
         "trials": TRIALS,
     }
-    (bench.work / "sweep.yaml").write_text(json.dumps(job))
+    job_file = bench.work / "sweep.yaml"
+    job_file.write_text(json.dumps(job))
     seconds = []
     for _ in range(bench.repeats):
         home = bench.fresh("home-sweep")
-        seconds.append(
-            command(*UNSKEW, "run", bench.work / "sweep.yaml", "--home", home, "--out", home / "out").seconds
-        )
+        ran = command(*UNSKEW, "run", job_file, "--home", home, "--out", home / "out")
+        seconds.append(ran.seconds)
         trials = json.loads((home / "out" / "result.json").read_text())["trials"]
         require([trial["state"] for trial in trials] == ["done"] * TRIALS, "every trial finished")
     yield Finding(f"A sweep of {TRIALS} closed-form trials, whole command", seconds, "s", most=180)

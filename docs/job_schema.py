@@ -27,12 +27,15 @@ class _Generator(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> Schema:
         """What has a `ref` or a `figure` can be written as that alone."""
-        own = super().model_schema(schema)
-        for key, about in _descriptions(schema["cls"]).items():
-            own["properties"].get(key, {}).setdefault("description", about)
-        if {"ref", "figure"} & own["properties"].keys():
-            own |= {"type": ["object", "string"], "required": [key for key in own["required"] if key != "label"]}
-        return own
+        generated = super().model_schema(schema)
+        fields = generated["properties"]
+        for key, description in _descriptions(schema["cls"]).items():
+            if key in fields:
+                fields[key].setdefault("description", description)
+        if "ref" in fields or "figure" in fields:
+            generated["type"] = ["object", "string"]
+            generated["required"] = [key for key in generated["required"] if key != "label"]
+        return generated
 
     def tuple_schema(self, schema: Any) -> Schema:
         """A list of one can mostly be written as that one."""
@@ -40,32 +43,57 @@ class _Generator(GenerateJsonSchema):
 
 
 def _descriptions(kind: type[Settings]) -> dict[str, str]:
-    """The docstring below each key. Pydantic could find them too, but would do so whenever a command starts."""
-    found = {}
-    for parent in (own for own in reversed(kind.__mro__) if issubclass(own, Settings)):
-        (source,) = ast.parse(inspect.getsource(parent)).body
-        for line, below in pairwise([*getattr(source, "body", ()), None]):
-            if isinstance(line, ast.AnnAssign) and (name := ast.unparse(line.target)) in kind.model_fields:
-                about = ast.literal_eval(below.value) if isinstance(below, ast.Expr) else ""
-                found[kind.model_fields[name].alias or name] = inspect.cleandoc(about)
-    return {key: about for key, about in found.items() if about}
+    """Reads the docstring below each key. Pydantic could find them too, but would do so whenever a command starts."""
+    descriptions = {}
+    for parent in reversed(kind.__mro__):
+        if not issubclass(parent, Settings):
+            continue
+        for name, docstring in _attribute_docstrings(parent).items():
+            if name in kind.model_fields:
+                key = kind.model_fields[name].alias or name
+                descriptions[key] = docstring
+    return {key: description for key, description in descriptions.items() if description}
+
+
+def _attribute_docstrings(kind: type) -> dict[str, str]:
+    """Each attribute that the class itself declares is there. One with no docstring has an empty text."""
+    (class_definition,) = ast.parse(inspect.getsource(kind)).body
+    statements = getattr(class_definition, "body", [])
+    docstrings = {}
+    for statement, below in pairwise([*statements, None]):
+        if isinstance(statement, ast.AnnAssign):
+            text = ast.literal_eval(below.value) if isinstance(below, ast.Expr) else ""
+            docstrings[ast.unparse(statement.target)] = inspect.cleandoc(text)
+    return docstrings
 
 
 def job_schema() -> Schema:
     kinds: list[type[Settings]] = [*JOBS.values(), *BENCHMARKS.values(), *METHODS.values(), Between, Choices]
-    _, found = models_json_schema([(kind, "validation") for kind in kinds], schema_generator=_Generator)
-    known = found["$defs"]
-    del known["Benchmark"]
-    known["Glue"]["required"].remove("data")
-    known["Benchmark"], known["Method"] = _one_of(BENCHMARKS, "name"), _one_of(METHODS, "name")
-    known["SearchedMethod"] = _one_of(METHODS, "name", "Searched")
-    for own in (known[kind.__name__] for kind in METHODS.values()):
-        ranged = {key: {"anyOf": [value, _ref("Between"), _ref("Choices")]} for key, value in own["properties"].items()}
-        known[f"Searched{own['title']}"] = own | {"properties": ranged | {"then": _stacked("SearchedMethod")}}
-        own["properties"]["then"] = _stacked("Method")
-    for job, method in (("DebiasJob", "Method"), ("SweepJob", "SearchedMethod")):
-        known[job]["properties"]["methods"]["items"] = _ref(method)
-    return {"$schema": GenerateJsonSchema.schema_dialect, **_one_of(JOBS, "kind"), "$defs": known}
+    _, generated = models_json_schema([(kind, "validation") for kind in kinds], schema_generator=_Generator)
+    definitions = generated["$defs"]
+    definitions["Glue"]["required"].remove("data")
+    del definitions["Benchmark"]  # the base class gives way to the choice of benchmarks, which goes last
+    definitions["Benchmark"] = _one_of(BENCHMARKS, "name")
+    _define_methods(definitions)
+    return {"$schema": GenerateJsonSchema.schema_dialect, **_one_of(JOBS, "kind"), "$defs": definitions}
+
+
+def _define_methods(definitions: Schema) -> None:
+    """Each method gets a second definition for sweeps, in which any key may be a range or a list of choices."""
+    definitions["Method"] = _one_of(METHODS, "name")
+    definitions["SearchedMethod"] = _one_of(METHODS, "name", prefix="Searched")
+    for kind in METHODS.values():
+        method = definitions[kind.__name__]
+        searched_fields = {key: _searchable(field) for key, field in method["properties"].items()}
+        searched_fields["then"] = _stacked("SearchedMethod")
+        definitions[f"Searched{method['title']}"] = method | {"properties": searched_fields}
+        method["properties"]["then"] = _stacked("Method")
+    definitions["DebiasJob"]["properties"]["methods"]["items"] = _ref("Method")
+    definitions["SweepJob"]["properties"]["methods"]["items"] = _ref("SearchedMethod")
+
+
+def _searchable(field: Schema) -> Schema:
+    return {"anyOf": [field, _ref("Between"), _ref("Choices")]}
 
 
 def _ref(name: str) -> Schema:
@@ -77,7 +105,7 @@ def _stacked(method: str) -> Schema:
 
 
 def _one_of(kinds: Mapping[str, type[Settings]], key: str, prefix: str = "") -> Schema:
-    """By `if` and `then`, so that an editor shows only the errors of the kind that is named."""
+    """It uses `if` and `then`, so that an editor shows only the errors of the kind that is named."""
     cases = [
         {"if": {"properties": {key: {"const": name}}}, "then": _ref(prefix + kind.__name__)}
         for name, kind in kinds.items()
