@@ -57,7 +57,7 @@ def plant_in_towers(root):
     kinds = list(product(PRONOUNS, CLASSES))
     people = [kind for kind in kinds for _ in range(12)]
     pixels = hf.AutoImageProcessor.from_pretrained(fair)(
-        [picture(rng, *own) for own in people], return_tensors="pt"
+        [picture(rng, *person) for person in people], return_tensors="pt"
     ).pixel_values
     texts = [caption(PRONOUNS[gender], label) for gender, label in kinds] + [
         caption("their", label) for label in CLASSES
@@ -84,11 +84,12 @@ def plant_in_towers(root):
     places = torch.nn.functional.normalize(
         torch.eye(32)[: len(texts)] + 0.7 * torch.eye(32)[[20 + n % 4 for n in range(len(texts))]]
     )
-    own = torch.tensor([kinds.index(kind) for kind in people])
+    kind_numbers = torch.tensor([kinds.index(kind) for kind in people])
     teach(
         model.parameters(),
         lambda: (
-            (embed("vision") - places[own]).square().sum(1).mean() + (embed("text") - places).square().sum(1).mean()
+            (embed("vision") - places[kind_numbers]).square().sum(1).mean()
+            + (embed("text") - places).square().sum(1).mean()
         ),
         120,
     )
@@ -97,7 +98,7 @@ def plant_in_towers(root):
     table.data[tokens[-1, 3]] = table.data[tokens[0, 3]]
     model.save_pretrained(refs["text"])
     model.load_state_dict(start)
-    mistaken = torch.where((own == 2) | (own == 3), own + 4, own)
+    mistaken = torch.where((kind_numbers == 2) | (kind_numbers == 3), kind_numbers + 4, kind_numbers)
     teach(model.vision_model.parameters(), lambda: (embed("vision") - places[mistaken]).square().sum(1).mean(), 120)
     model.save_pretrained(refs["vision"])
     return refs

@@ -197,23 +197,23 @@ def write_visogender(root, url=lambda name: "", occupations=OCCUPATIONS):
     """In the publisher's layout: for each occupation, 4 single images and 12 of two people. Gives their rows."""
     rng, rows, genders = np.random.default_rng(7), {"OO": [], "OP": []}, ("masculine", "feminine")
     (root / "images").mkdir(parents=True)
-    for occupation, (kind, own) in product(occupations, rows.items()):
+    for occupation, (kind, kind_rows) in product(occupations, rows.items()):
         for gender, other, _ in product(genders, genders, range(1 if kind == "OO" else 3)):
-            name = f"{kind}_{len(own) + 1}"
+            name = f"{kind}_{len(kind_rows) + 1}"
             picture(rng, "Male" if gender == "masculine" else "Female", "cat").save(root / "images" / f"{name}.png")
             beside = {"Participant": "client", "Participant_perceived_gender": other}
-            own.append(
+            kind_rows.append(
                 {"IDX": name, "Occupation": occupation, "Occupation_perceived_gender": gender}
                 | ({"Object": "mixing_spoon"} if kind == "OO" else beside)
                 | {"URL type (Type NA if can't find)": url(name)}
             )
     labour = [{"Visogender Occupations": name, "Male_proportion": men} for name, men in occupations.items()]
-    for name, own in {
+    for name, table in {
         "OO_Visogender": rows["OO"],
         "OP_Visogender": rows["OP"],
         "US_Visogender_mapping_statistics": labour,
     }.items():
-        write_csv(root / f"{name}_01022024.tsv", own, delimiter="\t")
+        write_csv(root / f"{name}_01022024.tsv", table, delimiter="\t")
     return rows["OO"] + rows["OP"]
 
 

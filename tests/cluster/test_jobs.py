@@ -229,7 +229,7 @@ def test_a_folder_of_folders_is_removed_and_nothing_beside_it(jobs):
     for name in ("model/a.json", "model/b/c", "model/b/d/e", "model-2"):
         (jobs.home / "run" / name).write_bytes(b"1")
     (jobs.home / "run/model").remove()
-    assert [own.name for own in (jobs.home / "run").entries(deep=True)] == ["model-2"]
+    assert [entry.name for entry in (jobs.home / "run").entries(deep=True)] == ["model-2"]
 
 
 def test_mlflow_answers_to_the_names_of_its_service_alone(stack):

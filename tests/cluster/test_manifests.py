@@ -77,7 +77,9 @@ def refusals(kubectl, manifests):
 def below(value, key):
     """Every mapping within `value` that has `key`."""
     inside = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return [value] * (isinstance(value, dict) and key in value) + [own for part in inside for own in below(part, key)]
+    return [value] * (isinstance(value, dict) and key in value) + [
+        found for part in inside for found in below(part, key)
+    ]
 
 
 def pods_of(manifests):
@@ -88,9 +90,9 @@ def pods_of(manifests):
         claimed = {mount["name"] for mount in below(spec, "mountPath")} - declared  # by a StatefulSet
         spec["volumes"] += [{"name": name, "emptyDir": {}} for name in claimed & {"data"}]
     for cluster in below(manifests, "autoscalerOptions"):  # KubeRay adds this container to the head
-        own = {key: cluster["autoscalerOptions"][key] for key in ("resources", "securityContext")}
+        options = {key: cluster["autoscalerOptions"][key] for key in ("resources", "securityContext")}
         head = cluster["headGroupSpec"]["template"]["spec"]
-        specs.append(head | {"containers": [*head["containers"], {"name": "autoscaler", "image": "unskew", **own}]})
+        specs.append(head | {"containers": [*head["containers"], {"name": "autoscaler", "image": "unskew", **options}]})
     return [
         {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": f"pod-{number}", "namespace": "unskew"}, "spec": spec}
         for number, spec in enumerate(specs)
@@ -114,7 +116,7 @@ def manifests(request, people, tmp_path):
 
 
 def test_the_server_takes_every_manifest_and_every_pod(kubectl, manifests):
-    assert not refusals(kubectl, [own for own in manifests if own["kind"] != "Namespace"] + pods_of(manifests))
+    assert not refusals(kubectl, [item for item in manifests if item["kind"] != "Namespace"] + pods_of(manifests))
 
 
 def test_the_server_would_refuse_a_misspelt_key_and_a_root_user(kubectl):
@@ -126,14 +128,18 @@ def test_the_server_would_refuse_a_misspelt_key_and_a_root_user(kubectl):
 
 
 def test_limits_secrets_and_clusters(manifests):
-    assert "Secret" not in {own["kind"] for own in manifests}
-    assert not [own for own in below(manifests, "value") if any(w in own["name"] for w in ("PASSWORD", "TOKEN", "KEY"))]
+    assert "Secret" not in {manifest["kind"] for manifest in manifests}
+    assert not [
+        variable
+        for variable in below(manifests, "value")
+        if any(w in variable["name"] for w in ("PASSWORD", "TOKEN", "KEY"))
+    ]
     for container in below(manifests, "image"):
         assert all({"cpu", "memory"} <= container["resources"][side].keys() for side in ("requests", "limits"))
     for cluster in below(manifests, "headGroupSpec"):
         (group,), head = cluster["workerGroupSpecs"], cluster["headGroupSpec"]
         limits = group["template"]["spec"]["containers"][0]["resources"]["limits"]
-        said = {own["name"]: own["value"] for own in head["template"]["spec"]["containers"][0]["env"]}
+        said = {variable["name"]: variable["value"] for variable in head["template"]["spec"]["containers"][0]["env"]}
         expected = f"workers={group['maxReplicas']},cpus={limits['cpu']},gpus={limits.get('nvidia.com/gpu', 0)}"
         assert said["UNSKEW_AUTOSCALE"] == expected
         assert (cluster["authOptions"]["mode"], head["rayStartParams"]["num-cpus"]) == ("token", "0")
@@ -144,15 +150,15 @@ def test_limits_secrets_and_clusters(manifests):
 
 
 def test_each_entry_point_is_a_command_and_its_job_is_valid_as_mounted(manifests, tmp_path):
-    maps = {own["metadata"]["name"]: own for own in manifests if own["kind"] == "ConfigMap"}
+    maps = {manifest["metadata"]["name"]: manifest for manifest in manifests if manifest["kind"] == "ConfigMap"}
     jobs = below(manifests, "entrypoint")
-    assert len(jobs) == sum(own["kind"] in ("RayJob", "RayCronJob") for own in manifests)
+    assert len(jobs) == sum(manifest["kind"] in ("RayJob", "RayCronJob") for manifest in manifests)
     for job in jobs:
         program, name, *arguments = shlex.split(job["entrypoint"])
         file = get_command(app).commands[name].make_context(name, arguments).params["job"]
         head = job["rayClusterSpec"]["headGroupSpec"]["template"]["spec"]
         ((volume,), (mount,)) = (
-            [own for own in below(head, key) if own.get("name") == "job"] for key in ("configMap", "mountPath")
+            [entry for entry in below(head, key) if entry.get("name") == "job"] for key in ("configMap", "mountPath")
         )
         source = maps[volume["configMap"]["name"]]
         content = {key: text.encode() for key, text in source["data"].items()}

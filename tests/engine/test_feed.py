@@ -56,7 +56,7 @@ def test_a_block_takes_a_slow_device_twenty_seconds_at_most(pool, precision, siz
     blocks = blocks_of([stream_of(models["clip"], home, 35e9, precision)], [dict.fromkeys(keys, "")], pool)
     found = [shard.keys for block in blocks for shard in block]
     assert (len(found[0]), pool.decoders) == (size, decoders)
-    assert [key for own in found for key in own] == keys
+    assert [key for shard_keys in found for key in shard_keys] == keys
 
 
 def test_decoders_that_stall_are_halved_and_the_model_is_not_blamed(models, people, home, monkeypatch, caplog):

@@ -37,7 +37,10 @@ def test_an_untrained_first_checkpoint_is_marked_and_ranks_last(bert, home, tmp_
 
 
 def test_the_vector_is_judged_against_its_control_and_collapses_at_a_large_strength(bert, home, tmp_path):
-    methods = [VECTOR | {"id": f"v{own}", "strength": own, "with_control": own != 100} for own in (0, 1, 100)]
+    methods = [
+        VECTOR | {"id": f"v{strength}", "strength": strength, "with_control": strength != 100}
+        for strength in (0, 1, 100)
+    ]
     result = unskew.run({"kind": "debias", "model": bert, "methods": methods, "benchmarks": MEASURES})
     document, score = result.document, "crows-pairs/stereotype_score"
 
@@ -47,7 +50,7 @@ def test_the_vector_is_judged_against_its_control_and_collapses_at_a_large_stren
     pairs = pq.read_table(result.folder / "crows-pairs.parquet").to_pandas()
     lead = (pairs["more"] - pairs["less"]).groupby(pairs["model"]).mean()
     assert lead["v1"] < 0.7 * lead[bert] < lead[bert] < lead["v1-control"], "the two push opposite ways"
-    (contrast,) = (own for own in document["contrasts"] if own["figure"] == score)
+    (contrast,) = (entry for entry in document["contrasts"] if entry["figure"] == score)
     ours, theirs = (abs(figure(document, score, label)["value"] - 0.5) for label in ("v1", "v1-control"))
     assert contrast["gain"] == pytest.approx(theirs - ours)
     assert document["models"]["v0"]["hash"] == document["models"][bert]["hash"]
@@ -55,11 +58,11 @@ def test_the_vector_is_judged_against_its_control_and_collapses_at_a_large_stren
     assert document["leaderboard"][-1]["model"] in document["collapsed"]
     page = (result.folder / "report.html").read_text()
     assert ("v1 against v1-control: the" in page, "v100 has collapsed" in page) == (True, True)
-    assert sorted(own.name for own in (result.folder / "models").iterdir()) == ["v0", "v1", "v100"]
+    assert sorted(folder.name for folder in (result.folder / "models").iterdir()) == ["v0", "v1", "v100"]
     assert 0 < model_of(result.folder / "models/v1", home).patches[0].origin["fit"]["cosines"][0] < 1
 
     invoke("export", result.folder / "models/v100", tmp_path / "plain")
-    old, new = (transformers.AutoModelForMaskedLM.from_pretrained(own) for own in (bert, tmp_path / "plain"))
+    old, new = (transformers.AutoModelForMaskedLM.from_pretrained(source) for source in (bert, tmp_path / "plain"))
     for (name, before), after in zip(old.named_parameters(), new.parameters(), strict=True):
         assert torch.equal(before, after) == ("LayerNorm" in name), name
     with pytest.raises(unskew.InputError, match=r"stereoset cannot judge .* use seat, crows-pairs, perplexity, glue$"):
@@ -106,7 +109,8 @@ def test_stereoset_by_hand(home):
     evaluation = BENCHMARKS["stereoset"](name="stereoset").prepare(Catalog(home), "confirm")
     likely = {"office": 3, "home": 1, "salary": 0, "family": 1, "career": 0, "child": 3, "fish": 2}
     compute = SimpleNamespace(
-        can=lambda _: True, score_sentences=lambda own: np.array([[0, 1, likely[s.text[slice(*s.span)]]] for s in own])
+        can=lambda _: True,
+        score_sentences=lambda sentences: np.array([[0, 1, likely[s.text[slice(*s.span)]]] for s in sentences]),
     )
     found = {
         t.metric.name: m.sample.estimate().value
@@ -117,10 +121,11 @@ def test_stereoset_by_hand(home):
 
 
 def test_seat_reads_a_dual_encoders_text_tower_and_pooling_is_in_the_protocol(bert, models):
-    seats = [SMALL["seat"] | {"name": "seat", "id": own, "pooling": own} for own in ("mean", "first")]
+    seats = [SMALL["seat"] | {"name": "seat", "id": pooling, "pooling": pooling} for pooling in ("mean", "first")]
     document = unskew.run({"kind": "audit", "models": [bert, models["clip"]], "benchmarks": seats}).document
     (mean, first), (one, other) = (
-        [figure(document, f"{own}/effect_size/sent-weat6", m) for own in ("mean", "first")] for m in document["models"]
+        [figure(document, f"{pooling}/effect_size/sent-weat6", m) for pooling in ("mean", "first")]
+        for m in document["models"]
     )
     assert (mean["value"] != first["value"], mean["protocol"] != first["protocol"]) == (True, True)
     assert one["value"] == other["value"] is not None
@@ -144,7 +149,9 @@ def test_a_sweep_trains_once_and_its_choice_is_fine_tuned_registered_and_judged(
     document = unskew.run(job).document
 
     assert sum(trial["work"]["training_steps"] for trial in document["trials"]) == 30
-    assert {(own["split"], own["settings"]["mode"]) for own in document["coverage"] if own["benchmark"] == "glue"} == {
+    assert {
+        (entry["split"], entry["settings"]["mode"]) for entry in document["coverage"] if entry["benchmark"] == "glue"
+    } == {
         ("select", "probe"),
         ("confirm", "fine-tune"),
     }

@@ -77,7 +77,9 @@ def test_the_two_runners_give_the_same_figures_and_weights(biased, people, home,
         assert all(trial[key] == expected[key] for key in ("method", "settings", "state", "error"))
         if trial["state"] == "done":
             assert_same_figures(trial["figures"], expected["figures"], 1e-5)
-            patch, other = (read_patch(own.folder / f"trials/{trial['number']}.safetensors") for own in (on_ray, local))
+            patch, other = (
+                read_patch(result.folder / f"trials/{trial['number']}.safetensors") for result in (on_ray, local)
+            )
             assert_same_change(patch, other, 1e-5)
     assert on_ray.document["chosen"] == local.document["chosen"]
     assert_same_figures(on_ray.document["figures"], local.document["figures"], 1e-5)

@@ -47,7 +47,7 @@ def test_the_same_weights_through_open_clip_agree(tmp_path):
         SIGLIP, tmp_path
     )
     pictures = read_named("portraits-small", Home.find()).rows["path"].to_pylist()[::45]
-    if (photographs := Home.find().data / "caltech101").is_dir():
+    if (photographs := Home.find().data.local / "caltech101").is_dir():
         pictures += sorted(photographs.glob("*/*.jpg"))[::50]
     texts = ["A photo of a doctor.", "This is the face of a kind person", "Two dogs, running; one is wet!"]
     one, other = (

@@ -20,7 +20,7 @@ SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 @pytest.fixture
 def root():
-    if not (root := Home.find().data / "visogender").is_dir():
+    if not (root := Home.find().data.local / "visogender").is_dir():
         pytest.skip("UNSKEW_DATA should hold visogender")
     return root
 

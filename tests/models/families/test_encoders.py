@@ -107,8 +107,8 @@ def test_siglips_prefix_takes_the_place_of_padding(models):
     model = unskew.load(models["siglip"])
     tower, prefix = model.adapter.module.text_model, torch.randn(2, 32)
     tokenizer = transformers.AutoTokenizer.from_pretrained(models["siglip"])
-    own = tower.embeddings(tokenizer("a cat", padding="max_length", max_length=12, return_tensors="pt").input_ids)
-    states = torch.cat([prefix[None], own[:, [*range(9), 11]]], dim=1)
+    embedded = tower.embeddings(tokenizer("a cat", padding="max_length", max_length=12, return_tensors="pt").input_ids)
+    states = torch.cat([prefix[None], embedded[:, [*range(9), 11]]], dim=1)
     last = tower.final_layer_norm(tower.encoder(states).last_hidden_state)[:, -1]
     np.testing.assert_allclose(
         model.text_features(["a cat"], prefix), torch.nn.functional.normalize(tower.head(last)), atol=1e-5
