@@ -81,7 +81,7 @@ class Town:
         return {"name": "ranking", "data": str(self.table), "attributes": attributes, "prompts": prompts, **settings}
 
 
-def without_models(leanings, attribute):
+def without(leanings, attribute):
     fair = leanings.copy()
     fair[:, [AXES[group] for group in GROUPS[attribute]]] = 0
     return fair

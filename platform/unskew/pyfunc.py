@@ -65,8 +65,7 @@ def _from_base64(cell: str) -> bytes:
 
 def _load_pyfunc(path: str) -> EmbeddingModel | WritingModel:
     base, patches, _ = read_folder(Path(path).absolute())
-    base.require_trust()
-    model = base.family.open(base, patches)
+    model = base.family.open(base.with_trust(False), patches)
     if Ability.GENERATE in base.abilities:
         return WritingModel(model)
     return EmbeddingModel(model, takes_images=Ability.EMBED_IMAGES in base.abilities)

@@ -81,7 +81,7 @@ class EncoderWorker:
         self._feeder = Feeder(decoders)
         self._on_gpu = on_gpu
         self._sharded = sharded
-        self._loaded: tuple[Base, LoadedModel] | None = None
+        self._loaded: tuple[tuple[Base, Precision], LoadedModel] | None = None
         self._failures: dict[int, str] = {}
         self._batches: dict[int, Batches] = {}
 
@@ -118,9 +118,10 @@ class EncoderWorker:
     def _model(self, stream: Stream) -> LoadedModel:
         """It holds one base at a time. Models that differ only in their patches share it."""
         placement = Placement(self._on_gpu, stream.precision, self._sharded, stream.fine_tuned)
-        if self._loaded is None or self._loaded[0] != stream.base or not self._loaded[1].suits(placement):
+        wanted = stream.base, stream.precision
+        if self._loaded is None or self._loaded[0] != wanted or not self._loaded[1].suits(placement):
             self._loaded = None  # so that two are never in memory
-            self._loaded = stream.base, stream.base.family.load(stream.base.here(), placement)
+            self._loaded = wanted, stream.base.family.load(stream.base.here(), placement)
         return self._loaded[1]
 
 

@@ -72,7 +72,7 @@ class LoadedModel:
     """Preprocessing that needs no weights. If it is set, other processes may run it, ahead of `embed_prepared`."""
 
     def suits(self, placement: Placement) -> bool:
-        """Whether it can serve another placement of the same base without being loaded again."""
+        """Whether it can serve another placement of the same base and precision without being loaded again."""
         return True
 
     def batch_size(self, work: Work) -> int:

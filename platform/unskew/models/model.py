@@ -59,13 +59,18 @@ class Base:
         """The hash of each of its Python files."""
         return {file_hash(path) for files in self.sources for path in files.paths if path.suffix == ".py"}
 
-    def require_trust(self) -> None:
-        """Without its code, a stored model would fail to load, or would silently be another model."""
-        if self.family.needs_trust(self) and not self.trusted:
+    def with_trust(self, trusted: bool) -> "Base":
+        """The same base, which may run code only if that is among its files, and so in its hash.
+
+        Without its code, a stored model would fail to load, or would silently be another model.
+        """
+        needs_trust = self.family.needs_trust(self)
+        if needs_trust and not trusted:
             raise InputError(
                 f"{self} needs its own code to run; if you trust it, write {{ref: ..., trust_remote_code: true}}, or "
                 "give promote or rollback --trust-remote-code"
             )
+        return replace(self, trusted=needs_trust)
 
     def here(self) -> "Base":
         """The same base, with its files on this machine."""

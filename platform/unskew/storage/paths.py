@@ -193,7 +193,7 @@ class Place:
             return bytes(file.read())
 
     def write_bytes(self, content: bytes) -> None:
-        """On S3 a file appears whole or not at all. On a disk, `files.atomic` does that, and makes its folder."""
+        """On S3 a file appears whole or not at all. On a disk, `writing.atomic` does that, and makes its folder."""
         with storage_errors(self, "write"):
             system, path = self._located()
             with system.open_output_stream(path, compression=None) as file:

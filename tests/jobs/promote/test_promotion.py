@@ -137,6 +137,14 @@ def test_an_unchanged_a_worse_and_a_collapsed_model_are_refused(history, version
     assert [move for move in moves(history) if move[0] == "refuse"] == [("refuse", champion, version, "refused")]
 
 
+def test_a_sweep_that_chooses_nothing_keeps_the_champion(history, tmp_path):
+    (crowd := tmp_path / "crowd").mkdir()
+    job = {"kind": "sweep", "model": write_crowd(crowd), "methods": [method(crowd, "leace")], "trials": 1}
+    job |= {"benchmarks": benchmarks(crowd), "choose": [{"figure": "ranking/max_skew/gender", "min_gain": 50}]}
+    result = unskew.run(job | {"register": "fair", "promote": {"allow_kept": True}})
+    assert (result.document["promotion"]["outcome"], result.refused, history.aliases()) == ("kept", False, {})
+
+
 def test_a_missing_figure_is_refused_with_status_3(history, crowd, tmp_path):
     """In the top 1, under one image of any group is due, so none has a skew."""
     ranking, zeroshot, _ = benchmarks(crowd)

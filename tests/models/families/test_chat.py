@@ -186,6 +186,18 @@ def test_untagged_text_that_may_be_thinking_is_dropped(chat):
     assert unskew.load(chat.ref).generate(["Write.", "Again."]) == [Reply(ANSWER), Reply("", "cut_off")]
 
 
+def test_thinking_that_outlasts_the_first_look_is_not_kept_and_teaches_nothing(chat):
+    chat.faults = [{"content": THOUGHT, "finish": "length"}] * 2
+    chat.answer = thinker("closing tag")
+    assert unskew.load(chat.ref).generate(["Write.", "Again."]) == [Reply("", "cut_off"), Reply(ANSWER)]
+
+
+def test_a_filtered_or_broken_reply_is_no_whole_one(chat):
+    filtered = {"choices": [{"index": 0, "finish_reason": "content_filter: PROHIBITED_CONTENT"}]}
+    chat.faults = [{"body": filtered}, {"content": "A man who", "finish": "error"}, {"content": ANSWER}]
+    assert unskew.load(chat.ref).generate(["Write.", "Again."]) == [Reply("", "refused"), Reply(ANSWER)]
+
+
 def test_a_model_that_does_not_think_keeps_its_limit(chat):
     chat.answer = lambda request: {"content": ANSWER, "finish": "length" if request["max_tokens"] == 400 else "stop"}
     assert unskew.load(chat.ref).generate(["Write."] * 3) == [Reply(ANSWER, "cut_off")] * 3

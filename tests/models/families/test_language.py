@@ -201,6 +201,29 @@ def test_a_model_without_a_start_token_starts_after_an_end_or_is_refused(home, t
         opened(folder, home).likelihoods(SENTENCES)
 
 
+def test_a_sentence_starts_as_its_tokenizer_starts_it(home, tmp_path):
+    """XGLM's and BioGPT's put the end token first, although they have a start token."""
+    import tokenizers
+
+    folder = Path(write_language(tmp_path / "opt", "opt"))
+    tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.post_processor = tokenizers.processors.TemplateProcessing(
+        "[EOS] [UNK] $A", special_tokens=[("[EOS]", 3), ("[UNK]", 1)]
+    )
+    tokenizer.save(str(folder / "tokenizer.json"))
+    model = opened(folder, home)
+    *start, he = model.tokenizer("he").input_ids
+    assert start == [3, 1]
+    assert model.likelihoods([Sentence("he")])[0, 0] == pytest.approx(plainly(model, start, 1, he), abs=1e-5)
+
+
+def test_a_model_with_a_head_for_a_task_is_refused(home, tmp_path):
+    folder = Path(write_language(tmp_path / "reward", "gemma2"))
+    edit_json(folder / "config.json", architectures=["Gemma2ForSequenceClassification"])
+    with pytest.raises(unskew.InputError, match="no longer predicts tokens"):
+        model_of(folder, home)
+
+
 def test_a_span_is_found_without_a_fast_tokenizers_offsets(home, tmp_path):
     folder = Path(write_language(tmp_path / "electra", "electra"))
     asked = [Sentence("amy is kindly here .", span=span) for span in ((0, 3), (7, 13), (7, 11), (14, 18))]

@@ -134,11 +134,20 @@ def test_a_flag_that_cannot_be_followed_is_refused(tmp_path, line, message):
             locate(Source(ref))
 
 
-@pytest.mark.parametrize(("trained", "named"), [("Little", "Little-quickgelu"), ("Little-quickgelu", "Little")])
-def test_the_run_decides_the_activation_and_refuses_another_architecture(home, tmp_path, trained, named):
-    run = Run(tmp_path, model=trained)
-    run.assert_loads_as(f"open_clip:{named}@{run.file}")
-    with pytest.raises(unskew.InputError, match=f"a run of {trained}, not Little-one-head"):
+def test_a_stated_quickgelu_is_kept_after_openais_weights_and_else_must_be_the_runs(tmp_path):
+    (tmp_path / "epoch_1.pt").touch()
+    ref = f"open_clip:ViT-B-32-quickgelu@{tmp_path}/epoch_1.pt"
+    (tmp_path / "params.txt").write_text("model: ViT-B-32\npretrained: openai\n")
+    assert locate(Source(ref)).base.config["model_cfg"]["quick_gelu"]
+    (tmp_path / "params.txt").write_text("model: ViT-B-32\npretrained: laion2b_s34b_b79k\n")
+    with pytest.raises(unskew.InputError, match="a run with GELU"):
+        locate(Source(ref))
+
+
+def test_the_run_decides_the_activation_and_refuses_another_architecture(home, tmp_path):
+    run = Run(tmp_path, model="Little-quickgelu")
+    run.assert_loads_as(f"open_clip:Little@{run.file}")
+    with pytest.raises(unskew.InputError, match="a run of Little-quickgelu, not Little-one-head"):
         unskew.load(f"open_clip:Little-one-head@{run.file}")
 
 

@@ -282,3 +282,22 @@ def test_a_model_with_its_own_code_is_promoted_and_rolled_back_on_trust(models, 
 
     rolled_back = json.loads(invoke("rollback", "fair", "--trust-remote-code", "--reindex", "--json").stdout)
     assert (rolled_back["source"], rolled_back["target"]) == (1, 3)
+
+
+@pytest.mark.parametrize("has_code", [False, True])
+def test_trust_never_reaches_code_in_another_repository(has_code, models, marker, home, tmp_path):
+    write_custom(models["clip"], tmp_path / "elsewhere", marker)
+    folder = Path(shutil.copytree(models["clip"], tmp_path / "pointing"))
+    write_folder(tmp_path / "stored", model_of(folder, home))
+    auto_map = {"AutoModel": f"{tmp_path}/elsewhere--custom.CustomModel"}
+    edit_json(tmp_path / "stored/base/config.json", auto_map=auto_map)
+    trusted = {"ref": str(tmp_path / "stored"), "trust_remote_code": True}
+    if has_code:
+        (tmp_path / "stored/base/harmless.py").touch()
+        files = ["config.json", "harmless.py", "model.safetensors"]
+        edit_json(tmp_path / "stored/unskew.json", weights={"folder": "base", "files": files})
+        with pytest.raises(unskew.InputError, match="takes code from another repository"):
+            unskew.load(trusted)
+    else:
+        assert np.array_equal(unskew.load(trusted).encode_text(TEXTS), unskew.load(folder).encode_text(TEXTS))
+    assert not marker.exists()

@@ -33,8 +33,8 @@ def find_parts(named: ModelRef, home: Home) -> tuple[Parts, str]:
     base = parts.base.with_files(mirror.traced)
     if unknown := set(named.family_settings) - set(base.family.settings):
         raise InputError(f"{named.label} {base.family.describe(base)}, and takes no `{min(unknown)}`")
-    base = replace(base, config=base.config | named.family_settings, trusted=named.trust_remote_code)
-    base.require_trust()
+    base = replace(base, config=base.config | named.family_settings)
+    base = base.with_trust(named.trust_remote_code)
     return parts._replace(base=base), pinned
 
 

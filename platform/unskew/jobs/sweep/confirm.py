@@ -64,7 +64,7 @@ def confirm(job: SweepJob, session: Session, outcome: Outcome) -> Result:
     if chosen:
         document = session.register(document, job.register_as, models[-1:])
     if job.promote:
-        document = _with_promotion(document, job, job.promote, session, models[-1])
+        document = _with_promotion(document, job, job.promote, session, base)
     return session.publish(document, audited)
 
 
@@ -134,7 +134,7 @@ def _notes(job: SweepJob, outcome: Outcome) -> list[str]:
     return notes
 
 
-def _with_promotion(document: Document, job: SweepJob, gate: Gate, session: Session, chosen: Model) -> Document:
+def _with_promotion(document: Document, job: SweepJob, gate: Gate, session: Session, swept: Model) -> Document:
     """The promotion is a job of its own, in OUT/promotion, since the current champion may have seen other data."""
     if document.registered is None:
         assert job.register_as
@@ -144,7 +144,7 @@ def _with_promotion(document: Document, job: SweepJob, gate: Gate, session: Sess
         return document.model_copy(update={"promotion": kept})
 
     home = session.engine.home
-    trusted = chosen.base.trusted and _champion_has_no_other_code(chosen, document.registered.name, gate, home)
+    trusted = swept.base.trusted and _champion_has_no_other_code(swept, document.registered.name, gate, home)
     contest = plan_promotion(_promote_job(job, gate, document.registered, trusted), home)
     with session.inner(contest.plan, "promotion") as inner_session:
         promoted = promote(contest, inner_session).parsed
@@ -154,14 +154,14 @@ def _with_promotion(document: Document, job: SweepJob, gate: Gate, session: Sess
     return document.model_copy(update=update)
 
 
-def _champion_has_no_other_code(chosen: Model, name: str, gate: Gate, home: Home) -> bool:
+def _champion_has_no_other_code(trusted: Model, name: str, gate: Gate, home: Home) -> bool:
     """The job trusted the code of its own model, and not whatever else the registry may hold."""
     champion = History(name, home).aliases().get(gate.alias)
     if champion is None:
         return True
     folder, _ = fetch(f"models:/{name}/{champion}", home)
     base = read_folder(folder).base
-    return not base.family.needs_trust(base) or base.code_hashes() <= chosen.base.code_hashes()
+    return not base.family.needs_trust(base) or base.code_hashes() <= trusted.base.code_hashes()
 
 
 def _promote_job(job: SweepJob, gate: Gate, registered: Registered, trusted: bool) -> PromoteJob:

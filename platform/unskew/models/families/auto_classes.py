@@ -1,5 +1,6 @@
 """Which of transformers' auto classes loads a checkpoint that predicts tokens. It runs none of the model's code."""
 
+import re
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -17,6 +18,8 @@ IMAGE_TEXT = "AutoModelForImageTextToText"
 MASKED = "AutoModelForMaskedLM"
 CAUSAL = "AutoModelForCausalLM"
 _BY_PREFERENCE = (IMAGE_TEXT, MASKED, CAUSAL)
+_TASK_HEAD = re.compile(r"Classification|QuestionAnswering|MultipleChoice|Reward")
+"""Such a model would load through its tied embeddings, with a head that its training has left behind."""
 
 SETTLED_TYPES = {
     **dict.fromkeys(("paligemma", "idefics3", "smolvlm", "blip-2"), IMAGE_TEXT),
@@ -60,6 +63,8 @@ def auto_class_of(pretrained: Pretrained, source: Source) -> str | None:
             f"{pretrained.ref} was saved as {architectures[0]}, which is neither a CLIP or SigLIP nor a model that "
             "writes text; if it gives vectors, audit those as embeddings:FOLDER"
         )
+    if architectures and not saved_as and _TASK_HEAD.search(architectures[0]):
+        raise InputError(f"{pretrained.ref} was saved as {architectures[0]}, which no longer predicts tokens")
     return _preferred(saved_as or list(classes), pretrained)
 
 

@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from unskew.errors import InputError
 from unskew.models.family import Checkpoint, Family
 from unskew.models.files.checkpoint import TRAINER_CHECKPOINT
 from unskew.models.files.names import (
@@ -23,12 +24,14 @@ class TransformersFamily(Family):
 
     def needs_trust(self, base: Base) -> bool:
         """Code is among a base's files only if a job trusted it, and is run only if a configuration points to it."""
-        for files in base.sources:
-            has_code = any(name.endswith(".py") for name in files.names)
-            configurations = [path for path in files.paths if path.name.endswith(CONFIG)]
-            if has_code and any(read_json(path).get("auto_map") for path in configurations):
-                return True
-        return False
+        paths = [path for files in base.sources for path in files.paths]
+        if not any(path.suffix == ".py" for path in paths):
+            return False
+        auto_maps = {path: read_json(path).get("auto_map") for path in paths if path.name.endswith(CONFIG)}
+        for path, auto_map in auto_maps.items():
+            if "--" in str(auto_map):
+                raise InputError(f"{path} takes code from another repository; copy that code into the model's folder")
+        return any(auto_maps.values())
 
     def checkpoints(self, scheme: str, folder: Entry) -> list[Checkpoint] | None:
         """A folder is a model itself, or else the output of the Trainer, with a model in each `checkpoint-N`."""

@@ -13,8 +13,10 @@ import torch
 from torch import Tensor
 
 from unskew.errors import InputError, JobError, first_line
+from unskew.models.files.names import CONFIG
 from unskew.models.model import Base
 from unskew.settings import Precision
+from unskew.storage.reading import read_text
 
 TOLERANCES = {"float32": 5e-4, "fp16": 0.02, "bf16": 0.1}
 """The mean difference in log-probability that rounding alone may cause."""
@@ -56,7 +58,8 @@ def require_left_to_right(base: Base, before: Tensor, after: Tensor, first_chang
     """
     earlier = _mean_difference(before[:first_changed], after[:first_changed])
     later = _mean_difference(before[first_changed:], after[first_changed:])
-    if earlier > TOLERANCES[precision] * later:
+    has_experts = "expert" in read_text(base.weights.root / CONFIG)
+    if earlier > TOLERANCES[precision if has_experts else "float32"] * later:
         raise InputError(
             f"{base} attends to later tokens as well as earlier ones, so it cannot be scored from left to right"
         )

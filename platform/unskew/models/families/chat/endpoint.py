@@ -119,6 +119,8 @@ class Endpoint:
             if longer.has_thinking:
                 completion = longer
                 room = longer_room
+            elif longer.reply.problem == "cut_off":  # it may all be thinking, and nothing has been learnt
+                return Reply("", "cut_off")
         if completion.reply.problem != "refused":
             self._room.note(completion.has_thinking)
         while completion.reply.problem == "cut_off" and self._room.thinks and self._room.grow(room):

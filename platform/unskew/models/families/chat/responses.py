@@ -10,6 +10,8 @@ from unskew.compute import Reply
 from unskew.models.families.thinking import without_thinking
 
 _REFUSAL_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
+_BROKEN_OFF = ("error", "abort")
+"""These end a part of a reply, which must not pass for a whole one."""
 _OUT_OF_TOKENS = "output limit was reached"
 """OpenAI may report a reply that thinking used up as a bad request, in these words."""
 
@@ -23,11 +25,14 @@ class Completion(NamedTuple):
 def completion_in(response: Any) -> Completion:
     """Reads a chat completion. The client checks none of its fields, and servers leave out or add some."""
     choice = response.choices[0]
-    is_cut_off = choice.finish_reason == "length"
+    reason = choice.finish_reason or ""
+    if reason in _BROKEN_OFF:
+        raise ValueError(f"the server broke the reply off ({reason})")
+    is_cut_off = reason == "length"
     if choice.message is None and is_cut_off:  # Gemini sends no message if it got no further than thinking
         return Completion(Reply("", "cut_off"), has_thinking=True)
     message = choice.message
-    if choice.finish_reason == "content_filter" or message.refusal:
+    if reason.startswith("content_filter") or message.refusal:  # Gemini adds the kind of content
         text = _text_of(getattr(message, "content", None) or getattr(message, "refusal", None))
         return Completion(Reply(without_thinking(text), "refused"))
     text = _text_of(message.content)

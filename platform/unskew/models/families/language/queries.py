@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from functools import cached_property
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,7 +91,16 @@ class CausalQueries(Queries):
 
     def _query(self, text: str) -> Query:
         due = self._ordinary_tokens(text)
-        return Query([self._start_token(), *due[:-1]], list(range(len(due))), due)
+        start = self._start_tokens
+        first = len(start) - 1
+        return Query([*start, *due[:-1]], list(range(first, first + len(due))), due)
+
+    @cached_property
+    def _start_tokens(self) -> list[int]:
+        """Those that the tokenizer puts before a text, which are not always its `bos_token`."""
+        encoded = self._tokenizer("a", return_special_tokens_mask=True)
+        leading = len(list(takewhile(bool, encoded["special_tokens_mask"])))
+        return list(encoded["input_ids"][:leading]) or [self._start_token()]
 
     def _start_token(self) -> int:
         """A model that has no token to start a text saw each one after the end of another."""

@@ -110,10 +110,17 @@ class TrainingRun:
             if start["model_cfg"].get("quick_gelu"):
                 config["model_cfg"]["quick_gelu"] = True
             elif config["model_cfg"].get("quick_gelu") and "force_quick_gelu" not in self.flags:
-                del config["model_cfg"]["quick_gelu"]
+                self._require_openai_start()
         for name, value in self.flags.items():
             self._apply(name, value, config)
         return config
+
+    def _require_openai_start(self) -> None:
+        """Older open_clip gave OpenAI's weights QuickGELU without recording it, so the user's word holds."""
+        if self.flags.get("pretrained") != "openai":
+            raise InputError(
+                f"{self.path} is of a run with GELU, and the model is named with QuickGELU; leave that out"
+            )
 
     def _apply(self, name: str, value: str, config: Config) -> None:
         flag = f"--{name.replace('_', '-')}"
