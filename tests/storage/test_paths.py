@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from unskew.errors import InputError, StorageError
-from unskew.storage import writing as files
+from unskew.storage import copies, reading, writing
 from unskew.storage.locks import held
 from unskew.storage.paths import Place
 
@@ -131,8 +131,8 @@ def test_removing_takes_a_whole_folder_and_nothing_beside_it(root):
 
 def test_what_is_missing_is_the_users_error(root, tmp_path):
     absent = root / "absent"
-    assert (absent.entries(missing_ok=True), absent.glob("*"), files.read_shard(absent)) == ([], [], None)
-    for read in (absent.read_bytes, absent.entries, lambda: files.read_text(absent)):
+    assert (absent.entries(missing_ok=True), absent.glob("*"), reading.read_shard(absent)) == ([], [], None)
+    for read in (absent.read_bytes, absent.entries, lambda: reading.read_text(absent)):
         with pytest.raises(InputError, match=r"cannot read .*absent"):
             read()
     with pytest.raises(InputError, match=r"cannot copy .*absent"):
@@ -142,24 +142,24 @@ def test_what_is_missing_is_the_users_error(root, tmp_path):
 
 def test_a_folder_is_replaced_only_by_one_that_was_finished(root):
     def replace_folder(*, finish):
-        with files.atomic(root / "epoch_10") as draft:
+        with writing.atomic(root / "epoch_10") as draft:
             draft.mkdir()
-            files.write_json(draft / "config.json", {"step": 10})
+            writing.write_json(draft / "config.json", {"step": 10})
             if not finish:
                 raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         replace_folder(finish=False)
-    with files.on_disk(root / "epoch_10") as local:
+    with copies.on_disk(root / "epoch_10") as local:
         assert (local / "logs/loss.txt").read_bytes() == b"0.1"
     replace_folder(finish=True)
     assert names_below(root, (root / "epoch_10").entries(deep=True)) == ["epoch_10/config.json"]
-    assert files.read_json(root / "epoch_10/config.json") == {"step": 10}
+    assert reading.read_json(root / "epoch_10/config.json") == {"step": 10}
 
 
 def test_a_folder_is_made_once(root):
     for content in (b"first", b"second"):
-        files.made_once(root / "made", lambda draft, content=content: (draft / "file").write_bytes(content))
+        writing.made_once(root / "made", lambda draft, content=content: (draft / "file").write_bytes(content))
     assert (root / "made/file").read_bytes() == b"first"
 
 
@@ -211,11 +211,11 @@ USES = {
     "write_bytes": lambda place: place.write_bytes(b""),
     "copy_to": lambda place: place.copy_to(place.with_suffix(".copy")),
     "remove": Place.remove,
-    "read_json": files.read_json,
-    "write_json": lambda place: files.write_json(place, {}),
-    "read_shard": files.read_shard,
-    "is_made": files.is_made,
-    "on_disk": lambda place: files.on_disk(place).__enter__(),
+    "read_json": reading.read_json,
+    "write_json": lambda place: writing.write_json(place, {}),
+    "read_shard": reading.read_shard,
+    "is_made": writing.is_made,
+    "on_disk": lambda place: copies.on_disk(place).__enter__(),
     "held": lambda place: held(place).__enter__(),
 }
 
