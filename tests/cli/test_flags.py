@@ -13,7 +13,7 @@ from language import write_language
 from unskew.benchmarks import BENCHMARKS
 from unskew.benchmarks.base import Benchmark
 from unskew.cli import commands, job_builder
-from unskew.cli.flags import Flags
+from unskew.cli.job_flags import Flags
 from unskew.data.source import Data
 from unskew.data.text.prompts import PromptsRef
 from unskew.jobs.spec.reading import read_job

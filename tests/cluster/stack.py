@@ -26,7 +26,7 @@ SETTINGS = SECRETS | {
     "AWS_ACCESS_KEY_ID": "unskew",
     "MLFLOW_TRACKING_URI": f"http://{MLFLOW}",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-    "UNSKEW_OPTUNA_URI": "postgresql+psycopg://unskew127.0.0.1/optuna",
+    "UNSKEW_OPTUNA_URI": "postgresql+psycopg://unskew@127.0.0.1/optuna",
     "RAY_AUTH_MODE": "token",
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1",

@@ -14,7 +14,7 @@ from unskew.benchmarks import BENCHMARKS
 from unskew.data.catalog import Catalog
 from unskew.engine.engine import Engine
 from unskew.engine.loop import TorchTeam
-from unskew.engine.training import Training
+from unskew.engine.training_run import Training
 
 WORKER = """
 import os, pathlib, pickle, sys, torch

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 from unskew.cli import operations, options, release
-from unskew.cli.flags import Flags, with_flags
+from unskew.cli.job_flags import Flags, with_flags
 from unskew.cli.recording import JobCommand
 from unskew.cli.running import (
     RunCommand,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from unskew.cli.fields import IMAGES
+from unskew.cli.accepted_flags import IMAGES
 from unskew.data.datasets import NAMED_SETS
 from unskew.storage.paths import Place
 

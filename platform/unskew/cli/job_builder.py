@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from unskew.benchmarks import BENCHMARKS
-from unskew.cli.data_forms import is_named_set, possible_forms
-from unskew.cli.fields import (
+from unskew.cli.accepted_flags import (
     IMAGES,
     attribute_field,
     data_fields,
@@ -18,7 +17,8 @@ from unskew.cli.fields import (
     needs_data,
     takes_limit,
 )
-from unskew.cli.flags import Flags
+from unskew.cli.data_forms import is_named_set, possible_forms
+from unskew.cli.job_flags import Flags
 from unskew.cli.options import column_names
 from unskew.compute import Ability
 from unskew.data.source import Data

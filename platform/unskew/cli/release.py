@@ -152,7 +152,7 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Compare finished runs, without loading a model."""
-    from unskew.report import comparison
+    from unskew.report import run_comparison
     from unskew.report.page import comparison_page, page
     from unskew.report.releases import show_runs
     from unskew.report.runs import read_runs
@@ -162,9 +162,9 @@ def report(
     if html:
         _write_report(html, comparison_page(documents) if len(documents) > 1 else page(next(iter(documents.values()))))
     if csv:
-        _write_report(csv, comparison.as_csv(documents))
+        _write_report(csv, run_comparison.as_csv(documents))
     if markdown:
-        _write_report(markdown, comparison.as_markdown(documents))
+        _write_report(markdown, run_comparison.as_markdown(documents))
     if as_json:
         print(json.dumps({run: document.as_json() for run, document in documents.items()}, indent=2))
     else:

@@ -67,8 +67,8 @@ def run_job_and_show(
     """
     from unskew.jobs.api import run_job
     from unskew.report.page import REPORT_FILE
-    from unskew.report.results import show_result
     from unskew.report.terminal import Terminal
+    from unskew.report.terminal_tables import show_result
     from unskew.result_file import RESULT_FILE
     from unskew.storage.home import Home
 

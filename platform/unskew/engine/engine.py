@@ -20,7 +20,7 @@ from unskew.engine.requests import COSTS, Request, answers_questions, for_towers
 from unskew.engine.resources import Resources
 from unskew.engine.runners.base import TrialRunner
 from unskew.engine.runners.local import LocalRunner
-from unskew.engine.training import Training
+from unskew.engine.training_run import Training
 from unskew.engine.worker import Stream, tower_for
 from unskew.errors import InputError, JobError
 from unskew.models.family import RequestLimits

@@ -35,8 +35,8 @@ from unskew.progress import Progress
 from unskew.registry.client import tracking_uri
 from unskew.registry.models import register
 from unskew.registry.tracking import Run
-from unskew.report.front import FRONT_FILE, front_chart
 from unskew.report.page import REPORT_FILE, page
+from unskew.report.trade_off_charts import FRONT_FILE, front_chart
 from unskew.result import Document, Registered
 from unskew.result_file import RESULT_FILE, Result, write_result
 from unskew.storage.home import Home

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from unskew.report.groups import pushed_down, shortfall
+from unskew.report.disadvantaged_groups import pushed_down, shortfall
 from unskew.result import Change, Document, Figure
 
 SIGNIFICANCE = 0.05

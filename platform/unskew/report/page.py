@@ -8,11 +8,11 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from unskew.report import cells, comparison
+from unskew.report import cells, run_comparison
 from unskew.report.charts import BLACK, COLOURS
-from unskew.report.front import KeyEntry, trade_off
 from unskew.report.strips import group_strips, occupation_strips
 from unskew.report.summary import in_focus, summary
+from unskew.report.trade_off_charts import KeyEntry, trade_off
 from unskew.report.verdicts import headline
 from unskew.result import LEFT_OUT, Document
 
@@ -42,13 +42,13 @@ def page(document: Document, charts: Path | None = None) -> str:
     )
 
 
-def comparison_page(runs: comparison.Runs) -> str:
+def comparison_page(runs: run_comparison.Runs) -> str:
     """Renders several runs side by side."""
     return _render(
         "comparison.html",
         runs={run: (headline(document), summary(document)) for run, document in runs.items()},
-        blocks=comparison.blocks(runs),
-        notes=comparison.all_notes(runs),
+        blocks=run_comparison.blocks(runs),
+        notes=run_comparison.all_notes(runs),
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from unskew.compute import Ability
 from unskew.models.families import abilities_of
-from unskew.report import comparison
+from unskew.report import run_comparison
 from unskew.report.summary import summary
 from unskew.report.terminal import Terminal
 from unskew.report.verdicts import REINDEX, headline
@@ -74,8 +74,8 @@ def show_export(terminal: Terminal, about: Mapping[str, Any], folder: str) -> No
         terminal.say("An index of the base model's images stays valid.")
 
 
-def show_runs(terminal: Terminal, runs: comparison.Runs) -> None:
-    for block in comparison.blocks(runs):
-        terminal.table(block.title, comparison.HEADERS, block.cells)
+def show_runs(terminal: Terminal, runs: run_comparison.Runs) -> None:
+    for block in run_comparison.blocks(runs):
+        terminal.table(block.title, run_comparison.HEADERS, block.cells)
     for run, document in runs.items():
         terminal.say("\n  ".join([f"\n{run}: {headline(document)}", *summary(document)]))

@@ -1,8 +1,8 @@
 """The few sentences below a result's headline, which give its main figures."""
 
 from unskew.report.cells import estimate, gain, in_words, number, sentence
+from unskew.report.disadvantaged_groups import pushed_down
 from unskew.report.evidence import SIGNIFICANCE, direction, groups_shut_out, is_above_chance, large_losses
-from unskew.report.groups import pushed_down
 from unskew.report.verdicts import contrast_sentence, warnings
 from unskew.result import Change, Document, Figure
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from unskew.report.cells import in_words
+from unskew.report.disadvantaged_groups import pushed_down, shortfall
 from unskew.report.evidence import MOST_NAMED, SIGNIFICANCE, direction, groups_shut_out, is_above_chance, large_losses
-from unskew.report.groups import pushed_down, shortfall
 from unskew.result import Contrast, Decision, Document, Promotion, Ruling
 
 REINDEX = "The image embeddings change, so a live index of images must be built again."

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from unskew.compute import Fitted
 from unskew.engine.backlog import Backlog
-from unskew.engine.training import Training
+from unskew.engine.training_run import Training
 from unskew.result import Trial
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from unskew.engine.runners.base import OnRows, OnStep, Runner, RunnerName, Searc
 from unskew.engine.runners.local import LocalRunner, this_machine
 from unskew.engine.runners.ray.cluster import Cluster, is_running, joined
 from unskew.engine.runners.ray.runner import RayRunner
-from unskew.engine.training import Training
+from unskew.engine.training_run import Training
 
 START_SECONDS = 25
 """About how long it takes to start Ray and its first workers."""

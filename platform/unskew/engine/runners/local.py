@@ -11,7 +11,7 @@ from unskew.engine.backlog import Backlog
 from unskew.engine.blocks import blocks_of
 from unskew.engine.resources import Node, Pool
 from unskew.engine.runners.base import OnRows, OnStep, RunnerName, Search
-from unskew.engine.training import Training
+from unskew.engine.training_run import Training
 from unskew.engine.worker import EncoderWorker
 from unskew.errors import InputError, JobError, StorageError, first_line
 from unskew.models.runtime.shared_base import forget_activations

@@ -11,7 +11,7 @@ from unskew.engine.resources import Pool, Resources, plan_encoders, plan_trainin
 from unskew.engine.runners.base import OnRows, OnStep, RunnerName, RunTrial, Search
 from unskew.engine.runners.local import LocalRunner
 from unskew.engine.runners.ray.cluster import Cluster, joined, release
-from unskew.engine.training import Training
+from unskew.engine.training_run import Training
 from unskew.result import Trial
 
 if TYPE_CHECKING:

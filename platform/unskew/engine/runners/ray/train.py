@@ -22,7 +22,7 @@ from unskew.compute import Fitted
 from unskew.engine.resources import Pool
 from unskew.engine.runners.base import OnStep
 from unskew.engine.runners.ray.failures import as_job_error
-from unskew.engine.training import Training
+from unskew.engine.training_run import Training
 from unskew.errors import InputError, JobError, StorageError
 from unskew.models.patches.kinds import read_tensors, write_tensors
 from unskew.storage.paths import Place
