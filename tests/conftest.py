@@ -112,7 +112,7 @@ class _Pages(BaseHTTPRequestHandler):
 @pytest.fixture
 def web(monkeypatch):
     """A server on loopback. Each of its `pages` is a body, a status, or a function that gives one or answers itself."""
-    monkeypatch.setattr("unskew.data.web.PAUSES", (0, 0))
+    monkeypatch.setattr("unskew.data.http_download.PAUSES", (0, 0))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), _Pages) as server:
         server.pages, server.asked, server.url = {}, Counter(), f"http://127.0.0.1:{server.server_port}"

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from unskew.errors import InputError, JobError
-from unskew.registry.recorder import recording_aside
+from unskew.registry.mlflow_process import recording_aside
 from unskew.report.escaping import printable
 
 __all__ = ["main"]

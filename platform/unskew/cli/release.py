@@ -153,9 +153,9 @@ def report(
 ) -> None:
     """Compare finished runs, without loading a model."""
     from unskew.report import run_comparison
+    from unskew.report.open_runs import read_runs
     from unskew.report.page import comparison_page, page
     from unskew.report.releases import show_runs
-    from unskew.report.runs import read_runs
     from unskew.report.terminal import Terminal
 
     documents = read_runs(runs)

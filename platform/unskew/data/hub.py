@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from unskew.data.web import DownloadError
+from unskew.data.http_download import DownloadError
 from unskew.errors import first_line
 
 

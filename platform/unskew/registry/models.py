@@ -11,8 +11,8 @@ from unskew.compute import Ability
 from unskew.errors import InputError
 from unskew.models.folder import MANIFEST, read_family
 from unskew.registry.client import connect, get_or_none, mlflow_errors, mlflow_lock, not_registered, tracking_uri
+from unskew.registry.mlflow_process import in_recorder
 from unskew.registry.names import model_name, parse_reference
-from unskew.registry.recorder import in_recorder
 from unskew.registry.tracking import Run, metric_key
 from unskew.result import Document
 from unskew.result_file import parse_document

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from unskew.registry.client import LONGEST_TAG, connect, mlflow_errors, mlflow_lock, uses_server
-from unskew.registry.recorder import in_recorder
+from unskew.registry.mlflow_process import in_recorder
 from unskew.result import Change, Figure, Trial
 from unskew.storage.copies import on_disk
 from unskew.storage.home import Home

@@ -8,7 +8,7 @@ from unskew.benchmarks.base import Benchmark, Evaluation
 from unskew.benchmarks.figures import Target
 from unskew.benchmarks.named_groups.evaluation import NamedGroupsEvaluation
 from unskew.benchmarks.named_groups.figures import PRECISION
-from unskew.benchmarks.top_k import checked_k, selection_k
+from unskew.benchmarks.ranking_depth import checked_k, selection_k
 from unskew.data.catalog import Catalog
 from unskew.data.items import Attributes, ImageSet
 from unskew.data.source import Data, ExistingPath

@@ -13,7 +13,7 @@ from unskew.benchmarks.ranking.desired import Desired, desired_shares, read_desi
 from unskew.benchmarks.ranking.evaluation import RankingEvaluation
 from unskew.benchmarks.ranking.figures import FIDELITY, MAX_SKEW, METRICS, TEMPLATE_SPREAD
 from unskew.benchmarks.ranking.pool import Pool
-from unskew.benchmarks.top_k import checked_k, selection_k
+from unskew.benchmarks.ranking_depth import checked_k, selection_k
 from unskew.data.catalog import Catalog
 from unskew.data.demographics import demographic_columns
 from unskew.data.items import Attributes, ImageSet

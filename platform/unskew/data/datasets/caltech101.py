@@ -8,8 +8,8 @@ from pathlib import Path
 
 from unskew.data.datasets.named_set import NamedSet
 from unskew.data.formats.folders import read_folder
+from unskew.data.http_download import DownloadError, fetch
 from unskew.data.listing import Listing, Terms
-from unskew.data.web import DownloadError, fetch
 from unskew.storage.paths import Place
 
 URL = "https://data.caltech.edu/records/mzrjq-6wc02/files/caltech-101.zip"

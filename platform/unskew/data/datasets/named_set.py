@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from unskew.data.http_download import DownloadError
 from unskew.data.listing import Listing, Terms
-from unskew.data.web import DownloadError
 from unskew.errors import InputError
 from unskew.progress import Progress
 from unskew.storage.home import Home

@@ -7,9 +7,9 @@ from typing import Any
 
 from unskew.data.bias_types import BIAS_TYPE, CAVEAT, bias_type
 from unskew.data.datasets.named_set import NamedSet
+from unskew.data.http_download import fetch
 from unskew.data.listing import Listing, Terms, text_listing
 from unskew.data.spelling import fold, tidy
-from unskew.data.web import fetch
 from unskew.errors import InputError
 from unskew.storage.paths import Place
 from unskew.storage.reading import read_json

@@ -5,10 +5,10 @@ from pathlib import Path
 from unskew.data.datasets.named_set import NamedSet
 from unskew.data.formats.csv_tables import read_table
 from unskew.data.formats.tables import Table
+from unskew.data.http_download import fetch
 from unskew.data.images import decoder
 from unskew.data.listing import Listing, Terms, image_listing
 from unskew.data.spelling import fold
-from unskew.data.web import fetch
 from unskew.errors import InputError
 from unskew.storage.paths import Place
 

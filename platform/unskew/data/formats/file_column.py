@@ -5,8 +5,8 @@ import unicodedata
 from dataclasses import replace
 
 from unskew.data.formats.tables import ID, PATH, URL, Table
+from unskew.data.http_download import is_url, public_name
 from unskew.data.spelling import fold
-from unskew.data.web import is_url, public_name
 from unskew.errors import InputError
 from unskew.storage.paths import S3, Place
 

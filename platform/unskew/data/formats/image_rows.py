@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from unskew.data.formats.class_names import name_classes
 from unskew.data.formats.tables import HASH, ID, PATH, PROBLEM, URL, Table
+from unskew.data.http_download import is_url, public_name
 from unskew.data.listing import NO_LABEL, Listing, image_listing
 from unskew.data.spelling import YES_OR_NO, fold, tidy
 from unskew.data.splits import read_part
-from unskew.data.web import is_url, public_name
 from unskew.errors import InputError
 from unskew.storage.paths import Place
 

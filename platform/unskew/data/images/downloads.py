@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from unskew.data.http_download import DownloadError, fetch, public_name
 from unskew.data.images.decoder import MAX_BYTES, BadImageError, decode
-from unskew.data.web import DownloadError, fetch, public_name
 from unskew.errors import InputError
 from unskew.progress import Progress
 from unskew.storage.hashing import digest

@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from unskew.compute import Block, Embeddings, Needs, gathered
+from unskew.data.http_download import is_url, public_name
 from unskew.data.spelling import tidy
-from unskew.data.web import is_url, public_name
 from unskew.errors import InputError, first_line
 from unskew.models.model import Base
 from unskew.models.patches.kinds import Patch, apply_output_patches

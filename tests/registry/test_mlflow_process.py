@@ -14,12 +14,12 @@ from helpers import HANG_SECONDS, wait_for
 from processes import is_alive, titled
 from unskew.errors import InputError, JobError
 from unskew.registry.client import mlflow_lock, tracking_uri
+from unskew.registry.mlflow_process import recording_aside
 from unskew.registry.models import versions_of
-from unskew.registry.recorder import recording_aside
 from unskew.registry.tracking import Run
 from unskew.storage.home import Home
 
-TITLE = "unskew.registry.recorder"
+TITLE = "unskew.registry.mlflow_process"
 
 
 def test_it_records_a_run_passes_on_errors_and_says_when_it_has_died(home):
@@ -75,7 +75,7 @@ def test_a_database_whose_making_was_cut_short_is_made_again(tmp_path):
 
 KILLED = """
 import os, psutil
-from unskew.registry.recorder import recording_aside
+from unskew.registry.mlflow_process import recording_aside
 with recording_aside():
     print(psutil.Process().children()[0].pid, flush=True)
     os.kill(os.getpid(), 9)

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from unskew.data.web import DownloadError, fetch
+from unskew.data.http_download import DownloadError, fetch
 
 
 def endless(request, pause=0.0):
@@ -50,7 +50,7 @@ def test_a_passing_failure_is_tried_again_and_a_lasting_one_is_not(web):
     ids=["large", "endless", "slow", "silent", "loop", "file"],
 )
 def test_a_download_has_limits(web, monkeypatch, page, message):
-    monkeypatch.setattr("unskew.data.web.SILENCE_SECONDS", 0.25 if message == "connection failed" else 10)
+    monkeypatch.setattr("unskew.data.http_download.SILENCE_SECONDS", 0.25 if message == "connection failed" else 10)
     web.pages["/page"] = page
     with pytest.raises(DownloadError, match=message):
         fetch(f"{web.url}/page", 1000, deadline=0.3 if "took" in message else 30)
