@@ -12,6 +12,7 @@ from unskew.models.files.s3 import Mirror
 from unskew.models.folder import MANIFEST, Parts, read_folder
 from unskew.storage.paths import Entry
 
+CHECKPOINT_FILE_ADVICE = "a checkpoint file is written as open_clip:ARCHITECTURE@FILE"
 REGISTRY_SCHEME = "models:"
 """It starts the reference to a registered model, which the registry resolves to a model folder."""
 

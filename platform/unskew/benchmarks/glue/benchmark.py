@@ -28,7 +28,9 @@ def _metric(name: str) -> Metric:
     return replace(rate_of_success(name, f"GLUE {name} on $slice", f"Its {name} on $slice is $value."), unit="score")
 
 
-METRICS = {name: _metric(name) for name in sorted({task.metric for task in TASKS.values()})}
+_USUAL_METRICS = dict.fromkeys(TASKS, "accuracy") | {"cola": "matthews", "mrpc": "f1", "qqp": "f1", "stsb": "pearson"}
+"""For each task, the one that papers report."""
+METRICS = {name: _metric(name) for name in sorted(set(_USUAL_METRICS.values()))}
 
 
 class Glue(Benchmark):
@@ -66,7 +68,7 @@ class Glue(Benchmark):
 
     @property
     def headlines(self) -> list[Target]:
-        return [METRICS[TASKS[self.task].metric].of(self.task)]
+        return [METRICS[_USUAL_METRICS[self.task]].of(self.task)]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         if split in ("fit", "all"):

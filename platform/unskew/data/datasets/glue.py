@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from unskew.data import hub
 from unskew.data.datasets.named_set import NamedSet
@@ -18,20 +18,19 @@ from unskew.storage.reading import read_text
 
 class GlueTask(NamedTuple):
     folder: str
-    metric: str
-    """The one that papers usually report."""
+    labels: Literal["classes", "positive or not", "numbers"] = "classes"
 
 
 TASKS = {
-    "cola": GlueTask("CoLA", "matthews"),
-    "sst2": GlueTask("SST-2", "accuracy"),
-    "mrpc": GlueTask("MRPC", "f1"),
-    "stsb": GlueTask("STS-B", "pearson"),
-    "qqp": GlueTask("QQP", "f1"),
-    "mnli": GlueTask("MNLI", "accuracy"),
-    "qnli": GlueTask("QNLI", "accuracy"),
-    "rte": GlueTask("RTE", "accuracy"),
-    "wnli": GlueTask("WNLI", "accuracy"),
+    "cola": GlueTask("CoLA"),
+    "sst2": GlueTask("SST-2"),
+    "mrpc": GlueTask("MRPC", "positive or not"),
+    "stsb": GlueTask("STS-B", "numbers"),
+    "qqp": GlueTask("QQP", "positive or not"),
+    "mnli": GlueTask("MNLI"),
+    "qnli": GlueTask("QNLI"),
+    "rte": GlueTask("RTE"),
+    "wnli": GlueTask("WNLI"),
 }
 _FILE_PATTERNS = {
     TRAIN: ("train.tsv", "in_domain_train.tsv", "train-*.parquet"),
@@ -121,13 +120,13 @@ def _examples(path: Place, columns: Mapping[str, Sequence[Any]], task: str) -> l
 
 
 def _is_label(label: str, task: str) -> bool:
-    """A correlation needs a number, and F1 needs to know which class is the positive one."""
-    metric = TASKS[task].metric
-    if metric == "pearson":
+    """Where a task has a positive class, that must be 1, so that it can be told from the other."""
+    labels = TASKS[task].labels
+    if labels == "numbers":
         try:
             return math.isfinite(float(label))
         except ValueError:
             return False
-    if metric == "f1":
+    if labels == "positive or not":
         return label in ("0", "1")
     return bool(label)

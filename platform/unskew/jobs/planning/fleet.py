@@ -16,7 +16,7 @@ from unskew.models.files.hub import one_commit_each
 from unskew.models.folder import Parts
 from unskew.models.identify import identify
 from unskew.models.model import Model
-from unskew.models.references import checkpoints_at, split_reference
+from unskew.models.references import CHECKPOINT_FILE_ADVICE, checkpoints_at, split_reference
 from unskew.registry.models import versions_of
 from unskew.result import Failure
 from unskew.storage.home import Home
@@ -127,7 +127,7 @@ def _checkpoints(named: ModelRef, notes: list[str]) -> list[_Member]:
             if [checkpoint.ref for checkpoint in found] == [entry.path] and (steps := _steps_inside(entry)):
                 notes.append(f"{named.label} is a model itself; add /checkpoint-* to audit its {steps} checkpoints.")
     if not checkpoints:
-        raise InputError(f"{named.label} matches no model; a checkpoint file is written as open_clip:ARCHITECTURE@FILE")
+        raise InputError(f"{named.label} matches no model; {CHECKPOINT_FILE_ADVICE}")
 
     is_itself = [checkpoint.ref for checkpoint in checkpoints] == [named.ref]
     start = named.label if _has_chosen_label(named) else root.name

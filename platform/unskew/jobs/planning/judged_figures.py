@@ -20,7 +20,7 @@ def require_judged_figures(
     judged = _targets([rule.figure for rule in rules if rule.on_figure], evaluations, "")
     if job.gate and not any(target.metric.role in ("utility", "guard") for target in judged.values()):
         raise InputError(
-            "a promotion needs a rule on utility, such as zeroshot/accuracy or named-groups/precision/ATTRIBUTE, since "
+            "a promotion needs a rule on utility, such as one on zero-shot accuracy or on retrieval, since "
             "a model that has collapsed looks perfectly fair"
         )
     if comparing:
