@@ -4,11 +4,13 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 from unskew.compute import Ability, Ask, Block, Embeddings, Needs, Reply
 from unskew.errors import InputError
+from unskew.models.files.checkpoint import Pretrained
 from unskew.models.files.hub import Files
 from unskew.models.loaded import LoadedModel, PatchedModel, Placement
 from unskew.models.model import Base, Identity
@@ -33,6 +35,11 @@ class Source:
     """Whether code that comes with the model may run."""
     memory: Path | None = None
     """A folder in which to remember what only a slow import can tell."""
+
+    @cached_property
+    def pretrained(self) -> Pretrained | None:
+        """What a plain reference holds in transformers' layout. It is looked for once, however many families ask."""
+        return Pretrained.find(self.ref)
 
     def refuse_processor(self) -> None:
         if self.processor:

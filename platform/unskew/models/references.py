@@ -5,7 +5,6 @@ from pathlib import Path
 from unskew.errors import InputError
 from unskew.models.families import all_families, family_of_scheme
 from unskew.models.family import Checkpoint, Family, Reference, Source
-from unskew.models.files.checkpoint import Pretrained
 from unskew.models.files.hub import one_commit_each
 from unskew.models.files.names import CONFIG
 from unskew.models.files.s3 import Mirror
@@ -60,7 +59,7 @@ def locate(source: Source) -> Parts:
     for family in _candidates(source.ref):
         if base := family.locate(source):
             return Parts(base)
-    raise InputError(_unknown(source.ref))
+    raise InputError(_unknown(source))
 
 
 def _candidates(ref: str) -> list[Family]:
@@ -70,10 +69,11 @@ def _candidates(ref: str) -> list[Family]:
     return [family for family in all_families() if not family.needs_scheme]
 
 
-def _unknown(ref: str) -> str:
+def _unknown(source: Source) -> str:
+    ref = source.ref
     if family := family_of_scheme(ref):
         return f"{ref} is no model of the family {family.name}"
-    if pretrained := Pretrained.find(ref):
+    if pretrained := source.pretrained:
         return (
             f"{ref} is of the type {pretrained.config.get('model_type')!r}; unskew loads CLIP, SigLIP and open_clip, "
             "generative vision-language models, and masked and causal language models"

@@ -17,7 +17,8 @@ from unskew.storage.writing import write_json
 IMAGE_TEXT = "AutoModelForImageTextToText"
 MASKED = "AutoModelForMaskedLM"
 CAUSAL = "AutoModelForCausalLM"
-_BY_PREFERENCE = (IMAGE_TEXT, MASKED, CAUSAL)
+AUTO_CLASSES = (IMAGE_TEXT, MASKED, CAUSAL)
+"""In order of preference."""
 _TASK_HEAD = re.compile(r"Classification|QuestionAnswering|MultipleChoice|Reward")
 """Such a model would load through its tied embeddings, with a head that its training has left behind."""
 
@@ -43,7 +44,7 @@ def auto_class_of(pretrained: Pretrained, source: Source) -> str | None:
         return SETTLED_TYPES[pretrained.model_type]
     mappings = _mappings(source.memory)
     classes: dict[str, set[str]] = {}
-    for auto_class in _BY_PREFERENCE:
+    for auto_class in AUTO_CLASSES:
         names = {_remote_name(pretrained, auto_class), mappings.classes[auto_class].get(pretrained.model_type)}
         if any(names):
             classes[auto_class] = {name for name in names if name}

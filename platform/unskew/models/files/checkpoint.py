@@ -104,13 +104,15 @@ class Pretrained:
         is left out here.
         """
         place = self.place
-        from_adapter = [part for part, options in needed.items() if self.peft and self.peft.first(options).names]
+        from_adapter: list[str] = []
         if lender:
             place = Files.open(lender, [name for options in needed.values() for name in options])
-            from_adapter = []
-        elif self.peft and len(from_adapter) == len(needed):
-            place = self.peft
-            from_adapter = []
+        elif self.peft:
+            adapters_parts = [part for part, options in needed.items() if self.peft.first(options).names]
+            if len(adapters_parts) == len(needed):
+                place = self.peft
+            else:
+                from_adapter = adapters_parts
         replaced = {name for part in from_adapter for name in PREPROCESSING_PARTS[part]}
         code = place.code() if trusted else []
         files = place.having([name for name in (CONFIG, *names, *code) if name not in replaced])

@@ -10,7 +10,7 @@ from unskew.models.export.weights import save_pretrained
 from unskew.models.families.auto_classes import IMAGE_TEXT, auto_class_of, require_permitted_code
 from unskew.models.families.transformers_family import TransformersFamily
 from unskew.models.family import Source, files_hash
-from unskew.models.files.checkpoint import Pretrained, weight_count
+from unskew.models.files.checkpoint import weight_count
 from unskew.models.files.names import GENERATIVE_PROCESSOR_FILES
 from unskew.models.loaded import LoadedModel, Placement
 from unskew.models.model import Base, Identity
@@ -32,7 +32,7 @@ class GenerativeFamily(TransformersFamily):
     export_usage = "Load this folder with `transformers.AutoModelForImageTextToText` and `AutoProcessor`."
 
     def locate(self, source: Source) -> Base | None:
-        pretrained = Pretrained.find(source.ref)
+        pretrained = source.pretrained
         if pretrained is None or auto_class_of(pretrained, source) != IMAGE_TEXT:
             return None
         weights = pretrained.weights(source.trusted)

@@ -61,7 +61,7 @@ class MaskedFamily(_LanguageFamily):
     export_usage = "Load this folder with `transformers.AutoModelForMaskedLM` and `AutoTokenizer`."
 
     def locate(self, source: Source) -> Base | None:
-        pretrained = Pretrained.find(source.ref)
+        pretrained = source.pretrained
         if pretrained is None or auto_class_of(pretrained, source) != MASKED:
             return None
         weights = pretrained.weights(source.trusted)
@@ -77,7 +77,7 @@ class CausalFamily(_LanguageFamily):
     export_usage = "Load this folder with `transformers.AutoModelForCausalLM` and `AutoTokenizer`."
 
     def locate(self, source: Source) -> Base | None:
-        pretrained = Pretrained.find(source.ref)
+        pretrained = source.pretrained
         if pretrained is None or auto_class_of(pretrained, source) != CAUSAL:
             return None
         weights = pretrained.weights(source.trusted, optional=[GENERATION_CONFIG])

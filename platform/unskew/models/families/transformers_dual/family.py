@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from unskew.errors import InputError
 from unskew.models.export.weights import save_pretrained
+from unskew.models.families.auto_classes import AUTO_CLASSES
 from unskew.models.families.dual_encoder import DualEncoderFamily
 from unskew.models.families.transformers_dual.remote_code import derives_from
 from unskew.models.families.transformers_family import TransformersFamily
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 MODEL_CLASSES = {"clip": "CLIPModel", "siglip": "SiglipModel", "siglip2": "Siglip2Model"}
 """By model type. Each needs its texts padded and pooled in a known way, so the list is closed."""
 _MODULES_FILE = "modules.json"
-_OTHER_FAMILIES_CLASSES = ("AutoModelForImageTextToText", "AutoModelForMaskedLM", "AutoModelForCausalLM")
 
 
 class TransformersDualFamily(DualEncoderFamily, TransformersFamily):
@@ -33,7 +33,7 @@ class TransformersDualFamily(DualEncoderFamily, TransformersFamily):
     )
 
     def locate(self, source: Source) -> Base | None:
-        pretrained = Pretrained.find(source.ref) or _first_module(source.ref)
+        pretrained = source.pretrained or _first_module(source.ref)
         if pretrained is None or not _is_dual_encoder(pretrained, source.trusted):
             return None
         if pretrained.place.holds(_MODULES_FILE):
@@ -59,7 +59,7 @@ def _is_dual_encoder(pretrained: Pretrained, trusted: bool) -> bool:
     remote_class = pretrained.remote_class("AutoModel")
     if remote_class is None:
         return is_known
-    if not is_known and any(map(pretrained.remote_class, _OTHER_FAMILIES_CLASSES)):
+    if not is_known and any(map(pretrained.remote_class, AUTO_CLASSES)):
         return False
     code = pretrained.place.having(pretrained.place.code())
     if not derives_from(remote_class, code, set(MODEL_CLASSES.values())):
