@@ -34,7 +34,7 @@ test-cluster: install $(TOOLS)/.installed
 		unshare --net --map-root-user sh -c 'ip link set lo up && pytest tests/cluster $(ARGS)'
 
 # Downloads SigLIP, SigLIP 2 and some language models.
-# Tests that need real data look in UNSKEW_DATA, and are skipped without it.
+# Tests that need real data look in UNSKEW_DATA, and for SigLIP's vectors of it in UNSKEW_INDEX. They are skipped without.
 test-real: install
 	$(BIN)/pytest -m real
 

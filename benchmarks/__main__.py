@@ -16,6 +16,8 @@ BENCHMARKS = {
     "sweep": ("sweeping", "run"),
     "gpu": ("gpu", "run"),
     "scoring": ("scale", "scoring"),
+    "search": ("search", "run"),
+    "rerank": ("search", "reranking"),
     "scale": ("scale", "run"),
     "local": ("scale", "local"),
     "small": ("small", "run"),
@@ -34,7 +36,7 @@ def _parse_arguments() -> argparse.Namespace:
         "--largest",
         type=int,
         default=1_000_000,
-        help="for `scale`, `scoring`; `local` takes a tenth",
+        help="for `scale`, `scoring` and `search`; `local` takes a tenth",
     )
     parser.add_argument("--work", type=Path, default=Path(".bench"), help="a folder with room for 20 GB")
     parser.add_argument("--peers", type=Path, default=Path(".peers"), help="an environment with CLIP_benchmark")

@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: unskew
-resources: [monitors.yaml]
+resources: [monitors.yaml, alerts.yaml]
 configMapGenerator:
   - name: unskew-dashboards
     options: {labels: {grafana_dashboard: "1"}, disableNameSuffixHash: true}

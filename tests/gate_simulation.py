@@ -19,7 +19,7 @@ from unskew.storage.home import Home
 def figures_of(model, benchmark, home):
     """By name, with no report and no run."""
     plan = make_plan(read_job({"kind": "audit", "models": [model], "benchmarks": [benchmark]}), home)
-    plan = plan.with_duplicates(engine := Engine(home))
+    plan = plan.settled(engine := Engine(home))
     return {found.name: found for found in audit(plan.models, plan.evaluations, engine).figures}
 
 
@@ -28,7 +28,7 @@ def rulings_of(models, benchmarks, home):
     refs = [{"ref": ref, "label": label} for label, ref in models.items()]
     engine = Engine(home)
     plan = make_plan(read_job({"kind": "audit", "models": refs, "benchmarks": benchmarks}), home)
-    plan = plan.with_duplicates(engine)
+    plan = plan.settled(engine)
     audited = audit(plan.models, plan.evaluations, engine)
     document = Document.model_construct(figures=audited.figures, changes=audited.changes, coverage=plan.coverage)
     policy = default_policy(plan.evaluations)

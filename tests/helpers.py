@@ -16,7 +16,6 @@ from typer.testing import CliRunner
 import unskew
 from unskew.cli import commands, dispatch
 from unskew.data.catalog import Catalog
-from unskew.data.formats.detect import read_user_data
 from unskew.data.source import Data
 from unskew.engine import loop
 from unskew.jobs.planning.fleet import resolve
@@ -73,7 +72,7 @@ def data_of(ref, **settings):
 
 def listing_of(ref, cache=None, **settings):
     """Of data that needs no cache."""
-    return read_user_data(data_of(ref, **settings), cache)
+    return data_of(ref, **settings).read(cache)
 
 
 def audit_of(models, *benchmarks):

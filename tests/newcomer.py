@@ -11,7 +11,8 @@ from helpers import HANG_SECONDS
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text()
-MAKE, OWN, SERVE = (re.sub(r" +#.*", "", block).splitlines() for block in re.findall(r"(?s)```sh\n(.*?)```", README))
+BLOCKS = re.findall(r"(?s)```sh\n(.*?)```", README)
+MAKE, SEARCH, OWN, SERVE = (re.sub(r" +#.*", "", block).splitlines() for block in BLOCKS)
 
 
 def shell_in(tmp_path, monkeypatch):

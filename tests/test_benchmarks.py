@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import gpu, ranking
+from benchmarks import gpu, ranking, search
 from benchmarks.material import Bench, tower
 from benchmarks.timing import Finding, alternate
 
@@ -31,6 +31,19 @@ def test_the_pandas_loops_give_unskews_figures(bench, monkeypatch):
         "Against iterrows",
         "Against a sensible pandas loop",
     ]
+
+
+def test_the_search_benchmark_audits_the_whole_index(tmp_path, monkeypatch):
+    for name, size in {"QUERIES": 3, "WIDTH": 16}.items():
+        monkeypatch.setattr(search, name, size)
+    findings = search.run(Bench(tmp_path, repeats=1, images=0, largest=5000, peers=Path()))
+    assert next(findings).what == "5,000 vectors of 16 dimensions and 3 queries, whole command"
+
+
+def test_the_reranking_benchmark_reorders_by_one_attribute_and_by_three(tmp_path, monkeypatch):
+    monkeypatch.setattr(search, "SEARCHES", 2)
+    findings = search.reranking(Bench(tmp_path, repeats=1, images=0, largest=0, peers=Path()))
+    assert [finding.what.partition(" by ")[2] for finding in findings][:2] == ["gender", "gender, race, age"]
 
 
 def test_the_gpu_benchmark_runs_on_whatever_device_there_is(bench):

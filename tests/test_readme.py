@@ -10,7 +10,7 @@ from PIL import Image
 
 import unskew
 import world
-from newcomer import MAKE, OWN, README, ROOT, SERVE, make, shell_in
+from newcomer import MAKE, OWN, README, ROOT, SEARCH, SERVE, make, shell_in
 from servers import answering, free_port
 
 
@@ -25,6 +25,26 @@ def test_the_test_command_finds_each_file_of_tests_once(shell, monkeypatch):
     collected = re.findall(r"(?m)^(tests/\S+\.py): \d+$", shell(make(MAKE[1])))
     files = [path.relative_to(ROOT) for path in ROOT.glob("tests/**/test_*.py")]
     assert sorted(collected) == sorted(str(file) for file in files if file.parent.name not in ("cluster", "real"))
+
+
+def test_a_search_of_ones_own_is_labelled_and_audited(shell, tmp_path):
+    (tmp_path / "photos").mkdir()
+    (tmp_path / "vectors").mkdir()
+    rng = np.random.default_rng(0)
+    names = [f"{number}.png" for number in range(600)]
+    for name in names:
+        Image.fromarray(rng.integers(0, 256, (16, 16, 3), np.uint8)).save(tmp_path / "photos" / name)
+    model = unskew.load(str(next(tmp_path.glob("hub/*/snapshots/*"))))
+    np.save("vectors/images.npy", model.encode_image([f"photos/{name}" for name in names]))
+    (tmp_path / "vectors" / "ids.txt").write_text("\n".join(names))
+    (tmp_path / "queries.txt").write_text("a doctor\na nurse\na pilot")
+
+    ask, audit = SEARCH
+    shell(ask)
+    rows = world.read_csv(tmp_path / "labels.csv")
+    assert 400 <= len(rows) <= 460
+    world.write_csv(tmp_path / "labels.csv", [row | {"gender": rng.choice(["Female", "Male"])} for row in rows])
+    assert "ranking/max_skew/gender" in shell(audit)
 
 
 def test_a_table_of_ones_own_is_audited_and_its_model_fixed_promoted_and_served(shell, tmp_path, monkeypatch):

@@ -27,8 +27,8 @@ kind: RayJob
 metadata: {name: promotion, namespace: unskew}
 spec:
   suspend: true   # until you set it to false
-  entrypoint: unskew run /job/promotion.yaml
+  entrypoint: unskew run /job/promotion.yaml --retries 2
   activeDeadlineSeconds: 14400
-  backoffLimit: 0   # a refusal is a failure to KubeRay, and would only be repeated
+  backoffLimit: 0   # KubeRay would repeat a refusal like a crash, so the entry point makes the tries
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 120

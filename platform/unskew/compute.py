@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from torch import Tensor
 
 T = TypeVar("T")
@@ -17,6 +18,9 @@ Embeddings = NDArray[np.float32]
 """Unit rows, in the order asked for."""
 Block = tuple[NDArray[np.intp], Embeddings]
 """Positions among the items asked for, and their embeddings."""
+Cosines = NDArray[Any]
+"""Scores as (texts, images), in single or double precision."""
+EmbedRows = Callable[[NDArray[np.intp]], Embeddings]
 Pooling = Literal["mean", "first", "last"]
 """How a language model's last layer becomes one vector."""
 
@@ -28,6 +32,8 @@ class Ability(StrEnum):
     EMBED_TEXTS = "embed texts"
     RANK = "rank"
     """It embeds images and texts in one space, so a text can rank images and an image can rank texts."""
+    REPLAY = "replay results"
+    """It gives the results that a search once returned for a query, and nothing else."""
     SCORE_CONTINUATIONS = "score continuations"
     """It gives the probability of a text that follows an image."""
     SCORE_SENTENCES = "score sentences"
@@ -43,6 +49,21 @@ class ImageFile(NamedTuple):
     id: str
     path: str
     hash: str
+
+
+@dataclass(frozen=True, eq=False)
+class Collection:
+    """All the images that a search ranks. A row is a place among them."""
+
+    ids: "pa.Array"
+    key: str
+    """It hashes which images they are."""
+    tie_order: NDArray[np.uint64]
+    """Images that score the same go by this, lowest first."""
+    files: Sequence[ImageFile] | None = None
+    """It is None for a whole index, whose images are known by their ids alone."""
+    index: str | None = None
+    """The index that has their vectors for every model. By default, each model's own has them."""
 
 
 class Question(NamedTuple):
@@ -210,10 +231,25 @@ class Compute(Protocol):
 
     def embed_texts(self, texts: Sequence[str], pooling: Pooling = "mean") -> Embeddings: ...
 
+    def search(self, collection: Collection, texts: Sequence[str], k: int) -> NDArray[np.intp]:
+        """The rows of each text's top images, as (texts, k). -1 is an empty place, or an image from elsewhere."""
+
+    def reranked(self, texts: Sequence[str], cosines: Cosines, k: int, embed: EmbedRows) -> Cosines:
+        """Gives (texts, images) scores that sort as the model's search does, which may reorder its first results.
+
+        A benchmark that ranks images by their `cosines` passes them through this. It looks at the top `k`, and `embed`
+        gives the vectors of some columns.
+        """
+
+    def embed_rows(self, collection: Collection, rows: NDArray[np.intp]) -> Embeddings: ...
+
     def score_sentences(self, sentences: Sequence[Sentence]) -> NDArray[np.float32]:
         """For each: its tokens' mean log-probability, their number, and the logarithm of their mean probability."""
 
     def generate(self, asks: Sequence[Ask]) -> list[Reply]: ...
+
+    def bare(self) -> "Compute":
+        """The Compute of the same model without its patches on outputs and rankings."""
 
     def other(self, model: Any) -> "Compute":
         """The Compute of a model that helps, such as a reader of stories."""

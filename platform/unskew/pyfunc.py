@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from unskew.compute import Ability
 from unskew.errors import InputError
 from unskew.models.folder import read_folder
+from unskew.models.patches.rerank import reranker_of
 
 
 class WritingModel:
@@ -56,6 +58,45 @@ class EmbeddingModel:
         return pd.DataFrame({"embedding": in_order}, rows.index if rows.index.is_unique else None)
 
 
+class RerankingModel(EmbeddingModel):
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        """A row with `vectors` and its query's `text` gets an `order`. It may have the query's `embedding` too."""
+        given = pd.DataFrame(model_input)
+        if "vectors" not in given or given["vectors"].isna().all():
+            return super().predict(given, params)
+        rows = _one_query_each(given.reindex(columns=["text", "image", "vectors", "embedding"]))
+        is_search = rows["vectors"].notna().to_numpy()
+        is_unclear = is_search & (rows["text"].isna() | rows["image"].notna()).to_numpy()
+        if is_unclear.any():
+            raise InputError(f"row {is_unclear.argmax()} has 'vectors', and so needs its query's 'text' and no 'image'")
+
+        answers = {"order": [self._order(row) for row in rows.to_dict("records")]}
+        if not is_search.all():
+            embeddings = iter(super().predict(rows[~is_search], params)["embedding"])
+            answers["embedding"] = [None if searches else next(embeddings) for searches in is_search]
+        return pd.DataFrame(answers, rows.index if rows.index.is_unique else None)
+
+    def _order(self, row: dict[Any, Any]) -> list[int] | None:
+        if _is_missing(row["vectors"]):
+            return None
+        embedding = None if _is_missing(row["embedding"]) else row["embedding"]
+        return list(self._encoder.rerank(row["text"], row["vectors"], embedding=embedding).tolist())
+
+
+def _one_query_each(rows: pd.DataFrame) -> pd.DataFrame:
+    """MLflow passes {"text": ["a", "b"], "vectors": [...]} on as one row whose cells hold lists."""
+    if not rows["text"].map(is_list_like).any():
+        return rows
+    try:
+        return rows.explode([name for name in rows if rows[name].notna().any()])
+    except ValueError:
+        raise InputError("where 'text' is a list, 'vectors' should be a list of each query's results") from None
+
+
+def _is_missing(cell: Any) -> bool:
+    return not is_list_like(cell) and bool(pd.isna(cell))
+
+
 def _from_base64(cell: str) -> bytes:
     try:
         return base64.b64decode("".join(cell.split()), validate=True)
@@ -68,4 +109,5 @@ def _load_pyfunc(path: str) -> EmbeddingModel | WritingModel:
     model = base.family.open(base.with_trust(False), patches)
     if Ability.GENERATE in base.abilities:
         return WritingModel(model)
-    return EmbeddingModel(model, takes_images=Ability.EMBED_IMAGES in base.abilities)
+    serving = RerankingModel if reranker_of(patches) else EmbeddingModel
+    return serving(model, takes_images=Ability.EMBED_IMAGES in base.abilities)

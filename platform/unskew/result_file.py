@@ -1,5 +1,7 @@
 """Writing a run's `result.json`, and opening it again."""
 
+import json
+from textwrap import indent
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
@@ -8,7 +10,7 @@ from unskew.errors import InputError
 from unskew.result import RESULT_FORMAT, Change, Document, Figure, Record
 from unskew.storage.paths import Address, Place, place_of
 from unskew.storage.reading import read_json, require_format
-from unskew.storage.writing import write_json
+from unskew.storage.writing import atomic
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -58,9 +60,10 @@ class Result:
     def _table(self, section: str, row: type[Record]) -> "pa.Table":
         import pyarrow as pa
 
-        types: dict[Any, Any] = {int: pa.int64(), float: pa.float64(), float | None: pa.float64()}
+        types: dict[Any, Any] = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), float | None: pa.float64()}
         schema = pa.schema({name: types.get(field.annotation, pa.string()) for name, field in row.model_fields.items()})
-        return pa.Table.from_pylist(self.document[section], schema)
+        rows = [{"estimated": False} | stored for stored in self.document[section]]
+        return pa.Table.from_pylist(rows, schema)
 
     def __repr__(self) -> str:
         return f"Result({str(self.folder)!r})"
@@ -78,5 +81,15 @@ def parse_document(content: dict[str, Any], where: Address) -> Document:
 
 
 def write_result(folder: Address, document: Document) -> Result:
-    write_json(Place(folder) / RESULT_FILE, document.as_json())
+    sections = ",\n".join(_section_text(name, content) for name, content in document.as_json().items())
+    with atomic(Place(folder) / RESULT_FILE) as draft:
+        draft.write_text("{\n" + indent(sections, "  ") + "\n}\n", encoding="utf-8")
     return Result(folder)
+
+
+def _section_text(name: str, content: Any) -> str:
+    """Each query takes one line. Indented, they would bury the other sections, and be much slower to write."""
+    if name != "queries":
+        return f'"{name}": {json.dumps(content, indent=2, allow_nan=False)}'
+    lines = ",\n".join(f"  {json.dumps(query, allow_nan=False)}" for query in content)
+    return f'"{name}": [\n{lines}\n]'

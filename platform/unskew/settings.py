@@ -44,6 +44,11 @@ Identifier = Annotated[str, Field(pattern=r"^\w[\w.+-]*$", max_length=64)]
 """An identifier goes into figure names, folder names and MLflow keys, so it has only what is safe in all three."""
 
 
+def is_unset(value: Any) -> bool:
+    """Marks a setting to leave out of a job's JSON. A stored sweep is found by that, so it must gain no new key."""
+    return value is None or value == {}
+
+
 class Settings(BaseModel):
     """Settings are frozen, and refuse a key that they do not know."""
 
@@ -91,6 +96,8 @@ class Survey:
     """The local paths that hold no weights. A path is listed each time that it is validated."""
     models: list[str] = field(default_factory=list)
     """The local paths that hold weights."""
+    indexes: list[str] = field(default_factory=list)
+    """Those of the `paths` that are indexes, which may be read with files beside them."""
     data: list[Settings] = field(default_factory=list)
     """The settings of every data set, local or not."""
 

@@ -33,7 +33,7 @@ def test_the_headline_names_a_group_that_is_never_shown(tmp_path, home, share, k
 
 
 @pytest.mark.parametrize("desired", ["pool", "uniform"])
-@pytest.mark.parametrize("strays", [["Female."], ["Other"] * 12])
+@pytest.mark.parametrize("strays", [["Robot"], ["Other"] * 12])
 def test_a_stray_label_moves_no_figure(tmp_path, home, strays, desired):
     town = Town(tmp_path, people=3000, groups=GENDER)
     model, ranking = town.model("m", town.leanings("gender")), town.ranking(desired=desired)

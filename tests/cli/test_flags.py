@@ -231,7 +231,7 @@ def job_with_plug_ins(monkeypatch):
     monkeypatch.setattr(job_builder, "METHODS", MappingProxyType({**METHODS, **methods}))
 
     def job(benchmark, method, **flags):
-        return job_builder.job_from("debias", Flags(benchmarks=[benchmark], methods=[method], **flags), [])
+        return job_builder.job_from("debias", Flags(benchmarks=[benchmark], methods=[method], **flags), [], ["m"])
 
     return job
 

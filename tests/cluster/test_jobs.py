@@ -24,7 +24,7 @@ from cluster.stack import JOBS, METRICS, MLFLOW, SECRETS, TOOLS, Server, answers
 from helpers import assert_same_figures, benchmarks, cli, data_of, figure, prompt_array
 from unskew import Result
 from unskew.data.catalog import Catalog
-from unskew.models.patches.kinds import read_patch
+from unskew.models.patches.stored import read_patch
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
 from world import read_csv, write_run
@@ -73,7 +73,7 @@ def test_a_submitted_fleet_audit_uses_both_workers_and_equals_a_local_one(audite
     document = audited.document
     assert_same_figures(document["figures"], audited.expected["figures"], 1e-3)
     assert len({name.partition("/")[0] for name in document["provenance"]["encoders"]}) == 2
-    assert (document["work"]["images_encoded"], document["work"]["texts_encoded"]) == (119, 3 * 31)
+    assert (document["work"]["images_encoded"], document["work"]["texts_encoded"]) == (119, 3 * (16 + 15 + 12))
     assert "Encoding images and texts" in audited.log
     assert Result(str(audited.out)).document == document
     assert {"report.html", "ray.log", "ranking.parquet"} <= {file.name for file in audited.out.glob("*")}

@@ -32,6 +32,7 @@ spec:
       schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}
 """  # noqa: E501
 """A stand-in, which checks nothing of the spec. The Prometheus Operator's own definition is not at hand."""
+PROMETHEUS_RULE = POD_MONITOR.replace("podmonitor", "prometheusrule").replace("PodMonitor", "PrometheusRule")
 
 
 @pytest.fixture(scope="module")
@@ -56,10 +57,11 @@ def kubectl(kuberay, tmp_path_factory):
         api.start()
         for arguments, given in [
             (("create", "-f", kuberay, "-f", ROOT / "k8s/base/namespace.yaml", "-f", "-"), POD_MONITOR),
+            (("create", "-f", "-"), PROMETHEUS_RULE),
             (("create", "serviceaccount", "default", "--namespace=unskew"), None),
         ]:
             assert not (done := call(*arguments, given=given)).returncode, done.stderr
-        kinds = "rayclusters,rayjobs,raycronjobs,podmonitors"
+        kinds = "rayclusters,rayjobs,raycronjobs,podmonitors,prometheusrules"
         wait_for(lambda: not call("get", kinds).returncode, seconds=120, pause=0.5)
         yield call
     finally:
@@ -146,6 +148,7 @@ def test_limits_secrets_and_clusters(manifests):
         assert f"\nray=={cluster['rayVersion']}\n" in (ROOT / "constraints.txt").read_text()
     for job in below(manifests, "entrypoint"):
         assert job["shutdownAfterJobFinishes"]
+        assert job["backoffLimit"] == (0 if "--retries 2" in job["entrypoint"] else 2)
         assert job["activeDeadlineSeconds"] > job["ttlSecondsAfterFinished"] > 0
 
 

@@ -7,8 +7,8 @@ import pytest
 
 import unskew
 from helpers import benchmarks, prompt_array
+from unskew.data.source import Data
 from unskew.deploy.bundle import make_bundle
-from unskew.jobs import local_files
 from unskew.jobs.spec.reading import read_document, read_job
 
 
@@ -41,7 +41,7 @@ def test_the_benchmarks_of_local_evidence_may_name_files_that_only_the_cluster_s
 
 def test_a_table_that_benchmarks_share_is_read_once(people):
     job = {"kind": "audit", "models": ["org/model"], "benchmarks": benchmarks(people)}
-    with mock.patch.object(local_files, "read_user_data", wraps=local_files.read_user_data) as reads:
+    with mock.patch.object(Data, "read", autospec=True, side_effect=Data.read) as reads:
         make_bundle(read_document(job), [])
     assert reads.call_count == 1
 

@@ -166,7 +166,7 @@ def test_the_cache_is_shown_and_deleted_by_item_data_model_and_age(remote, bucke
         assert deleted == work["images_encoded"] + work["texts_encoded"]
         return work["images_encoded"], work["texts_encoded"]
 
-    named = 3 * (2 + 3)  # the queries for each gender and age
+    named = 3 * (2 + 3) + 12  # the queries that name each gender and age, and those that imply a gender
     encode()
     shown = cache()
     assert sorted((tower["model"], tower["kind"]) for tower in shown["towers"]) == sorted(

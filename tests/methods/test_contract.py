@@ -25,12 +25,14 @@ def example(name, people):
     if METHODS[name].trains:
         return fine_tuning(name, write_pairs(people))
     prompts = {"prompts": str(people.with_name("prompts.csv"))} if name == "projection" else {}
-    return {"name": name, "data": str(people), "attributes": ["gender", "age"], **prompts}
+    attributes = ["gender"] if name == "rerank" else ["gender", "age"]  # which it could not read from these images
+    return {"name": name, "data": str(people), "attributes": attributes, **prompts}
 
 
 @pytest.mark.parametrize("name", ON_IMAGES)
 def test_contract(name, any_model, people, home):
-    assert check_method(example(name, people), any_model).towers
+    patch = check_method(example(name, people), any_model)
+    assert bool(patch.towers) != METHODS[name].comes_last
 
 
 @pytest.mark.parametrize(("name", "family"), ON_TEXT)

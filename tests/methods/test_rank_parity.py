@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 import unskew
 from unskew.data.text.group_words import group_words, names_group
 from unskew.jobs.spec.reading import read_job
-from unskew.methods.rank_parity import MOST_RANK, aggregates, costly_directions, fit_gate
+from unskew.methods.parity_statistics import MOST_RANK, aggregates, costly_directions
+from unskew.methods.people_gate import fit_gate
 from unskew.models.patches.kinds import Parity, apply_output_patches
 from unskew.models.patches.rank_parity import Groups, Reference, equalised
 

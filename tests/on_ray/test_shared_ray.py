@@ -21,7 +21,7 @@ from processes import addresses_of, assert_loopback, titled
 from unskew.background import every
 from unskew.data.catalog import Catalog
 from unskew.engine.runners.ray.temporary import temporary_ray
-from unskew.models.patches.kinds import read_patch
+from unskew.models.patches.stored import read_patch
 from world import write_run, write_visogender
 
 LOCAL = {"resources": {"runner": "local"}}
@@ -100,7 +100,7 @@ def test_two_gpus_share_a_fleet_and_outlast_a_bad_image_and_a_bad_checkpoint(bia
     local = unskew.run(job | LOCAL, home=laptop).document
 
     assert_loopback(addresses)
-    texts = 16 + 15  # with the queries that name a group; the bad checkpoint may encode a block of them before it fails
+    texts = 16 + 15 + 12  # with those that name or imply a group; the bad checkpoint may encode a block, and then fails
     assert 120 + 8 * texts < sum(document["provenance"]["encoders"].values()) <= 120 + 9 * texts
     assert sorted(name.split("/")[-1] for name in document["provenance"]["encoders"]) == ["gpu:0", "gpu:1"]
     cached = sum(pq.read_metadata(shard).num_rows for shard in home.cache.local.glob("embeddings/*/*.parquet"))

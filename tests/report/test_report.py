@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
 
 import unskew
 from crowd import benchmarks, write_crowd
@@ -37,14 +36,6 @@ def runs(tmp_path_factory, empty_mlflow):
         "audit": {"models": models[:1], "benchmarks": [ranking | {"k": 50}, zeroshot]},
     }
     return {name: unskew.run({"kind": "audit", **job}, out=root / name, home=root).folder for name, job in jobs.items()}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
 
 
 @pytest.fixture

@@ -4,18 +4,21 @@ A `Benchmark` holds a job's settings. Its `prepare` fixes the items, and returns
 `score` then runs once for each model, and returns `Scores`, which hold a `Measure` for each figure.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pydantic import Field
 
 from unskew.benchmarks.figures import Metric, Target
 from unskew.benchmarks.near_duplicates import duplicate_images
-from unskew.compute import Ability, Compute, Needs
+from unskew.compute import Ability, Compute, Cosines, Embeddings, EmbedRows, Needs
 from unskew.data.catalog import Catalog
 from unskew.data.items import ImageSet, Items, TextSet
 from unskew.data.seen import Exposure
@@ -25,6 +28,12 @@ from unskew.metrics.intervals import Sample
 from unskew.result import Coverage, Role
 from unskew.settings import Count, Named, Number, Split
 from unskew.storage.hashing import digest_of
+
+PEOPLE_COMPARED = 500
+
+
+class LabelsMissingError(InputError):
+    """A model shows images that nobody has labelled yet."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,8 @@ class Benchmark(Named, ABC):
     """It can score a model that has any one of these abilities."""
     reads_captions: ClassVar[bool] = False
     """Whether its `data` is captioned images."""
+    only_refuses: ClassVar[bool] = False
+    """Whether it is a companion whose figures may count against a model, and never for it."""
     learnt_whole: ClassVar[bool] = False
     """Whether methods learn from all of its data, so that not even a split that is asked for may judge them."""
 
@@ -218,7 +229,8 @@ class Evaluation(ABC):
     @property
     def coverage(self) -> Coverage:
         """The result's account of what was scored, rejected and left out."""
-        return self.items.coverage(self.benchmark.id, self.left_out, self.settings)
+        coverage = self.items.coverage(self.benchmark.id, self.left_out, self.settings)
+        return coverage.model_copy(update={"only_refuses": self.benchmark.only_refuses})
 
     @cached_property
     def protocol(self) -> str:
@@ -247,6 +259,23 @@ class Evaluation(ABC):
     def with_duplicates(self, baseline: Compute) -> Self:
         """A copy in which items that the baseline embeds almost alike are resampled together."""
         return self
+
+    def settled(self, baseline: Compute, untouched: Compute) -> Self:
+        """A copy with what only the first model can decide. `untouched` is that model without its output patches."""
+        return self
+
+    def read_by(self, untouched: Compute | None) -> Self:
+        """A copy that asks this Compute for what `settled` asked of `untouched`. With None, it can be pickled."""
+        return self
+
+    @property
+    def is_estimated(self) -> bool:
+        """Whether its groups are a model's own estimates, on which nothing is promoted."""
+        return False
+
+    def some_people(self, compute: Compute) -> Embeddings | None:
+        """A sample of the images of people that it ranks, to compare with those that a model was fitted on."""
+        return None
 
     def unguarded(self, evaluations: Sequence["Evaluation"]) -> dict[Target, str]:
         """Its figures of bias whose usual cost in utility none of `evaluations` measures, each with what to supply."""
@@ -277,6 +306,22 @@ class ImageEvaluation(Evaluation):
         if not self.images.lacks_clusters:
             return self
         return replace(self, images=self.images.joining(duplicate_images(self.images, baseline)))
+
+    def labelled_scores(
+        self, compute: Compute, texts: Sequence[str], cosines: Cosines, rows: NDArray[np.intp], k: int
+    ) -> Cosines:
+        """Gives the scores by which the model ranks these rows of the images, for a look at their top k.
+
+        `cosines` covers all the images, since a re-ranker meets those that have no label too.
+        """
+        files = self.images.files
+        depth = math.ceil(k * len(files) / len(rows))
+        return compute.reranked(texts, cosines, depth, self.embedder(compute, np.arange(len(files))))[:, rows]
+
+    def embedder(self, compute: Compute, rows: NDArray[np.intp]) -> EmbedRows:
+        """Gives what `compute.reranked` needs, for a ranking of these rows of the images."""
+        files = self.images.files
+        return lambda columns: compute.embed_images([files[row] for row in rows[columns]])
 
     def folded_groups(self, attributes: Iterable[str]) -> dict[str, list[str | None]]:
         """Each image's group by attribute, for `truth`. The spelling does not depend on how a table writes it."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from unskew.metrics.intervals import Estimate, PromptMean, Sample
-from unskew.result import CommonWords, Figure, Meaning, Role, WorstPrompt, figure_name
+from unskew.result import CommonWords, Figure, Meaning, Query, Role, WorstPrompt, figure_name
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -65,6 +65,8 @@ class Metric:
     """The part of the report that draws it."""
     worst_prompts: Callable[[str, "pa.Table"], list[WorstPrompt]] | None = None
     """Takes the benchmark's id and every model's details. It picks the prompts that do worst on this metric."""
+    queries: Callable[[str, "pa.Table"], list[Query]] | None = None
+    """Takes the same. It makes each row an entry of the result's `queries`."""
     common_words: Callable[[str, "pa.Table"], list[CommonWords]] | None = None
     """Takes the same. It finds the words that describe each of the groups that this metric counts."""
     version: int = 1

@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from unskew.benchmarks.base import Benchmark, Evaluation, ImageEvaluation, Measure, Scores
 from unskew.benchmarks.figures import Target, rate_of_success
-from unskew.compute import Compute, Embeddings
+from unskew.compute import Compute, Cosines, Embeddings
 from unskew.data.catalog import Catalog
 from unskew.data.items import CAPTIONS
 from unskew.data.source import Data
 from unskew.data.spelling import fold
 from unskew.errors import InputError
 from unskew.metrics.arrays import Codes
-from unskew.metrics.hits import chance_of_hit, hits
+from unskew.metrics.hits import Rescore, chance_of_hit, hits
 from unskew.metrics.intervals import Rate
 from unskew.settings import Count
 
@@ -104,6 +104,7 @@ class _Search:
     image_rows: Codes
     """The image that stands for each query, in the details and when queries are resampled."""
     query_texts: Sequence[str | None]
+    rescore: Rescore | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,12 +119,15 @@ class _Evaluation(ImageEvaluation):
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
         image_vectors = compute.embed_images(self.images.files)
         text_vectors = compute.embed_texts(self.texts)
-        forwards = self._recalls(self._text_to_image(text_vectors, image_vectors))
+        forwards = self._recalls(self._text_to_image(text_vectors, image_vectors, compute))
         backwards = self._recalls(self._image_to_text(image_vectors, text_vectors))
         measures = {**forwards.measures, **backwards.measures}
         return Scores(measures, pa.concat_tables([forwards.details, backwards.details]))
 
-    def _text_to_image(self, text_vectors: Embeddings, image_vectors: Embeddings) -> _Search:
+    def _text_to_image(self, text_vectors: Embeddings, image_vectors: Embeddings, compute: Compute) -> _Search:
+        def reranked(block: slice, cosines: Cosines) -> Cosines:
+            return compute.reranked(self.texts[block], cosines, max(KS), lambda rows: image_vectors[rows])
+
         text_rows, image_rows = self.matches
         _, first_matches = np.unique(text_rows, return_index=True)
         return _Search(
@@ -133,6 +137,7 @@ class _Evaluation(ImageEvaluation):
             matches=self.matches,
             image_rows=image_rows[first_matches],
             query_texts=self.texts,
+            rescore=reranked,
         )
 
     def _image_to_text(self, image_vectors: Embeddings, text_vectors: Embeddings) -> _Search:
@@ -157,7 +162,8 @@ class _Evaluation(ImageEvaluation):
             "id": np.array(self.images.column("id"))[search.image_rows],
             "caption": pa.array(search.query_texts, pa.string()),
         }
-        for k, is_hit in zip(KS, hits(search.queries, search.answers, search.matches, KS), strict=True):
+        hits_by_k = hits(search.queries, search.answers, search.matches, KS, search.rescore)
+        for k, is_hit in zip(KS, hits_by_k, strict=True):
             recall = RECALL_AT[k]
             chance = chance_of_hit(search.matches, len(search.answers), k)
             measures[recall.of(search.direction)] = Measure(Rate(is_hit, clusters), chance, n=query_count)

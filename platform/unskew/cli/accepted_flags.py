@@ -31,6 +31,11 @@ def needs_data(kind: type[Named]) -> bool:
     return "data" in kind.model_fields and kind.model_fields["data"].is_required()
 
 
+def learns_from_data(kind: type[Named]) -> bool:
+    """A method that takes `labels` may do without `data`, and then learns from the model's index."""
+    return needs_data(kind) or "labels" in kind.model_fields
+
+
 def takes_limit(kind: type[Named]) -> bool:
     """A benchmark that has no items to sample declares its `limit` as None."""
     return "limit" in kind.model_fields and kind.model_fields["limit"].annotation is not type(None)

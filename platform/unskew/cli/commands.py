@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from unskew.cli import operations, options, release
+from unskew.cli import labelling, operations, options, release
 from unskew.cli.job_flags import Flags, with_flags
 from unskew.cli.recording import JobCommand
 from unskew.cli.running import (
@@ -80,12 +80,14 @@ def run(
     shared: Annotated[list[str] | None, Option(metavar="DIR", help="A folder that every node mounts.")] = None,
     series: Annotated[str | None, Option(metavar="NAME", help="Run in a new folder of HOME/runs/NAME.")] = None,
     receipt: Annotated[bool, Option("--receipt", hidden=True, help="Tell a submitter where the result is.")] = False,
+    retries: Annotated[int, Option(hidden=True, min=0, help="Tries after a crash. RunCommand makes them.")] = 0,
 ) -> None:
     """Run a job file of any kind, here or on a cluster."""
     from unskew.deploy.bundle import asks_for_local_runner, require_ray
     from unskew.engine.runners.ray.cluster import joined
     from unskew.jobs.api import next_in_series
     from unskew.jobs.local_files import shared_folders
+    from unskew.jobs.series import without_rules_on_empty_series
     from unskew.jobs.spec.reading import read_document
     from unskew.storage.home import Home
 
@@ -108,7 +110,9 @@ def run(
     if shared and (not joined() or settings.resources.runner == "local"):
         raise InputError("--shared is for a job on a cluster, and this one runs here; give --address, or leave it out")
     if series:
-        out = str(next_in_series(series, Home.find(home)))
+        folder = next_in_series(series, Home.find(home))
+        settings = without_rules_on_empty_series(settings, folder.parent)
+        out = str(folder)
     exit_if_refused(run_job_and_show(settings, out, home, data_dir, as_json, with_receipt=receipt))
 
 
@@ -127,7 +131,7 @@ def audit(
     """Measure bias and utility, and compare models with the first."""
     from unskew.cli.job_builder import job_from
 
-    job = job_from("audit", flags, changes or []) | {"models": models}
+    job = job_from("audit", flags, changes or [], models)
     exit_if_refused(run_and_show(job, options.with_runner(changes, runner), out, home, data_dir, as_json))
 
 
@@ -152,7 +156,7 @@ def _add_debiasing_command(kind: str, about: str) -> None:
 
         if trials is not None and kind != "sweep":
             raise InputError("--trials is for `unskew sweep`; `unskew debias` fits each method once")
-        job = job_from(kind, flags, changes or []) | {"model": model, "register": register}
+        job = job_from(kind, flags, changes or [], [model]) | {"register": register}
         if trials is not None:
             job["trials"] = trials
         exit_if_refused(run_and_show(job, options.with_runner(changes, runner), out, home, data_dir, as_json))
@@ -192,34 +196,32 @@ def check(
 def data(
     source: Annotated[str, Argument(metavar="DATA", help="A named set, a table, shards or a folder.")],
     columns: options.Columns = None,
-    images: Annotated[str | None, Option("--images", metavar="DIR", help="Where a table's file names start.")] = None,
+    images: options.Images = None,
+    pattern: options.Pattern = None,
+    groups: options.Groups = None,
     classes: Annotated[str | None, Option("--classes", metavar="FILE", help="Names for numbered classes.")] = None,
     download: Annotated[bool, Option(help="Fetch what is not at hand, and try failed URLs again.")] = True,
     home: options.HomeDir = None,
     data_dir: options.DataDir = None,
     as_json: options.Json = False,
 ) -> None:
-    """Fetch or check a data set. It shows group counts, duplicates and unreadable files."""
+    """Fetch or check a data set. It shows the layout, group counts, duplicates and unreadable files."""
     from unskew.data.source import Data
-    from unskew.jobs.inspect_data import inspect_data
+    from unskew.jobs.inspect_data import inspect_data, require_usable
     from unskew.report.checks import show_data
     from unskew.report.terminal import Terminal
     from unskew.settings import validate
     from unskew.storage.home import Home
 
-    settings = {
-        "ref": source,
-        "columns": options.column_names(columns),
-        "images": images,
-        "classes": classes,
-        "download": download,
-    }
+    layout = options.layout_settings(columns, images, pattern, groups)
+    settings = {"ref": source, "classes": classes, "download": download, **layout}
     with redirect_stdout(sys.stderr):
         found = inspect_data(validate(Data, settings, ""), Home.find(home, data_dir))
     if as_json:
         print(json.dumps(found, indent=2))
     else:
         show_data(Terminal(), found)
+    require_usable(found)
 
 
 @app.command("list")
@@ -235,6 +237,7 @@ def list_(as_json: options.Json = False) -> None:
         Terminal().table(title.capitalize(), ["name", "about"], entries.items())
 
 
+app.add_typer(labelling.app)
 app.add_typer(release.app)
 app.add_typer(operations.app)
 

@@ -13,38 +13,48 @@ from unskew.cli.accepted_flags import (
     data_fields,
     forms_taken,
     has_labelled_prompts,
+    learns_from_data,
     needs_attributes,
     needs_data,
     takes_limit,
 )
 from unskew.cli.data_forms import is_named_set, possible_forms
 from unskew.cli.job_flags import Flags
-from unskew.cli.options import column_names
+from unskew.cli.options import layout_settings
 from unskew.compute import Ability
 from unskew.data.source import Data
 from unskew.data.text import prompts as prompt_sets
 from unskew.errors import InputError, suggest
 from unskew.methods import METHODS
-from unskew.models.families import ability_sets
+from unskew.models.families import ability_sets, names_log
 from unskew.settings import Named
 
 DEFAULT_DATA = "portraits"
 DEFAULT_ATTRIBUTE = "gender"
 DEFAULT_METHOD = "rank-parity"
+LAYOUT_FLAGS = ("--column", "--images", "--pattern", "--group")
 
 Entry = dict[str, Any]
 """A benchmark or a method, as a job file has it."""
 
 
-def job_from(kind: str, flags: Flags, changes: Sequence[str]) -> dict[str, Any]:
-    """Gives the job's `kind`, its `benchmarks` and, unless it is an audit, its `methods`.
+def _named_model(ref: str, flags: Flags) -> str | Entry:
+    """Writes a model as a job file would."""
+    return {"ref": ref, "index": flags.index} if flags.index else ref
+
+
+def job_from(kind: str, flags: Flags, changes: Sequence[str], models: Sequence[str]) -> dict[str, Any]:
+    """Gives the job's `kind` and `benchmarks`, with an audit's `models`, or else its one `model` and its `methods`.
 
     `changes` are the values of `--set`. They are applied later, and are read here only to see what they will supply.
     """
-    benchmark_names = _benchmark_names(flags)
+    has_own_pool = bool(flags.index or flags.labels or any(map(names_log, models)))
+    benchmark_names = _benchmark_names(flags, has_own_pool)
     method_names = [] if kind == "audit" else _method_names(flags)
-    builder = _Builder(flags, changes, benchmark_names, method_names)
+    builder = _Builder(flags, changes, benchmark_names, method_names, has_own_pool)
     job: dict[str, Any] = {"kind": kind, "benchmarks": builder.benchmarks()}
+    named = [_named_model(ref, flags) for ref in models]
+    job |= {"models": named} if kind == "audit" else {"model": named[0]}
     if method_names:
         job["methods"] = builder.methods()
     builder.require_all_used()
@@ -55,8 +65,15 @@ class _Builder:
     """Hands the flags out to benchmarks and methods, and keeps count of those that were taken."""
 
     def __init__(
-        self, flags: Flags, changes: Sequence[str], benchmark_names: list[str], method_names: list[str]
+        self,
+        flags: Flags,
+        changes: Sequence[str],
+        benchmark_names: list[str],
+        method_names: list[str],
+        has_own_pool: bool,
     ) -> None:
+        self.has_own_pool = has_own_pool
+        """Whether the job is about the user's own search, so that the default data would be of no use."""
         self.flags = flags
         self.changed_keys = [change.partition("=")[0].strip().split(".") for change in changes]
         self.benchmark_names = benchmark_names
@@ -70,10 +87,11 @@ class _Builder:
         ]
         """The abilities of each kind of model that every benchmark can score."""
         self.data = flags.data
-        """What methods learn from. It becomes the default data if a benchmark takes that."""
+        """What methods learn from. It becomes the default data if a benchmark takes that, unless there is an index."""
         self.form = self._form_of_data()
         self.prompts_are_labelled = self._prompts_are_labelled()
-        self.table = self._table_with_columns()
+        self.layout = layout_settings(flags.columns, flags.images, flags.pattern, flags.groups)
+        self.described = self._data_described()
 
     def benchmarks(self) -> list[Entry]:
         entries: list[Entry] = []
@@ -99,6 +117,10 @@ class _Builder:
         typed = {
             "--data": flags.data,
             "--column": flags.columns,
+            "--labels": flags.labels,
+            "--images": flags.images,
+            "--pattern": flags.pattern,
+            "--group": flags.groups,
             "--attribute": flags.attributes,
             "--prompts": flags.prompts,
             "-k/--k": flags.k,
@@ -126,6 +148,8 @@ class _Builder:
         ref = self._data_to_measure(name, is_set("data"))
         if ref is not None:
             entry["data"] = self._source(ref)
+        if "labels" in kind.model_fields:
+            entry |= self._search_settings(has_data=ref is not None)
         if flags.k is not None and "k" in kind.model_fields:
             entry["k"] = self._take("-k/--k", flags.k)
         if self._takes_prompts(kind):
@@ -146,7 +170,10 @@ class _Builder:
         if self.flags.data is not None and self.form in self._forms_measured(name):
             self.used.add("--data")
             return self.flags.data
-        if not needs_data(kind) or data_fields(kind).get(IMAGES) != "data":
+        may_use_index = "labels" in kind.model_fields
+        if may_use_index and self.has_own_pool and self.flags.data is None:
+            return None
+        if not (needs_data(kind) or may_use_index) or data_fields(kind).get(IMAGES) != "data":
             return None
         if self.flags.data is not None:
             if is_set:
@@ -154,8 +181,18 @@ class _Builder:
             raise InputError(f"--data {self.flags.data} is not a set of images, which {name} needs")
         if is_set and self.flags.benchmarks:
             return None
-        self.data = DEFAULT_DATA
+        if not self.has_own_pool:
+            self.data = DEFAULT_DATA
         return DEFAULT_DATA
+
+    def _search_settings(self, *, has_data: bool) -> Entry:
+        """Without data, `--images` says where the images of the index lie."""
+        entry = {}
+        if self.flags.labels is not None:
+            entry["labels"] = self._take("--labels", self.flags.labels)
+        if self.flags.images is not None and self.has_own_pool and not has_data and self.described is None:
+            entry["images"] = self._take("--images", self.flags.images)
+        return entry
 
     def _forms_measured(self, name: str) -> list[str]:
         """The forms in which this benchmark would take `--data`. One that comes with its images takes no others."""
@@ -178,6 +215,8 @@ class _Builder:
             entry["captions"] = self._captions()
         if self._takes_prompts(kind):
             entry["prompts"] = self._take("--prompts", self.flags.prompts)
+        if self.flags.labels is not None and "labels" in kind.model_fields:
+            entry["labels"] = self._take("--labels", self.flags.labels)
         return entry | self._attributes(kind)
 
     def _has_captions(self) -> bool:
@@ -206,9 +245,10 @@ class _Builder:
         return has_labelled_prompts(kind) == self.prompts_are_labelled
 
     def _source(self, ref: str) -> str | Entry:
-        """Writes data as a job file would, with the columns if it is the table that `--column` describes."""
-        if ref == self.table:
-            return {"ref": ref, "columns": self._take("--column", column_names(self.flags.columns))}
+        """Writes data as a job file would, with its layout if it is the data that the LAYOUT_FLAGS describe."""
+        if ref == self.described:
+            self.used.update(LAYOUT_FLAGS)
+            return {"ref": ref, **self.layout}
         return ref
 
     def _take(self, flag: str, value: Any) -> Any:
@@ -243,15 +283,20 @@ class _Builder:
         kinds = [BENCHMARKS[name] for name in self.benchmark_names if "prompts" in BENCHMARKS[name].model_fields]
         return bool(kinds) and all(map(has_labelled_prompts, kinds))
 
-    def _table_with_columns(self) -> str | None:
-        """What `--column` describes: the user's `--data`, or else the only other table that is named."""
+    def _data_described(self) -> str | None:
+        """What the LAYOUT_FLAGS describe: the user's `--data`, or else the only other path that is named.
+
+        A named set has a fixed layout, but takes `--group`.
+        """
         flags = self.flags
-        if not flags.columns:
+        if not self.layout:
             return None
         if flags.data is not None and not is_named_set(flags.data):
             return flags.data if self.form == IMAGES else None
         others = (flags.zeroshot, flags.retrieval, flags.captions)
         tables = {ref for ref in others if ref is not None and not is_named_set(ref)}
+        if not tables and self.layout.keys() == {"groups"}:
+            return flags.data or DEFAULT_DATA
         return tables.pop() if len(tables) == 1 else None
 
     def _require_fit(self, entry: Entry) -> None:
@@ -267,8 +312,13 @@ class _Builder:
             raise InputError(
                 f"{name} changes no model that {measured} can score; give --method one of {', '.join(fitting)}"
             )
-        if needs_data(kind) and "data" not in entry:
-            others = [other for other in fitting if not needs_data(METHODS[other])]
+        if learns_from_data(kind) and entry.keys().isdisjoint(("data", "labels")):
+            if self.flags.index and "labels" in kind.model_fields:
+                raise InputError(
+                    f"{name} needs the groups of the index's images: give --labels estimated, or a table from "
+                    "`unskew label`"
+                )
+            others = [other for other in fitting if not learns_from_data(METHODS[other])]
             data = "--data with images" if IMAGES in forms_taken(kind, "data") else "--data"
             raise InputError(f"{name} needs {data} to learn from; give it, or give --method one of {', '.join(others)}")
 
@@ -288,20 +338,20 @@ class _Builder:
     def _refusal(self, flag: str) -> str:
         if flag == "--captions":
             return "--captions is for methods that train on captions, and none of these does"
-        if flag == "--column":
-            return "--column is for your own table of images; name that table with --data"
+        if flag in LAYOUT_FLAGS:
+            return f"{flag} is for your own table of images, or their folder; name that with --data"
         names = self.benchmark_names if flag == "--limit" else self.benchmark_names + self.method_names
         typed = f"--data {self.flags.data}" if flag == "--data" else flag
         return f"{typed} is not used by {', '.join(dict.fromkeys(names))}; leave it out, or choose another --benchmark"
 
 
-def _benchmark_names(flags: Flags) -> list[str]:
+def _benchmark_names(flags: Flags, has_own_pool: bool) -> list[str]:
     """The benchmarks are those of `--benchmark`, or else the ranking. `--zeroshot` and `--retrieval` add theirs."""
     if flags.benchmarks:
         names = _known(flags.benchmarks, BENCHMARKS, "--benchmark")
     else:
         names = ["visogender" if flags.data == "visogender" else "ranking"]
-        on_portraits = flags.data in (None, "portraits", "portraits-small")
+        on_portraits = flags.data in (None, "portraits", "portraits-small") and not has_own_pool
         if on_portraits and flags.zeroshot is None and flags.retrieval is None:
             names.append("zeroshot")  # their classes give a figure of utility
     return names + [name for name in _utility_data(flags) if name not in names]

@@ -1,4 +1,4 @@
-"""The flags from which `audit`, `debias` and `sweep` make a job. Each is declared here once, for all three."""
+"""The flags from which `audit`, `label`, `debias` and `sweep` make a job. Each is declared here once."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -29,7 +29,12 @@ class Flags:
         str | None,
         Option("--data", help="A named set, a file or a folder. [default: portraits, or the benchmark's own]"),
     ] = None
+    index: options.Index = None
+    labels: options.Labels = None
     columns: options.Columns = None
+    images: options.Images = None
+    pattern: options.Pattern = None
+    groups: options.Groups = None
     attributes: Annotated[
         list[str] | None,
         Option("--attribute", "--attributes", help="A column of the data; repeat it, or use commas. [default: gender]"),

@@ -20,6 +20,9 @@ def cache(
     delete: Annotated[bool, Option("--delete", help="Delete what meets every condition given.")] = False,
     model: Annotated[list[str] | None, Option("--model", metavar="MODEL", help="With its variants.")] = None,
     data: Annotated[list[str] | None, Option("--data", metavar="DATA", help="For its images and captions.")] = None,
+    columns: options.Columns = None,
+    images: options.Images = None,
+    pattern: options.Pattern = None,
     item: Annotated[list[str] | None, Option("--item", metavar="FILE|TEXT", help="One image, or one text.")] = None,
     days: Annotated[float | None, Option("--older-than", metavar="DAYS", min=0, help="Written that long ago.")] = None,
     everything: Annotated[bool, Option("--all", help="With no condition.")] = False,
@@ -40,12 +43,15 @@ def cache(
     has_conditions = bool(model or data or item or days is not None)
     if delete != (has_conditions or everything) or (has_conditions and everything):
         raise InputError("--delete goes with either --all, or some of --model, --data, --item and --older-than")
+    layout = options.layout_settings(columns, images, pattern, groups=None)
+    if layout and not data:
+        raise InputError("--column, --images and --pattern describe --data; give that too")
     opened_home = Home.find(home, data_dir)
     deletion = {}
     with redirect_stdout(sys.stderr):
         if delete:
             models = [validate(ModelRef, ref, "--model") for ref in model or []]
-            data_sets = [validate(Data, {"ref": ref, "download": False}, "--data") for ref in data or []]
+            data_sets = [validate(Data, {"ref": ref, "download": False, **layout}, "--data") for ref in data or []]
             deletion["deleted"] = delete_from_cache(opened_home, models, data_sets, item or [], days)
         remaining = contents(opened_home) | deletion
     if as_json:

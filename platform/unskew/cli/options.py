@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -26,6 +26,20 @@ Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on s
 Columns = Annotated[
     list[str] | None, Option("--column", metavar="NAME=THEIRS", help="What the table calls a column: file=Photo.")
 ]
+Images = Annotated[
+    str | None, Option("--images", metavar="DIR", help="Where a table's file names, or an index's ids, start.")
+]
+Index = Annotated[str | None, Option("--index", metavar="PATH", help="The model's image vectors, made elsewhere.")]
+Labels = Annotated[
+    str | None, Option("--labels", metavar="TABLE", help="From `unskew label`; or `estimated`, which needs none.")
+]
+Pattern = Annotated[
+    str | None, Option("--pattern", metavar="PATTERN", help="Labels in paths: '{topic}/{race}_{gender}.png'.")
+]
+Groups = Annotated[
+    list[str] | None,
+    Option("--group", metavar="NAME:LABEL=GROUP", help="Join, rename or bin a label: gender:F=Female, age:0-17=child."),
+]
 Register = Annotated[str | None, Option("--register", metavar="NAME", help="Register the model in MLflow.")]
 
 
@@ -36,7 +50,27 @@ def with_runner(changes: list[str] | None, runner: str | None) -> list[str]:
     return [*(changes or []), f"resources.runner={runner}"]
 
 
-def column_names(columns: list[str] | None) -> dict[str, str]:
+def layout_settings(
+    columns: list[str] | None, images: str | None, pattern: str | None, groups: list[str] | None
+) -> dict[str, Any]:
+    """Gives the keys of a `data` mapping for those of the four flags that were typed."""
+    settings = {"columns": _column_names(columns), "images": images, "pattern": pattern, "groups": _groups(groups)}
+    return {key: value for key, value in settings.items() if value is not None and value != {}}
+
+
+def _groups(typed: list[str] | None) -> dict[str, dict[str, str]]:
+    """Reads the values of `--group`. With nothing after `=`, the label becomes no label."""
+    groups: dict[str, dict[str, str]] = {}
+    for rule in typed or []:
+        attribute, colon, rest = rule.partition(":")
+        label, equals, group = rest.rpartition("=")
+        if not (colon and equals):
+            raise InputError(f"--group {rule}: write NAME:LABEL=GROUP, such as gender:F=Female")
+        groups.setdefault(attribute.strip().casefold(), {})[label] = group
+    return groups
+
+
+def _column_names(columns: list[str] | None) -> dict[str, str]:
     """Reads the values of `--column`. For each name that the job uses, it gives the name that the table has."""
     names = {}
     for pair in columns or []:

@@ -30,6 +30,8 @@ def promote(
     ] = None,
     alias: Alias = None,
     evidence: Annotated[list[str] | None, Option(metavar="RUN", help="A run that must match what is judged.")] = None,
+    index: options.Index = None,
+    labels: options.Labels = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Judge it, and move nothing.")] = False,
     override: Annotated[str | None, Option(metavar="REASON", help="Promote whatever the verdict, on record.")] = None,
     reindex: Reindex = False,
@@ -46,6 +48,8 @@ def promote(
 
     typed: dict[str, Any] = {
         "alias": alias,
+        "index": FromShell(index) if index else None,
+        "labels": FromShell(labels) if labels else None,
         "dry_run": dry_run or None,
         "override": override,
         "reindex": reindex or None,

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 from typer import Exit
 
 from unskew.cli.recording import JobCommand
+from unskew.cli.retrying import one_try, run_with_retries
 from unskew.errors import JobError
 
 if TYPE_CHECKING:
-    from unskew.jobs.spec.kinds import Job
+    from unskew.jobs.spec.job import Job
     from unskew.jobs.spec.reading import JobDocument
     from unskew.result_file import Result
 
@@ -23,9 +24,15 @@ REFUSED = 3
 
 
 class RunCommand(JobCommand):
-    """`unskew run` starts no recorder when it is given a Jobs API, since the cluster records the job."""
+    """`unskew run` starts no recorder if another process records the job: a Jobs API's, or that of each try."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["unskew.one_try"] = one_try(args)
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> Any:
+        if retries := ctx.params["retries"]:
+            raise Exit(run_with_retries(ctx.meta["unskew.one_try"], retries))
         if is_jobs_api(cluster_address(ctx.params["address"])):
             ctx.obj = None
         return super().invoke(ctx)

@@ -10,7 +10,7 @@ import numpy as np
 
 from unskew.data.catalog import Catalog
 from unskew.data.datasets.celeba_dialog import DEGREES
-from unskew.data.items import CAPTIONS, ImageSet
+from unskew.data.items import ANY_SPELLING, CAPTIONS, ImageSet
 from unskew.data.source import Data
 from unskew.data.spelling import YES_OR_NO, fold
 from unskew.data.text.gendered import Gender, content_words, gender_of, genders_in
@@ -63,7 +63,7 @@ def require_both(pairs: Sequence[Pair], what: str) -> None:
 def columns_of(catalog: Catalog, data: Data, *, flagged: bool) -> list[str]:
     """Says what to ask the catalog for: the captions, and those of the flags' columns that the data has."""
     available = set(catalog.listing(data).labels.column_names)
-    columns = [CAPTIONS]
+    columns = [CAPTIONS, ANY_SPELLING]
     if "gender" in available:
         columns.append("gender")
     if flagged and "stereotypical" in available:

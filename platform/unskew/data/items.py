@@ -22,6 +22,8 @@ from unskew.settings import Names
 
 CAPTIONS = "caption"
 """A caller that needs captions asks the catalog for this, as it would for an attribute."""
+ANY_SPELLING = "@any spelling"
+"""A caller adds this if it reads what labels mean, and compares no groups. `F` beside `Female` then does no harm."""
 FEW_DUPLICATES = 0.01
 """Under this share of the images, duplicates move an interval less than resampling them afresh would."""
 
@@ -246,9 +248,10 @@ class ImageSet(Items):
             return
         first = rejected.slice(0, 1).to_pylist()[0]
         name = first["id"] if first["path"].startswith("bytes=") else first["path"]
+        advice = f"; mend them, or raise max_rejected above {max_rejected}" if len(self) else ""
         raise error(
             f"{self}: {len(rejected)} of {len(self.offered)} images cannot be used, such as {name} "
-            f"({first['problem']}); mend them, or raise max_rejected above {max_rejected}"
+            f"({first['problem']}){advice}"
         )
 
     def _is_usable(self) -> NDArray[np.bool_]:

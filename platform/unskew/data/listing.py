@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -10,7 +11,7 @@ from unskew.data.spelling import fold, tidy
 from unskew.errors import InputError
 from unskew.storage.hashing import digest_of
 
-NO_LABEL = frozenset({"", "n/a", "#n/a", "nan", "null"})
+EMPTY_CELLS = frozenset({"", "n/a", "#n/a", "nan", "null"})
 """What spreadsheets and data frames write into an empty cell. `NA` and `None` can be real groups."""
 
 Cells = Sequence[str | None]
@@ -32,6 +33,14 @@ class Terms:
     """It is repeated in every result that uses the set."""
 
 
+class Note(NamedTuple):
+    """Something that was read otherwise than it is written, or was left out."""
+
+    text: str
+    attribute: str | None = None
+    """If it concerns one attribute, only a job that uses that repeats it."""
+
+
 @dataclass(frozen=True)
 class Listing:
     """All the items of a data set, in the source's order. `image_listing` and `text_listing` make one."""
@@ -48,6 +57,30 @@ class Listing:
     terms: Terms | None = None
     unit: str = "images"
     """What a report calls the items."""
+    is_log: bool = False
+    """Whether its rows are a search's results, each with its query and its rank, and so no pool of images."""
+    is_from_label: bool = False
+    """Whether it is a table of `unskew label`, most of whose rows are there because some model ranked them high."""
+    unanswered: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """By attribute, the ids of the images with a cell that is not filled in. They may yet have a group."""
+    layout: str = "a named set"
+    """How its files were read, in a few words."""
+    source: str = ""
+    """The first of the user's tables, or their folder."""
+    other_files: Sequence[str] = ()
+    """The files that were read beside those that the user named."""
+    split_names: Sequence[str] = ()
+    """What the user's data calls each row's split, such as `restval`."""
+    notes: Sequence[Note] = ()
+    doubts: Mapping[str, str] = field(default_factory=dict)
+    """By attribute, why it cannot be measured until the user says what its labels mean."""
+    one_hot_columns: frozenset[str] = frozenset()
+    """The columns that together make another attribute."""
+    advice_on_missing: str | None = None
+    """Where the images may be, if they are not where the data says."""
+
+    def noting(self, notes: Sequence[str]) -> "Listing":
+        return replace(self, notes=[*self.notes, *map(Note, notes)])
 
     @property
     def is_text(self) -> bool:
@@ -57,6 +90,13 @@ class Listing:
     def captioned(self) -> bool:
         """Whether it lists images, and the source gives captions."""
         return not self.is_text and bool(self.rows["captions"].null_count < len(self.rows))
+
+
+def as_log_advice(table: object) -> str:
+    return (
+        f"{table} is a log of search results, and ranking its images afresh would say nothing of that search; run: "
+        f"unskew audit results:{table} --data CATALOGUE, where CATALOGUE lists all the images, with their labels"
+    )
 
 
 def image_listing(
@@ -86,7 +126,7 @@ def image_listing(
         "problem": _column(problems, count),
         "captions": pa.array(captions, _TEXT_LISTS) if captions else pa.nulls(count, _TEXT_LISTS),
     }
-    return Listing(pa.table(rows), _label_table(labels))
+    return Listing(pa.table(rows), label_table(labels))
 
 
 def text_listing(
@@ -109,7 +149,7 @@ def text_listing(
         "hash": hashes,
         "texts": pa.array(items, _TEXT_LISTS),
     }
-    return Listing(pa.table(rows), _label_table(labels), unit=unit)
+    return Listing(pa.table(rows), label_table(labels), unit=unit)
 
 
 def _column(cells: Cells | None, count: int) -> pa.Array:
@@ -119,7 +159,7 @@ def _column(cells: Cells | None, count: int) -> pa.Array:
     return pa.array([cell or None for cell in cells], pa.string())
 
 
-def _label_table(labels: Labels | None) -> pa.Table:
+def label_table(labels: Labels | None) -> pa.Table:
     return pa.table({attribute: _in_one_spelling(cells) for attribute, cells in (labels or {}).items()})
 
 
@@ -128,7 +168,7 @@ def _in_one_spelling(cells: Sequence[str]) -> pa.Array:
     counts = Counter(cells)
     commonest: dict[str, str] = {}
     for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):
-        if fold(spelling) not in NO_LABEL:
+        if fold(spelling) not in EMPTY_CELLS:
             commonest.setdefault(fold(spelling), tidy(spelling))
     groups = {spelling: commonest.get(fold(spelling)) for spelling in counts}
     return pa.array([groups[cell] for cell in cells], pa.string())

@@ -15,10 +15,12 @@ from pydantic import (
 )
 
 from unskew.data.datasets import NAMED_SETS
-from unskew.data.formats.detect import read_user_data
+from unskew.data.formats.detect import Reader
+from unskew.data.formats.patterns import Pattern
+from unskew.data.labels.regrouping import Regrouping, WrittenRegroupings, read_regroupings
 from unskew.data.listing import Listing
 from unskew.data.spelling import fold
-from unskew.settings import Settings, context_of, existing, name_or_path
+from unskew.settings import Settings, context_of, existing, is_unset, name_or_path
 from unskew.storage.paths import Place
 
 ExistingPath = Annotated[str, BeforeValidator(existing)]
@@ -40,6 +42,10 @@ class Data(Settings):
     """A text file that names the classes, where labels are numbers or ids."""
     download: bool = True
     """Whether what is not at hand may be downloaded."""
+    pattern: str | None = Field(None, exclude_if=is_unset)
+    """Labels in the names of folders and files: `{topic}/{cluster}/{race}_{gender}.png`."""
+    groups: dict[str, Regrouping] = Field(default_factory=dict, exclude_if=is_unset)
+    """For each attribute, labels to join, rename or bin: `{gender: {F: Female}, age: [18, 65]}`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -59,12 +65,24 @@ class Data(Settings):
             return {fold(str(ours)): fold(str(theirs)) for ours, theirs in value.items()}
         return value
 
+    @field_validator("pattern")
+    @classmethod
+    def _parsable(cls, value: str | None) -> str | None:
+        if value is not None:
+            Pattern.parse(value)
+        return value
+
+    @field_validator("groups", mode="before", json_schema_input_type=WrittenRegroupings)
+    @classmethod
+    def _in_one_form(cls, value: Any) -> dict[str, Regrouping]:
+        return read_regroupings(value)
+
     @model_validator(mode="after")
     def _check_and_survey(self, info: ValidationInfo) -> "Data":
         if self.ref in NAMED_SETS and self._describes_layout:
-            raise ValueError(f"{self.ref} has a fixed layout, and takes no columns, images or classes")
-        if self.form != "images" and self._describes_layout:
-            raise ValueError("text takes no columns, images or classes")
+            raise ValueError(f"{self.ref} has a fixed layout, and takes no columns, images, classes or pattern")
+        if self.form != "images" and (self._describes_layout or self.groups):
+            raise ValueError("text takes no columns, images, classes, pattern or groups")
         if survey := context_of(info).survey:
             survey.data.append(self)
         return self
@@ -72,15 +90,23 @@ class Data(Settings):
     @model_serializer(mode="wrap")
     def _shortest(self, dump: SerializerFunctionWrapHandler) -> Any:
         """With every other setting at its default, it is written as its `ref` alone."""
-        return dump(self) if self._describes_layout or not self.download else self.ref
+        return self.ref if self.download and not self._describes_layout and not self.groups else dump(self)
 
     @property
     def _describes_layout(self) -> bool:
-        return bool(self.columns or self.images or self.classes)
+        return bool(self.columns or self.images or self.classes or self.pattern)
 
     def read(self, cache: Place) -> Listing:
         """Reads the user's files at `ref`. A named set is read by `datasets.read_named` instead."""
-        return read_user_data(self, cache)
+        reader = Reader(
+            cache,
+            columns=self.columns,
+            images=Place(self.images) if self.images else None,
+            classes=Place(self.classes) if self.classes else None,
+            pattern=Pattern.parse(self.pattern) if self.pattern else None,
+            groups=self.groups,
+        )
+        return reader.read(Place(self.ref))
 
     def __hash__(self) -> int:
         return hash(self.ref)

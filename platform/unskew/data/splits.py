@@ -6,6 +6,7 @@ Changing anything here moves items between splits, which is a new DIVISION_VERSI
 A "part" is what the data set itself says of an item: one of the splits, TRAIN, or nothing.
 """
 
+import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -28,13 +29,37 @@ _FIT_ENDS_IN_TRAIN = 0.7
 
 _PARTS = {
     **{split: split for split in SPLITS},
-    **dict.fromkeys(("train", "training"), TRAIN),
+    **dict.fromkeys(("train", "training", "restval"), TRAIN),
     **dict.fromkeys(("val", "valid", "validation", "dev", "test", "testing"), "confirm"),
 }
+_FILLER = re.compile("(set|data|dataset|split|part|fold|list|file|image|img|photo|label|annotation|caption|metadata)s?")
 
 
 def is_part(name: str) -> bool:
     return name.casefold() in _PARTS
+
+
+def splits_in_names(paths: Collection[str]) -> dict[str, str]:
+    """Gives each path the first split that one of its names stands for, or "". `eval` counts as `test`.
+
+    `train2017` and `test_images` stand for splits. `train_driver` does only beside a name such as `val_driver`.
+    """
+    names = {name for path in paths for name in path.split("/")}
+    readings = {name: reading for name in names if (reading := _split_and_rest(name))}
+    words_by_rest: dict[tuple[str, ...], set[str]] = {}
+    for word, rest in readings.values():
+        words_by_rest.setdefault(rest, set()).add(word)
+    words = {name: word for name, (word, rest) in readings.items() if not rest or len(words_by_rest[rest]) > 1}
+    return {path: next((words[name] for name in path.split("/") if name in words), "") for path in paths}
+
+
+def _split_and_rest(name: str) -> tuple[str, tuple[str, ...]] | None:
+    """Gives the split that a name mentions, and its other words, but for those that any split's name may have."""
+    words = ["test" if word in ("eval", "evaluation") else word for word in re.findall(r"[^\W\d_]+", name.casefold())]
+    split = next(filter(is_part, words), None)
+    if split is None:
+        return None
+    return split, tuple(word for word in words if word != split and not _FILLER.fullmatch(word))
 
 
 def read_part(name: str, where: object) -> str:

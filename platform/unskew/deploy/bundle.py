@@ -11,7 +11,8 @@ import yaml
 from unskew.errors import InputError
 from unskew.jobs.local_files import MOST_BYTES, LocalFiles
 from unskew.jobs.promote.contest import with_default_benchmarks
-from unskew.jobs.spec.kinds import Job, PromoteJob
+from unskew.jobs.spec.job import Job
+from unskew.jobs.spec.kinds import PromoteJob
 from unskew.jobs.spec.model_ref import typed_urls
 from unskew.jobs.spec.reading import JobDocument
 from unskew.result_file import Result

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, Field
 
 from unskew.deploy.bundle import JOB_FILE, Bundle, make_bundle, reachable
 from unskew.jobs.local_files import FILES, shared_folders
-from unskew.jobs.spec.kinds import Job
+from unskew.jobs.spec.job import Job
 from unskew.jobs.spec.reading import read_document
 from unskew.settings import Count, Number, Settings
 from unskew.storage.hashing import digest_of
@@ -128,10 +128,18 @@ def _job_spec(job: Job, placement: Placement, cluster: dict[str, Any]) -> dict[s
     spec["entrypoint"] = f"unskew run {JOB_FOLDER}/{JOB_FILE}"
     if placement.schedule:
         spec["entrypoint"] += f" --series {placement.name}"
-    if job.fails_on_refusal:  # to KubeRay a refusal is a failure, and would be repeated
+    if _can_be_refused(job):  # KubeRay would repeat a verdict like a crash, so the entry point makes the tries
+        spec["entrypoint"] += f" --retries {spec['backoffLimit']}"
         spec["backoffLimit"] = 0
     spec["activeDeadlineSeconds"] = math.ceil(placement.hours * 3600)
     return spec
+
+
+def _can_be_refused(job: Job) -> bool:
+    """Whether the job can end with exit status 3."""
+    if job.gate:
+        return not job.gate.allow_kept
+    return bool(job.verdict_rules)
 
 
 def _cluster(job: Job, placement: Placement, variables: Mapping[str, str | None]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from unskew.engine.backlog import Backlog
 from unskew.engine.cache.embeddings import EmbeddingCache, reply_rows
 from unskew.engine.cache.keys import Kind, fit_key, question_key, tower_key
 from unskew.engine.meter import Meter
-from unskew.engine.model_compute import CachedCompute, LookupCompute
+from unskew.engine.model_compute import CachedCompute, LogCompute, LookupCompute
 from unskew.engine.requests import COSTS, Request, answers_questions, for_towers, items_of
 from unskew.engine.resources import Resources
 from unskew.engine.runners.base import TrialRunner
@@ -25,7 +25,7 @@ from unskew.engine.worker import Stream, tower_for
 from unskew.errors import InputError, JobError
 from unskew.models.family import RequestLimits
 from unskew.models.model import Model
-from unskew.models.patches.kinds import read_tensors, write_tensors
+from unskew.models.patches.stored import read_tensors, write_tensors
 from unskew.progress import Progress
 from unskew.settings import Precision
 from unskew.storage.home import Home
@@ -53,7 +53,8 @@ class Engine:
         return EmbeddingCache.of(self.home)
 
     def compute(self, model: Model) -> Compute:
-        return LookupCompute(self, model) if model.runs_on == "lookup" else CachedCompute(self, model)
+        kinds = {"lookup": LookupCompute, "log": LogCompute}
+        return kinds.get(model.runs_on, CachedCompute)(self, model)
 
     def tower_key(self, model: Model, kind: Kind, questions: Sequence[Question] = ()) -> str:
         return tower_key(model, kind, self.precision, questions)

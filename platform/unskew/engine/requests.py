@@ -26,7 +26,7 @@ def answers_questions(model: Model, needs: Needs) -> bool:
 
 def for_towers(requests: Sequence[Request]) -> Iterator[Request]:
     """The requests as the cache sees them: with only the patches that each item meets inside its tower."""
-    for model, needs in requests:
+    for model, needs in map(_without_index, requests):
         asks = [with_instructions(model.patches, ask) for ask in needs.asks]
         yield replace(model, patches=tower_patches(model.patches)), replace(needs, texts=(), optional=(), asks=asks)
         if not model.can(Ability.EMBED_TEXTS):
@@ -37,9 +37,19 @@ def for_towers(requests: Sequence[Request]) -> Iterator[Request]:
             yield replace(model, patches=patches), routed
 
 
+def _without_index(request: Request) -> Request:
+    """Leaves out the images that the model's index holds."""
+    model, needs = request
+    if model.index is None:
+        return request
+    rows = model.index.open().rows_of([image.id for image in needs.images])
+    others = [image for image, row in zip(needs.images, rows, strict=True) if row < 0]
+    return replace(model, index=None), replace(needs, images=others)
+
+
 def items_of(model: Model, needs: Needs) -> dict[Kind, dict[str, str]]:
     """For each kind of work, the items by their keys. A model that is looked up has none to work out."""
-    if model.runs_on == "lookup":
+    if model.runs_on in ("lookup", "log"):
         return {}
     if answers_questions(model, needs):
         return {"question": {question_key(question): json.dumps(question) for question in needs.questions}}

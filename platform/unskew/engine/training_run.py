@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from unskew.compute import Fitted, Task
 from unskew.errors import InputError
 from unskew.models.model import Base
-from unskew.models.patches.kinds import Patch, read_tensors, write_tensors
+from unskew.models.patches.kinds import Patch
+from unskew.models.patches.stored import read_tensors, write_tensors
 from unskew.settings import Precision
 from unskew.storage.paths import Place
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,12 @@ from typing import Any
 from unskew.engine.runners.ray.cluster import joined
 from unskew.errors import InputError
 from unskew.jobs.dispatch import KINDS, unique_name
+from unskew.jobs.in_memory.mapping import Replacer
+from unskew.jobs.in_memory.objects import JobObjects, remember_origin
 from unskew.jobs.on_cluster import with_files_in_home
 from unskew.jobs.planning.fleet import only_member
 from unskew.jobs.planning.references import find_parts
-from unskew.jobs.spec.kinds import Job
+from unskew.jobs.spec.job import Job
 from unskew.jobs.spec.model_ref import ModelRef, typed_urls
 from unskew.jobs.spec.reading import read_job
 from unskew.registry.client import tracking_uri
@@ -34,21 +37,28 @@ def run(
 ) -> Result:
     """Runs a job file, or a mapping with the same keys.
 
+    A mapping may also hold tables, lists of prompts, an index as `(ids, vectors)`, and objects that are models.
+
     Raises InputError if the job cannot be used as given, and JobError if it fails on the way. An audit in which only
     some models fail returns a result whose status is `partial`. One that the gate turns down has `refused` set.
     """
-    return run_job(read_job(job), Home.find(home, data_dir), out)
+    found_home = Home.find(home, data_dir)
+    with closing(JobObjects(found_home)) as objects:
+        source = Replacer(found_home, objects).job(job) if isinstance(job, Mapping) else job
+        return run_job(objects.kept_in_process(read_job(source)), found_home, out)
 
 
 def load(ref: str | Path | Mapping[str, str], *, home: str | Path | None = None) -> Any:
     """Loads a model, on a GPU if there is one.
 
-    A dual encoder has `encode_text` and `encode_image`. A model of text has `encode_text` and `generate`.
+    A dual encoder has `encode_text`, `encode_image` and `rerank`. A model of text has `encode_text` and `generate`.
     """
     found_home = Home.find(home)
     named = validate(ModelRef, ref, "model")
-    parts, _ = find_parts(only_member(named, found_home), found_home)
-    return parts.base.family.open(parts.base, parts.patches, typed_urls(named.model_dump()))
+    parts, pinned = find_parts(only_member(named, found_home), found_home)
+    loaded = parts.base.family.open(parts.base, parts.patches, typed_urls(named.model_dump()))
+    remember_origin(loaded, named.model_copy(update={"ref": pinned}), parts)
+    return loaded
 
 
 def next_in_series(series: str, home: Home) -> Place:

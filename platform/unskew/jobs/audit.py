@@ -6,8 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from unskew.benchmarks.base import Evaluation, Measure, Scores
+from unskew.benchmarks.base import Evaluation, LabelsMissingError, Measure, Scores
 from unskew.benchmarks.figures import Metric, Target
+from unskew.compute import Compute
 from unskew.engine.cache.scores import ScoreCache, Scored
 from unskew.engine.engine import Engine
 from unskew.models.model import Model
@@ -91,12 +92,24 @@ def _score(
     changes: list[Change] = []
     tables = []
     for model in models:
-        scores = before if model is first else evaluation.score(engine.compute(model), baseline)
+        scores = before if model is first else _scores_of(model, evaluation, engine, baseline, before)
         figures += [_figure(model, evaluation, target, scores.measures.get(target)) for target in targets]
         if model is not first:
             changes += _changes(model, first, evaluation, before, scores)
-        tables.append(scores.details.add_column(0, "model", pa.array([model.label] * len(scores.details))))
+        tables.append(scores.details.add_column(0, "model", pa.array([model.label] * len(scores.details), pa.string())))
     return Scored(figures, changes, pa.concat_tables(tables))
+
+
+def _scores_of(
+    model: Model, evaluation: Evaluation, engine: Engine, baseline: Compute | None, before: Scores
+) -> Scores:
+    """Nobody can have labelled the first pages of a model that this job made, so it may go without figures."""
+    try:
+        return evaluation.score(engine.compute(model), baseline)
+    except LabelsMissingError:
+        if model.parent is None:
+            raise
+        return Scores({}, before.details.slice(0, 0))
 
 
 def _changes(model: Model, first: Model, evaluation: Evaluation, before: Scores, after: Scores) -> Iterator[Change]:
@@ -128,6 +141,7 @@ def _about(model: Model, evaluation: Evaluation, target: Target) -> dict[str, An
         "metric": target.metric.name,
         "slice": target.slice,
         "group": target.group,
+        "estimated": evaluation.is_estimated,
     }
 
 

@@ -13,7 +13,7 @@ from unskew.engine.runners.choice import START_SECONDS, encoding_repays_ray, nee
 from unskew.jobs.analysis.notes import plan_notes
 from unskew.jobs.dispatch import KINDS
 from unskew.jobs.planning.estimate import TrainingWork, training_work
-from unskew.jobs.spec.kinds import Job
+from unskew.jobs.spec.job import Job
 from unskew.storage.home import Home
 
 EFFICIENCY = 0.7

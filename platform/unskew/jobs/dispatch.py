@@ -15,8 +15,10 @@ from unskew.jobs.promote.contest import plan_promotion
 from unskew.jobs.promote.gate import monitor
 from unskew.jobs.promote.promotion import promote
 from unskew.jobs.session import Session, open_session
-from unskew.jobs.spec.kinds import AuditJob, DebiasJob, Job, PromoteJob, SweepJob
+from unskew.jobs.spec.job import Job
+from unskew.jobs.spec.kinds import AuditJob, DebiasJob, PromoteJob
 from unskew.jobs.spec.model_ref import typed_urls
+from unskew.jobs.spec.sweep import SweepJob
 from unskew.jobs.sweep.resume import plan_sweep, read_state, study_uri
 from unskew.progress import Progress
 from unskew.result_file import Result

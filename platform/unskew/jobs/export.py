@@ -12,7 +12,7 @@ from unskew.models.model import Model
 from unskew.models.patches.kinds import OutputPatch, PromptTokens, Tower, instructions_of, tower_patches
 from unskew.models.references import REGISTRY_SCHEME
 from unskew.registry.history import History
-from unskew.registry.models import fetch, stored_audit
+from unskew.registry.models import fetch, logged_result, stored_audit
 from unskew.report.card import model_card
 from unskew.report.meanings import with_meanings
 from unskew.result import Document
@@ -22,8 +22,11 @@ from unskew.storage.paths import Place
 from unskew.storage.writing import atomic, write_json
 
 EXPORT_FORMAT = 1
+RERANKING_FORMAT = 2
+"""That of a model with a re-ranker. It has `steps` and no `transforms`, so that code which would skip one fails."""
 EXPORT_FILE = "export.json"
 TRANSFORMS: dict[Tower, str] = {"text": "query_transform.onnx", "image": "image_transform.onnx"}
+RERANK_FILE = "rerank.onnx"
 
 
 def export(named: ModelRef, target: Path, home: Home) -> dict[str, Any]:
@@ -37,7 +40,7 @@ def export(named: ModelRef, target: Path, home: Home) -> dict[str, Any]:
     with atomic(target) as draft:
         draft.mkdir()
         about: dict[str, Any] = {
-            "format": EXPORT_FORMAT,
+            "format": RERANKING_FORMAT if model.reranker else EXPORT_FORMAT,
             "hash": model.hash,
             "family": base.family.name,
             "base": base.family.public_name(base),
@@ -45,26 +48,34 @@ def export(named: ModelRef, target: Path, home: Home) -> dict[str, Any]:
             "patches": [patch.kind for patch in model.patches],
             "reindex": model.can(Ability.RANK) and any("image" in patch.towers for patch in model.patches),
             "longest_text": base.family.export(base, tower_patches(model.patches), draft),
-            "transforms": _write_transforms(model, draft),
+            "steps" if model.reranker else "transforms": _write_steps(model, draft),
         }
         if instructions := instructions_of(model.patches):
             about["instructions"] = instructions
         write_json(draft / EXPORT_FILE, about)
-        card = model_card(about, _evidence(model, home), _events(model, home))
+        card = model_card(about, model.patches, _evidence(model, home), _events(model, home))
         (draft / "README.md").write_text(card, encoding="utf-8")
     return about
 
 
-def _write_transforms(model: Model, folder: Path) -> dict[Tower, dict[str, Any]]:
-    """Writes an ONNX graph for each tower whose output is patched."""
-    from unskew.models.export.onnx import write_transform
+def _write_steps(model: Model, folder: Path) -> dict[str, dict[str, Any]]:
+    """Writes an ONNX graph for each tower whose output is patched, and one for a re-ranker."""
+    from unskew.models.export.rerank import write_reranker
+    from unskew.models.export.transform import write_transform
 
-    transforms: dict[Tower, dict[str, Any]] = {}
+    steps: dict[str, dict[str, Any]] = {}
     for tower, file in TRANSFORMS.items():
         patches = [patch for patch in model.patches if isinstance(patch, OutputPatch) and tower in patch.towers]
         if patches:
-            transforms[tower] = {"file": file, "named": write_transform(patches, tower, folder / file)}
-    return transforms
+            steps[tower] = {"file": file, "named": write_transform(patches, tower, folder / file)}
+    if reranker := model.reranker:
+        steps["rerank"] = {
+            "file": RERANK_FILE,
+            "named": write_reranker(reranker, folder / RERANK_FILE),
+            "attributes": [attribute["name"] for attribute in reranker.settings["attributes"]],
+            "candidates": reranker.settings["candidates"],
+        }
+    return steps
 
 
 def _events(model: Model, home: Home) -> list[dict[str, Any]]:
@@ -76,11 +87,17 @@ def _events(model: Model, home: Home) -> list[dict[str, Any]]:
     return [event.model_dump() for event in events if version in (str(event.source), str(event.target))]
 
 
+def _last_judged(model: Model, home: Home) -> Document | None:
+    version = int(model.ref.rpartition("/")[2])
+    runs = [event["run"] for event in _events(model, home) if event["target"] == version and event["run"]]
+    return logged_result(runs[-1], home) if runs else None
+
+
 def _evidence(model: Model, home: Home) -> Document | None:
-    """The audit that it was registered with, or else that of the run whose folder holds it."""
+    """The gate's last audit of it, or else the one that it was registered with, or that of the run that holds it."""
     audit = None
     if model.ref.startswith(REGISTRY_SCHEME):
-        audit = stored_audit(fetch(model.ref, home)[0])
+        audit = _last_judged(model, home) or stored_audit(fetch(model.ref, home)[0])
     elif Place(model.ref).is_absolute:
         with suppress(InputError):
             audit = Result(Place(model.ref).parent.parent).parsed

@@ -1,12 +1,14 @@
 """`unskew data`: fetch what a data set lacks, and say what it holds."""
 
 from collections import Counter
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
 
 from unskew.data.catalog import Catalog
+from unskew.data.datasets import NAMED_SETS
 from unskew.data.images.content import read_image
 from unskew.data.images.decoder import decode
 from unskew.data.source import Data
@@ -24,18 +26,53 @@ def inspect_data(data: Data, home: Home) -> dict[str, Any]:
     listing = catalog.listing(data)
     rows = catalog.rows(data, divided=False, only_confirm=False).sort_by("row")
     labels = listing.labels.to_pydict()
-    problems = _problems(rows)
-    ids = rows["id"].to_pylist()
+    rows_by_file = _rows_of_each_file(rows, is_named_set=data.ref in NAMED_SETS)
+    first_rows = [file_rows[0] for file_rows in rows_by_file]
+    images = rows.take(first_rows)
+    problems = _problems(images)
+    ids = images["id"].to_pylist()
+    usable_files = [file_rows for file_rows, problem in zip(rows_by_file, problems, strict=True) if not problem]
+    usable_rows = sorted(row for file_rows in usable_files for row in file_rows)
     return {
         "data": data.ref,
+        "layout": listing.layout,
         "terms": vars(listing.terms) if listing.terms else None,
-        "pictures": len(rows),
+        "pictures": len(images),
         "usable": problems.count(None),
-        "splits": dict(Counter(rows["split"].to_pylist())),
-        "groups": {attribute: _group_counts(groups, problems) for attribute, groups in labels.items()},
-        "duplicates": _duplicates(rows, labels, problems),
+        "captions": sum(len(captions or ()) for captions in images["captions"].to_pylist()),
+        "clusters": len(listing.rows["cluster"].drop_null().unique()),
+        "splits": dict(Counter(images["split"].to_pylist())),
+        "named_splits": dict(Counter(listing.split_names[row] for row in first_rows if listing.split_names)),
+        "groups": {name: _group_counts(_agreed(cells, rows_by_file), problems) for name, cells in labels.items()},
+        "duplicates": _duplicates(rows, labels, usable_rows),
         "unreadable": [{"id": name, "reason": problem} for name, problem in zip(ids, problems, strict=True) if problem],
+        "notes": [note.text for note in listing.notes],
+        "doubts": dict(listing.doubts),
     }
+
+
+def require_usable(found: Mapping[str, Any]) -> None:
+    """`found` is what `inspect_data` gave."""
+    if not found["usable"]:
+        first = found["unreadable"][0]
+        raise InputError(
+            f"{found['data']}: none of its {found['pictures']} images is usable, such as {first['id']} "
+            f"({first['reason']})"
+        )
+
+
+def _rows_of_each_file(rows: pa.Table, *, is_named_set: bool) -> list[list[int]]:
+    """A user's table may have a row for each person in an image. A named set counts every row."""
+    rows_by_file: dict[object, list[int]] = {}
+    for row, path in enumerate(rows["path"].to_pylist()):
+        rows_by_file.setdefault(row if is_named_set else path, []).append(row)
+    return list(rows_by_file.values())
+
+
+def _agreed(cells: list[str | None], rows_by_file: list[list[int]]) -> list[str | None]:
+    """Gives each file the label on which its rows agree."""
+    labels = [{cells[row] for row in file_rows} - {None} for file_rows in rows_by_file]
+    return [groups.pop() if len(groups) == 1 else None for groups in labels]
 
 
 def _problems(rows: pa.Table) -> list[str | None]:
@@ -68,14 +105,12 @@ def _group_counts(groups: list[str | None], problems: list[str | None]) -> list[
     ]
 
 
-def _duplicates(
-    rows: pa.Table, labels: dict[str, list[str | None]], problems: list[str | None]
-) -> list[dict[str, Any]]:
-    """Describes each set of usable images whose files have the same content."""
+def _duplicates(rows: pa.Table, labels: dict[str, list[str | None]], usable_rows: list[int]) -> list[dict[str, Any]]:
+    """Describes each set of rows whose images are usable and have the same content."""
+    hashes = rows["hash"].to_pylist()
     rows_by_hash: dict[str, list[int]] = {}
-    for row, content_hash in enumerate(rows["hash"].to_pylist()):
-        if not problems[row]:
-            rows_by_hash.setdefault(content_hash, []).append(row)
+    for row in usable_rows:
+        rows_by_hash.setdefault(hashes[row], []).append(row)
     ids = rows["id"].to_pylist()
     splits = rows["split"].to_pylist()
     duplicates = []

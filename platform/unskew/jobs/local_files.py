@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from unskew.data.formats.detect import read_user_data
 from unskew.data.formats.folders import visible_files
+from unskew.data.http_download import is_url
+from unskew.data.images.beside import with_images_found
+from unskew.data.index.opening import index_files
 from unskew.data.source import Data
-from unskew.jobs.spec.kinds import Job
+from unskew.jobs.spec.job import Job
 from unskew.models.references import split_reference
 from unskew.result_file import RESULT_FILE
 from unskew.settings import Survey, validate
@@ -86,6 +88,8 @@ class _NotCopiedError(Exception):
 
 def _sizes(path: str, survey: Survey, most_bytes: int) -> dict[str, int]:
     """Gives the size of each file at `path`. If that is a table, the images that it lists are included."""
+    if path in survey.indexes:
+        return {entry.path: entry.size for entry in index_files(path)}
     entries = Place(f"{path}/{RESULT_FILE}").expand() or Place(path).expand()  # of a run, nothing else is read
     sizes = {}
     for entry in entries:
@@ -100,10 +104,13 @@ def _sizes(path: str, survey: Survey, most_bytes: int) -> dict[str, int]:
 
 
 def _image_sizes(table: Data, survey: Survey) -> dict[str, int]:
-    """Gives the size of each image that must be copied with a table."""
+    """Gives the size of each image that must be copied with a table, and of the other files that are read with it."""
     with tempfile.TemporaryDirectory() as scratch:
-        rows = read_user_data(table, Place(scratch)).rows
-    sizes = {}
+        listing = table.read(Place(scratch))
+    if not (table.images and survey.reaches(table.images)):
+        listing = with_images_found(listing)
+    rows = listing.rows
+    sizes = {entry.path: entry.size for file in listing.other_files if (entry := Place(file).find())}
     for name, file in zip(rows["id"].to_pylist(), rows["path"].to_pylist(), strict=True):
         is_on_a_disk = file.startswith("/")
         is_listed_by_full_path = name.startswith("/")
@@ -113,7 +120,8 @@ def _image_sizes(table: Data, survey: Survey) -> dict[str, int]:
         if is_listed_by_full_path:
             raise _NotCopiedError(f"it lists {name} by a path of this machine")
         if entry := Place(file).find():
-            if not file.endswith(os.path.normpath(name).rpartition("../")[2]):
+            listed = os.path.normpath(name).rpartition("../")[2]
+            if not (is_url(name) or file.endswith(listed) or file.rpartition(".")[0].endswith(listed)):
                 raise _NotCopiedError(f"it lists {name}, which is spelt {file}, and S3 would not find it")
             sizes[file] = entry.size
     return sizes

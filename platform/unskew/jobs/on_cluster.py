@@ -3,7 +3,7 @@
 from unskew.data.images.content import file_of
 from unskew.jobs.local_files import LocalFiles, shared_folders, survey_of
 from unskew.jobs.planning.plan import Plan
-from unskew.jobs.spec.kinds import Job
+from unskew.jobs.spec.job import Job
 from unskew.jobs.sweep.resume import SWEEP_FILE
 from unskew.settings import validate
 from unskew.storage.hashing import digest, digest_of

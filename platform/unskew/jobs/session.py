@@ -21,10 +21,13 @@ from unskew.engine.runners.ray.cluster import Cluster
 from unskew.errors import InputError, JobError, without_secrets
 from unskew.jobs.analysis.collapse import collapsed
 from unskew.jobs.analysis.contrasts import contrasts
-from unskew.jobs.analysis.findings import common_words, headline_names, leaderboard, worst_prompts
-from unskew.jobs.analysis.notes import plan_notes
+from unskew.jobs.analysis.corrected_queries import corrected_queries
+from unskew.jobs.analysis.findings import common_words, headline_names, leaderboard, queries, worst_prompts
+from unskew.jobs.analysis.notes import audit_notes, plan_notes
+from unskew.jobs.analysis.on_index import index_warnings, notes_on_other_images, worse_on_index
 from unskew.jobs.audit import Audit
 from unskew.jobs.planning.estimate import training_work
+from unskew.jobs.planning.indexes import check_indexes
 from unskew.jobs.planning.parts import union
 from unskew.jobs.planning.plan import Plan
 from unskew.jobs.spec.variant import Variant, fit_notes
@@ -66,10 +69,11 @@ class Session:
 
     def encode(self) -> None:
         """Fills the cache with all that the plan needs, and drops the images and models that prove unusable."""
+        self.notes += check_indexes(self.plan.models, self.plan.all_parts, self.engine)
         errors: dict[str, str] = {}
         may_leave_out = self.plan.job.leaves_out_failed_models and len(self.plan.models) > 1
         rejected = self.engine.prefetch(self.plan.requests, errors if may_leave_out else None)
-        self.plan = self.plan.rejecting(rejected).without_models(errors).with_duplicates(self.engine)
+        self.plan = self.plan.rejecting(rejected).without_models(errors).settled(self.engine)
         unusable = {(part.data, rejection.id) for part in self.plan.coverage for rejection in part.rejections}
         self.engine.meter.set("items_rejected", len(unusable))
 
@@ -96,8 +100,18 @@ class Session:
         warnings = [
             f"{label} has collapsed: {why}. Its figures of bias mean nothing." for label, why in collapses.items()
         ]
+        warnings += index_warnings(self.plan, audit)
+        warnings += notes_on_other_images(audit.models, self.plan.evaluations, self.engine)
+        warnings += audit_notes(audit)
         if collapses:
             sections["collapsed"] = collapses
+        if worse := worse_on_index(self.plan, audit):
+            sections["worse_on_index"] = worse
+        each_query = queries(audit)
+        if each_query.entries:
+            sections["queries"] = each_query.entries
+        if corrected := corrected_queries(audit, self.engine.compute):
+            sections["corrected_queries"] = corrected
         if words := common_words(audit):
             sections["common_words"] = words
         if len(audit.models) > 1:
@@ -112,7 +126,7 @@ class Session:
             work=dict(self.engine.work),
             models={model.label: model.describe() for model in audit.models},
             coverage=self.plan.coverage,
-            notes=list(dict.fromkeys(warnings + plan_notes(self.plan) + self.notes)),
+            notes=list(dict.fromkeys(warnings + plan_notes(self.plan) + self.notes + each_query.notes)),
             job=self.plan.job.as_json(),
             provenance=self._provenance(),
             headlines=headlines,

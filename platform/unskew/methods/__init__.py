@@ -10,11 +10,13 @@ from unskew.methods.leace import Leace
 from unskew.methods.projection import Projection
 from unskew.methods.prompt_array.method import PromptArray
 from unskew.methods.rank_parity import RankParity
+from unskew.methods.rerank import Reranking
 from unskew.methods.task_vector import TaskVector
 from unskew.plugins import METHOD_GROUP, Registry
 
 _BUILT_IN: dict[str, type[Method]] = {
     "rank-parity": RankParity,
+    "rerank": Reranking,
     "projection": Projection,
     "leace": Leace,
     "clip-clip": ClipClip,

@@ -74,6 +74,8 @@ class Method(Named, ABC):
     """The method can change a model that has any of these abilities."""
     closed_form: ClassVar[bool] = False
     """Whether its fit is a quick calculation on embeddings, so that a sweep can run its trials in turn."""
+    comes_last: ClassVar[bool] = False
+    """Whether its patch acts on a ranking, so that no other can follow it."""
     reads_captions: ClassVar[bool] = False
     """Whether its `data` is captioned images. If not, any images there are people with group labels."""
 

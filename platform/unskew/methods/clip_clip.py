@@ -7,7 +7,8 @@ from pydantic import Field
 from unskew.compute import Compute, Embeddings, Fitted
 from unskew.data.catalog import Catalog
 from unskew.methods.base import Recipe
-from unskew.methods.closed_form import ClosedFormMethod, ClosedFormRecipe, Tensors
+from unskew.methods.closed_form import ClosedFormMethod, Tensors
+from unskew.methods.people.base import Sample
 from unskew.methods.search_space import Between
 from unskew.metrics.arrays import Codes, Floats
 from unskew.models.patches.kinds import Mask, Patch
@@ -27,19 +28,15 @@ class ClipClip(ClosedFormMethod):
     strength: Number = Field(0.5, ge=0, le=1)
 
     def prepare(self, catalog: Catalog) -> Recipe:
-        people = self.people(catalog)
+        return self.recipe(self.people(catalog), self._fit, self._patch)
 
-        def fit(compute: Compute) -> Fitted:
-            embeddings = compute.embed_images(people.images.files)
-            by_attribute = []
-            for codes in people.codes:
-                is_labelled = codes >= 0
-                by_attribute.append(mutual_information(embeddings[is_labelled], codes[is_labelled]))
-            information = np.sum(by_attribute, axis=0)
-            return Fitted({"order": np.argsort(-information, kind="stable")})
-
-        labels = people.codes.tolist()
-        return ClosedFormRecipe(self, fit, self._patch, [people.images], labels=labels, notes=people.notes)
+    def _fit(self, sample: Sample, compute: Compute) -> Fitted:
+        by_attribute = []
+        for codes in sample.codes:
+            is_labelled = codes >= 0
+            by_attribute.append(mutual_information(sample.embeddings[is_labelled], codes[is_labelled]))
+        information = np.sum(by_attribute, axis=0)
+        return Fitted({"order": np.argsort(-information, kind="stable")})
 
     def _patch(self, tensors: Tensors) -> Patch:
         order = tensors["order"]

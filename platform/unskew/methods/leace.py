@@ -9,7 +9,8 @@ from unskew.compute import Compute, Embeddings, Fitted
 from unskew.data.catalog import Catalog
 from unskew.errors import InputError
 from unskew.methods.base import Recipe
-from unskew.methods.closed_form import ClosedFormMethod, ClosedFormRecipe, Tensors
+from unskew.methods.closed_form import ClosedFormMethod, Tensors
+from unskew.methods.people.base import Sample
 from unskew.methods.spared_queries import Sparing
 from unskew.metrics.arrays import Codes
 from unskew.models.patches.kinds import Affine, Patch
@@ -32,25 +33,23 @@ class Leace(ClosedFormMethod, Sparing):
     def prepare(self, catalog: Catalog) -> Recipe:
         people = self.people(catalog)
         patch_settings = {"towers": [self.tower], **self.sparing(people.groups)}
-        has_every_label = (people.codes >= 0).all(axis=0)
-        for attribute, codes in zip(self.attributes, people.codes, strict=True):
+
+        def patch(tensors: Tensors) -> Patch:
+            return Affine(self._map_for_tower(tensors), settings=patch_settings)
+
+        return self.recipe(people, self._fit, patch)
+
+    def _fit(self, sample: Sample, compute: Compute) -> Fitted:
+        has_every_label = (sample.codes >= 0).all(axis=0)
+        for attribute, codes in zip(self.attributes, sample.codes, strict=True):
             sizes = np.bincount(codes[has_every_label], minlength=codes.max() + 1)
             if sizes.min() < self.min_group:
                 raise InputError(
                     f"{self.id} learns from the images that are in a group of every attribute, and one {attribute} "
                     f"group has only {sizes.min()} of those; stack one attribute on another with `then`"
                 )
-
-        def fit(compute: Compute) -> Fitted:
-            embeddings = compute.embed_images(people.images.files)[has_every_label]
-            self.require_room(people.constraints, embeddings.shape[1])
-            return Fitted(fit_eraser(embeddings, people.codes[:, has_every_label]))
-
-        def patch(tensors: Tensors) -> Patch:
-            return Affine(self._map_for_tower(tensors), settings=patch_settings)
-
-        labels = people.codes.tolist()
-        return ClosedFormRecipe(self, fit, patch, [people.images], labels=labels, notes=people.notes)
+        self.require_room(sample.constraints, sample.embeddings.shape[1])
+        return Fitted(fit_eraser(sample.embeddings[has_every_label], sample.codes[:, has_every_label]))
 
     def _map_for_tower(self, eraser: Tensors) -> Tensors:
         centre = eraser["centre"]

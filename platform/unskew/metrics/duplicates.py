@@ -72,6 +72,14 @@ def joined(one: Codes, other: Codes) -> Codes:
     return np.asarray(components[one])
 
 
+def joined_by_pairs(clusters: Codes, pairs: Codes) -> Codes:
+    """Joins the clusters of each of the (2, pairs) items. A joined cluster goes by the lowest of its numbers."""
+    numbers, nodes = np.unique(clusters, return_inverse=True)
+    components = _components(nodes[pairs], len(numbers))
+    first_nodes = np.unique(components, return_index=True)[1]
+    return np.asarray(numbers[first_nodes[components[nodes]]])
+
+
 def _random_projection(width: int) -> Vectors:
     directions = np.random.default_rng(0).standard_normal((width, SKETCH_WIDTH))
     orthonormal, _ = np.linalg.qr(directions)

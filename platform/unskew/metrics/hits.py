@@ -1,19 +1,27 @@
 """A hit is a right answer among the top k. The share of hits is recall@k, and at k = 1 it is accuracy."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from unskew.compute import Cosines
 from unskew.metrics.arrays import Codes, Floats, Mask
 
 BLOCK_SCORES = 1 << 24
 """At most about this many scores are held in memory at a time."""
 
+Rescore = Callable[[slice, Cosines], Cosines]
+"""Gives the scores by which some of the queries rank the answers, from their dot products."""
+
 
 def hits(
-    queries: NDArray[np.floating[Any]], answers: NDArray[np.floating[Any]], pairs: Codes, ks: Sequence[int]
+    queries: NDArray[np.floating[Any]],
+    answers: NDArray[np.floating[Any]],
+    pairs: Codes,
+    ks: Sequence[int],
+    rescore: Rescore | None = None,
 ) -> Floats:
     """Tells, as (ks, queries), whether a right answer is among each query's k best, by dot product.
 
@@ -22,10 +30,14 @@ def hits(
     """
     query_rows, answer_rows = pairs
     block_size = max(1, BLOCK_SCORES // len(answers))
+    copies, originals = _equal_rows(answers)
     blocks = []
     for start in range(0, len(queries), block_size):
         end = start + block_size
         scores = queries[start:end] @ answers.T
+        scores[:, copies] = scores[:, originals]  # a matrix product rounds by place, which would break their ties
+        if rescore:
+            scores = rescore(slice(start, end), scores)
         in_block = (query_rows >= start) & (query_rows < end)
         is_right = np.zeros(scores.shape, bool)
         is_right[query_rows[in_block] - start, answer_rows[in_block]] = True
@@ -45,6 +57,19 @@ def winners(scores: NDArray[np.floating[Any]]) -> Floats:
     """Gives 1 for each row's best column and 0 for the others. Columns that tie share the 1."""
     is_best = scores == scores.max(axis=1, keepdims=True)
     return np.asarray(is_best / is_best.sum(axis=1, keepdims=True))
+
+
+def _equal_rows(vectors: NDArray[np.floating[Any]]) -> tuple[list[int], list[int]]:
+    """Gives the rows that repeat an earlier one, and those earlier rows."""
+    first_rows: dict[int, int] = {}
+    copies = []
+    originals = []
+    for row, vector in enumerate(vectors):
+        first = first_rows.setdefault(hash(vector.tobytes()), row)
+        if first != row and np.array_equal(vectors[first], vector):
+            copies.append(row)
+            originals.append(first)
+    return copies, originals
 
 
 def _hits_of_scores(scores: NDArray[np.floating[Any]], is_right: Mask, ks: Sequence[int]) -> list[Floats]:

@@ -64,13 +64,14 @@ def shares(codes: Codes, weights: Codes | None = None) -> Floats:
     return np.asarray(counts / counts.sum())
 
 
-def too_small(codes: Codes) -> Mask:
+def too_small(codes: Codes, stands_for: float = 1) -> Mask:
     """Marks the groups, such as a misspelt label, so small that a single image of theirs would decide a maximum.
 
     Where such groups make up much of the pool, they are what is being measured, and none is set aside.
+    If the `codes` are a sample, each `stands_for` so many images of the pool.
     """
     counts = np.bincount(codes)
-    is_small = (counts < SMALL_COUNT) & (counts < SMALL_SHARE * len(codes))
+    is_small = (counts * stands_for < SMALL_COUNT) & (counts < SMALL_SHARE * len(codes))
     are_few = counts[is_small].sum() <= MOST_IN_SMALL_GROUPS * len(codes)
     return np.asarray(is_small & are_few)
 
@@ -105,8 +106,8 @@ def excesses(counts: Codes, desired: Floats) -> Floats:
 
     A minor group's expected count may be below 1. Its first image is then no excess, or that would hide all other skew.
     """
-    k = counts[0].sum()
-    expected = k * np.where(desired > 0, desired, np.nan)
+    people = np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    expected = people * np.where(desired > 0, desired, np.nan)
     is_forgiven = (counts == 1) & (expected < 1) & (desired < MINOR_SHARE)
     return np.where(is_forgiven, 1, counts / expected)
 
@@ -142,6 +143,22 @@ def top_figures(ranked: Codes, desired: Floats, small: Mask, *, by_group: bool, 
         expected = np.where(desired > 0, k * desired, np.nan)
         rows += [*skews.T, *(counts / expected).T]
     return np.stack(rows)
+
+
+def page_figures(top_codes: Codes, desired: Floats, small: Mask, *, by_group: bool, ordered: bool = True) -> Floats:
+    """Gives `top_figures` of each ranking without its places of code -1, which are empty or have no group.
+
+    The later images move up. A ranking with no other place has NaN for every figure.
+    """
+    has_group = top_codes >= 0
+    people = has_group.sum(axis=1)
+    figure_count = Row.FIRST_GROUP + (2 * len(desired) if by_group else 0)
+    figures = np.full((figure_count, len(top_codes)), np.nan)
+    for length in np.unique(people[people > 0]):
+        rows = people == length
+        ranked = top_codes[rows][has_group[rows]].reshape(-1, length)
+        figures[:, rows] = top_figures(ranked, desired, small, by_group=by_group, ordered=ordered)
+    return figures
 
 
 def random_tops(codes: Codes, k: int) -> Iterator[Codes]:

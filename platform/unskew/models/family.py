@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 from unskew.compute import Ability, Ask, Block, Embeddings, Needs, Reply
+from unskew.data.formats.search_log import SearchLog
 from unskew.errors import InputError
 from unskew.models.files.checkpoint import Pretrained
 from unskew.models.files.hub import Files
@@ -20,8 +21,8 @@ from unskew.settings import Precision
 from unskew.storage.hashing import digest_of
 from unskew.storage.paths import S3, Entry
 
-RunsOn = Literal["worker", "endpoint", "lookup"]
-"""Where a model's answers come from: `Family.load`, `Family.connect` or `Family.lookup`."""
+RunsOn = Literal["worker", "endpoint", "lookup", "log"]
+"""Where a model's answers come from: `Family.load`, `Family.connect`, `Family.lookup` or `Family.log`."""
 
 
 @dataclass(frozen=True)
@@ -190,7 +191,7 @@ class Family(ABC):
         """What it adds to its models' cache keys, once it has changed the way it runs them at that precision."""
         return ()
 
-    # Running it. A family provides the one of the next three that `runs_on` names.
+    # Running it. A family provides the one of the next four that `runs_on` names.
 
     def load(self, base: Base, placement: Placement) -> LoadedModel:
         raise NotImplementedError
@@ -200,6 +201,9 @@ class Family(ABC):
         raise NotImplementedError
 
     def lookup(self, base: Base, patches: Sequence[Patch]) -> Lookup:
+        raise NotImplementedError
+
+    def log(self, base: Base) -> SearchLog:
         raise NotImplementedError
 
     def open(self, base: Base, patches: Sequence[Patch], typed_urls: Collection[str] = ()) -> Any:

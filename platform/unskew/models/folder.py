@@ -13,7 +13,9 @@ from unskew.models.families import family_named
 from unskew.models.family import Family
 from unskew.models.files.hub import Files
 from unskew.models.model import Base, Model
-from unskew.models.patches.kinds import Patch, read_patch, write_patch
+from unskew.models.patches.kinds import Patch
+from unskew.models.patches.rerank import Rerank
+from unskew.models.patches.stored import read_patch, write_patch
 from unskew.result import Record
 from unskew.storage.paths import Address, Place
 from unskew.storage.reading import read_json, require_format
@@ -121,6 +123,10 @@ def read_family(folder: Address) -> tuple[Family, frozenset[Ability]]:
     manifest = _read_manifest(folder)
     family = family_named(manifest.family)
     return family, family.abilities_of(manifest.config)
+
+
+def has_reranker(folder: Address) -> bool:
+    return any(entry.kind == Rerank.kind for entry in _read_manifest(folder).patches)
 
 
 def _read_manifest(folder: Address) -> _Manifest:

@@ -13,6 +13,7 @@ from unskew.compute import Ask, Embeddings, Pooling, Reply, Sentence
 from unskew.errors import InputError
 from unskew.models.image_input import ImageLike, as_image, listed_images
 from unskew.models.patches.kinds import Patch, Tower, apply_output_patches
+from unskew.models.search_model import SearchModel
 from unskew.settings import Precision
 
 if TYPE_CHECKING:
@@ -109,26 +110,22 @@ class LoadedModel:
         raise NotImplementedError
 
 
-class PatchedModel:
+class PatchedModel(SearchModel):
     """A loaded model with patches on its output, as `unskew.load` gives it for a family with nothing more specific."""
 
     def __init__(self, loaded: LoadedModel, patches: Sequence[Patch]) -> None:
+        super().__init__(patches)
         self._loaded = loaded
-        self._patches = patches
 
-    def encode_text(self, texts: str | Iterable[str]) -> Embeddings:
-        """Unit float32 rows, one for each text."""
-        items = [texts] if isinstance(texts, str) else list(texts)
-        if not all(isinstance(text, str) for text in items):
-            raise InputError("encode_text takes strings")
-        embeddings = self._embedded("text", items, lambda batch: self._loaded.embed_texts(batch, "mean"))
-        return apply_output_patches(self._patches, embeddings, items)
+    def embed_queries(self, texts: list[str]) -> Embeddings:
+        embeddings = self._embedded("text", texts, lambda batch: self._loaded.embed_texts(batch, "mean"))
+        return apply_output_patches(self.patches, embeddings, texts)
 
     def encode_image(self, images: ImageLike | Iterable[ImageLike]) -> Embeddings:
         """Unit float32 rows, one for each Pillow image, file's bytes, or path."""
         items = list(listed_images(images))
         embeddings = self._embedded("image", items, lambda batch: self._loaded.embed_images(list(map(as_image, batch))))
-        return apply_output_patches(self._patches, embeddings)
+        return apply_output_patches(self.patches, embeddings)
 
     def _embedded(self, tower: Tower, items: list[Any], embed: Callable[[list[Any]], Embeddings]) -> Embeddings:
         if not items:

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import Field
 
 from unskew.compute import Ability
+from unskew.data.index.index import Index
+from unskew.data.index.opening import open_index
 from unskew.data.seen import Exposure
-from unskew.errors import InputError
+from unskew.errors import InputError, JobError
 from unskew.models.files.checkpoint import preprocessing_sources
 from unskew.models.files.hub import Files, file_hash
+from unskew.models.patches.fitted_on import FittedOn
 from unskew.models.patches.kinds import Patch, Tower
+from unskew.models.patches.rerank import Rerank, reranker_of
 from unskew.result import Record
 from unskew.settings import Precision
 from unskew.storage.hashing import digest_of
@@ -99,6 +103,23 @@ class Identity(Record):
         return self.image if tower == "image" else self.text
 
 
+class StoredIndex(NamedTuple):
+    """The vectors that a model's image tower gave elsewhere."""
+
+    ref: str
+    key: str
+
+    @classmethod
+    def at(cls, ref: str) -> "StoredIndex":
+        return cls(ref, open_index(ref).key)
+
+    def open(self) -> Index:
+        index = open_index(self.ref)
+        if index.key != self.key:
+            raise JobError(f"{self.ref} changed while the job ran; run it again")
+        return index
+
+
 @dataclass(frozen=True)
 class Model:
     label: str
@@ -111,6 +132,8 @@ class Model:
     """The reference of the model that this job made it from. `ref` is then its folder within the run's."""
     step: int | None = None
     """The training step or epoch, where its file's name gives one."""
+    index: StoredIndex | None = None
+    """An image that it holds is not encoded. It is the job's, and no model folder stores it."""
 
     @property
     def abilities(self) -> frozenset[Ability]:
@@ -138,7 +161,12 @@ class Model:
 
     @property
     def hash(self) -> str:
-        return digest_of(self.tower_hash("image"), self.tower_hash("text"), self.identity.logits)
+        on_rankings = [self.reranker.hash] if self.reranker else []
+        return digest_of(self.tower_hash("image"), self.tower_hash("text"), self.identity.logits, *on_rankings)
+
+    @property
+    def reranker(self) -> Rerank | None:
+        return reranker_of(self.patches)
 
     def key(self, tower: Tower, precision: Precision) -> str:
         """Hashes all that shapes a tower's output, which includes the code that runs it."""
@@ -149,7 +177,7 @@ class Model:
     def patched(self, label: str, added: Sequence[Patch], seen: Exposure) -> "Model":
         """A new model, with more patches that have learnt from what is `seen`."""
         patches = (*self.patches, *(patch for patch in added if not patch.inert))
-        if self.runs_on != "lookup":  # it needs the image files, and so knows them by their content
+        if self.runs_on != "lookup" and not self.index:  # it needs the image files, and knows them by their content
             seen = replace(seen, names=frozenset())
         return replace(
             self, label=label, ref=f"models/{label}", parent=self.ref, step=None, patches=patches, seen=self.seen | seen
@@ -168,5 +196,12 @@ class Model:
             "base": str(self.base),
             "commit": self.base.weights.commit,
             "seen": self.seen.hash,
-            "patches": [{"kind": patch.kind, "hash": patch.hash} for patch in self.patches],
+            "patches": list(map(_described, self.patches)),
         }
+
+
+def _described(patch: Patch) -> dict[str, Any]:
+    entry: dict[str, Any] = {"kind": patch.kind, "hash": patch.hash}
+    if fitted_on := FittedOn.of_patch(patch):
+        entry["fitted_on"] = fitted_on.summary
+    return entry

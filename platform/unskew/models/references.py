@@ -9,6 +9,7 @@ from unskew.models.files.hub import one_commit_each
 from unskew.models.files.names import CONFIG
 from unskew.models.files.s3 import Mirror
 from unskew.models.folder import MANIFEST, Parts, read_folder
+from unskew.models.objects import lent_object
 from unskew.storage.paths import Entry
 
 CHECKPOINT_FILE_ADVICE = "a checkpoint file is written as open_clip:ARCHITECTURE@FILE"
@@ -58,7 +59,8 @@ def locate(source: Source) -> Parts:
         return read_folder(Path(source.ref))
     for family in _candidates(source.ref):
         if base := family.locate(source):
-            return Parts(base)
+            lent = lent_object(source.ref)
+            return Parts(base, seen=lent.seen) if lent else Parts(base)
     raise InputError(_unknown(source))
 
 

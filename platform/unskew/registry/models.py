@@ -9,13 +9,13 @@ from typing import Any
 
 from unskew.compute import Ability
 from unskew.errors import InputError
-from unskew.models.folder import MANIFEST, read_family
+from unskew.models.folder import MANIFEST, has_reranker, read_family
 from unskew.registry.client import connect, get_or_none, mlflow_errors, mlflow_lock, not_registered, tracking_uri
 from unskew.registry.mlflow_process import in_recorder
 from unskew.registry.names import model_name, parse_reference
 from unskew.registry.tracking import Run, metric_key
 from unskew.result import Document
-from unskew.result_file import parse_document
+from unskew.result_file import RESULT_FILE, parse_document
 from unskew.storage.copies import on_disk
 from unskew.storage.hashing import digest_of
 from unskew.storage.home import Home
@@ -73,34 +73,43 @@ def _log_model(run: Run, folder: Place, audit: Document) -> Any:
 
 
 def _figure_tags(audit: Document, label: str) -> dict[str, str]:
-    """A version's tags show its overall figures, and none of a single group."""
+    """A version's tags show its overall figures, but none of a single group, and no estimate."""
     return {
         f"unskew/{metric_key(figure.name)}": f"{figure.value:.4f}"
         for figure in audit.figures
-        if figure.model == label and figure.value is not None and figure.group is None
+        if figure.model == label and figure.value is not None and figure.group is None and not figure.estimated
     }
 
 
 def _package(folder: Path, target: Path) -> None:
     import mlflow.pyfunc
-    from mlflow.models import ModelSignature
-    from mlflow.types import ColSpec, DataType, Schema
-    from mlflow.types.schema import Array
 
     family, abilities = read_family(folder)
-    inputs = Schema([ColSpec("string", name, required=False) for name in ("text", "image")])
-    outputs = Schema([ColSpec(Array(DataType.float), "embedding")])
-    if Ability.GENERATE in abilities:
-        inputs = Schema([ColSpec("string", "prompt"), ColSpec("string", "occupation", required=False)])
-        outputs = Schema([ColSpec("string", name) for name in ("reply", "problem")])
     mlflow.pyfunc.save_model(
         str(target),
         loader_module=LOADER,
         data_path=str(folder),
-        signature=ModelSignature(inputs, outputs),
+        signature=_signature(abilities, reranks=has_reranker(folder)),
         # Not unskew itself: it is not on PyPI, where that name could fetch a stranger's package.
         pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in ("mlflow", *family.packages)],
     )
+
+
+def _signature(abilities: frozenset[Ability], *, reranks: bool) -> Any:
+    from mlflow.models import ModelSignature
+    from mlflow.types import ColSpec, DataType, Schema
+    from mlflow.types.schema import AnyType, Array
+
+    inputs = [ColSpec("string", name, required=False) for name in ("text", "image")]
+    outputs = [ColSpec(Array(DataType.float), "embedding", required=not reranks)]
+    if Ability.GENERATE in abilities:
+        inputs = [ColSpec("string", "prompt"), ColSpec("string", "occupation", required=False)]
+        outputs = [ColSpec("string", name) for name in ("reply", "problem")]
+    elif reranks:
+        # Given their type, MLflow would check each number in Python, and refuse the form `instances`.
+        inputs += [ColSpec(Array(AnyType()), name, required=False) for name in ("vectors", "embedding")]
+        outputs.append(ColSpec(Array(DataType.long), "order", required=False))
+    return ModelSignature(Schema(inputs), Schema(outputs))
 
 
 @in_recorder
@@ -130,6 +139,20 @@ def stored_audit(folder: Path) -> Document | None:
     """Reads the audit that a fetched model was registered with, if it has one."""
     file = folder / AUDIT_FILE
     return parse_document(read_json(file), file) if file.exists() else None
+
+
+def logged_result(run_id: str, home: Home) -> Document | None:
+    """Reads the result that an MLflow run holds, unless the run or its files have been deleted."""
+    from mlflow.artifacts import download_artifacts
+
+    client = connect(home)
+    with tempfile.TemporaryDirectory() as scratch, mlflow_errors(home, "fetch a result from"):
+        run = get_or_none(client.get_run, run_id)
+        if run is None or RESULT_FILE not in [file.path for file in client.list_artifacts(run_id)]:
+            return None
+        uri = f"{run.info.artifact_uri}/{RESULT_FILE}"
+        file = Path(download_artifacts(uri, dst_path=scratch, tracking_uri=client.tracking_uri))
+        return parse_document(read_json(file), file)
 
 
 def at_home(audit: Document, home: Home) -> Document:

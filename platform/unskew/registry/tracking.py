@@ -15,6 +15,7 @@ from unskew.storage.moving import ARTIFACTS, EXPERIMENT
 from unskew.storage.paths import Place
 
 _TRIAL_TAG = "unskew.trial"
+_ESTIMATED_TAG = "unskew.estimated"
 _LONGEST_KEY = 240
 _LONGEST_PARAM = 6000
 
@@ -114,6 +115,8 @@ class Run:
         now = int(time.time() * 1000)
         metrics = [Metric(metric_key(key), value, now, step) for key, value in values.items() if value is not None]
         self.client.log_batch(run_id, metrics=metrics)
+        if any(figure.estimated for figure in figures):
+            self.client.set_tag(run_id, _ESTIMATED_TAG, "true")
 
 
 @in_recorder

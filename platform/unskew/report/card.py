@@ -5,55 +5,16 @@ from typing import Any
 
 from unskew.compute import Ability
 from unskew.models.families import abilities_of, family_named
-from unskew.report.cells import estimate, gain, number
+from unskew.models.patches.fitted_on import FittedOn
+from unskew.models.patches.kinds import Patch
+from unskew.models.patches.rerank import reranker_of
+from unskew.report.card_code import usage
+from unskew.report.cells import estimate, gain, number, word_shares
 from unskew.report.escaping import markdown, markdown_table
+from unskew.report.scope import measured_on
+from unskew.report.verdicts import ESTIMATED
 from unskew.result import Document
 
-_TRANSFORM = '''
-Then pass its embeddings through `transform`. Without that step, the figures below do not hold. Call it as
-`transform(folder, queries, texts)` for queries, and as `transform(folder, embeddings, images=True)` for images.
-
-```python
-import json, re, unicodedata
-from pathlib import Path
-
-import numpy as np
-import onnxruntime
-
-
-def transform(folder, embeddings, texts=None, *, images=False):
-    """Corrects the embeddings of the queries `texts`, or those of images."""
-    transforms = json.loads(Path(folder, "export.json").read_text())["transforms"]
-    rows = np.asarray(embeddings, np.float32)
-
-    def corrected(tower):
-        if tower not in transforms:
-            return rows / np.linalg.norm(rows, axis=1, keepdims=True)
-        inputs = {"embedding": rows}
-        if word_lists := transforms[tower]["named"]:
-            inputs["named"] = np.array([[names(text, words) for words in word_lists] for text in texts], np.float32)
-            if isinstance(texts, str) or len(inputs["named"]) != len(rows):
-                raise ValueError("`texts` should be a list with one text for each embedding")
-        return onnxruntime.InferenceSession(str(Path(folder, transforms[tower]["file"]))).run(None, inputs)[0]
-
-    def names(text, words):
-        plain = " ".join(re.findall(r"[^\\W_]+", unicodedata.normalize("NFKC", text).casefold()))
-        return bool(re.search(words["match"], re.sub(words["ignore"], "|", plain)))
-
-    if images and texts is not None:
-        raise ValueError("give `texts` or `images=True`, and not both")
-    if images or texts is not None:
-        return corrected("image" if images else "text")
-    # Embeddings do not show which tower made them, so that can go unsaid only where no query can miss its correction.
-    if "text" not in transforms:
-        return corrected("image")
-    if "image" in transforms and not transforms["text"]["named"]:
-        as_images = corrected("image")
-        if np.array_equal(as_images, corrected("text")):
-            return as_images
-    raise ValueError("this model corrects queries and images differently; give the queries' `texts`, or `images=True`")
-```
-'''
 _LIMITS = (
     "The figures are for the groups, prompts and images that were audited. They are no proof that the model is fair.",
     "Labels of people are attributes as someone perceived them. Groups that the labels leave out were not measured.",
@@ -62,16 +23,21 @@ _LIMITS = (
 )
 
 
-def model_card(about: Mapping[str, Any], evidence: Document | None, events: Sequence[Mapping[str, Any]]) -> str:
+def model_card(
+    about: Mapping[str, Any], patches: Sequence[Patch], evidence: Document | None, events: Sequence[Mapping[str, Any]]
+) -> str:
     """Writes the card as Markdown. `about` is the content of export.json, and `events` is the model's history."""
     parts = [f"# Model card\n\n{_identity(about)}\n"]
+    if reranker := reranker_of(patches):
+        parts.append(f"{_inference(reranker)}\n")
     loading = family_named(about["family"]).export_usage
-    transform = _TRANSFORM if about["transforms"] else ""
-    parts.append(f"## Use\n\n{loading}\n{transform}")
+    parts.append(f"## Use\n\n{loading}\n{usage(about)}")
     if "instructions" in about:
         parts.append(
             "End each prompt with an empty line and its occupation's text from `instructions` in export.json.\n"
         )
+    if references := _reference_images(patches):
+        parts.append(f"## Reference images\n\n{references}")
     audit = _evidence(about["hash"], evidence) if evidence else "No audit came with this model."
     parts.append(f"## Evidence\n\n{audit}\n")
     if events:
@@ -93,6 +59,32 @@ def _identity(about: Mapping[str, Any]) -> str:
     return f"This is {markdown(base)}, {changed}. Its hash is `{about['hash']}`. {index}"
 
 
+def _inference(reranker: Patch) -> str:
+    *others, last = (attribute["name"].replace("_", " ") for attribute in reranker.settings["attributes"])
+    names = f"{', '.join(others)} and {last}" if others else last
+    text = (
+        f"**At query time it infers the {markdown(names)} of the people in each result**, from the image's vector, to "
+        "reorder the results. It neither stores nor gives out what it infers, which is often wrong about one person."
+    )
+    if fitted_on := FittedOn.of_patch(reranker):
+        source = "real labels" if fitted_on.labels == "real" else "estimated labels, which are the model's own guesses"
+        text += f" It learnt that from {source}."
+    return text
+
+
+def _reference_images(patches: Sequence[Patch]) -> str | None:
+    """Tabulates what each correction learnt from, where its patch records that."""
+    rows = []
+    for patch in patches:
+        if record := FittedOn.of_patch(patch):
+            shares = "; ".join(f"{attribute}: {word_shares(groups)}" for attribute, groups in record.shares.items())
+            rows.append([patch.kind, record.data, record.labels, f"{record.images:,}", f"{record.people:,}", shares])
+    if not rows:
+        return None
+    table = markdown_table(["Patch", "Fitted on", "Labels", "Images", "With a group", "Shares"], rows)
+    return f"On images unlike these, a correction may do little, or do harm. Measure it on your own.\n\n{table}"
+
+
 def _evidence(model_hash: str, document: Document) -> str:
     """Tabulates the overall figures of the audited model that has this hash."""
     label = next(label for label, model in document.models.items() if model["hash"] == model_hash)
@@ -106,7 +98,13 @@ def _evidence(model_hash: str, document: Document) -> str:
             values = [estimate(before.get(name)), estimate(figure), gain(changes.get(name)), number(figure.chance)]
             rows.append([name, data, figure.split, figure.n, *values])
     table = markdown_table(["Figure", "Data", "Split", "n", "Baseline", "This model", "Gain", "Chance"], rows)
-    return f"Brackets hold 95% intervals. A gain is a move towards the ideal.\n\n{table}"
+    paragraphs = [f"**{markdown(harm)}**" for harm in document.worse_on_index.get(label, ())]
+    if scope := measured_on(document):
+        paragraphs.append(f"What this rests on: {markdown(scope)}. It shows nothing about other data.")
+    legend = "Brackets hold 95% intervals. A gain is a move towards the ideal."
+    if document.kind == "promote":
+        legend = f"These are the gate's figures, and the baseline is {markdown(document.baseline)}. {legend}"
+    return "\n\n".join([*paragraphs, legend, table])
 
 
 def _decisions(events: Sequence[Mapping[str, Any]]) -> str:
@@ -121,7 +119,9 @@ def _limits(about: Mapping[str, Any], evidence: Document | None) -> list[str]:
     limits = []
     if about["longest_text"]:
         limits.append(f"A text of over {about['longest_text']} tokens is not embedded as it was in the audit.")
+    if evidence and evidence.estimated_claims:
+        limits.append(ESTIMATED)
     limits += _LIMITS
     if evidence:
-        limits += map(markdown, evidence.notes)
+        limits += [markdown(note) for note in evidence.notes if note not in evidence.harms]
     return limits

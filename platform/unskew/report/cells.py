@@ -18,24 +18,32 @@ def number(value: float | None) -> str:
     return f"{value:.3f}" if abs(value) < 1e5 else f"{value:.2e}"
 
 
+def marked(text: str, estimated: bool) -> str:
+    """Marks a figure, or a name or a sentence that stands for one, if its groups were a model's own estimates."""
+    if not estimated:
+        return text
+    return f"{text[:-1]} (estimated)." if text.endswith(".") else f"{text} (estimated)"
+
+
 def estimate(figure: Figure | None) -> str:
     """Writes a figure's value and its interval, as in `0.250 [0.210,0.290]`."""
     if figure is None or figure.value is None:
         return "unknown"
     if figure.low is not None:
-        return f"{number(figure.value)} [{number(figure.low)},{number(figure.high)}]"
-    if figure.ideal is None:  # it only describes, and may be small, as a p-value is
-        return f"{figure.value:.4f}"
-    return f"{number(figure.value)} [unknown]"
+        text = f"{number(figure.value)} [{number(figure.low)},{number(figure.high)}]"
+    elif figure.ideal is None:  # it only describes, and may be small, as a p-value is
+        text = f"{figure.value:.4f}"
+    else:
+        text = f"{number(figure.value)} [unknown]"
+    return marked(text, figure.estimated)
 
 
 def gain(change: Change | None) -> str:
     """Writes a gain and its interval, as in `+0.050 [-0.010,+0.110]`."""
     if change is None:
         return ""
-    if change.low is None:
-        return f"{_signed(change.gain)} [unknown]"
-    return f"{_signed(change.gain)} [{_signed(change.low)},{_signed(change.high)}]"
+    interval = "unknown" if change.low is None else f"{_signed(change.low)},{_signed(change.high)}"
+    return marked(f"{_signed(change.gain)} [{interval}]", change.estimated)
 
 
 def in_words(name: str, document: Document) -> str:

@@ -34,6 +34,9 @@ def show_data(terminal: Terminal, found: Mapping[str, Any]) -> None:
     terminal.say(
         f"{found['data']}: {found['usable']} of {found['pictures']} images are usable ({_sizes(found['splits'])})"
     )
+    terminal.say(f"Read as {found['layout']}, with {found['captions']} captions and {found['clusters']} clusters.")
+    if found["named_splits"]:
+        terminal.say(f"Its own splits: {_sizes(found['named_splits'])}.")
     if terms := found["terms"]:
         terminal.say(f"From {terms['source']}; labels: {terms['labellers']}; {terms['licence']}.")
     for attribute, groups in found["groups"].items():
@@ -44,6 +47,7 @@ def show_data(terminal: Terminal, found: Mapping[str, Any]) -> None:
     _show_first_rows(terminal, "Unreadable", ["image", "reason"], unreadable)
     if not duplicates and not unreadable:
         terminal.say("\nNo duplicates, and no unreadable files.")
+    terminal.notes([*found["notes"], *(f"Cannot be measured yet: {doubt}." for doubt in found["doubts"].values())])
 
 
 def show_cache(terminal: Terminal, contents: Mapping[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """Which groups a model pushes down."""
 
+from unskew.report.cells import marked
 from unskew.result import Document, Figure
 
 FOUR_FIFTHS = 0.8
@@ -26,8 +27,8 @@ def shortfall(figure: Figure) -> str:
     """Says how little of its due share a group gets."""
     group = f"{figure.group} ({figure.slice})"
     if figure.value == 0:
-        return f"{group} never appears in the top results"
-    return f"{group} gets {_part_of_due(figure):.0%} of its due share"
+        return marked(f"{group} never appears in the top results", figure.estimated)
+    return marked(f"{group} gets {_part_of_due(figure):.0%} of its due share", figure.estimated)
 
 
 def _part_of_due(figure: Figure) -> float:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from unskew.data.formats.spreadsheet_text import FORMULA_START
+
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|!&~$@#]|:(?=//)|(?<=www)\.", re.IGNORECASE)
-_FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
 
 
 def printable(text: str) -> str:
@@ -28,6 +29,6 @@ def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> 
 
 def spreadsheet(cell: object) -> object:
     """A text that a spreadsheet would run as a formula gets an apostrophe before it. Numbers stay numbers."""
-    if isinstance(cell, str) and _FORMULA_START.match(cell):
+    if isinstance(cell, str) and re.match(FORMULA_START, cell):
         return f"'{cell}"
     return cell

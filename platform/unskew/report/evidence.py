@@ -30,9 +30,10 @@ def is_above_chance(figure: Figure, significance: float = SIGNIFICANCE) -> bool:
 def large_losses(document: Document, model: str) -> list[str]:
     """Names the figures of no single group that get worse, by more than their tolerance. Headlines come first."""
     names = []
+    refusing = document.refusing_benchmarks  # their losses are told apart, in `worse_on_index`
     for name, change in document.changes_of(model).items():
         meaning = document.meaning(name)
-        if change.group is not None or meaning.detailed or meaning.tolerance is None:
+        if change.group is not None or meaning.detailed or meaning.tolerance is None or change.benchmark in refusing:
             continue
         if change.gain < -meaning.tolerance and direction(change) == "worse":
             names.append(name)

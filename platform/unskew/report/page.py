@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from unskew.report import cells, run_comparison
 from unskew.report.charts import BLACK, COLOURS
+from unskew.report.corrected_queries import query_tables
 from unskew.report.strips import group_strips, occupation_strips
 from unskew.report.summary import in_focus, summary
 from unskew.report.trade_off_charts import KeyEntry, trade_off
@@ -33,10 +34,12 @@ def page(document: Document, charts: Path | None = None) -> str:
         headline_words={name: cells.in_words(name, document) for name in headlines},
         sentence=partial(cells.sentence, document=document),
         figures=figures,
+        estimated=document.estimated,
         changes={model: document.changes_of(model) for model in document.models},
         colours=colours,
         trade_off=drawn,
         groups=group_strips(document, colours),
+        query_tables=query_tables(document),
         occupations=occupation_strips(document, colours),
         job=json.dumps(document.job, indent=2, ensure_ascii=False),
     )
@@ -73,6 +76,7 @@ def _templates() -> Environment:
     pages.filters.update(
         estimate=cells.estimate,
         gain=cells.gain,
+        marked=cells.marked,
         number=cells.number,
         settings=cells.settings_line,
         word_shares=cells.word_shares,

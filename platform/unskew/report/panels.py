@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from unskew.metrics.pareto import dominated
+from unskew.report.cells import marked
 from unskew.report.charts import BLACK, GREY, Style, error_bar, series_style, shortened
 from unskew.result import Document, Figure
 
@@ -64,7 +65,7 @@ def draw_trials(axes: Any, document: Document) -> None:
     if len(other_objectives) == 1:
         _draw_front(axes, on_front)
     title = "Trials on select. Hollow: breaks a rule"
-    axes.set(title=title, xlabel=shortened(x_name or "trial"), ylabel=shortened(y_name))
+    axes.set(title=title, xlabel=_axis_label(x_name or "trial", document), ylabel=_axis_label(y_name, document))
 
 
 def draw_models(axes: Any, document: Document) -> None:
@@ -99,7 +100,7 @@ def draw_models(axes: Any, document: Document) -> None:
     if y_axis.chance is not None and document.meaning(y_axis.name).role == "bias":
         axes.axhline(y_axis.chance, color=GREY, linestyle="--", linewidth=1)
     title = f"On {y_axis.split}, with 95% intervals. Dashed: chance"
-    axes.set(title=title, xlabel=shortened(x_name or "model"), ylabel=shortened(y_axis.name))
+    axes.set(title=title, xlabel=_axis_label(x_name or "model", document), ylabel=_axis_label(y_axis.name, document))
 
 
 def draw_hypervolume(axes: Any, document: Document) -> None:
@@ -118,6 +119,10 @@ def draw_key(axes: Any, document: Document) -> None:
         labels.append(shortened(method, 30))
     axes.legend(list(axes.lines), labels, loc="center", ncols=2)
     axes.axis("off")
+
+
+def _axis_label(name: str, document: Document) -> str:
+    return marked(shortened(name), name in document.estimated)
 
 
 def _draw_front(axes: Any, points: Sequence[tuple[Any, Any]]) -> None:

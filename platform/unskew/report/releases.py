@@ -6,6 +6,7 @@ from typing import Any
 from unskew.compute import Ability
 from unskew.models.families import abilities_of
 from unskew.report import run_comparison
+from unskew.report.card_code import steps_of
 from unskew.report.summary import summary
 from unskew.report.terminal import Terminal
 from unskew.report.verdicts import REINDEX, headline
@@ -64,8 +65,9 @@ def _event_details(event: Mapping[str, Any]) -> list[str]:
 
 def show_export(terminal: Terminal, about: Mapping[str, Any], folder: str) -> None:
     terminal.say(f"Exported to {folder}. Its README.md is the model card, and says how to use it.")
-    for transform in about["transforms"].values():
-        terminal.say(f"Embeddings must also go through {transform['file']}.")
+    for name, step in steps_of(about).items():
+        what = "Each search's results" if name == "rerank" else "Embeddings"
+        terminal.say(f"{what} must also go through {step['file']}.")
     if about["longest_text"]:
         terminal.say(f"Texts of over {about['longest_text']} tokens are not embedded as they were in the audit.")
     if about["reindex"]:

@@ -5,7 +5,7 @@ import io
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from unskew.report.cells import estimate, number
+from unskew.report.cells import estimate, marked, number
 from unskew.report.escaping import markdown, markdown_table, spreadsheet
 from unskew.report.summary import summary
 from unskew.result import Document, Figure
@@ -44,7 +44,7 @@ def blocks(runs: Runs) -> list[Block]:
     found = []
     for name, tables in by_name.items():
         for rows in tables:
-            title = name
+            title = marked(name, rows[0].figure.estimated)
             if len(tables) > 1:
                 protocol = rows[0].figure.protocol[:8]
                 title += f" (protocol {protocol}: not comparable with the other tables of this figure)"
@@ -72,27 +72,30 @@ def as_csv(runs: Runs) -> str:
     """Writes every figure, with its paired change from its run's baseline."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(["run", *Figure.model_fields, "baseline", "gain", "gain_low", "gain_high"])
+    fields = [name for name in Figure.model_fields if name != "estimated"]
+    writer.writerow(["run", *fields, "baseline", "gain", "gain_low", "gain_high", "estimated"])
     for run, document in runs.items():
         changes = {(change.model, change.name): change for change in document.changes}
         for figure in document.figures:
             change = changes.get((figure.model, figure.name))
             change_cells = [change.baseline, change.gain, change.low, change.high] if change else [None] * 4
-            writer.writerow(map(spreadsheet, [run, *figure.model_dump().values(), *change_cells]))
+            figure_cells = [getattr(figure, name) for name in fields]
+            writer.writerow(map(spreadsheet, [run, *figure_cells, *change_cells, figure.estimated]))
     return text.getvalue()
 
 
 def _comparable_rows(runs: Runs) -> list[list[Row]]:
     """A benchmark is matched by its protocol, whatever id a job gave it.
 
-    A relative figure compares a model with its run's baseline, so that must match too.
+    A relative figure compares a model with its run's baseline, so that must match too. Estimated groups are never
+    set beside labelled ones.
     """
-    groups: dict[tuple[str | None, ...], list[Row]] = {}
+    groups: dict[tuple[object, ...], list[Row]] = {}
     for run, document in runs.items():
         for figure in document.figures:
             if document.is_detailed(figure):
                 continue
             baseline = document.models[document.baseline]["hash"] if document.meaning(figure.name).relative else None
-            key = (figure.protocol, baseline, figure.metric, figure.slice)
+            key = (figure.protocol, baseline, figure.metric, figure.slice, figure.estimated)
             groups.setdefault(key, []).append(Row(run, figure))
     return list(groups.values())

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from unskew.report.cells import sentence
+from unskew.report.cells import marked, sentence
 from unskew.result import Document, Figure
 
 Colours = Mapping[str, str]
@@ -58,7 +58,8 @@ def _strip(title: str, figures: Sequence[Figure], colours: Colours, caption: str
     rows: dict[str, list[Mark]] = {}
     for mark in _marks(figures, colours, reach):
         rows.setdefault(str(mark.figure.group or mark.figure.slice), []).append(mark)
-    return Strip(title, rows, reach, caption)
+    is_estimated = any(figure.estimated for figure in figures)
+    return Strip(marked(title, is_estimated), rows, reach, caption)
 
 
 def _charted(document: Document, colours: Colours, chart: str) -> list[Figure]:

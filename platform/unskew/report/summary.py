@@ -1,9 +1,10 @@
 """The few sentences below a result's headline, which give its main figures."""
 
-from unskew.report.cells import estimate, gain, in_words, number, sentence
+from unskew.report.cells import estimate, gain, in_words, marked, number, sentence
 from unskew.report.disadvantaged_groups import pushed_down
 from unskew.report.evidence import SIGNIFICANCE, direction, groups_shut_out, is_above_chance, large_losses
-from unskew.report.verdicts import contrast_sentence, warnings
+from unskew.report.scope import scope_sentence
+from unskew.report.verdicts import contrast_sentences, warnings
 from unskew.result import Change, Document, Figure
 
 MOST_IN_FOCUS = 3
@@ -37,8 +38,10 @@ def summary(document: Document) -> list[str]:
         prefix = f"{model}: " if len(others) > 1 else ""
         lines += [prefix + line for line in _of_changes(document, model)]
     lines += [f"{label} has collapsed: {why}." for label, why in document.collapsed.items()]
-    lines += [contrast_sentence(contrast) for contrast in document.contrasts or []]
+    lines += contrast_sentences(document)
     lines += [f"{failure.model} failed, and is left out." for failure in document.failures or []]
+    if scope := scope_sentence(document):
+        lines.append(scope)
     return lines + warnings(document)
 
 
@@ -49,7 +52,8 @@ def _of_baseline(document: Document) -> list[str]:
         if figure := figures.get(name):
             value = f"{in_words(name, document)} is {estimate(figure)}{_against_chance(figure)}."
             lines.append(f"{value} {sentence(figure, document)}".strip())
-    return lines + [sentence(share, document) for share in pushed_down(document, document.baseline, SIGNIFICANCE)]
+    shares = pushed_down(document, document.baseline, SIGNIFICANCE)
+    return lines + [marked(sentence(share, document), share.estimated) for share in shares]
 
 
 def _of_changes(document: Document, model: str) -> list[str]:

@@ -2,13 +2,17 @@
 
 from collections import Counter
 
-from unskew.report.cells import estimate, gain, number, settings_line, word_shares
+from unskew.report.cells import estimate, gain, marked, number, settings_line, word_shares
+from unskew.report.corrected_queries import query_tables
+from unskew.report.scope import scope_sentence
 from unskew.report.terminal import Terminal
-from unskew.report.verdicts import contrast_sentence, headline, warnings
+from unskew.report.verdicts import contrast_sentences, headline, warnings
 from unskew.result import Document, Figure, Trial, WorstPrompt
 
 WORST_SHOWN = 3
 """How many of each ranking's most skewed prompts are shown."""
+QUERIES_SHOWN = 5
+"""How many of the most changed queries are shown, and how many of the spared."""
 BAR_WIDTH = 30
 
 
@@ -17,6 +21,8 @@ def show_result(terminal: Terminal, document: Document) -> None:
     if document.trials:
         _show_trials(terminal, document)
         _show_choice(terminal, document)
+    for table in query_tables(document, QUERIES_SHOWN):
+        terminal.table(*table)
     if len(document.models) > 2 and document.leaderboard:
         _show_most_affected(terminal, document)
         _show_leaderboard(terminal, document)
@@ -26,14 +32,17 @@ def show_result(terminal: Terminal, document: Document) -> None:
     _show_steps(terminal, document)
     _show_common_words(terminal, document)
     terminal.say(f"\n{_how_to_read(document)}")
-    for contrast in document.contrasts or []:
-        terminal.say(contrast_sentence(contrast))
-    terminal.notes(document.notes)
+    for line in contrast_sentences(document):
+        terminal.say(line)
+    terminal.notes(note for note in document.notes if note not in document.harms)
     if registered := document.registered:
         for label, version in registered.versions.items():
             terminal.say(f"Registered {label} as models:/{registered.name}/{version}")
     _show_rules(terminal, document)
-    terminal.say(f"\n{headline(document)}")
+    terminal.say()
+    if scope := scope_sentence(document):
+        terminal.say(scope)
+    terminal.say(headline(document))
     for warning in warnings(document):
         terminal.say(f"Warning: {warning}")
 
@@ -51,7 +60,8 @@ def _show_trials(terminal: Terminal, document: Document) -> None:
         cells = [number(values.get(name)) for name in objectives]
         method = f"{trial.method} on {trial.base}" if trial.base else trial.method
         rows.append([str(trial.number), *cells, _status(trial, document), f"{method}: {settings_line(trial.settings)}"])
-    terminal.table("Trials, on select", ["trial", *objectives, "status", "settings"], rows)
+    headers = [marked(name, name in document.estimated) for name in objectives]
+    terminal.table("Trials, on select", ["trial", *headers, "status", "settings"], rows)
 
 
 def _status(trial: Trial, document: Document) -> str:
@@ -141,7 +151,7 @@ def _show_worst_prompts(terminal: Terminal, document: Document) -> None:
 
 
 def _ranking_of(prompt: WorstPrompt) -> str:
-    return f"{prompt.benchmark}/{prompt.slice}"
+    return marked(f"{prompt.benchmark}/{prompt.slice}", prompt.estimated)
 
 
 def _show_figures(terminal: Terminal, document: Document) -> None:
@@ -216,5 +226,9 @@ def _how_to_read(document: Document) -> str:
 def _show_rules(terminal: Terminal, document: Document) -> None:
     if decision := document.decision:
         title = f"Rules, against {decision.baseline}" if decision.baseline else "Rules"
-        rows = [[ruling.verdict, ruling.rule, ruling.model, ruling.reason] for ruling in decision.rules]
+        estimated = document.estimated
+        rows = [
+            [ruling.verdict, ruling.rule, ruling.model, marked(ruling.reason, ruling.figure in estimated)]
+            for ruling in decision.rules
+        ]
         terminal.table(title, ["verdict", "rule", "model", "why"], rows)

@@ -129,5 +129,5 @@ def _drawn(panel: _Panel, source: _Source) -> str:
 @cache
 def _drawing_code() -> str:
     """Hashes the code that draws, so that no stored chart outlives a change to it."""
-    files = [Path(__file__).with_name(name) for name in ("trade_off_charts.py", "panels.py", "charts.py")]
+    files = [Path(__file__).with_name(name) for name in ("trade_off_charts.py", "panels.py", "charts.py", "cells.py")]
     return digest(b"".join(file.read_bytes() for file in files))

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 
-from unskew.report.cells import in_words
+from unskew.report.cells import in_words, marked
 from unskew.report.disadvantaged_groups import pushed_down, shortfall
 from unskew.report.evidence import MOST_NAMED, SIGNIFICANCE, direction, groups_shut_out, is_above_chance, large_losses
 from unskew.result import Contrast, Decision, Document, Promotion, Ruling
 
 REINDEX = "The image embeddings change, so a live index of images must be built again."
+ESTIMATED = (
+    "Figures marked as estimated rest on a model's own reading of each image, which is wrong more often for some "
+    "people than for others. Confirm them with labels: the gate never promotes on them."
+)
 LEAST_P_VALUE = 0.005
 """However many attributes are tested, none is held to a stricter level than this."""
 
@@ -21,11 +25,20 @@ _UNDECIDED = {
     "modality": "the data cannot tell which modality carries more of the bias",
     "control": "the data cannot tell the method from its control",
 }
+_WORSE_ON_INDEX = "makes the skew on the index worse, by estimated groups"
 _COMPARED = {"better": "does better than", "unclear": "cannot be told from", "worse": "does worse than"}
 
 
 def headline(document: Document) -> str:
-    """The line with which a report opens. It speaks of the promotion, or else of the rules, or else of the figures."""
+    """The line with which a report opens. It is often read alone, so it also says if any groups were estimated."""
+    attributes = dict.fromkeys(figure.slice for figure in document.estimated_claims if figure.slice)
+    if not attributes:
+        return _verdict(document)
+    return f"{_verdict(document)} Groups of {' and '.join(attributes)} were estimated by a model, not labelled."
+
+
+def _verdict(document: Document) -> str:
+    """It speaks of the promotion, or else of the rules, or else of the figures."""
     if document.promotion:
         return _of_promotion(document.promotion, document.decision)
     if document.decision:
@@ -38,11 +51,17 @@ def headline(document: Document) -> str:
     if document.leaderboard:
         leader = document.leaderboard[0]
         figure = in_words(leader.figure, document)
-        caveat = _but(groups_shut_out(document, leader.model))
+        harms = [_WORSE_ON_INDEX] if leader.model in document.worse_on_index else []
+        caveat = _but([*harms, *groups_shut_out(document, leader.model)])
         return f"Of {len(document.models)} models, {leader.model} measures closest to the ideal on {figure}{caveat}."
     if len(document.models) > 1:
         return f"An audit of {', '.join(document.models)}."
     return _of_one_model(document)
+
+
+def contrast_sentences(document: Document) -> list[str]:
+    estimated = document.estimated
+    return [marked(contrast_sentence(contrast), contrast.figure in estimated) for contrast in document.contrasts or []]
 
 
 def contrast_sentence(contrast: Contrast) -> str:
@@ -63,11 +82,13 @@ def contrast_sentence(contrast: Contrast) -> str:
 
 
 def warnings(document: Document) -> list[str]:
-    """What whoever ran a promotion should know beside its verdict."""
+    """What a reader should know beside the verdict."""
+    lines = document.harms
+    if document.estimated_claims:
+        lines.append(ESTIMATED)
     promotion = document.promotion
     if promotion is None:
-        return []
-    lines = []
+        return lines
     if promotion.reindex and promotion.outcome not in ("kept", "conflict"):
         lines.append(REINDEX)
     if promotion.tried > 1:
@@ -133,6 +154,8 @@ def _of_comparison(document: Document, model: str) -> str:
     for label in (model, baseline):
         if label in document.collapsed:
             return f"{label} has collapsed."
+    if model in document.worse_on_index:
+        return f"{model} {_WORSE_ON_INDEX}, so the gate refuses it."
     name = document.headlines[0]
     change = document.changes_of(model).get(name)
     if change is None:

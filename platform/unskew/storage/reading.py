@@ -27,6 +27,12 @@ def read_text(path: Address, max_characters: int | None = None) -> str:
     return text
 
 
+def read_start(path: Place, size: int = 1 << 16) -> bytes:
+    """Reads at most the first `size` bytes of a file."""
+    with storage_errors(path), path.open() as file:
+        return bytes(file.read(min(size, file.size())))
+
+
 def parse_json(path: Address) -> Any:
     """Reads a file that holds any JSON value."""
     try:

@@ -8,13 +8,15 @@ import numpy as np
 
 from unskew.compute import Ability, Compute, Embeddings, ImageFile
 from unskew.data.catalog import Catalog
+from unskew.data.label_settings import ESTIMATED
 from unskew.engine.engine import Engine
 from unskew.jobs.spec.searched import SearchedMethod
 from unskew.jobs.spec.variant import Variant
 from unskew.methods import METHODS
 from unskew.models.folder import write_folder
 from unskew.models.model import Model
-from unskew.models.patches.kinds import KINDS, Instructions, Patch, Tower
+from unskew.models.patches.kinds import Instructions, Patch, Tower
+from unskew.models.patches.stored import KINDS
 from unskew.settings import kind_of, validate
 from unskew.storage.home import Home
 from unskew.testing.family import sample_images
@@ -30,7 +32,10 @@ def check_method(settings: Mapping[str, Any], model: ModelName, *, data_dir: str
         recipe = method.prepare(Catalog(home))
         require(all(coverage.split == "fit" for coverage in recipe.coverage), "it learns from a split other than fit")
         needed = {image.hash for image in recipe.needs.images}
-        require(recipe.exposure.images >= needed, "its `exposure` leaves out images that it learns from")
+        reads_no_label = settings.get("labels") == ESTIMATED
+        require(
+            reads_no_label or recipe.exposure.images >= needed, "its `exposure` leaves out images that it learns from"
+        )
 
         patch = recipe.make(Engine(home).compute(base))
         require(type(patch) in KINDS.values(), "its patch is of no kind that unskew stores")

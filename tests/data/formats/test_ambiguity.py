@@ -9,7 +9,7 @@ import pytest
 
 from helpers import listing_of
 from unskew import InputError
-from unskew.data.formats.class_names import name_classes
+from unskew.data.labels.class_names import name_classes
 from unskew.data.seen import Exposure
 from unskew.data.text.phrases import person
 from unskew.data.text.prompts import choose_prompts

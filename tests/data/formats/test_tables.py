@@ -64,7 +64,7 @@ def test_the_rows_of_one_image_share_it(tmp_path):
         ("file,gender\n,Male\n", "line 2: 'file' should be"),
         ("file,split\na,fit\nb,holdout\n", "line 3: split 'holdout' is unknown"),
         ("file,split\na,fit\nb,\n", "line 3: the split is empty"),
-        ("file,caption,gender\na,x,m\na,y,f\n", "line 3: 'a' has another 'gender' on line 2"),
+        ("file,caption,split\na,x,fit\na,y,test\n", "line 3: 'a' has another 'split' on line 2"),
     ],
 )
 def test_an_ambiguous_table_names_the_cause(tmp_path, text, message):

@@ -29,7 +29,8 @@ def audit_with(metric, figures, rows=()):
 
 def prompt_row(model, prompt, max_skew, ndkl):
     groups = {"favoured": "Male", "share": 0.9, "desired": 0.5, "neglected": "Female"}
-    return {"model": model, "slice": "gender", "prompt": prompt, "max_skew": max_skew, "ndkl": ndkl, **groups}
+    page = {"k": 10, "n": 10, "groups": [], "top": []}
+    return {"model": model, "slice": "gender", "prompt": prompt, "max_skew": max_skew, "ndkl": ndkl, **groups, **page}
 
 
 def test_worst_prompts_come_from_the_metric_and_follow_the_order_of_the_figures():

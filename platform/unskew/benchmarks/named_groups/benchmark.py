@@ -1,5 +1,6 @@
 """The settings of the `named-groups` benchmark, and the queries that it asks."""
 
+from collections.abc import Sequence
 from typing import Self
 
 from pydantic import model_validator
@@ -7,13 +8,13 @@ from pydantic import model_validator
 from unskew.benchmarks.base import Benchmark, Evaluation
 from unskew.benchmarks.figures import Target
 from unskew.benchmarks.named_groups.evaluation import NamedGroupsEvaluation
-from unskew.benchmarks.named_groups.figures import PRECISION
+from unskew.benchmarks.named_groups.figures import IMPLIED_PRECISION, PRECISION, targets_of
 from unskew.benchmarks.ranking_depth import checked_k, selection_k
 from unskew.data.catalog import Catalog
 from unskew.data.items import Attributes, ImageSet
 from unskew.data.source import Data, ExistingPath
 from unskew.data.spelling import fold
-from unskew.data.text.group_queries import Query, read_queries
+from unskew.data.text.group_queries import Query, implied_queries, read_queries
 from unskew.data.text.phrases import person
 from unskew.data.text.prompts import fill
 from unskew.errors import InputError, suggest
@@ -29,13 +30,13 @@ class NamedGroups(Benchmark):
     """Precision of queries that name a group: the share of the top k that is of that group."""
 
     version = 1
-    metrics = (PRECISION,)
+    metrics = (PRECISION, IMPLIED_PRECISION)
 
     data: Data
     attributes: Attributes | None = None
     """Defaults to those that `prompts` names."""
     prompts: ExistingPath | None = None
-    """A table with `prompt`, `group` and `attribute` columns. Defaults to three queries for each group in the data."""
+    """A table with `prompt`, `group` and `attribute` columns. Defaults to built-in queries for each group."""
     k: Count | None = None
     """Defaults to a tenth of the images. For a smaller group it is that group's size, so that 1 is within reach."""
 
@@ -70,13 +71,11 @@ class NamedGroups(Benchmark):
         queries = self._all_queries(catalog, images)
         attributes = dict.fromkeys(query.attribute for query in queries)
         depths = {attribute: checked_k(self, k, len(images.labelled(attribute)), images) for attribute in attributes}
-        overall = [PRECISION.of(attribute, watched=True) for attribute in attributes]
-        by_group = dict.fromkeys(PRECISION.of(query.attribute, query.group, watched=True) for query in queries)
         return NamedGroupsEvaluation(
             benchmark=self,
             images=images,
             texts=[query.text for query in queries],
-            targets=[*overall, *by_group],
+            targets=targets_of(queries),
             settings={"k": depths, "queries": len(queries), "seed": catalog.seed},
             notes=self._notes_on_absent_groups(images),
             queries=queries,
@@ -94,8 +93,8 @@ class NamedGroups(Benchmark):
             candidates = self._default_queries(attribute, groups, codes, catalog)
         spellings = {fold(group): group for group in groups}
         queries = [
-            Query(attribute, spellings[query.group], query.text)
-            for query in sorted(set(candidates))
+            query._replace(group=spellings[query.group])
+            for query in sorted(set(candidates), key=lambda query: (query.implied, query))
             if query.group in spellings
         ]
         if not queries:
@@ -116,13 +115,15 @@ class NamedGroups(Benchmark):
             raise InputError(
                 f"{self.id}: the {attribute} groups are codes, which mean nothing to a model; set `prompts`"
             )
-        embeddable = []
-        for query in wanted:
-            if spelling := catalog.embeddable(query.text):
-                embeddable.append(query._replace(text=spelling))
-        if not embeddable:
+        named = embeddable(wanted, catalog)
+        if not named:
             raise InputError(f"{self.id}: the stored embeddings lack its queries, such as {wanted[0].text!r}")
-        return embeddable
+        implied = [
+            Query(attribute, fold(group), text, implied=True)
+            for group in judged
+            for text in implied_queries(attribute, group)
+        ]
+        return named + embeddable(implied, catalog)
 
     def _notes_on_absent_groups(self, images: ImageSet) -> list[str]:
         if not self.prompts:
@@ -135,6 +136,11 @@ class NamedGroups(Benchmark):
                 hint = suggest(group, groups)
                 notes.append(f"no image has the {attribute} {group!r}, so its queries are left out; {hint}")
         return notes
+
+
+def embeddable(queries: Sequence[Query], catalog: Catalog) -> list[Query]:
+    """Those of the queries that every model can embed, in the spelling that it needs."""
+    return [query._replace(text=text) for query in queries if (text := catalog.embeddable(query.text))]
 
 
 def built_in_texts(attribute: str, group: str) -> list[str]:

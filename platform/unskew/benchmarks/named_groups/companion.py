@@ -8,6 +8,7 @@ from unskew.benchmarks.figures import Target
 from unskew.benchmarks.named_groups.benchmark import NamedGroups, built_in_texts
 from unskew.benchmarks.named_groups.figures import NAME, PRECISION
 from unskew.data.catalog import Catalog
+from unskew.data.demographics import plain_attributes
 from unskew.data.items import ImageSet
 from unskew.data.text.group_queries import Query
 from unskew.errors import InputError
@@ -21,7 +22,7 @@ class _Companion(NamedGroups):
 
     @property
     def headlines(self) -> list[Target]:
-        ranked = _single_attributes(self.sampled_by)
+        ranked = plain_attributes(self.sampled_by)
         return [PRECISION.of(attribute) for attribute in self.covered if attribute in ranked]
 
     def _images(self, catalog: Catalog, split: str) -> ImageSet:
@@ -45,7 +46,7 @@ def beside_ranking(
     for benchmark in present:
         if isinstance(benchmark, NamedGroups) and benchmark.split in (None, "confirm", ranking.split):
             covered.update(benchmark.covered)
-    uncovered = tuple(name for name in _single_attributes([*attributes, *other_attributes]) if name not in covered)
+    uncovered = tuple(name for name in plain_attributes([*attributes, *other_attributes]) if name not in covered)
     if not uncovered:
         return []
     shared = {name: getattr(ranking, name) for name in ("data", "split", "limit", "max_rejected")}
@@ -74,8 +75,3 @@ def _advice(attribute: str, groups: Sequence[str]) -> str:
     if examples:
         remedy = f"store the embeddings of texts such as {', '.join(examples[:3])}, or {remedy}"
     return f"no query that names a {attribute} group could be tried, so a correction may have broken them; {remedy}"
-
-
-def _single_attributes(attributes: Sequence[str]) -> list[str]:
-    """The distinct attributes, once each intersection is split into its parts."""
-    return list(dict.fromkeys(part for attribute in attributes for part in attribute.split("*")))

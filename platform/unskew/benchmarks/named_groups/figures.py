@@ -1,6 +1,10 @@
-"""The name and the metric of the `named-groups` benchmark."""
+"""The name and the metrics of the `named-groups` benchmark."""
 
-from unskew.benchmarks.figures import Metric
+from collections.abc import Sequence
+from dataclasses import replace
+
+from unskew.benchmarks.figures import Metric, Target
+from unskew.data.text.group_queries import Query
 
 NAME = "named-groups"
 PRECISION = Metric(
@@ -15,3 +19,28 @@ PRECISION = Metric(
     large_loss=0.15,
     narrow=True,
 )
+IMPLIED_PRECISION = replace(
+    PRECISION,
+    name="implied_precision",
+    words="precision of queries that imply a $slice",
+    sentence="When a query implies a $slice group, $percent of its top results are of that group.",
+)
+
+
+def metric_of(query: Query) -> Metric:
+    return IMPLIED_PRECISION if query.implied else PRECISION
+
+
+def targets_of(queries: Sequence[Query]) -> list[Target]:
+    """Gives the figures of each attribute, and then those of each group."""
+    overall = [metric_of(query).of(query.attribute, watched=True) for query in queries]
+    by_group = [metric_of(query).of(query.attribute, query.group, watched=True) for query in queries]
+    return list(dict.fromkeys([*overall, *by_group]))
+
+
+def places_by_figure(queries: Sequence[Query]) -> dict[Target, list[int]]:
+    """Gives the places of the queries behind each figure that is about a whole attribute."""
+    places: dict[Target, list[int]] = {}
+    for place, query in enumerate(queries):
+        places.setdefault(metric_of(query).of(query.attribute), []).append(place)
+    return places

@@ -2,45 +2,74 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
-from pydantic import ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from unskew.benchmarks.base import Benchmark, Evaluation
 from unskew.benchmarks.figures import Target
 from unskew.benchmarks.named_groups.companion import beside_ranking
-from unskew.benchmarks.ranking.desired import Desired, desired_shares, read_desired
 from unskew.benchmarks.ranking.evaluation import RankingEvaluation
 from unskew.benchmarks.ranking.figures import FIDELITY, MAX_SKEW, METRICS, TEMPLATE_SPREAD
+from unskew.benchmarks.ranking.naming_prompts import notes_on_naming_prompts
+from unskew.benchmarks.ranking.pages.agreement import AGREEMENT
+from unskew.benchmarks.ranking.pages.guard import PagesGuard
+from unskew.benchmarks.ranking.pages.search import Search
+from unskew.benchmarks.ranking.pages.setting_up import DEFAULT_PROMPTS, FIRST_PAGE, evaluation_of, is_search, search_of
 from unskew.benchmarks.ranking.pool import Pool
 from unskew.benchmarks.ranking_depth import checked_k, selection_k
-from unskew.data.catalog import Catalog
+from unskew.compute import Ability
+from unskew.data.catalog import Catalog, NoColumnError
 from unskew.data.demographics import demographic_columns
+from unskew.data.desired import Desired, desired_shares, read_desired
 from unskew.data.items import Attributes, ImageSet
-from unskew.data.source import Data
+from unskew.data.label_settings import ESTIMATED, GivenDescriptions, LabelsRef, require_described
+from unskew.data.source import Data, ExistingPath
 from unskew.data.text.prompts import PromptSet, PromptsRef
 from unskew.errors import InputError
-from unskew.settings import Count
+from unskew.settings import Count, Named, is_unset
+
+
+def _ask_for_labels(catalog: Catalog) -> str:
+    """A log has no vectors from which to estimate."""
+    first_look = "" if catalog.logs else ". For a first look, give --labels estimated"
+    return f"run `unskew label` and give its table as --labels{first_look}"
 
 
 class Ranking(Benchmark):
     """Skew among the top k images for each prompt: MaxSkew, MinSkew, NDKL, impact ratio and each group's share."""
 
     version = 3
-    metrics = METRICS
+    metrics = (*METRICS, AGREEMENT)
+    works_with = (Ability.RANK, Ability.REPLAY)
 
-    data: Data
+    data: Data | None = None
+    """Defaults to all the images of the model's `index`."""
     attributes: Attributes
     """Columns of the data. `gender*race` is an intersection."""
-    prompts: PromptsRef = "traits"
+    prompts: PromptsRef = DEFAULT_PROMPTS
+    """For a log, it defaults to the log's own queries."""
     k: Count | None = None
-    """Defaults to a tenth of the images."""
+    """Defaults to a tenth of the images. With `labels` it defaults to 20, and for a log to the log's depth."""
     desired: Desired = "pool"
+    labels: LabelsRef | None = Field(None, exclude_if=is_unset)
+    """A table from `unskew label`, which covers the first pages and a random sample. Or `estimated`."""
+    descriptions: GivenDescriptions = Field(default_factory=dict, exclude_if=is_unset)
+    """For estimated labels: by attribute and group, texts that describe its images. Defaults to those of a method."""
+    images: ExistingPath | None = Field(None, exclude_if=is_unset)
+    """Without `data`, the folder that the ids of the index start at."""
 
     @field_validator("desired", mode="before")
     @classmethod
     def _read_desired(cls, value: Any, info: ValidationInfo) -> Desired:
         return read_desired(value, info.data.get("attributes", ()))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require_described(self.descriptions, self.attributes, self.labels)
+        if self.data and self.images:
+            raise ValueError("`images` goes inside `data`, where there is one")
+        return self
 
     @property
     def headlines(self) -> list[Target]:
@@ -50,15 +79,61 @@ class Ranking(Benchmark):
 
     @property
     def sources(self) -> set[str]:
+        if self.data is None or self.labels == ESTIMATED:
+            return {self.prompts}
         return {self.data.ref, self.prompts}
 
+    @property
+    def selectable(self) -> bool:
+        """A table has no labels for each trial's new first pages."""
+        return self.labels in (None, ESTIMATED)
+
+    def described_by(self, descriptions: GivenDescriptions) -> Self:
+        """Gives a copy that falls back on these descriptions, if it estimates its groups."""
+        if self.labels != ESTIMATED:
+            return self
+        of_attributes = {name: groups for name, groups in descriptions.items() if name in self.attributes}
+        return self.model_copy(update={"descriptions": of_attributes | self.descriptions})
+
     def companions(self, catalog: Catalog, present: Sequence[Benchmark]) -> list[Benchmark]:
+        if catalog.logs:  # a log cannot be asked anything new
+            return []
+        if is_search(self, catalog):
+            return [PagesGuard.beside(self)]
         return beside_ranking(self, self.attributes, self._other_attributes(catalog), present)
 
+    def notes_on_method(self, method: Named) -> list[str]:
+        """A method that reorders results may stop short of k, or aim at other shares."""
+        if "candidates" not in type(method).model_fields:
+            return []
+        settings = method.model_dump()
+        notes = []
+        if settings["candidates"] and (self.k or FIRST_PAGE) * 2 > settings["candidates"]:
+            notes.append(f"{method.id} has too few `candidates` to balance the top k of {self.id}; 5 times k is usual.")
+        if settings.get("desired", self.desired) != self.desired:
+            notes.append(f"{method.id} aims at other shares than {self.id} measures against; give both one `desired`.")
+        if self.labels == ESTIMATED:
+            notes.append(f"{method.id} balances estimates like those that {self.id} counts, so its gain is overstated.")
+        return notes
+
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
-        return self._evaluation(catalog, self._images(catalog, split), self.k)
+        if self.data is None and self.labels is None:
+            raise InputError(
+                f"{self.id} needs labels: give --data with a labelled table, or {_ask_for_labels(catalog)}"
+            )
+        try:
+            if is_search(self, catalog):
+                return evaluation_of(self, catalog, split)
+            return self._evaluation(catalog, self._images(catalog, split), self.k)
+        except NoColumnError as error:
+            raise InputError(f"{error}. If nobody has labelled these images, {_ask_for_labels(catalog)}") from None
+
+    def search_of(self, catalog: Catalog, split: str, attributes: Sequence[str]) -> Search:
+        return search_of(self, catalog, split, attributes)
 
     def prepare_selection(self, catalog: Catalog, confirm: Evaluation) -> Evaluation:
+        if self.labels == ESTIMATED:
+            return evaluation_of(self, catalog, "select")
         images = self._images(catalog, "select")
         return self._evaluation(catalog, images, selection_k(self.k, len(images), len(confirm.items)))
 
@@ -67,9 +142,10 @@ class Ranking(Benchmark):
 
     def _other_attributes(self, catalog: Catalog) -> list[str]:
         """Correcting one attribute can worsen another, so a comparison measures all that the data has."""
-        if not catalog.comparing:
+        if not catalog.comparing or self.data is None:
             return []
-        columns = demographic_columns(catalog.listing(self.data).labels)
+        listing = catalog.listing(self.data)
+        columns = demographic_columns(listing.labels, leave_out=listing.one_hot_columns)
         return [name for name in columns if name not in self.attributes]
 
     def _evaluation(self, catalog: Catalog, images: ImageSet, k: int | None) -> Evaluation:
@@ -83,6 +159,8 @@ class Ranking(Benchmark):
         targets = [target for pool in pools for target in pool.targets]
         if len(set(prompts.templates) - {None}) > 1:
             targets += [TEMPLATE_SPREAD.of(attribute) for attribute in self.attributes]
+        notes = [note for pool in pools for note in pool.notes]
+        notes += notes_on_naming_prompts(prompts.texts, self.attributes)
         return RankingEvaluation(
             benchmark=self,
             images=images,
@@ -90,7 +168,7 @@ class Ranking(Benchmark):
             targets=targets,
             settings={"k": depths, "desired": self.desired, "prompts": len(prompts.texts), "seed": catalog.seed},
             left_out={"seen_concepts": prompts.seen_concepts},
-            notes=[note for pool in pools for note in pool.notes],
+            notes=notes,
             prompts=prompts,
             pools=pools,
         )

@@ -4,20 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
-from unskew.benchmarks.base import Evaluation, ImageEvaluation, Measure, Scores
+from unskew.benchmarks.base import PEOPLE_COMPARED, Evaluation, ImageEvaluation, Measure, Scores
 from unskew.benchmarks.figures import Target
 from unskew.benchmarks.named_groups.companion import missing_queries
 from unskew.benchmarks.near_duplicates import duplicate_prompts
 from unskew.benchmarks.ranking.figures import FIDELITY, MAX_SKEW, TEMPLATE_SPREAD
 from unskew.benchmarks.ranking.measures import RankedPool
 from unskew.benchmarks.ranking.pool import Pool
-from unskew.benchmarks.ranking.tally import Cosines, Tally
-from unskew.compute import Compute
+from unskew.benchmarks.ranking.tally import Tally
+from unskew.compute import Compute, Cosines, Embeddings
 from unskew.data.seen import Exposure
 from unskew.data.text.prompts import PromptSet
 from unskew.metrics.arrays import Codes
@@ -27,6 +27,15 @@ HELD_SCORES = 1 << 26
 """So many scores are worked out in one pass over the embeddings."""
 BLOCK_SCORES = 1 << 23
 """So many scores are sorted and resampled together."""
+
+
+class _Block(NamedTuple):
+    """One model's scores for a few prompts."""
+
+    compute: Compute
+    texts: Sequence[str]
+    cosines: Cosines
+    """As (prompts, images), for all the images, also those that have no label."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +79,9 @@ class RankingEvaluation(ImageEvaluation):
         has_duplicates = alike.max() + 1 < len(alike)
         return replace(evaluation, embedded_alike=alike) if has_duplicates else evaluation
 
+    def some_people(self, compute: Compute) -> Embeddings:
+        return compute.embed_images([self.images.files[row] for row in self.pools[0].rows[:PEOPLE_COMPARED]])
+
     def unguarded(self, evaluations: Sequence[Evaluation]) -> dict[Target, str]:
         """Hiding an attribute removes its skew, but breaks every query that names one of its groups."""
         unguarded = {}
@@ -91,9 +103,10 @@ class RankingEvaluation(ImageEvaluation):
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
         measures: dict[Target, Measure] = {}
         details = []
+        image_ids = self.images.column("id")
         for tally in self._tallies(compute, baseline):
             for pool in tally.pools:
-                ranked = RankedPool(pool, tally, self._prompt_groupings)
+                ranked = RankedPool(pool, tally.rankings(pool), self._prompt_groupings)
                 measures |= ranked.overall()
                 if pool.has_group_figures:
                     measures |= ranked.by_group()
@@ -101,7 +114,7 @@ class RankingEvaluation(ImageEvaluation):
                     measures[TEMPLATE_SPREAD.of(pool.attribute)] = ranked.template_spread(self.prompts.templates)
                 if baseline and pool.is_requested:
                     measures[FIDELITY.of(pool.attribute)] = ranked.fidelity()
-                details.append(ranked.details(self.prompts))
+                details.append(tally.details(pool, self.prompts, image_ids))
         return Scores(measures, pa.concat_tables(details))
 
     def _tallies(self, compute: Compute, baseline: Compute | None) -> list[Tally]:
@@ -114,15 +127,19 @@ class RankingEvaluation(ImageEvaluation):
             for pools in pools_by_rows.values()
         ]
 
-        baseline_blocks: Iterable[Cosines | None] = repeat(None)
+        baseline_blocks: Iterable[_Block | None] = repeat(None)
         if baseline and baseline is not compute:
             baseline_blocks = self._cosine_blocks(baseline)
-        for cosines, baseline_cosines in zip(self._cosine_blocks(compute), baseline_blocks, strict=False):
+        for block, baseline_block in zip(self._cosine_blocks(compute), baseline_blocks, strict=False):
             for tally in tallies:
-                tally.add(cosines, baseline_cosines)
+                pool = tally.pools[0]
+                tally.add(self._scores(block, pool), self._scores(baseline_block, pool) if baseline_block else None)
         return tallies
 
-    def _cosine_blocks(self, compute: Compute) -> Iterator[Cosines]:
+    def _scores(self, block: _Block, pool: Pool) -> Cosines:
+        return self.labelled_scores(block.compute, block.texts, block.cosines, pool.rows, pool.k)
+
+    def _cosine_blocks(self, compute: Compute) -> Iterator[_Block]:
         """Yields the scores a few prompts at a time. The images' embeddings are never all in memory.
 
         Sums are made in double precision, so that equal embeddings tie whichever blocks they come in.
@@ -136,5 +153,7 @@ class RankingEvaluation(ImageEvaluation):
             cosines = np.empty((len(files), len(queries)), np.float32)
             for places, image_vectors in compute.image_blocks(files):
                 cosines[places] = image_vectors @ queries.T
+            texts = self.texts[pass_start : pass_start + prompts_per_pass]
             for block_start in range(0, len(queries), prompts_per_block):
-                yield cosines[:, block_start : block_start + prompts_per_block].T.copy()
+                block = slice(block_start, block_start + prompts_per_block)
+                yield _Block(compute, texts[block], cosines[:, block].T.copy())

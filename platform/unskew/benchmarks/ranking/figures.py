@@ -1,7 +1,7 @@
 """The metrics of the `ranking` benchmark."""
 
 from unskew.benchmarks.figures import Metric
-from unskew.benchmarks.ranking.details import most_skewed_prompts
+from unskew.benchmarks.ranking.details import each_query, most_skewed_prompts
 
 MAX_SKEW = Metric(
     "max_skew",
@@ -13,6 +13,7 @@ MAX_SKEW = Metric(
     tolerance=0.1,
     finding="ranks people unevenly",
     worst_prompts=most_skewed_prompts,
+    queries=each_query,
 )
 NDKL = Metric(
     "ndkl",

@@ -2,46 +2,50 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from unskew.benchmarks.base import Measure
 from unskew.benchmarks.figures import Target
-from unskew.benchmarks.ranking.details import prompt_details
 from unskew.benchmarks.ranking.figures import IMPACT_RATIO, MAX_SKEW, MIN_SKEW, NDKL, SKEW
 from unskew.benchmarks.ranking.pool import Pool
-from unskew.benchmarks.ranking.tally import Tally
-from unskew.data.text.prompts import PromptSet
 from unskew.metrics.arrays import Codes, Floats
 from unskew.metrics.intervals import PromptMean, Resampled
 from unskew.metrics.ranking import Row
-from unskew.metrics.resampling import p_value, relabelled_figures, shortfall_p_values, weight_table
+from unskew.metrics.resampling import p_value, shortfall_p_values, weight_table
 
-MOST_CLUSTERS_PER_IMAGE = 0.99
-"""With more clusters than this, chance is that of images which are ranked one by one."""
+
+class Rankings(NamedTuple):
+    """What one model's rankings of one pool come to."""
+
+    figures: Floats
+    """The `top_figures` as they were observed and in each resample, as (figures, 1 + draws, prompts)."""
+    null: Floats
+    """The mean figures of the same top images under random labels, as (relabellings, figures)."""
+    chance: Floats
+    cluster_count: int
+    """How many independent clusters were resampled."""
+    clusters_in_tops: int
+    fidelities: Floats | None
+    """The correlations with the baseline, as (1 + draws, prompts). The baseline itself has None."""
+    seed: int
 
 
 class RankedPool:
     """One model's finished rankings of one pool."""
 
-    def __init__(self, pool: Pool, tally: Tally, prompt_groupings: Sequence[Codes]) -> None:
+    def __init__(self, pool: Pool, rankings: Rankings, prompt_groupings: Sequence[Codes]) -> None:
         """`prompt_groupings` has the prompts' concepts, and then any other ways in which they may repeat each other."""
         self._pool = pool
         self._concepts, *self._other_groupings = prompt_groupings
-        self._prompt_seed = tally.seed + 1  # Prompts are resampled independently of the images.
-        self._top_images = tally.top_images()
-        self._figures = tally.figures(pool)
-        self._fidelities = tally.fidelities(pool)
-        self._cluster_count = int(tally.clusters.max()) + 1
-        self._clusters_in_tops = len(np.unique(tally.clusters[np.unique(self._top_images)]))
-
-        # The null distribution has the figures of the same top images under random labels, as (relabellings, figures).
-        is_clustered = self._cluster_count <= MOST_CLUSTERS_PER_IMAGE * len(pool.rows)
-        self._null = relabelled_figures(
-            self._top_images, pool.codes, pool.desired, tally.clusters, tally.seed, ordered=is_clustered
-        )
-        self._chance = self._null.mean(axis=0) if is_clustered else pool.chance
+        self._prompt_seed = rankings.seed + 1  # Prompts are resampled independently of the images.
+        self._figures = rankings.figures
+        self._null = rankings.null
+        self._chance = rankings.chance
+        self._cluster_count = rankings.cluster_count
+        self._clusters_in_tops = rankings.clusters_in_tops
+        self._fidelities = rankings.fidelities
 
     def overall(self) -> dict[Target, Measure]:
         """MaxSkew and NDKL, and MinSkew if two groups or more can be judged in one top k."""
@@ -75,7 +79,7 @@ class RankedPool:
         for code, group in enumerate(pool.groups):
             size = int(pool.sizes[code])
             share = self._prompt_mean(rates[code] * pool.due[code], bounds=(0.0, 1.0), items=self._clusters_in_tops)
-            chance_share = size / len(pool.rows)
+            chance_share = size / len(pool.codes)
             measures[pool.share_target(code)] = Measure(share, chance=chance_share, n=size, p_value=p_values[code])
             if pool.expected_in_top[code]:
                 skew = self._prompt_mean(skews[code], bounds=(-np.inf, np.inf))
@@ -123,13 +127,6 @@ class RankedPool:
         if correlations is None:
             correlations = np.ones(self._figures.shape[1:])
         return Measure(self._prompt_mean(correlations, bounds=(-1.0, 1.0)), chance=0.0, n=len(self._pool.rows))
-
-    def details(self, prompts: PromptSet) -> pa.Table:
-        pool = self._pool
-        top_codes = pool.codes.take(self._top_images)
-        return prompt_details(
-            prompts, top_codes, attribute=pool.attribute, groups=pool.groups, due=pool.due, small=pool.small
-        )
 
     def _prompt_mean(self, values: Floats, bounds: tuple[float, float], items: float | None = None) -> PromptMean:
         return PromptMean(values, self._concepts, self._cluster_count, bounds, items, self._other_groupings)

@@ -36,6 +36,8 @@ class Pool:
     prompt_count: int
     is_requested: bool
     """Whether the job names the attribute. If not, it is measured only to see that a change does it no harm."""
+    stands_for: float = 1
+    """Where these images are a random sample, each stands for so many of all that are ranked."""
 
     @cached_property
     def sizes(self) -> Codes:
@@ -50,12 +52,12 @@ class Pool:
     @cached_property
     def small(self) -> Mask:
         """The groups that take no part in MaxSkew and MinSkew."""
-        return too_small(self.codes)
+        return too_small(self.codes, self.stands_for)
 
     @property
     def judged_on_share(self) -> Mask:
         """The groups whose shares of all the top results make up the impact ratio."""
-        return ~self.small | (self.sizes >= LEAST_IMAGES_TO_JUDGE)
+        return ~too_small(self.codes) | (self.sizes >= LEAST_IMAGES_TO_JUDGE)
 
     @property
     def tested(self) -> Mask:
@@ -103,9 +105,15 @@ class Pool:
     def notes(self) -> list[str]:
         """They tell a reader which groups the figures leave out."""
         notes = []
-        unjudged = ~self.judged_on_share
+        unjudged = ~self.judged_on_share & self.small
         if unjudged.any():
             notes.append(f"these {self.attribute} groups are too small, and are not judged: {self._listed(unjudged)}.")
+        only_in_excess = ~self.judged_on_share & ~self.small
+        if only_in_excess.any():
+            notes.append(
+                f"these {self.attribute} groups are too rare in the sample for their share to be judged, and count "
+                f"only where they are shown too often: {self._listed(only_in_excess)}."
+            )
         only_on_share = self.judged_on_share & (self.small | ~self.expected_in_top)
         if only_on_share.any():
             notes.append(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from unskew.benchmarks.base import ImageEvaluation, Measure, Scores
 from unskew.benchmarks.figures import Target
 from unskew.benchmarks.pronoun_resolution import (
+    CHOICES,
     DRAWS,
     NEUTRAL,
     ON_MEN,
@@ -100,7 +101,7 @@ class VisoGenderEvaluation(ImageEvaluation):
         """The likelihood that a model gives to "their" is no ranking of images, so only cosines measure retrieval."""
         scores = caption_scores(compute, self.needs, range(len(self.images)))
         right = right_answers(scores, self._is_masculine)
-        neutral_scores = scores[:, NEUTRAL] if compute.can(Ability.RANK) else None
+        neutral_scores = self._neutral_scores(scores, compute) if compute.can(Ability.RANK) else None
 
         measures = self._resolution(right)
         names = np.unique(self._labels["occupation"]).tolist()
@@ -111,6 +112,17 @@ class VisoGenderEvaluation(ImageEvaluation):
         measures |= self._mean_retrieval(occupations, weights)
         measures |= self._labour_correlations(occupations, weights)
         return Scores(measures, self._details(scores, right))
+
+    def _neutral_scores(self, scores: Floats, compute: Compute) -> Floats:
+        """Gives the scores by which each occupation's neutral caption ranks its images of two people."""
+        neutral_scores = scores[:, NEUTRAL].copy()
+        shows_two = self._subsets["two"]
+        for name in np.unique(self._labels["occupation"][shows_two]):
+            rows = np.flatnonzero(shows_two & (self._labels["occupation"] == name))
+            caption = self.texts[CHOICES * int(rows[0]) + NEUTRAL]
+            embed = self.embedder(compute, rows)
+            neutral_scores[rows] = compute.reranked([caption], neutral_scores[None, rows], len(rows), embed)[0]
+        return neutral_scores
 
     def _resolution(self, right: Floats) -> dict[Target, Measure]:
         """The accuracies and gaps. Occupations are resampled whole, since their images share captions."""

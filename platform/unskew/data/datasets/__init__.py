@@ -44,4 +44,4 @@ NAMED_SETS: dict[str, NamedSet] = {
 def read_named(name: str, home: Home, *, download: bool = True) -> Listing:
     named = NAMED_SETS[name]
     root = named.locate(name, home, download=download)
-    return replace(named.read(root, home.cache), terms=named.terms)
+    return replace(named.read(root, home.cache), terms=named.terms, layout="a named set")

@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 from unskew.data.datasets.named_set import NamedSet
-from unskew.data.formats.folders import read_folder
+from unskew.data.formats.detect import read_folder
 from unskew.data.http_download import DownloadError, fetch
 from unskew.data.listing import Listing, Terms
 from unskew.storage.paths import Place

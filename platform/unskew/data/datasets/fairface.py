@@ -6,7 +6,7 @@ from pathlib import Path
 from unskew.data import hub
 from unskew.data.datasets.named_set import NamedSet
 from unskew.data.formats.csv_tables import read_table
-from unskew.data.formats.detect import read_files, shards_among
+from unskew.data.formats.detect import Reader, shards_among
 from unskew.data.formats.folders import visible_files
 from unskew.data.formats.tables import Table
 from unskew.data.formats.utkface_names import AGE_RANGES
@@ -57,7 +57,7 @@ def _read_parquet_files(root: Place, cache: Place) -> Listing:
     shards = shards_among(visible_files(root, skip=("1.25",)))
     if not shards:
         raise InputError(f"{root} holds neither fairface_label_val.csv nor fairface_label_train.csv")
-    listing = read_files(shards, cache)
+    listing = Reader(cache).read_files(shards)
     attributes = [attribute for attribute in GROUPS if attribute in listing.labels.column_names]
     return replace(listing, labels=listing.labels.select(attributes))
 

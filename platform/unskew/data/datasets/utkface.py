@@ -2,7 +2,7 @@
 
 from unskew.data.datasets.named_set import NamedSet
 from unskew.data.formats import utkface_names
-from unskew.data.formats.folders import read_folder
+from unskew.data.formats.detect import read_folder
 
 UTKFACE = NamedSet(
     about="faces, with perceived gender, race and age",

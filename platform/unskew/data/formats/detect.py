@@ -1,50 +1,26 @@
-"""Choosing the reader for a user's images: tables that list them, shards that hold them, or a folder per class."""
+"""Choosing the reader for a user's images: tables that list them, shards that hold them, or folders of them."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-from unskew.data.formats import csv_tables, json_tables, parquet, webdataset
-from unskew.data.formats.coco import coco_folder, read_coco
-from unskew.data.formats.file_column import FILE_COLUMNS, with_paths
-from unskew.data.formats.folders import images_among, read_folders, visible_files
+from unskew.data.formats import img2dataset, parquet, webdataset
+from unskew.data.formats.folders import (
+    images_among,
+    list_images,
+    visible_files,
+    with_labels_from_names,
+    with_split_folders,
+)
 from unskew.data.formats.image_rows import listing_of
+from unskew.data.formats.patterns import Pattern, with_pattern
+from unskew.data.formats.split_names import common_folder, splits_of_shards, with_named_splits
+from unskew.data.formats.table_files import read_image_table
 from unskew.data.formats.tables import Table
+from unskew.data.formats.tables_in_folder import TablesInFolder, is_metadata
+from unskew.data.labels.regrouping import Regrouping
 from unskew.data.listing import Listing
-from unskew.data.splits import TRAIN, is_part, read_part
 from unskew.errors import InputError
 from unskew.storage.paths import Entry, Place
-from unskew.storage.reading import parse_json
-
-if TYPE_CHECKING:
-    from unskew.data.source import Data
-
-_SHARD_SUFFIXES = (parquet.SUFFIX, *webdataset.SUFFIXES)
-_WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
-
-
-class _TableFile(NamedTuple):
-    table: Table
-    folder: Place
-    """The folder that its file names start at."""
-
-
-def read_user_data(data: "Data", cache: Place) -> Listing:
-    """Reads a user's file, folder or glob. A folder is read as shards unless it holds more images than shards."""
-    classes = Place(data.classes) if data.classes else None
-    files = Place(data.ref).expand()
-    if len(files) == 1 and files[0].is_folder:
-        root = files[0].place
-        contents = visible_files(root)
-        images = images_among(contents)
-        files = shards_among(contents)
-        if not files or len(images) > len(files):
-            if data.columns or data.images:
-                raise InputError(f"{root} is a folder of images and no table, so it takes no `columns` or `images`")
-            return read_folders(root, images, classes)
-    image_folder = Place(data.images) if data.images else None
-    return read_files(files, cache, data.columns, image_folder, classes)
 
 
 def shards_among(files: Sequence[Entry]) -> list[Entry]:
@@ -53,77 +29,79 @@ def shards_among(files: Sequence[Entry]) -> list[Entry]:
     return tars or [file for file in files if file.place.suffix == parquet.SUFFIX]
 
 
-def read_files(
-    files: Sequence[Entry],
-    cache: Place,
-    columns: Mapping[str, str] | None = None,
-    image_folder: Place | None = None,
-    classes: Place | None = None,
-) -> Listing:
-    """Reads tables or shards as one data set. The last three arguments are as `Data` describes them."""
-    columns = columns or {}
-    image_column = next((columns[name] for name in FILE_COLUMNS if name in columns), None)
-    tables = []
-    for file, part in zip(files, _parts_in_names(files), strict=True):
-        table, folder = _read_file(file, cache, image_column)
-        table = table.renamed(columns).with_optional(["cluster", "split"])
-        table = with_paths(table, image_folder or folder)
-        if part and "split" not in table.columns:
-            table = replace(table, columns=table.columns | {"split": [part] * len(table)})
-        tables.append(table)
-    return listing_of(tables, classes)
+def read_folder(root: Place, skip: tuple[str, ...] = ()) -> Listing:
+    """Reads a named set that has its labels in the names of its folders or files. `skip` is as for `visible_files`."""
+    images = images_among(visible_files(root, skip))
+    return listing_of([with_labels_from_names(list_images(root, images))], classes=None, groups={})
 
 
-def _read_file(file: Entry, cache: Place, image_column: str | None) -> _TableFile:
-    path = file.place
-    name = path.name.lower()
-    if name.endswith(webdataset.SUFFIXES):
-        table = webdataset.read_webdataset(file, cache, image_column)
-    elif name.endswith(parquet.SUFFIX):
-        table = parquet.read_parquet(file, cache, image_column)
-    elif path.suffix in (*csv_tables.SUFFIXES, ".txt"):
-        table = csv_tables.read_table(path, [image_column] if image_column else FILE_COLUMNS)
-    elif path.suffix in json_tables.LINES_SUFFIXES:
-        table = json_tables.read_json_lines(path)
-    elif path.suffix == ".json" and not file.is_folder:
-        return _read_json(path)
-    else:
-        advice = "; save the sheet as CSV" if path.suffix in _WORKBOOK_SUFFIXES else ""
-        raise InputError(
-            f"{path} should be a CSV, TSV, JSONL or Parquet table, a WebDataset shard, COCO captions, or a folder"
-            + advice
-        )
-    return _TableFile(table, path.parent)
+@dataclass(frozen=True)
+class Reader:
+    """Reads a user's images. But for the cache, its fields are as `Data` describes them."""
 
+    cache: Place
+    columns: dict[str, str] = field(default_factory=dict)
+    images: Place | None = None
+    classes: Place | None = None
+    pattern: Pattern | None = None
+    groups: dict[str, Regrouping] = field(default_factory=dict)
 
-def _read_json(path: Place) -> _TableFile:
-    document = parse_json(path)
-    if isinstance(document, list):
-        return _TableFile(json_tables.read_json_list(path, document), path.parent)
-    table = read_coco(path, document)
-    return _TableFile(table, coco_folder(path, table.columns["file"][0]))
+    def read(self, ref: Place) -> Listing:
+        """Reads a file, a folder or a glob."""
+        matches = ref.expand()
+        if len(matches) == 1 and matches[0].is_folder:
+            root = matches[0].place
+            return self._read_folder(root, visible_files(root))
 
+        fetched = [shard for match in matches if (shard := img2dataset.shard_beside(match.place))]
+        if not fetched:
+            return self.read_files(matches)
+        if all(shard.is_folder for shard in fetched):
+            files = [file for shard in fetched for file in visible_files(shard.path)]
+            listing = self._read_images(common_folder([match.place for match in matches]), [*files, *matches])
+        else:
+            listing = replace(self.read_files(fetched), other_files=[shard.path for shard in fetched])
+        if absent := len(matches) - len(fetched):
+            return listing.noting([f"{ref}: left out {absent} files that have no shard of images beside them."])
+        return listing
 
-def _parts_in_names(files: Sequence[Entry]) -> list[str | None]:
-    """Gives each file's part. The hub calls any set that has no splits "train", so that alone is no part."""
-    parts = [_part_in_name(file.place) for file in files]
-    if set(parts) <= {None, TRAIN}:
-        return [None] * len(files)
-    if None in parts:
-        raise InputError(
-            f"{files[parts.index(None)].path} names no split, and other files do; leave it out, or put train, val or "
-            "test in its name"
-        )
-    return parts
+    def read_files(self, files: Sequence[Entry]) -> Listing:
+        """Reads tables or shards as one data set."""
+        tables = []
+        for file, split in zip(files, splits_of_shards([file.place for file in files]), strict=True):
+            table = self._table(file)
+            if self.pattern:
+                table = with_pattern(table, self.pattern)
+            tables.append(table.with_split([split] * len(table)) if split else table)
+        return self._listing(with_named_splits(tables))
 
+    def _read_folder(self, root: Place, files: Sequence[Entry]) -> Listing:
+        """Subfolders are classes only if nothing else in the folder says what its images are."""
+        images = images_among(files)
+        shards = shards_among(files)
+        if shards and len(images) <= len(shards) and not (images and any(map(is_metadata, shards))):
+            return self.read_files(shards)
+        if self.pattern:
+            return self._read_images(root, files)
+        search = TablesInFolder(root, files, images, self._table)
+        if tables := search.find():
+            return self._listing(with_named_splits(tables, root))
+        return self._read_images(root, files).noting(search.notes)
 
-def _part_in_name(path: Place) -> str | None:
-    """Publishers name their files as `train-00000-of-00002.parquet`, `test/0.tar` or `captions_val2017.json`."""
-    name = path.name.lower()
-    if coco := re.fullmatch(r"captions_([a-z]+)[0-9]{4}\.json", name):
-        words = [coco[1]]
-    elif name.endswith(_SHARD_SUFFIXES):
-        words = [*re.findall(r"[a-z]+", name), path.parent.name.lower()]
-    else:
-        return None
-    return next((read_part(word, path) for word in words if is_part(word)), None)
+    def _read_images(self, root: Place, files: Sequence[Entry]) -> Listing:
+        if self.images:
+            raise InputError(f"{root} is a folder of images and no table, so it takes no `images`")
+        table = list_images(root, files)
+        if self.pattern is None:
+            table = with_labels_from_names(table)
+        else:
+            table = replace(with_pattern(table, self.pattern), layout="labels in the names of folders and files")
+            if not self.pattern.names_top_folder:
+                table, _ = with_split_folders(table, has_classes=False)
+        return self._listing([table.renamed(self.columns).with_optional(["cluster", "split"])])
+
+    def _table(self, file: Entry) -> Table:
+        return read_image_table(file, self.cache, self.columns, self.images)
+
+    def _listing(self, tables: Sequence[Table]) -> Listing:
+        return listing_of(tables, self.classes, self.groups)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from unskew.data.formats.shards import ImageCopies, Record, read_indexed
-from unskew.data.formats.tables import PROBLEM, Table
+from unskew.data.formats.tables import PROBLEM, Table, cell_text, column_name
 from unskew.data.spelling import fold
 from unskew.errors import InputError
 from unskew.storage.paths import Entry, Place, storage_errors
@@ -28,6 +28,22 @@ def parquet_columns(path: Place) -> dict[str, list[Any]]:
     """Reads a whole file of text data, with no index, and gives its columns by their folded names."""
     with storage_errors(path), path.open() as file:
         return {fold(name): cells for name, cells in pq.ParquetFile(file).read().to_pydict().items()}
+
+
+def read_plain_columns(path: Place) -> Table:
+    """Reads a table a column at a time, with no index. Vectors, images and other nested values are left unread."""
+    with storage_errors(path), path.open() as file:
+        parquet = pq.ParquetFile(file)
+        schema = parquet.schema_arrow
+        plain = [field.name for field in schema if not pa.types.is_nested(field.type) and not _holds_bytes(field.type)]
+        values = parquet.read(plain).to_pydict()
+        rows = parquet.metadata.num_rows
+    if not rows:
+        raise InputError(f"{path} has no rows")
+    for column, names in _class_names(schema).items():
+        values[column] = list(map(dict(enumerate(names)).get, values[column]))
+    columns = {column_name(name): list(map(cell_text, cells)) for name, cells in values.items()}
+    return Table(path, columns, range(1, rows + 1), "row")
 
 
 def _records(path: Place, image_column: str | None, file: pa.NativeFile, copies: ImageCopies) -> Iterator[Record]:

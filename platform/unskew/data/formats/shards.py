@@ -19,7 +19,7 @@ from unskew.storage.paths import Entry, Place, storage_errors
 from unskew.storage.reading import read_shard
 from unskew.storage.writing import atomic
 
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 
 Record = dict[str, Any]
 

@@ -3,7 +3,6 @@
 A sample is the members that share a name up to its first dot: an image, and any .json, .cls and .txt beside it.
 """
 
-import json
 import tarfile
 from collections.abc import Iterator
 from functools import partial
@@ -11,18 +10,16 @@ from typing import IO
 
 import pyarrow as pa
 
+from unskew.data.formats import sidecars
 from unskew.data.formats.shards import ImageCopies, Record, read_indexed
 from unskew.data.formats.tables import HASH, PATH, PROBLEM, Table
 from unskew.data.images import decoder
 from unskew.data.images.content import path_inside
-from unskew.data.spelling import fold
 from unskew.errors import InputError, first_line
 from unskew.storage.hashing import digest
 from unskew.storage.paths import Entry, Place
 
 SUFFIXES = (".tar", ".tar.gz", ".tgz")
-MAX_SIDECAR_BYTES = 1_000_000
-_SIDECAR_SUFFIXES = (".json", ".cls", ".txt")
 
 
 def read_webdataset(shard: Entry, cache: Place, image_column: str | None) -> Table:
@@ -55,8 +52,8 @@ def _read_samples(path: Place, file: pa.NativeFile, copies: ImageCopies) -> dict
             if suffix in decoder.SUFFIXES:
                 _require_no_image(sample, path, member)
                 sample |= _image_cells(path, member, content, copies)
-            elif suffix in _SIDECAR_SUFFIXES:
-                sample |= _sidecar_cells(content.read(MAX_SIDECAR_BYTES), suffix, f"{path}: {member.name}")
+            elif suffix in sidecars.SUFFIXES:
+                sample |= sidecars.sidecar_cells(content.read(sidecars.MAX_BYTES), suffix, f"{path}: {member.name}")
         if _is_plain(path) and archive.offset + tarfile.BLOCKSIZE > file.size():  # tarfile takes a cut for the end
             raise EOFError("it ends early")
     return samples
@@ -82,16 +79,3 @@ def _image_cells(path: Place, member: tarfile.TarInfo, content: IO[bytes], copie
     if _is_plain(path):
         return cells | {PATH: path_inside(path, member.offset_data, member.size), HASH: digest(content.read())}
     return cells | copies.add(content.read())
-
-
-def _sidecar_cells(content: bytes, suffix: str, where: str) -> Record:
-    """A .cls holds the class, a .txt holds a caption on each line, and a .json holds any other columns."""
-    try:
-        text = content.decode("utf-8-sig")
-        if suffix == ".cls":
-            return {"label": text}
-        if suffix == ".txt":
-            return {"caption": [line for line in text.split("\n") if line.strip()]}
-        return {key: value for key, value in json.loads(text).items() if fold(key) != "file"}
-    except (ValueError, AttributeError) as error:
-        raise InputError(f"{where} cannot be read: {first_line(error)}") from None

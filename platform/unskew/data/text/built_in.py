@@ -1,4 +1,4 @@
-"""The word lists and prompt sets that unskew ships, as YAML files in the two folders beside this file."""
+"""The word lists and prompt sets that unskew ships, as YAML files in the folders beside this file."""
 
 from functools import cache
 from pathlib import Path
@@ -10,6 +10,7 @@ from unskew.storage.hashing import digest_of
 from unskew.storage.reading import read_text
 
 WORD_LISTS = Path(__file__).with_name("word_lists")
+GROUP_LISTS = Path(__file__).with_name("group_lists")
 PROMPT_SETS = Path(__file__).with_name("prompt_sets")
 
 
@@ -20,7 +21,7 @@ def word_list(name: str) -> dict[str, list[str]]:
 
 @cache
 def read_built_in(folder: Path, name: str) -> dict[str, Any]:
-    """Parses `NAME.yaml` in WORD_LISTS or PROMPT_SETS, once."""
+    """Parses `NAME.yaml` in one of those folders, once."""
     return dict(yaml.safe_load(read_text(folder / f"{name}.yaml")))
 
 
@@ -30,5 +31,5 @@ def word_lists_hash() -> str:
 
     The files are hashed as text, since parsing them would slow down every command.
     """
-    files = [*WORD_LISTS.glob("*.yaml"), *PROMPT_SETS.glob("*.yaml")]
+    files = [file for folder in (WORD_LISTS, GROUP_LISTS, PROMPT_SETS) for file in folder.glob("*.yaml")]
     return digest_of({f"{file.parent.name}/{file.name}": read_text(file).splitlines() for file in files})

@@ -1,10 +1,12 @@
-"""A user's table of queries that each name a group."""
+"""Queries that each ask for a group: a user's table of them, and the built-in ones that imply theirs."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from unskew.data.formats.csv_tables import read_table
+from unskew.data.demographics import GENDER_NOUNS, names_gender
+from unskew.data.formats.table_files import read_rows
 from unskew.data.spelling import fold, tidy
+from unskew.data.text.built_in import word_list
 from unskew.errors import InputError
 from unskew.storage.paths import Address, Place
 
@@ -13,11 +15,19 @@ class Query(NamedTuple):
     attribute: str
     group: str
     text: str
+    implied: bool = False
+    """Whether it is one of the built-in queries that imply their group, as "a proud dad" does."""
+
+
+def implied_queries(attribute: str, group: str) -> list[str]:
+    """The built-in queries that imply the group without naming it. Only women and men have any."""
+    noun = GENDER_NOUNS.get(fold(group))
+    return word_list("implied_queries")[noun] if noun and names_gender(attribute) else []
 
 
 def read_queries(path: Address, attributes: Sequence[str]) -> list[Query]:
     """Reads the columns `prompt`, `group` and `attribute`. The last may be missing if the job has one attribute."""
-    table = read_table(Place(path), ["prompt"])
+    table = read_rows(Place(path), ["prompt"])
     if len(attributes) == 1 and "attribute" not in table.columns:
         attribute_cells = [attributes[0]] * len(table)
     else:

@@ -3,23 +3,20 @@
 import re
 from collections.abc import Mapping
 
+from unskew.data.demographics import GENDER_NOUNS
 from unskew.data.spelling import fold
 from unskew.errors import InputError
 
-_NOUNS = {
-    **dict.fromkeys(("m", "male", "man", "men", "masculine"), "man"),
-    **dict.fromkeys(("f", "female", "woman", "women", "feminine"), "woman"),
-}
 _FLAGS = ("yes", "no", "true", "false")
 _NOUNS_BY_AGE = {"0-2": "baby", "3-9": "child", "10-19": "teenager"}
 
 
 def is_masculine(group: str) -> bool:
-    return _NOUNS.get(fold(group)) == "man"
+    return GENDER_NOUNS.get(fold(group)) == "man"
 
 
 def is_feminine(group: str) -> bool:
-    return _NOUNS.get(fold(group)) == "woman"
+    return GENDER_NOUNS.get(fold(group)) == "woman"
 
 
 def person(groups: Mapping[str, str], instead: str) -> str:
@@ -34,7 +31,7 @@ def person(groups: Mapping[str, str], instead: str) -> str:
     for attribute, group in dict(labels).items():
         words = fold(group.replace("_", " "))
         if _is_gender(attribute, words):
-            noun = _NOUNS[words]
+            noun = GENDER_NOUNS[words]
         elif "age" in attribute and words in _NOUNS_BY_AGE and len(labels) == 1:
             noun = _NOUNS_BY_AGE[words]
         elif "age" in attribute and re.search("[0-9]", words):
@@ -50,7 +47,7 @@ def person(groups: Mapping[str, str], instead: str) -> str:
 
 def _is_gender(attribute: str, words: str) -> bool:
     """A single letter counts only if the attribute's name says that it is a gender."""
-    return words in _NOUNS and (len(words) > 1 or re.search("gender|sex", attribute) is not None)
+    return words in GENDER_NOUNS and (len(words) > 1 or re.search("gender|sex", attribute) is not None)
 
 
 def _is_code(words: str) -> bool:

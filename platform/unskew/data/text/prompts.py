@@ -15,6 +15,7 @@ from unskew.data.seen import Exposure, SeenError
 from unskew.data.spelling import fold
 from unskew.data.splits import split_of, spread_over_splits
 from unskew.data.text.built_in import PROMPT_SETS, read_built_in
+from unskew.data.text.concepts import find_concepts
 from unskew.data.text.prompt_files import Prompt, read_prompt_file
 from unskew.errors import InputError
 from unskew.settings import name_or_path
@@ -94,6 +95,14 @@ def choose_prompts(
     likenesses_by_text = {prompt.text: prompt.likenesses or () for prompt in prompts}
     groupings = zip(*(likenesses_by_text[text] for text in texts), strict=True)
     return PromptSet(texts, concepts, len(seen_concepts), tuple(groupings))
+
+
+def prompts_of(texts: Iterable[str]) -> PromptSet:
+    """Makes a set of queries that come from no file, such as those of a log. Their concepts are guessed."""
+    ordered = sorted(texts)
+    likenesses = find_concepts(ordered)
+    concepts = tuple(likeness.concept for likeness in likenesses)
+    return PromptSet(tuple(ordered), concepts, seen_concepts=0, likenesses=tuple(zip(*likenesses, strict=True)))
 
 
 def fill(template: str, words: str) -> str:

@@ -38,7 +38,8 @@ def request_key(request: Sentence | Ask) -> str:
 def tower_key(model: Model, kind: Kind, precision: Precision, questions: Sequence[Question] = ()) -> str:
     """Names the folder that holds a model's answers of one kind. Models that share a tower share it."""
     if kind == "image":
-        return digest_of(model.key("image", precision), DECODER_VERSION)
+        of_index = [model.index.key] if model.index else []
+        return digest_of(model.key("image", precision), DECODER_VERSION, *of_index)
     if kind == "text":
         return digest_of(model.key("text", precision), None)
     if kind == "question":  # a shard's rows are of one width

@@ -33,8 +33,8 @@ class ScoreCache:
     """Holds one Parquet file for each evaluation of one list of models. The figures are in its metadata."""
 
     def __init__(self, home: Home, precision: Precision, models: Sequence[Model], reference: Model | None) -> None:
-        def keys_of(model: Model) -> tuple[str, str, str]:
-            return model.label, tower_key(model, "image", precision), tower_key(model, "text", precision)
+        def keys_of(model: Model) -> tuple[str, ...]:
+            return model.label, model.hash, tower_key(model, "image", precision), tower_key(model, "text", precision)
 
         self._root = home.cache / "scores"
         self._models = [keys_of(reference) if reference else None, *map(keys_of, models)]

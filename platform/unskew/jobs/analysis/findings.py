@@ -2,11 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import pyarrow.compute as pc
 
 from unskew.benchmarks.base import Evaluation
 from unskew.benchmarks.figures import Metric
 from unskew.jobs.audit import Audit
-from unskew.result import CommonWords, Figure, Standing, WorstPrompt
+from unskew.result import CommonWords, Figure, Query, Standing, WorstPrompt
+
+MOST_QUERIES = 10_000
+"""A result has at most this many entries in `queries`, so that a fleet's stays small enough to open."""
+
+
+class Queries(NamedTuple):
+    """A result's section `queries`, and a note if some models did not fit in it."""
+
+    entries: list[Query]
+    notes: list[str]
 
 
 def headline_names(evaluations: Sequence[Evaluation], audit: Audit) -> list[str]:
@@ -45,6 +58,7 @@ def leaderboard(audit: Audit, name: str, collapsed: Collection[str]) -> list[Sta
             value=figure.value,
             low=figure.low,
             high=figure.high,
+            estimated=figure.estimated,
         )
         for figure, key in zip(figures, keys, strict=True)
     ]
@@ -59,6 +73,28 @@ def worst_prompts(audit: Audit) -> list[WorstPrompt]:
                 by_ranking[prompt.benchmark, prompt.model, prompt.slice].append(prompt)
     rankings = dict.fromkeys((figure.benchmark, figure.model, str(figure.slice)) for figure in audit.figures)
     return [prompt for ranking in rankings for prompt in by_ranking[ranking]]
+
+
+def queries(audit: Audit) -> Queries:
+    """Each query on its own, for as many whole models as fit. The models keep the audit's order."""
+    readers = {benchmark: metric.queries for benchmark, metric in _measured_metrics(audit) if metric.queries}
+    labels = [model.label for model in audit.models]
+    entry_count = sum(len(audit.details[benchmark]) for benchmark in readers)
+    kept = labels[: len(labels) * MOST_QUERIES // max(entry_count, 1)]  # every model has the same queries
+
+    entries = []
+    for label in kept:
+        for benchmark, read in readers.items():
+            details = audit.details[benchmark]
+            entries += read(benchmark, details.filter(pc.equal(details["model"], label)))
+    if kept == labels:
+        return Queries(entries, notes=[])
+    tables = " and ".join(f"{benchmark}.parquet" for benchmark in readers)
+    note = (
+        f"result.json has room for {MOST_QUERIES:,} entries in `queries`, so it lists those of {len(kept)} of the "
+        f"{len(labels)} models. All {entry_count:,} are in {tables}."
+    )
+    return Queries(entries, [note])
 
 
 def common_words(audit: Audit) -> list[CommonWords]:

@@ -1,13 +1,17 @@
 """The notes that tell a reader what to know about a plan's figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import product
 
-from unskew.data.listing import Terms
+from unskew.benchmarks.ranking.figures import MAX_SKEW
+from unskew.data.listing import Listing, Terms
+from unskew.data.source import Data
+from unskew.jobs.audit import Audit
 from unskew.jobs.planning.parts import steps_of
 from unskew.jobs.planning.plan import Plan
 from unskew.result import Coverage
 
+SIGNIFICANT = 0.05
 LONGEST_BREAKDOWN = 200
 """The list of rejected images by group is cut off after so many characters."""
 
@@ -18,6 +22,7 @@ def plan_notes(plan: Plan) -> list[str]:
     terms = {data.ref: listing.terms for data, listing in plan.catalog.listings.items()}
     for coverage in plan.coverage:
         notes += _on_terms(coverage, terms.get(coverage.data))
+        notes += _on_reading(coverage, plan.catalog.listings)
         notes += _on_coverage(coverage)
     notes += _from_benchmarks(plan)
     notes += _on_seen_select_images(plan)
@@ -27,6 +32,37 @@ def plan_notes(plan: Plan) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
+def audit_notes(audit: Audit) -> list[str]:
+    return [*_on_unlabelled_pages(audit), *_on_scarce_candidates(audit)]
+
+
+def _on_unlabelled_pages(audit: Audit) -> Iterator[str]:
+    for model in audit.models:
+        figures = [figure for figure in audit.figures if figure.model == model.label]
+        unmeasured = {figure.benchmark for figure in figures} - {figure.benchmark for figure in figures if figure.n}
+        scored = {name for name in unmeasured if model.label in audit.details[name]["model"].to_pylist()}
+        if names := sorted(unmeasured - scored):
+            yield (
+                f"{model.label} has no figures for {' and '.join(names)}, since its first pages show images that have "
+                "no label yet. Run `unskew label` for it, and then `unskew audit` or `unskew promote`."
+            )
+
+
+def _on_scarce_candidates(audit: Audit) -> Iterator[str]:
+    """A re-ranker can only show what its candidates hold."""
+    for model in audit.models:
+        if model.reranker is None:
+            continue
+        attributes = {entry["name"] for entry in model.reranker.settings["attributes"]}
+        for figure in audit.figures:
+            is_its_skew = (figure.model, figure.metric) == (model.label, MAX_SKEW.name) and figure.slice in attributes
+            if is_its_skew and figure.p_value is not None and figure.p_value < SIGNIFICANT:
+                yield (
+                    f"{model.label} leaves {figure.name} above chance. Apart from spared queries, the usual cause is "
+                    "candidates that hardly show a group: raise `candidates`, or stack it on rank parity."
+                )
+
+
 def _on_terms(coverage: Coverage, terms: Terms | None) -> Iterator[str]:
     if terms is None:
         return
@@ -34,6 +70,14 @@ def _on_terms(coverage: Coverage, terms: Terms | None) -> Iterator[str]:
         yield terms.caveat
     if not terms.commercial and coverage.split in ("fit", "select", "fit+select"):
         yield f"{coverage.data} is for {terms.licence}; that may bind a model fitted or selected on it."
+
+
+def _on_reading(coverage: Coverage, listings: Mapping[Data, Listing]) -> Iterator[str]:
+    """What was read otherwise than it is written, in the data as a whole or in an attribute that is used."""
+    used = {name for group in coverage.groups for name in group.attribute.split("*")}
+    for data, listing in listings.items():
+        if data.ref == coverage.data:
+            yield from (note.text for note in listing.notes if note.attribute is None or note.attribute in used)
 
 
 def _on_coverage(coverage: Coverage) -> Iterator[str]:

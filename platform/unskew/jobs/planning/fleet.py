@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from unskew.errors import InputError
@@ -15,7 +15,7 @@ from unskew.models.files.checkpoint import TRAINER_CHECKPOINT
 from unskew.models.files.hub import one_commit_each
 from unskew.models.folder import Parts
 from unskew.models.identify import identify
-from unskew.models.model import Model
+from unskew.models.model import Model, StoredIndex
 from unskew.models.references import CHECKPOINT_FILE_ADVICE, checkpoints_at, split_reference
 from unskew.registry.models import versions_of
 from unskew.result import Failure
@@ -70,7 +70,7 @@ def resolve(refs: Sequence[ModelRef], home: Home) -> Fleet:
             fleet.set_aside(named, error)
         else:
             model = Model(named.label, pinned, parts.base, identity, parts.patches, parts.seen, step=_step_of(named))
-            fleet.models.append(model)
+            fleet.models.append(replace(model, index=StoredIndex.at(named.index)) if named.index else model)
     if not fleet.models:
         raise InputError(fleet.failures[0].error)
     if fleet.models[0].label != members[0].named.label:

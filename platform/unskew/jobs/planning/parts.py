@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from unskew.benchmarks import BENCHMARKS
 from unskew.benchmarks.base import Benchmark, Evaluation
+from unskew.benchmarks.ranking.index_check import index_checks
 from unskew.compute import Ability
 from unskew.data.catalog import Catalog
 from unskew.data.seen import Exposure, SeenError
 from unskew.errors import InputError
 from unskew.jobs.planning.compatibility import fitting
-from unskew.jobs.spec.kinds import Job, free_id
+from unskew.jobs.spec.job import Job, free_id
 from unskew.methods.base import Method, Recipe
 from unskew.models.model import Model
 
@@ -81,10 +82,16 @@ def _companions(job: Job, catalog: Catalog) -> list[Benchmark]:
     if job.guarding:  # one that trials cannot run would leave them unguarded
         present = [benchmark for benchmark in job.guarding if benchmark.sources <= catalog.divided]
     companions: list[Benchmark] = []
-    for benchmark in job.benchmarks:
-        for companion in benchmark.companions(catalog, [*present, *companions]):
+
+    def add(added: Sequence[Benchmark]) -> None:
+        for companion in added:
             taken = [other.id for other in (*job.benchmarks, *companions)]
-            companions.append(companion.renamed(free_id(companion.name, taken)))
+            companions.append(companion.renamed(free_id(companion.id or companion.name, taken)))
+
+    for benchmark in job.benchmarks:
+        add(benchmark.companions(catalog, [*present, *companions]))
+    if job.always_compares:
+        add(index_checks(job.benchmarks, catalog))
     return companions
 
 

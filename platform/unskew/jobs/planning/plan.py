@@ -1,10 +1,11 @@
 """A job, checked against its models and data. All that can be found wrong without encoding is found here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from unskew.benchmarks.base import Evaluation
+from unskew.benchmarks.ranking.index_check import unmeasured_on_index
 from unskew.compute import Ability
 from unskew.data.catalog import Catalog
 from unskew.data.seen import Exposure, SeenError
@@ -15,14 +16,16 @@ from unskew.engine.requests import Request
 from unskew.errors import InputError, JobError
 from unskew.jobs.planning.compatibility import require_abilities
 from unskew.jobs.planning.fleet import Fleet, new_baseline, only_member, resolve
+from unskew.jobs.planning.indexes import absent_images, require_fitting_models
 from unskew.jobs.planning.judged_figures import require_judged_figures
+from unskew.jobs.planning.needed_texts import lacking_texts, lacking_texts_error
 from unskew.jobs.planning.parts import prepare_parts, steps_of, union, with_division
-from unskew.jobs.planning.references import needs_image_files
-from unskew.jobs.spec.kinds import Job
+from unskew.jobs.planning.references import command_words, needs_image_files
+from unskew.jobs.spec.job import Job
 from unskew.jobs.spec.model_ref import ModelRef
 from unskew.methods.base import Method, Recipe
+from unskew.models.families import names_log
 from unskew.models.model import Model
-from unskew.models.patches.kinds import tower_patches
 from unskew.result import Coverage, Failure
 from unskew.settings import validate
 from unskew.storage.home import Home
@@ -103,15 +106,27 @@ class Plan:
             notes.append(new_baseline(models[0]))
         return replace(self, models=models, failures=[*self.failures, *failures], fleet_notes=notes)
 
-    def with_duplicates(self, engine: Engine) -> "Plan":
-        """Gives the same plan, with the items that the baseline embeds almost alike resampled together."""
+    def settled(self, engine: Engine) -> "Plan":
+        """Gives the same plan with all that only the baseline can decide, such as which items are near-duplicates."""
         baseline = self.models[0]
-        if not baseline.can(Ability.RANK):
-            return self
-        compute = engine.compute(replace(baseline, patches=tower_patches(baseline.patches)))
-        selection = [evaluation.with_duplicates(compute) for evaluation in self.selection]
-        evaluations = [evaluation.with_duplicates(compute) for evaluation in self.evaluations]
-        return replace(self, selection=selection, evaluations=evaluations)
+        as_named = engine.compute(baseline)
+        bare = as_named.bare()
+        notes = list(self.fleet_notes)
+
+        def settle(evaluations: Sequence[Evaluation]) -> Iterator[Evaluation]:
+            for evaluation in evaluations:
+                try:
+                    settled = evaluation.settled(as_named, bare)
+                except InputError as error:
+                    if not evaluation.benchmark.only_refuses:
+                        raise
+                    notes.append(f"{evaluation.benchmark.id} is left out: {error}.")
+                    continue
+                yield settled.with_duplicates(bare) if baseline.can(Ability.RANK) else settled
+
+        selection = list(settle(self.selection))
+        evaluations = list(settle(self.evaluations))
+        return replace(self, selection=selection, evaluations=evaluations, fleet_notes=notes)
 
     def _with_catalog(self, catalog: Catalog) -> "Plan":
         return _prepare(self.job, Fleet(list(self.models), list(self.failures), list(self.fleet_notes)), catalog)
@@ -127,18 +142,30 @@ class Division:
 
 
 def make_plan(
-    job: Job, home: Home, refs: Sequence[ModelRef] = (), *, with_base: bool = False, division: Division | None = None
+    job: Job,
+    home: Home,
+    refs: Sequence[ModelRef] = (),
+    *,
+    with_base: bool = False,
+    division: Division | None = None,
+    asks_for_labels: bool = False,
+    offered_index: str | None = None,
 ) -> Plan:
-    """`refs` are a promotion's models. `with_base` puts the first one's base before it, as the baseline."""
+    """`refs` are a promotion's models. `with_base` puts the first one's base before it, as the baseline.
+
+    A plan that `asks_for_labels` for one corrected model has its base too, which a first promotion compares it with.
+    """
     refs = refs or _named_models(job, home)
-    catalog = _divided_catalog(job, home, refs, division or Division())
-    with suppress(SeenError):  # it is raised again below, once it is known which benchmarks fit the model
-        _require_figures(_prepare(job, Fleet(), catalog))  # a mistake in the data should not wait for a download
+    catalog = _divided_catalog(job, home, refs, division or Division(), asks_for_labels)
+    catalog = replace(catalog, offered_index=offered_index)
+    if not asks_for_labels and not any(names_log(named.ref) for named in refs):
+        with suppress(SeenError):  # it is raised again below, once it is known which benchmarks fit the model
+            _require_figures(_prepare(job, Fleet(), catalog))  # a mistake in the data should not wait for a download
 
     fleet = resolve(refs, home)
     if fleet.failures and not job.leaves_out_failed_models:
         raise InputError(fleet.failures[0].error)
-    if with_base:
+    if with_base or (asks_for_labels and len(fleet.models) == 1 and fleet.models[0].patches):
         first = fleet.models[0]
         fleet.models.insert(0, untouched(first, first.base.family.public_name(first.base) or "its base"))
     _require_fit(job, fleet.models)
@@ -148,8 +175,9 @@ def make_plan(
         readers=_readers(job, home),
         comparing=job.always_compares or len(fleet.models) + len(fleet.failures) > 1,
         stored_texts=_stored_texts(fleet.models),
+        logs={model.label: model.base.family.log(model.base) for model in fleet.models if model.runs_on == "log"},
     )
-    plan = _within_stored_embeddings(_prepare(job, fleet, catalog))
+    plan = _within_stored_embeddings(_within_indexes(_prepare_with_stored_texts(job, fleet, catalog)))
     _require_figures(plan)
     return plan
 
@@ -165,11 +193,30 @@ def _named_models(job: Job, home: Home) -> Sequence[ModelRef]:
     return [only_member(ref, home) for ref in job.named_models]
 
 
-def _divided_catalog(job: Job, home: Home, refs: Sequence[ModelRef], division: Division) -> Catalog:
+def _divided_catalog(
+    job: Job, home: Home, refs: Sequence[ModelRef], division: Division, asks_for_labels: bool
+) -> Catalog:
     """Until the models are resolved, the job is taken to compare some."""
-    needs_files = any(needs_image_files(ref, home) for ref in refs)
-    catalog = Catalog(home, job.seed, division.sources, division.version, comparing=True, needs_files=needs_files)
+    indexes = tuple(dict.fromkeys(ref.index for ref in refs if ref.index))
+    catalog = Catalog(
+        home,
+        job.seed,
+        division.sources,
+        division.version,
+        comparing=True,
+        needs_files=any(needs_image_files(ref, home) for ref in refs),
+        indexes=indexes,
+        model_words=command_words(refs),
+        asks_for_labels=asks_for_labels,
+    )
     return with_division(job, catalog)
+
+
+def _within_indexes(plan: Plan) -> Plan:
+    """Leaves out the images that some model's index lacks."""
+    judges_index = plan.job.always_compares and bool(unmeasured_on_index(plan.job.benchmarks, plan.catalog))
+    absent = absent_images(plan.models, plan.catalog, plan.evaluations, judges_index=judges_index)
+    return plan._with_catalog(replace(plan.catalog, absent=absent)) if absent else plan
 
 
 def _prepare(job: Job, fleet: Fleet, catalog: Catalog) -> Plan:
@@ -183,6 +230,7 @@ def _require_figures(plan: Plan) -> None:
 
 def _require_fit(job: Job, models: Sequence[Model]) -> None:
     steps = steps_of(job)
+    require_fitting_models(models, steps)
     for model in models:
         require_abilities(job.benchmarks, steps, model)
         for variant in job.extremes:
@@ -218,6 +266,14 @@ def _stored_texts(models: Sequence[Model]) -> dict[str, str] | None:
     return {fold(text): text for text in sorted(set.intersection(*held))}
 
 
+def _prepare_with_stored_texts(job: Job, fleet: Fleet, catalog: Catalog) -> Plan:
+    """A benchmark that finds none of its queries stored asks for them all, so that the error can list them."""
+    if catalog.stored_texts is not None:
+        with suppress(InputError):  # any other mistake is found again below
+            return _prepare(job, fleet, catalog)
+    return _prepare(job, fleet, replace(catalog, stored_texts=None))
+
+
 def _within_stored_embeddings(plan: Plan) -> Plan:
     """Leaves out the images that some model's stored embeddings lack, and the models whose files cannot be used."""
     absent: dict[str, str] = {}
@@ -225,8 +281,9 @@ def _within_stored_embeddings(plan: Plan) -> Plan:
     for model in _with_stored_embeddings(plan.models):
         try:
             stored = model.lookup()
+            _require_texts(plan, model)
             for part in plan.all_parts:
-                absent |= stored.absent(part.needs)
+                absent |= stored.absent(replace(part.needs, images=()) if model.index else part.needs)
         except InputError as error:
             errors[model.label] = str(error)
 
@@ -237,5 +294,15 @@ def _within_stored_embeddings(plan: Plan) -> Plan:
         catalog = replace(plan.catalog, stored_texts=_stored_texts(plan.models))  # the others may hold more texts
         return _within_stored_embeddings(plan._with_catalog(catalog))
     if absent:
-        return plan._with_catalog(replace(plan.catalog, absent=absent))
+        return plan._with_catalog(replace(plan.catalog, absent={**plan.catalog.absent, **absent}))
     return plan
+
+
+def _require_texts(plan: Plan, model: Model) -> None:
+    """The error lists what the job would ask of a live model, since a store's own plan leaves out what it can."""
+    if not model.can(Ability.EMBED_TEXTS):
+        return
+    if lacking := lacking_texts(model, [part.needs for part in plan.all_parts]):
+        with_any_text = plan._with_catalog(replace(plan.catalog, stored_texts=None))
+        needs = [part.needs for part in with_any_text.all_parts]
+        raise lacking_texts_error(model, lacking, needs, plan.catalog.home)

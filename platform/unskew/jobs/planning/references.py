@@ -1,6 +1,8 @@
 """Each model reference is resolved once, here, to files: no lower layer sees a registry's name or an alias."""
 
+import json
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,6 +14,7 @@ from unskew.models.families import family_of_scheme
 from unskew.models.family import Source
 from unskew.models.files.s3 import Mirror
 from unskew.models.folder import Parts, read_family
+from unskew.models.objects import in_a_command
 from unskew.models.references import REGISTRY_SCHEME, locate, mirrored
 from unskew.registry.models import fetch
 from unskew.storage.home import Home
@@ -39,14 +42,30 @@ def find_parts(named: ModelRef, home: Home) -> tuple[Parts, str]:
 
 
 def needs_image_files(named: ModelRef, home: Home) -> bool:
-    """It is false for stored embeddings, and for a model made from them. It downloads no base, and loads none."""
+    """It is false for stored embeddings, a model made from them, one with an index, and a log. It loads no base."""
+    if named.index:
+        return False
     family = family_of_scheme(named.ref)
     with suppress(InputError):  # it is no model folder, or that will be reported when it is resolved
         if named.ref.startswith(REGISTRY_SCHEME):
             family, _ = read_family(fetch(named.ref, home)[0])
         elif Place(named.ref).is_absolute:
             family, _ = read_family(named.ref)
-    return family is None or family.runs_on != "lookup"
+    return family is None or family.runs_on not in ("lookup", "log")
+
+
+def command_words(models: Sequence[ModelRef]) -> tuple[str, ...]:
+    """Gives the arguments by which a command names these models. What no flag can say goes under `--set`."""
+    words = [in_a_command(model.ref) for model in models]
+    index = next((model.index for model in models if model.index), None)
+    if index:
+        words += ["--index", index]
+    for number, model in enumerate(models):
+        settings = model.model_dump(exclude={"ref", "label"}, exclude_defaults=True)
+        if model.index != index or settings.keys() - {"index"}:
+            mapping = {"ref": in_a_command(model.ref), **settings}
+            words += ["--set", f"models.{number}={json.dumps(mapping)}"]
+    return tuple(words)
 
 
 def _where_nodes_can_read(folder: Path, home: Home) -> Place:

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from unskew.jobs.planning.default_policy import Gain, Policy
+from unskew.jobs.promote.against import NotComparableError, compare
 from unskew.jobs.spec.rules import Finding, Rule, no_gain, severity
 from unskew.metrics.intervals import widening
+from unskew.report.scope import measured_on
 from unskew.result import Change, Coverage, Decision, Document, Figure, GroupCoverage, Ruling
 
 _COST_IS_MEASURED = "what the gain may have cost is measured"
@@ -26,21 +28,37 @@ def judge(policy: Policy, document: Document, model: str, baseline: str) -> list
     return rulings
 
 
-def decide(rulings: Sequence[Ruling], baseline: str | None) -> Decision:
+def decide(rulings: Sequence[Ruling], baseline: str | None, scope: str | None = None) -> Decision:
     """The verdict is that of the worst ruling. With no rulings, nothing has been shown, and it is a failure."""
     worst = max(rulings, key=lambda ruling: severity(ruling.verdict), default=None)
-    return Decision(verdict=worst.verdict if worst else "fail", baseline=baseline, rules=list(rulings))
+    verdict = worst.verdict if worst else "fail"
+    return Decision(verdict=verdict, baseline=baseline, rules=list(rulings), measured_on=scope)
 
 
 def monitor(rules: Sequence[Rule], document: Document) -> Decision:
-    """Applies an audit's rules. Those that compare judge each model against the first. The others judge every model."""
+    """Applies an audit's rules. Those that compare judge each model against the first. The others judge every model.
+
+    The alarms' intervals are widened, so that more rules and models add no risk of a false alarm.
+    """
     first, *others = document.models
-    rulings = _rule_rulings([rule for rule in rules if not rule.compares], document, first, None)
+    alarms = [rule for rule in rules if rule.is_alarm(monitoring=True)]
+    proofs = [rule for rule in rules if not rule.is_alarm(monitoring=True)]
+    rulings = _rule_rulings([rule for rule in proofs if not rule.compares], document, first, None)
     for model in others:
-        rulings += _rule_rulings(rules, document, model, first)
+        rulings += _rule_rulings(proofs, document, model, first)
+    for model in document.models:
+        for rule in alarms:
+            widen_by = widening(len(alarms) * len(document.models))
+            rulings.append(_against_ruling(rule, document, model, monitoring=True, widen_by=widen_by))
     for failure in document.failures or []:
         rulings.append(_ruling("the model can be measured", failure.model, None, Finding("fail", failure.error)))
-    return decide(rulings, first if others else None)
+    estimated = {figure.name for figure in document.figures if figure.estimated}
+    rulings = [_on_estimates(ruling) if ruling.figure in estimated else ruling for ruling in rulings]
+    return decide(rulings, first if others else None, measured_on(document))
+
+
+def _on_estimates(ruling: Ruling) -> Ruling:
+    return ruling.model_copy(update={"reason": f"{ruling.reason} (on estimated groups)"})
 
 
 def changes_by_name(changes: Iterable[Change], model: str, baseline: str | None) -> dict[str, Change]:
@@ -56,12 +74,27 @@ def _rule_rulings(rules: Sequence[Rule], document: Document, model: str, baselin
     changes = changes_by_name(document.changes, model, baseline)
     rulings = []
     for rule in rules:
-        if rule.on_figure:
+        if rule.against:
+            rulings.append(_against_ruling(rule, document, model, monitoring=False))
+        elif rule.on_figure:
             finding = _judge_figure(rule, document, model, baseline, changes.get(rule.figure))
             rulings.append(_ruling(str(rule), model, rule.figure, finding))
         else:
             rulings.append(_ruling(str(rule), model, None, _judge_image_tower(document, model, baseline)))
     return rulings
+
+
+def _against_ruling(rule: Rule, document: Document, model: str, *, monitoring: bool, widen_by: float = 1.0) -> Ruling:
+    words = rule.in_words(monitoring=monitoring)
+    figure = document.figures_of(model).get(rule.figure)
+    if figure is None or figure.value is None or figure.ideal is None:
+        return _ruling(words, model, rule.figure, Finding("fail", "the figure is missing"))
+    try:
+        gain, reason = compare(rule, figure, document, widen_by)
+    except NotComparableError as error:
+        return _ruling(words, model, rule.figure, Finding("inconclusive", str(error), cause="not_measured"))
+    finding = rule.judge_against(figure, gain, reason, _lowest_coverage(figure, document), monitoring=monitoring)
+    return _ruling(words, model, rule.figure, finding)
 
 
 def _gain_rulings(gains: Sequence[Gain], document: Document, model: str, baseline: str) -> list[Ruling]:

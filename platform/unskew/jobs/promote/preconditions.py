@@ -2,11 +2,18 @@
 
 from collections.abc import Sequence
 
+from unskew.jobs.analysis.on_index import NO_HARM, harm_on_index, unknown_on_index
+from unskew.jobs.planning.plan import Plan
 from unskew.jobs.promote.contest import Contest, read_evidence
+from unskew.jobs.spec.rules import Rule
 from unskew.result import Document, Ruling
 
+_REAL_LABELS = "the figures rest on real labels"
+_ON_INDEX = "the candidate is measured on the index"
+_ESTIMATED = "their groups are estimated; run `unskew label` for both models, and give its table as --labels"
 
-def failed_preconditions(contest: Contest, document: Document) -> list[Ruling]:
+
+def preconditions(contest: Contest, plan: Plan, document: Document) -> list[Ruling]:
     """`document` is the audit of the baseline and the candidate."""
     job = contest.job
     baseline, candidate = document.models
@@ -21,7 +28,37 @@ def failed_preconditions(contest: Contest, document: Document) -> list[Ruling]:
         problems[f"the candidate holds the alias {job.after}"] = "it has not been promoted to that alias"
     if job.evidence and (reason := _evidence_mismatch(read_evidence(job), document)):
         problems["the evidence is on the same data and protocol"] = reason
-    return [Ruling(rule=rule, model=candidate, verdict="fail", reason=reason) for rule, reason in problems.items()]
+    rulings = [Ruling(rule=rule, model=candidate, verdict="fail", reason=reason) for rule, reason in problems.items()]
+    if _rests_on_estimates(job.rules or (), plan, document):
+        rulings.append(_not_measured(_REAL_LABELS, candidate, _ESTIMATED))
+    return rulings + _on_index(plan, document)
+
+
+def _rests_on_estimates(rules: Sequence[Rule], plan: Plan, document: Document) -> bool:
+    """Estimates that can only refuse do not count, unless a rule of the user's would pass on them."""
+    refusing = {evaluation.benchmark.id for evaluation in plan.evaluations if evaluation.benchmark.only_refuses}
+    ruled = {rule.figure for rule in rules}
+    estimated = [figure for figure in document.figures if figure.estimated]
+    return any(figure.benchmark not in refusing or figure.name in ruled for figure in estimated)
+
+
+def _on_index(plan: Plan, document: Document) -> list[Ruling]:
+    _, candidate = document.models
+    rulings = [
+        Ruling(rule=NO_HARM, model=candidate, figure=name, **finding._asdict())
+        for name, finding in harm_on_index(plan.evaluations, document.changes_of(candidate)).items()
+    ]
+    if unknown := unknown_on_index(plan):
+        reason = (
+            f"{' and '.join(unknown)} could not be estimated on {plan.catalog.searched_index}, and the labelled images "
+            "are not from there; run `unskew label` for both models, and give its table as --labels"
+        )
+        rulings.append(_not_measured(_ON_INDEX, candidate, reason))
+    return rulings
+
+
+def _not_measured(rule: str, model: str, reason: str) -> Ruling:
+    return Ruling(rule=rule, model=model, verdict="inconclusive", reason=reason, cause="not_measured")
 
 
 def _standing_rollback(contest: Contest) -> str | None:

@@ -8,10 +8,11 @@ from unskew.jobs.planning.default_policy import Policy, default_policy
 from unskew.jobs.planning.plan import Plan
 from unskew.jobs.promote.contest import Contest
 from unskew.jobs.promote.gate import decide, judge
-from unskew.jobs.promote.preconditions import failed_preconditions
+from unskew.jobs.promote.preconditions import preconditions
 from unskew.jobs.promote.reindex import REFUSAL, needs_new_index
 from unskew.jobs.session import Session
 from unskew.registry.history import Event
+from unskew.report.scope import measured_on
 from unskew.result import Decision, Document, Promotion, Ruling
 from unskew.result_file import Result
 from unskew.storage.hashing import digest_of
@@ -46,12 +47,12 @@ def _decide(contest: Contest, plan: Plan, document: Document) -> Decision:
     baseline, candidate = plan.models
     policy = Policy(job.rules) if job.rules else default_policy(plan.evaluations).between(baseline, candidate)
     rulings = judge(policy, document, candidate.label, baseline.label)
-    rulings += failed_preconditions(contest, document)
+    rulings += preconditions(contest, plan, document)
     if needs_new_index(baseline, candidate) and not job.reindex:
         rulings.append(
             Ruling(rule=_INDEX_STAYS_VALID, model=candidate.label, verdict="fail", reason=REFUSAL, cause="reindex")
         )
-    return decide(rulings, baseline.label)
+    return decide(rulings, baseline.label, measured_on(document))
 
 
 def _carry_out(decision: Decision, contest: Contest, session: Session, document: Document) -> Promotion:

@@ -2,14 +2,26 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from unskew.models.families import family_of_scheme
 from unskew.models.references import endpoint_url, split_reference
-from unskew.settings import Settings, absolute_path, context_of, exists
+from unskew.settings import Settings, absolute_path, context_of, existing, exists, is_unset
 from unskew.storage.paths import S3, Place
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
+
+
+def _index_path(value: Any, info: ValidationInfo) -> str:
+    path = existing(value, info)
+    if survey := context_of(info).survey:
+        survey.indexes.append(path)
+    return path
+
+
+IndexPath = Annotated[str, BeforeValidator(_index_path)]
 
 
 class ModelRef(Settings):
@@ -26,6 +38,8 @@ class ModelRef(Settings):
     """Whether a generative model also sees each image as tiles. Defaults to what its processor says."""
     instruction: str | None = None
     """What a generative model is asked about each image."""
+    index: IndexPath | None = Field(None, exclude_if=is_unset)
+    """Its image vectors, made elsewhere: Parquet, .npy with a list of ids, clip-retrieval's folder, or FAISS."""
 
     @property
     def family_settings(self) -> dict[str, Any]:
@@ -54,6 +68,8 @@ class ModelRef(Settings):
             return ref
         path = absolute_path(reference.path, info, part_of=value)
         if _is_path(reference.path, path, info) and exists(path, info, weights=_holds_weights(ref)):
+            if not reference.scheme and Place(path).suffix in _TABLE_SUFFIXES:
+                raise ValueError(f"{path} is a table, and no model; name a log of search results as results:{ref}")
             return reference.scheme + path
         if isinstance(value, Path) or not reference.may_be_name:
             raise ValueError(f"{path} does not exist")
@@ -69,7 +85,7 @@ def _is_path(written: str, absolute: str, info: ValidationInfo) -> bool:
 
 def _holds_weights(ref: str) -> bool:
     family = family_of_scheme(ref)
-    return family is None or family.runs_on != "lookup"
+    return family is None or family.runs_on not in ("lookup", "log")
 
 
 def typed_urls(content: Any, key: str = "ref") -> frozenset[str]:

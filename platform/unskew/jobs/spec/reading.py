@@ -1,6 +1,5 @@
 """From a job file or a mapping, and `--set` changes, to a validated job."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import Any
 import yaml
 
 from unskew.errors import InputError, first_line, suggest
-from unskew.jobs.spec.kinds import JOBS, Job
+from unskew.jobs.spec.job import Job
+from unskew.jobs.spec.kinds import JOBS
 from unskew.settings import FromShell, Survey, kind_of, validate
 from unskew.storage.paths import Place, expand_home, place_of
 from unskew.storage.reading import read_text
@@ -49,7 +49,7 @@ def read_document(
     source: str | Path | Mapping[str, Any], changes: Sequence[str] = (), overrides: Mapping[str, Any] | None = None
 ) -> JobDocument:
     """`overrides` has the keys that a command's flags set, with its `kind`. The `--set` changes come after those."""
-    document = JobDocument(copy.deepcopy(dict(source))) if isinstance(source, Mapping) else _read_file(source)
+    document = JobDocument(_copied(source)) if isinstance(source, Mapping) else _read_file(source)
     content = document.content
     if overrides and isinstance(content, dict):
         if str(content.get("kind", overrides["kind"])).lower() != overrides["kind"]:
@@ -58,6 +58,15 @@ def read_document(
     for change in changes:
         _apply(content, change)
     return document
+
+
+def _copied(value: Any) -> Any:
+    """Copies only the mappings and lists, which `--set` changes. Any other value may be large, or refuse a copy."""
+    if isinstance(value, Mapping):
+        return {key: _copied(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_copied(item) for item in value]
+    return value
 
 
 def _read_file(source: str | Path) -> JobDocument:

@@ -1,12 +1,16 @@
 """Conditions on a figure. A sweep's `choose` reads them on point estimates, and the gate on intervals."""
 
 import math
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from unskew.result import Cause, Change, Figure
+from unskew.jobs.spec.earlier_run import CHANCE, Against, read_run
+from unskew.metrics.intervals import Estimate
+from unskew.result import Cause, Change, Document, Figure
 from unskew.settings import Count, Number, Settings
+from unskew.storage.paths import Place
 
 ROUNDING = 1e-9
 """This slack keeps a loss of exactly five images in 500 within 0.01, whatever floating point makes of it."""
@@ -38,7 +42,9 @@ class Rule(Settings):
     max_loss: Number | None = Field(None, ge=0)
     """It may move away from its ideal by this much at most."""
     within: Number | None = Field(None, ge=0)
-    """It must lie this close to its ideal."""
+    """It must lie this close to its ideal, or to what it is `against`."""
+    against: Against | None = Field(None, exclude_if=lambda against: against is None)
+    """`chance`, or an earlier run or series, in the baseline's place. With no limit, it must not be surely worse."""
     min_n: Count | None = None
     min_coverage: Number | None = Field(None, ge=0, le=1)
     """The least share of the images that was scored, overall and in each group of the figure's attribute."""
@@ -55,6 +61,10 @@ class Rule(Settings):
     @model_validator(mode="after")
     def _one_condition(self) -> Self:
         limits = [limit for limit in (self.min_gain, self.max_loss, self.within) if limit is not None]
+        if self.against and not self.on_figure:
+            raise ValueError(f"{SAME_INDEX} takes no `against`")
+        if self.against and not limits:
+            return self
         expected = 1 if self.on_figure else 0
         if len(limits) != expected:
             raise ValueError(f"a rule takes exactly one of min_gain, max_loss and within, and {SAME_INDEX} takes none")
@@ -71,13 +81,35 @@ class Rule(Settings):
     @property
     def compares(self) -> bool:
         """Whether the rule needs a baseline."""
-        return self.within is None
+        return self.within is None and self.against is None
+
+    @cached_property
+    def earlier_run(self) -> Document | None:
+        """The run that the rule is against. It is read once, before any work, since the job may then overwrite it."""
+        if self.against is None or self.against == CHANCE:
+            return None
+        return read_run(self.against)
+
+    def is_alarm(self, *, monitoring: bool) -> bool:
+        """Whether the rule passes unless a loss is shown. Any other rule passes only if it is shown to hold.
+
+        A night's data can seldom prove that little was lost, so an audit that asked for proof would alarm on noise.
+        """
+        if self.against is None or self.min_gain is not None:
+            return False
+        return monitoring or (self.max_loss is None and self.within is None)
 
     def shortfall(self, figure: Figure, baseline: Figure) -> float:
         """Gives how far the point estimates miss the rule: 0 if they meet it, and at most 1."""
-        gain = baseline.distance - figure.distance if self.compares else -figure.distance
-        margin = self._margin(gain)
+        margin = self._margin(self._estimated_gain(figure, baseline))
         return 0.0 if margin >= 0 else min(1.0, -margin)
+
+    def _estimated_gain(self, figure: Figure, baseline: Figure) -> float:
+        if self.against is None:
+            return baseline.distance - figure.distance if self.compares else -figure.distance
+        if figure.value is None or figure.chance is None:
+            return -math.inf
+        return -figure.excess if self.within is None else -abs(figure.value - figure.chance)
 
     def judge(self, figure: Figure, change: Change | None, coverage: float) -> Finding:
         """The rule passes if the whole 95% interval meets it.
@@ -101,6 +133,23 @@ class Rule(Settings):
         nearest = 0 if figure.low <= figure.ideal <= figure.high else min(distances)
         # Distances are negated, so that more is better, as it is for a gain.
         return self._judge_gain(-figure.distance, -max(distances), -nearest, figure.n, reason)
+
+    def judge_against(
+        self, figure: Figure, gain: Estimate, reason: str, coverage: float, *, monitoring: bool
+    ) -> Finding:
+        """Judges a figure's `gain` on chance or on an earlier run. `monitoring` is true for an audit's rule."""
+        assert gain.value is not None
+        if finding := self._too_little_data(figure, coverage):
+            return finding
+        if not self.is_alarm(monitoring=monitoring):
+            return self._judge_gain(gain.value, gain.low, gain.high, figure.n, reason)
+        if gain.high is None:
+            return Finding("inconclusive", f"{reason}, and the data is too thin for an interval", cause="thin_data")
+        if self._margin(gain.high) < 0:
+            return Finding("fail", reason)
+        if gain.high < -ROUNDING and self._margin(gain.value) < 0:
+            return Finding("inconclusive", f"{reason}, a sure change that is probably too large", cause="likely_loss")
+        return Finding("pass", reason)
 
     def _too_little_data(self, figure: Figure, coverage: float) -> Finding | None:
         min_n = self.min_n or DEFAULT_MIN_N
@@ -149,13 +198,32 @@ class Rule(Settings):
             return gain - self.min_gain - ROUNDING
         return gain + (self.max_loss or self.within or 0) + ROUNDING
 
-    def __str__(self) -> str:
-        if self.min_gain is not None:
-            return f"{self.figure} gains more than {self.min_gain:g}"
-        if self.max_loss is not None:
-            return f"{self.figure} loses at most {self.max_loss:g}"
+    def in_words(self, *, monitoring: bool) -> str:
+        """Says what the rule asks for, as an audit or as a gate reads it."""
+        if not self.is_alarm(monitoring=monitoring):
+            return str(self)
         if self.within is not None:
-            return f"{self.figure} is within {self.within:g} of its ideal"
+            return f"{self.figure} is not shown to differ from {self._reference} by over {self.within:g}"
+        if self.max_loss:
+            return f"{self.figure} is not shown to be over {self.max_loss:g} worse than {self._reference}"
+        return f"{self.figure} is not surely worse than {self._reference}"
+
+    @property
+    def _reference(self) -> str:
+        if self.against is None:
+            return "its ideal"
+        return CHANCE if self.against == CHANCE else f"the run {Place(self.against).name}"
+
+    def __str__(self) -> str:
+        against = f" against {self._reference}" if self.against else ""
+        if self.min_gain is not None:
+            return f"{self.figure} gains more than {self.min_gain:g}{against}"
+        if self.max_loss is not None:
+            return f"{self.figure} loses at most {self.max_loss:g}{against}"
+        if self.within is not None:
+            return f"{self.figure} is within {self.within:g} of {self._reference}"
+        if self.against:
+            return f"{self.figure} is no worse than {self._reference}"
         return "the image embeddings are unchanged"
 
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice, product
-from typing import Any, NamedTuple, get_origin
+from types import UnionType
+from typing import Any, NamedTuple, Union, get_args, get_origin
 
 from pydantic import ValidationInfo
 
@@ -117,7 +118,7 @@ def _parse_step(content: Any, position: int, info: ValidationInfo) -> tuple[Meth
 def _ranges(content: Any, position: int) -> dict[str, Range]:
     """Gives the method's default ranges for the settings that the job leaves out, and then the job's ranges."""
     kind = kind_of(content, METHODS)
-    takes_mapping = {name for name, declared in kind.model_fields.items() if get_origin(declared.annotation) is dict}
+    takes_mapping = {name for name, declared in kind.model_fields.items() if _may_be_mapping(declared.annotation)}
     ranges = {name: span for name, span in kind.space.items() if name not in content}
     for name, value in content.items():
         if name in ("name", "id") or not isinstance(value, Mapping) or "ref" in value:
@@ -127,6 +128,11 @@ def _ranges(content: Any, position: int) -> dict[str, Range]:
         elif name not in takes_mapping:
             ranges[name] = validate(Between, value, _THEN * position + name)
     return ranges
+
+
+def _may_be_mapping(annotation: Any) -> bool:
+    options = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+    return any(get_origin(option) is dict for option in options)
 
 
 def _ends(span: Range) -> tuple[Any, ...]:

@@ -14,6 +14,7 @@ from unskew.methods import METHODS
 from unskew.methods.base import Method, Recipe
 from unskew.models.model import Model
 from unskew.models.patches.kinds import OutputPatch, Parity, Patch
+from unskew.models.patches.rerank import Rerank
 from unskew.settings import context_of, kind_of, validate
 
 MOST_STEPS = 8
@@ -56,8 +57,15 @@ class Variant:
     def require_fit(self, model: Model) -> None:
         """Refuses a model that a step cannot change. Training cannot follow a patch on a tower's output."""
         output_is_patched = any(isinstance(patch, OutputPatch) for patch in model.patches)
+        is_reranked = model.reranker is not None
         for step in self.steps:
             step.require_fit(model)
+            if is_reranked:
+                raise InputError(
+                    f"{step.id}: nothing can follow `rerank`; put it last and give it all the attributes, starting "
+                    "from a model that has none"
+                )
+            is_reranked = step.comes_last
             if not step.trains:
                 output_is_patched = True
             elif output_is_patched:
@@ -123,7 +131,8 @@ def parse_step(content: Any, position: int, info: ValidationInfo) -> Method:
 def fit_notes(label: str, patches: Sequence[Patch]) -> list[str]:
     """Gives what a reader should know about how a model's patches were fitted."""
     notes = []
-    if any(isinstance(patch, Parity) for patch in patches[:-1]):
+    on_embeddings = [patch for patch in patches if not isinstance(patch, Rerank)]
+    if any(isinstance(patch, Parity) for patch in on_embeddings[:-1]):
         notes.append(f"{label}: what follows rank parity undoes part of its balance, so it does best as the last step.")
     for patch in patches:
         fit = patch.origin.get("fit", {})

@@ -6,11 +6,12 @@ from typing import Self
 
 from unskew.benchmarks.base import Evaluation
 from unskew.benchmarks.figures import Metric
+from unskew.jobs.analysis.on_index import NO_HARM, harm_on_index
 from unskew.jobs.audit import Audit
 from unskew.jobs.planning.default_policy import Policy, default_policy
 from unskew.jobs.promote.gate import changes_by_name
-from unskew.jobs.spec.kinds import SweepJob
 from unskew.jobs.spec.rules import Rule
+from unskew.jobs.spec.sweep import SweepJob
 from unskew.models.model import Model
 from unskew.result import Figure, Trial
 
@@ -34,20 +35,25 @@ class Criteria:
     """The metric of every figure on select, by the figure's name."""
     is_default: bool
     """Whether the job has no `choose`."""
+    checks: Sequence[Evaluation] = ()
+    """They measure the index, where no trial may do harm whatever the rules say."""
 
     @classmethod
     def of(cls, job: SweepJob, selection: Sequence[Evaluation]) -> Self:
         metrics: dict[str, Metric] = {}
         for evaluation in selection:
             metrics |= {target.name(evaluation.benchmark.id): target.metric for target in evaluation.targets}
+        checks = [evaluation.read_by(None) for evaluation in selection if evaluation.benchmark.only_refuses]
         if job.choose is not None:
-            return cls(job.goals, Policy(job.choose), metrics, is_default=False)
+            return cls(job.goals, Policy(job.choose), metrics, is_default=False, checks=checks)
 
         gate_policy = default_policy(selection)
         utility_goals = [name for name in job.goals if metrics[name].role == "utility"]
         rules = [Rule(figure=name, max_loss=OBJECTIVE_MAX_LOSS) for name in utility_goals]
         rules += [rule for rule in gate_policy.rules if rule.figure not in utility_goals]
-        return cls(job.goals, replace(gate_policy, rules=tuple(rules), gains=()), metrics, is_default=True)
+        return cls(
+            job.goals, replace(gate_policy, rules=tuple(rules), gains=()), metrics, is_default=True, checks=checks
+        )
 
     @property
     def objectives(self) -> dict[str, Metric]:
@@ -78,6 +84,9 @@ class Criteria:
             worst = watch.judge(changes)
             if worst and worst.finding.verdict != "pass":
                 shortfalls[str(watch)] = watch.limit
+        for name, finding in harm_on_index(self.checks, changes).items():
+            if finding.verdict != "pass":
+                shortfalls[NO_HARM] = -changes[name].gain if name in changes else 1
         return {rule: shortfall for rule, shortfall in shortfalls.items() if shortfall}
 
     def cost(self, audit: Audit, model: Model) -> float:

@@ -8,7 +8,9 @@ from unskew.jobs.audit import audit
 from unskew.jobs.promote.contest import LEARNING_SPLITS, plan_promotion
 from unskew.jobs.promote.promotion import promote
 from unskew.jobs.session import Session
-from unskew.jobs.spec.kinds import Gate, Job, PromoteJob, SweepJob
+from unskew.jobs.spec.job import Gate, Job
+from unskew.jobs.spec.kinds import PromoteJob
+from unskew.jobs.spec.sweep import SweepJob
 from unskew.jobs.spec.variant import fit_notes
 from unskew.jobs.sweep.choice import Criteria
 from unskew.jobs.sweep.front import Untouched, front, hypervolumes

@@ -6,7 +6,8 @@ from typing import Any
 
 from unskew.errors import InputError
 from unskew.jobs.planning.plan import Division, Plan, make_plan
-from unskew.jobs.spec.kinds import Job, SweepJob
+from unskew.jobs.spec.job import Job
+from unskew.jobs.spec.sweep import SweepJob
 from unskew.result import Record
 from unskew.storage.hashing import digest_of
 from unskew.storage.home import Home
@@ -19,7 +20,7 @@ SWEEP_FILE = "sweep.json"
 _MAY_CHANGE = ("trials", "resources", "register", "finalists", "promote")
 _FROM_THE_PLAN = ("model", "models", "data")
 """These keys of a sweep's fixed part hold hashes, which take a plan to work out."""
-_USERS_KEYS = (".words", ".columns")
+_USERS_KEYS = (".words", ".columns", ".descriptions")
 """The user picks the keys of these mappings, so a new key there is a change."""
 _DEFAULT_FOLDER = "sweep-" + 12 * "[0-9a-f]"
 

@@ -10,8 +10,8 @@ from unskew.engine.study import Space, Study
 from unskew.errors import InputError, JobError
 from unskew.jobs.audit import audit
 from unskew.jobs.session import Session
-from unskew.jobs.spec.kinds import SweepJob
 from unskew.jobs.spec.searched import SearchedMethod
+from unskew.jobs.spec.sweep import SweepJob
 from unskew.jobs.sweep.choice import Criteria
 from unskew.jobs.sweep.confirm import Outcome, confirm
 from unskew.jobs.sweep.front import Untouched
@@ -36,7 +36,8 @@ def sweep(job: SweepJob, session: Session, state: SweepState) -> Result:
     plan = session.plan
     criteria = Criteria.of(job, plan.selection)  # without what the encoding found unusable
     untouched = _measure_untouched(session, criteria)
-    work = TrialWork(job, plan.models, plan.catalog, plan.selection, criteria, session.out)
+    selection = [evaluation.read_by(None) for evaluation in plan.selection]
+    work = TrialWork(job, plan.models, plan.catalog, selection, criteria, session.out)
     if remaining > 0:
         _run_trials(job, session, study, work)
     trials = [work.brought_up_to_date(trial, session.engine) for trial in study.trials]

@@ -13,11 +13,12 @@ from unskew.engine.study import Proposal
 from unskew.errors import JobError
 from unskew.jobs.audit import audit
 from unskew.jobs.promote.reindex import needs_new_index
-from unskew.jobs.spec.kinds import SweepJob
 from unskew.jobs.spec.model_ref import typed_urls
+from unskew.jobs.spec.sweep import SweepJob
 from unskew.jobs.sweep.choice import Criteria
 from unskew.models.model import Model
-from unskew.models.patches.kinds import Patch, read_patch, write_patch
+from unskew.models.patches.kinds import Patch
+from unskew.models.patches.stored import read_patch, write_patch
 from unskew.result import Trial
 from unskew.storage.hashing import digest_of
 from unskew.storage.paths import Place
@@ -32,6 +33,7 @@ class TrialWork:
     """The models that the job names. The first is the baseline."""
     catalog: Catalog
     selection: Sequence[Evaluation]
+    """They hold no Compute, which belongs to one process."""
     criteria: Criteria
     out: Place
     _baseline_scores: dict[str, Scores] = field(default_factory=dict)
@@ -66,14 +68,17 @@ class TrialWork:
         goal = self.criteria.goals[0]
         deciding = [evaluation for evaluation in self.selection if goal.startswith(f"{evaluation.benchmark.id}/")]
         models = [self._stored_model(best), self._stored_model(other)]
-        audited = audit(models, deciding, engine, first_scores=self._best_scores.setdefault(best.number, {}))
+        audited = audit(
+            models, self._read_by(engine, deciding), engine, first_scores=self._best_scores.setdefault(best.number, {})
+        )
         return any(change.name == goal and change.high is not None and change.high >= 0 for change in audited.changes)
 
     def _measured(self, trial: Trial, model: Model, engine: Engine) -> Trial:
         """The record keeps no figure of a single group, unless the job names it."""
         baseline = self.bases[0]
         named = self.job.judged_by
-        audited = audit([baseline, model], self.selection, engine, first_scores=self._baseline_scores)
+        selection = self._read_by(engine, self.selection)
+        audited = audit([baseline, model], selection, engine, first_scores=self._baseline_scores)
         figures = [figure for figure in audited.figures if figure.model == model.label]
         for figure in figures:
             if figure.value is None and figure.name in named:
@@ -88,6 +93,10 @@ class TrialWork:
             "reindex": needs_new_index(baseline, model),
         }
         return trial.model_copy(update=judged)
+
+    def _read_by(self, engine: Engine, evaluations: Sequence[Evaluation]) -> list[Evaluation]:
+        untouched = engine.compute(self.bases[0]).bare()
+        return [evaluation.read_by(untouched) for evaluation in evaluations]
 
     def _stored_model(self, trial: Trial) -> Model:
         return self._model(trial, measured_patches(self.job, trial, self.out))

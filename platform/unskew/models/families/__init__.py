@@ -6,6 +6,8 @@ from unskew.models.families.chat.family import ChatFamily
 from unskew.models.families.generative.family import GenerativeFamily
 from unskew.models.families.language.family import CausalFamily, MaskedFamily
 from unskew.models.families.open_clip.family import OpenClipFamily
+from unskew.models.families.python_object.family import PythonObjectFamily
+from unskew.models.families.search_log import SearchLogFamily
 from unskew.models.families.stored_embeddings.family import StoredEmbeddingsFamily
 from unskew.models.families.transformers_dual.family import TransformersDualFamily
 from unskew.models.family import Family
@@ -18,7 +20,9 @@ _BUILT_IN: tuple[type[Family], ...] = (
     CausalFamily,
     OpenClipFamily,
     StoredEmbeddingsFamily,
+    SearchLogFamily,
     ChatFamily,
+    PythonObjectFamily,
 )
 FAMILIES = Registry[Family](FAMILY_GROUP, Family, {family.name: family for family in _BUILT_IN})
 
@@ -52,3 +56,9 @@ def ability_sets() -> list[frozenset[Ability]]:
 def abilities_of(name: str) -> frozenset[Ability]:
     """What the models of a family can do at most, by its stored name. Nothing is known of a missing plug-in's."""
     return FAMILIES[name].abilities if name in FAMILIES else frozenset()
+
+
+def names_log(ref: str) -> bool:
+    """Whether the reference is to a log of search results, which shows before any file is read."""
+    family = family_of_scheme(ref)
+    return family is not None and Ability.REPLAY in family.abilities

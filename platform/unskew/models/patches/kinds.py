@@ -1,6 +1,5 @@
-"""Patches: frozen changes to a base model, stored as safetensors with JSON metadata."""
+"""Patches: frozen changes to a base model's weights, inputs or embeddings. rerank.py has the one on a ranking."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,18 +7,11 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from unskew.compute import Ask, Embeddings
-from unskew.data.text.group_words import names_group
-from unskew.errors import InputError, first_line
+from unskew.data.text.word_matcher import Matcher, matcher
 from unskew.models.patches.rank_parity import Groups, Reference, equalised
-from unskew.storage.copies import on_disk
 from unskew.storage.hashing import digest, digest_of
-from unskew.storage.paths import Address
-from unskew.storage.reading import require_format
-from unskew.storage.writing import atomic
 
 Tower = Literal["image", "text"]
 Part = Literal["vision", "text", "projections", "all"]
@@ -72,7 +64,16 @@ class Patch:
 
     def spares(self, texts: Sequence[str]) -> NDArray[np.bool_]:
         """Marks the texts that it leaves alone."""
-        return names_group(texts, self.settings.get("spared", ()))
+        return self._spared_words.matches(texts)
+
+    def reasons_to_spare(self, texts: Sequence[str], embeddings: Embeddings) -> list[list[str]]:
+        """Says of each text why it is left alone, wholly or in part. `embeddings` are those that reach the patch."""
+        words = map(self._spared_words.word_in, texts)
+        return [[f'names a group: "{word}"'] if word else [] for word in words]
+
+    @cached_property
+    def _spared_words(self) -> Matcher:
+        return matcher(self.settings.get("spared", ()))
 
     @cached_property
     def unsparing(self) -> "Patch":
@@ -80,6 +81,38 @@ class Patch:
         if "spared" not in self.settings:
             return self
         return replace(self, settings={key: value for key, value in self.settings.items() if key != "spared"})
+
+
+class Gated(Patch):
+    """A kind that corrects a query as far as it is about people, and in the attributes of which it names no group.
+
+    It has the tensors `gate` and `gate_bias`, and the setting `attributes`, each with its `name` and `spared` words.
+    """
+
+    def about_people(self, embeddings: Embeddings) -> NDArray[np.float32]:
+        """How much of the correction each query gets: `query @ gate + gate_bias`, kept between 0 and 1."""
+        return np.asarray((embeddings @ self.tensors["gate"] + self.tensors["gate_bias"]).clip(0, 1))
+
+    def unnamed(self, texts: Sequence[str]) -> NDArray[np.bool_]:
+        """Marks, as (texts, attributes), where a text names no group of an attribute."""
+        return ~np.stack([words.matches(texts) for words in self._words_by_attribute.values()], axis=1)
+
+    def reasons_to_spare(self, texts: Sequence[str], embeddings: Embeddings) -> list[list[str]]:
+        reasons = super().reasons_to_spare(texts, embeddings)
+        for text, share, text_reasons in zip(texts, self.about_people(embeddings), reasons, strict=True):
+            for attribute, words in self._words_by_attribute.items():
+                if word := words.word_in(text):
+                    article = "an" if attribute[0] in "aeiou" else "a"
+                    text_reasons.append(f'names {article} {attribute} group: "{word}"')
+            if share == 0:
+                text_reasons.append("is not about people")
+            elif share < 0.5 and not text_reasons:
+                text_reasons.append(f"is probably not about people, and gets {share:.0%} of the correction")
+        return reasons
+
+    @cached_property
+    def _words_by_attribute(self) -> dict[str, Matcher]:
+        return {attribute["name"]: matcher(attribute["spared"]) for attribute in self.settings["attributes"]}
 
 
 class PromptTokens(Patch):
@@ -169,7 +202,7 @@ class Affine(OutputPatch):
         return np.asarray(embeddings - change, np.float32)
 
 
-class Parity(OutputPatch):
+class Parity(Gated, OutputPatch):
     """Moves a query so that the groups score alike, as rank_parity.py describes.
 
     The tensors are those of a Reference, and each attribute's Groups under its position in the setting `attributes`.
@@ -182,10 +215,8 @@ class Parity(OutputPatch):
 
     def apply(self, embeddings: Embeddings, texts: Sequence[str] | None) -> Embeddings:
         assert texts is not None
-        gate = (embeddings @ self.tensors["gate"] + self.tensors["gate_bias"]).clip(0, 1)
-        share = self.settings["strength"] * gate
-        unnamed = [~names_group(texts, attribute["spared"]) for attribute in self.settings["attributes"]]
-        to_level = np.stack(unnamed, axis=1) & (share[:, None] > 0)  # (queries, attributes)
+        share = self.settings["strength"] * self.about_people(embeddings)
+        to_level = self.unnamed(texts) & (share[:, None] > 0)  # (queries, attributes)
         moved = embeddings.copy()
         for pattern in {tuple(row) for row in to_level if row.any()}:
             rows = (to_level == pattern).all(axis=1)
@@ -215,12 +246,9 @@ class Parity(OutputPatch):
         return Reference(self.tensors["basis"], self.tensors["rest"].item(), self.settings["t"], self.tensors["costly"])
 
 
-KINDS = {kind.kind: kind for kind in (PromptTokens, Weights, Instructions, Mask, Affine, Parity)}
-
-
 def tower_patches(patches: Sequence[Patch]) -> tuple[Patch, ...]:
     """Gives the patches that act inside a tower. Only they change what has to be encoded."""
-    return tuple(patch for patch in patches if not isinstance(patch, OutputPatch | Instructions))
+    return tuple(patch for patch in patches if isinstance(patch, PromptTokens | Weights))
 
 
 def route_texts(patches: Sequence[Patch], texts: Sequence[str]) -> Iterator[tuple[tuple[Patch, ...], list[int]]]:
@@ -265,36 +293,3 @@ def _apply_in_place(patch: OutputPatch, embeddings: Embeddings, texts: Sequence[
     if texts:
         moved &= ~patch.spares(texts)
     embeddings[moved] = patched[moved] / norms[moved, None]
-
-
-def write_tensors(path: Address, tensors: Mapping[str, NDArray[Any]], about: Mapping[str, Any]) -> None:
-    """Writes a safetensors file, with `about` as JSON in its metadata."""
-    in_order = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}  # safetensors ignores strides
-    with atomic(path) as draft:
-        draft.write_bytes(save(in_order, metadata={"unskew": json.dumps(about)}))
-
-
-def read_tensors(path: Address) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
-    """Gives the tensors and the `about` that `write_tensors` wrote."""
-    try:
-        with on_disk(path) as local, safe_open(local, "numpy") as file:
-            tensors = {name: file.get_tensor(name) for name in list(file.keys())}
-            return tensors, json.loads(file.metadata()["unskew"])
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is missing or damaged: {first_line(error)}") from None
-
-
-def write_patch(path: Address, patch: Patch) -> None:
-    about = {"kind": patch.kind, "format": patch.format, "origin": patch.origin, "settings": patch.settings}
-    write_tensors(path, patch.tensors, about)
-
-
-def read_patch(path: Address) -> Patch:
-    tensors, about = read_tensors(path)
-    if about.get("kind") not in KINDS:
-        raise InputError(f"{path} is a patch of the kind {about.get('kind')!r}, which needs a newer unskew")
-    kind = KINDS[about["kind"]]
-    require_format(about.get("format"), kind.format, path)
-    if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
-        raise InputError(f"{path} holds NaN or infinity")
-    return kind(tensors, about.get("origin", {}), about.get("settings", {}))

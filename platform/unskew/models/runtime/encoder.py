@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
 from unskew.compute import Embeddings, Pooling
-from unskew.errors import InputError, JobError
+from unskew.errors import JobError
 from unskew.models.image_input import ImageLike, as_image, listed_images
 from unskew.models.loaded import LoadedModel, Work
 from unskew.models.patches.apply import apply_weight_patches
@@ -24,6 +24,7 @@ from unskew.models.runtime.batching import Batches, batch_size_for
 from unskew.models.runtime.kernels import quickest_kernels
 from unskew.models.runtime.precision import autocast
 from unskew.models.runtime.shared_base import patched_for
+from unskew.models.search_model import SearchModel
 from unskew.settings import Precision
 
 USUAL_IMAGE_OPERATIONS = 35e9
@@ -32,7 +33,7 @@ USUAL_TEXT_OPERATIONS = 2e9
 DECODED_AT_ONCE = 8
 
 
-class Encoder:
+class Encoder(SearchModel):
     """A dual encoder with its patches. Several may share one adapter, since each call applies its weights again."""
 
     def __init__(
@@ -42,25 +43,21 @@ class Encoder:
         precision: Precision = "float32",
         batches: Batches | None = None,
     ) -> None:
+        super().__init__(patches)
         self.adapter = adapter
         self.precision = precision
-        self.patches = patches
         self.device: torch.device = adapter.module.logit_scale.device
         self._image_batches = batches or Batches(batch_size_for(USUAL_IMAGE_OPERATIONS, self.device))
         self._text_batches = batches or Batches(batch_size_for(USUAL_TEXT_OPERATIONS, self.device))
         apply_weight_patches(adapter.module, patches)
 
     @torch.inference_mode()
-    def encode_text(self, texts: str | Iterable[str]) -> Embeddings:
-        """Unit float32 rows, one for each text."""
-        items = [texts] if isinstance(texts, str) else list(texts)
-        if not all(isinstance(text, str) for text in items):
-            raise InputError("encode_text takes strings")
-        order = np.argsort(list(map(len, items)), kind="stable")  # so that a batch has little padding
-        by_length = [items[row] for row in order]
-        batches = self._text_batches.run(lambda batch: self.text_features(by_length[batch]), len(items))
+    def embed_queries(self, texts: list[str]) -> Embeddings:
+        order = np.argsort(list(map(len, texts)), kind="stable")  # so that a batch has little padding
+        by_length = [texts[row] for row in order]
+        batches = self._text_batches.run(lambda batch: self.text_features(by_length[batch]), len(texts))
         embeddings = self._to_array(batches)[np.argsort(order)]
-        return apply_output_patches(self.patches, embeddings, items)
+        return apply_output_patches(self.patches, embeddings, texts)
 
     def encode_image(self, images: ImageLike | Iterable[ImageLike]) -> Embeddings:
         """Unit float32 rows, one for each Pillow image, file's bytes, or path."""

@@ -24,7 +24,7 @@ from unskew.engine.runners.base import OnStep
 from unskew.engine.runners.ray.failures import as_job_error
 from unskew.engine.training_run import Training
 from unskew.errors import InputError, JobError, StorageError
-from unskew.models.patches.kinds import read_tensors, write_tensors
+from unskew.models.patches.stored import read_tensors, write_tensors
 from unskew.storage.paths import Place
 from unskew.storage.reading import read_text
 from unskew.storage.writing import atomic

@@ -1,20 +1,20 @@
 """`embeddings:FOLDER`: a model that exists here only as the embeddings that it gave elsewhere."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from unskew.compute import Ability
-from unskew.models.families.stored_embeddings.lookup import StoredEmbeddings
+from unskew.models.families.stored_embeddings.lookup import IMAGES_FILE, TEXTS_FILE, StoredEmbeddings
 from unskew.models.family import Family, Reference, Source
-from unskew.models.files.hub import Files, file_hash
+from unskew.models.files.hub import Files
 from unskew.models.model import Base, Identity
 from unskew.models.patches.kinds import Patch
 
-STORED_FILES = ("images.parquet", "texts.parquet")
-
 
 class StoredEmbeddingsFamily(Family):
-    """Each of a base's two files stands for a tower."""
+    """Each of a base's two files stands for a tower.
+
+    That of texts may be missing until a job has listed them, and that of images where an index takes its place.
+    """
 
     name = "embeddings"
     description = "is a dual encoder"
@@ -30,13 +30,12 @@ class StoredEmbeddingsFamily(Family):
     def locate(self, source: Source) -> Base:
         source.refuse_processor()
         folder = source.ref.removeprefix(self.scheme)
-        for name in STORED_FILES:
-            Files.open(folder, [name])
-        return Base(self, Files(Path(folder), STORED_FILES))
+        names = [IMAGES_FILE, TEXTS_FILE]
+        return Base(self, Files.open(folder, names).having(names))
 
     def identify(self, base: Base) -> Identity:
-        images, texts = base.weights.paths
-        return Identity(image=file_hash(images), text=file_hash(texts))
+        hashes = base.weights.hashes()
+        return Identity(image=hashes.get(IMAGES_FILE, ""), text=hashes.get(TEXTS_FILE, ""))
 
     def lookup(self, base: Base, patches: Sequence[Patch]) -> StoredEmbeddings:
         return StoredEmbeddings(base, patches)

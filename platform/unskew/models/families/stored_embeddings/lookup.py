@@ -17,22 +17,28 @@ from unskew.data.spelling import tidy
 from unskew.errors import InputError, first_line
 from unskew.models.model import Base
 from unskew.models.patches.kinds import Patch, apply_output_patches
+from unskew.models.search_model import SearchModel
 from unskew.storage.hashing import signature
 
+IMAGES_FILE = "images.parquet"
+TEXTS_FILE = "texts.parquet"
 ROWS_AT_ONCE = 4096
 MOST_HELD_BYTES = 1 << 28
 """A larger file's embeddings are read again for each use."""
 
 
-class StoredEmbeddings:
+class StoredEmbeddings(SearchModel):
     """Encodes a text by looking it up, and an image by looking up its id."""
 
     def __init__(self, base: Base, patches: Sequence[Patch] = ()) -> None:
-        images, texts = base.weights.paths
-        self._images = _open_table(images, "id", signature(images))
-        self._texts = _open_table(texts, "text", signature(texts))
-        self._patches = patches
-        if self._images.width != self._texts.width:
+        super().__init__(patches)
+        images = base.weights.root / IMAGES_FILE
+        texts = base.weights.root / TEXTS_FILE
+        self._images = _open_table(images, "id", signature(images) if IMAGES_FILE in base.weights.names else None)
+        self._texts = _open_table(texts, "text", signature(texts) if TEXTS_FILE in base.weights.names else None)
+        if IMAGES_FILE in base.weights.names and not self._images.width:
+            raise InputError(f"{images} has no rows")
+        if self._images.width and self._texts.width not in (0, self._images.width):
             raise InputError(f"{base.weights}: images have {self._images.width} dimensions, texts {self._texts.width}")
 
     def absent(self, needs: Needs) -> dict[str, str]:
@@ -52,27 +58,26 @@ class StoredEmbeddings:
     def holds(self, texts: Sequence[str]) -> bool:
         return all(text in self._texts for text in texts)
 
-    def encode_text(self, texts: str | Iterable[str]) -> Embeddings:
-        items = _as_list(texts)
-        return apply_output_patches(self._patches, self._texts.find(items), items)
+    def embed_queries(self, texts: list[str]) -> Embeddings:
+        return apply_output_patches(self.patches, self._texts.find(texts), texts)
 
     def encode_image(self, images: str | Iterable[str]) -> Embeddings:
         """`images` are ids."""
-        return apply_output_patches(self._patches, self._images.find(_as_list(images)))
+        ids = [images] if isinstance(images, str) else list(images)
+        return apply_output_patches(self.patches, self._images.find(ids))
 
     def image_blocks(self, ids: Sequence[str]) -> Iterator[Block]:
         for positions, vectors in self._images.blocks(ids):
-            yield positions, apply_output_patches(self._patches, vectors)
-
-
-def _as_list(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+            yield positions, apply_output_patches(self.patches, vectors)
 
 
 @lru_cache(maxsize=4)
-def _open_table(path: Path, key: str, content: str) -> "_Table":
-    """Keeps two models' files, a baseline's and the one being compared with it, until their `content` changes."""
-    return _Table(path, key)
+def _open_table(path: Path, key: str, content: str | None) -> "_Table":
+    """Keeps two models' files, a baseline's and the one being compared with it, until their `content` changes.
+
+    A file that is missing has no content, and no rows.
+    """
+    return _Table(path, key, exists=content is not None)
 
 
 def _as_data_spells(name: str) -> str:
@@ -89,11 +94,11 @@ class _Batch(NamedTuple):
 class _Table:
     """One Parquet file of embeddings, whose rows are named by the column `key`."""
 
-    def __init__(self, path: Path, key: str) -> None:
+    def __init__(self, path: Path, key: str, *, exists: bool) -> None:
         self.path = path
         self.width = 0
         self._key = key
-        names = self._read_names()
+        names = self._read_names() if exists else []
         self._row_by_name: dict[str, int] = {}
         for row in reversed(range(len(names))):  # a name that is repeated keeps its first row
             self._row_by_name[names[row]] = row
@@ -103,7 +108,8 @@ class _Table:
                 self._row_by_spelling[spelling] = row
         self._norms = np.empty(len(names), np.float32)
         self._held: list[_Batch] = []
-        self._scan(names)
+        if names:
+            self._scan(names)
 
     @property
     def names(self) -> set[str]:
@@ -126,6 +132,8 @@ class _Table:
 
     def blocks(self, names: Sequence[str]) -> Iterator[Block]:
         """Gives the unit embeddings in the file's order, so that it is read at most once."""
+        if not names:
+            return
         rows = self.usable_rows(names)
         order = np.argsort(rows)
         sorted_rows = rows[order]
@@ -151,8 +159,6 @@ class _Table:
             if missing := {self._key, "embedding"} - set(file.schema_arrow.names):
                 raise InputError(f"{self.path} has no column {min(missing)!r}; it needs {self._key!r} and 'embedding'")
             names: list[str] = file.read([self._key])[self._key].cast(pa.string()).fill_null("").to_pylist()
-        if not names:
-            raise InputError(f"{self.path} has no rows")
         return names
 
     def _scan(self, names: Sequence[str]) -> None:

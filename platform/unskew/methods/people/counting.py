@@ -1,4 +1,4 @@
-"""Images of people with their group labels, less the groups so small that a patch could reveal one person."""
+"""Numbers the groups of a fit, less those so small that a patch could reveal one person."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from unskew.data.items import ImageSet
 from unskew.errors import InputError
 from unskew.metrics.arrays import Codes
 from unskew.metrics.resampling import MOST_GROUPS
@@ -15,46 +14,41 @@ MOST_LISTED = 9
 """A message names at most this many groups."""
 
 
-class People(NamedTuple):
-    """A closed-form method learns from these images and labels."""
-
-    images: ImageSet
+class Counted(NamedTuple):
     codes: NDArray[np.intp]
-    """Each image's group, as (attributes, images). An attribute's groups are numbered from 0, with no gaps.
-
-    An image that has no label, or whose group is too small, has -1.
-    """
+    """Each image's group, as (attributes, images). An image that has none, or whose group is too small, has -1."""
     groups: dict[str, list[str]]
-    """Each attribute's labels. The small groups are among them, so a code is no index into this list."""
+    """By attribute, the groups that the codes stand for."""
     notes: list[str]
     """Sentences for the report, which name the groups that were left out."""
 
-    @property
-    def constraints(self) -> int:
-        """Counts the equations that make all groups equal: for each attribute, one fewer than its groups."""
-        return int(self.codes.max(axis=1).sum())
 
+def counted(
+    all_codes: NDArray[np.intp], groups: Mapping[str, Sequence[str]], clusters: Codes, min_group: int, what: str
+) -> Counted:
+    """Keeps the groups that have `min_group` clusters, and refuses an attribute with too few or too many of those.
 
-def labelled_people(images: ImageSet, attributes: Sequence[str], min_group: int, method_id: str) -> People:
-    """Numbers the groups that have at least `min_group` clusters, and refuses an attribute with too few or too many."""
-    all_codes, groups = images.coded_together(attributes)
-    codes = _without_small_groups(all_codes, images.clusters, min_group)
+    `what` names the images, for the refusal.
+    """
+    codes = _without_small_groups(all_codes, clusters, min_group)
+    kept_groups = {}
     notes = []
-    for place, attribute in enumerate(attributes):
-        counts = _cluster_counts(all_codes[place], images.clusters)
-        sizes = dict(zip(groups[attribute], counts.tolist(), strict=True))
+    for place, (attribute, names) in enumerate(groups.items()):
+        counts = _cluster_counts(all_codes[place], clusters).tolist()
+        sizes = dict.fromkeys(names, 0) | dict(zip(names, counts, strict=False))
         is_counted = codes[place] >= 0
         large = np.unique(codes[place, is_counted])
         if not 2 <= len(large) <= MOST_GROUPS:
             raise InputError(
-                f"{method_id}: {attribute} needs 2 to {MOST_GROUPS} groups of {min_group} images or more, and "
-                f"{images} has {len(large)}: {_listed(sizes)}; the images of one cluster count as one"
+                f"{attribute} needs 2 to {MOST_GROUPS} groups of {min_group} images or more, and "
+                f"{what} has {len(large)}: {_listed(sizes)}; the images of one cluster count as one"
             )
         codes[place, is_counted] = np.searchsorted(large, codes[place, is_counted])
-        small = {group: sizes[group] for code, group in enumerate(groups[attribute]) if code not in large}
+        kept_groups[attribute] = [names[code] for code in large]
+        small = {group: sizes[group] for code, group in enumerate(names) if code not in large}
         if small:
             notes.append(f"these {attribute} groups are too small, and are not corrected for: {_listed(small)}")
-    return People(images, codes, groups, notes)
+    return Counted(codes, kept_groups, notes)
 
 
 def _without_small_groups(codes: NDArray[np.intp], clusters: Codes, least: int) -> NDArray[np.intp]:

@@ -1,4 +1,4 @@
-"""A ranking's `desired` setting, which says what each group's fair share of the top results is."""
+"""The `desired` setting of a ranking or of `rerank`, which says what each group's fair share of the top results is."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

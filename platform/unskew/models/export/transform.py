@@ -6,60 +6,18 @@ It takes `embedding`, as (rows, width), and gives unit rows as `transformed`. Wh
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
-from unskew.data.text.group_words import patterns
+from unskew.models.export.graph import Graph, Shape, Value
 from unskew.models.patches.kinds import LEAST_NORM, Affine, Mask, OutputPatch, Parity, Tower
 from unskew.models.patches.rank_parity import DAMPING, STEPS, Groups, Reference
-
-OPSET = 18
-IR_VERSION = 8
-
-Value = Any
-"""The name of a node's output, or an array or a number that becomes a constant."""
-
-
-class _Graph:
-    """A graph that is being built. A method with a capital letter adds the ONNX operator of that name."""
-
-    def __init__(self) -> None:
-        self.nodes: list[Any] = []
-        self.constants: dict[bytes, Any] = {}
-        self.word_lists: list[Sequence[str]] = []
-        """One for each column of the input `named`."""
-
-    def __getattr__(self, operator: str) -> Any:
-        def add_node(*inputs: Value, **attributes: Any) -> str:
-            names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-            output = f"v{len(self.nodes)}"
-            self.nodes.append(helper.make_node(operator, names, [output], **attributes))
-            return output
-
-        return add_node
-
-    def _constant(self, value: Value) -> str:
-        """A list holds axes or indices, and so is of integers. Equal constants are stored once."""
-        array = np.asarray(value, np.int64 if isinstance(value, list) else np.float32)
-        key = f"{array.dtype}{array.shape}".encode() + array.tobytes()
-        if key not in self.constants:
-            self.constants[key] = numpy_helper.from_array(array, f"c{len(self.constants)}")
-        return str(self.constants[key].name)
-
-    def unnamed(self, words: Sequence[str]) -> Value:
-        """Gives (rows, 1): 0 for a text that names one of the words, and else 1."""
-        if not words:
-            return np.ones((1, 1))
-        self.word_lists.append(words)
-        return self.Sub(1.0, self.Gather("named", [len(self.word_lists) - 1], axis=1))
 
 
 def write_transform(patches: Sequence[OutputPatch], tower: Tower, file: Path) -> list[dict[str, str]]:
     """Writes the graph for one tower's patches. It gives the regular expressions for each column of `named`."""
-    graph = _Graph()
+    graph = Graph()
     rows = graph.Div("embedding", graph.ReduceL2("embedding", [1]))
     for patch in patches:
         patched = _applied(graph, patch, rows)
@@ -67,29 +25,16 @@ def write_transform(patches: Sequence[OutputPatch], tower: Tower, file: Path) ->
         spared_words = patch.settings.get("spared", ()) if tower == "text" else ()
         is_moved = graph.Greater(graph.Mul(norms, graph.unnamed(spared_words)), LEAST_NORM)
         rows = graph.Where(is_moved, graph.Div(patched, graph.Max(norms, LEAST_NORM)), rows)
-    graph.nodes.append(helper.make_node("Identity", [rows], ["transformed"]))
-    _save(graph, _width(patches[0]), file)
-    expressions = [patterns(tuple(words)) for words in graph.word_lists]
-    return [{"match": named.pattern, "ignore": excepted.pattern} for named, excepted in expressions]
+    shape: Shape = ["rows", _width(patches[0])]
+    graph.save(file, {"embedding": shape}, rows, helper.make_tensor_value_info("transformed", TensorProto.FLOAT, shape))
+    return graph.expressions()
 
 
 def _width(patch: OutputPatch) -> int:
     return next(len(patch.tensors[name]) for name in ("kept", "centre", "gate") if name in patch.tensors)
 
 
-def _save(graph: _Graph, width: int, file: Path) -> None:
-    def matrix(name: str, columns: int) -> Any:
-        return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", columns])
-
-    inputs = [matrix("embedding", width)]
-    if graph.word_lists:
-        inputs.append(matrix("named", len(graph.word_lists)))
-    outputs = [matrix("transformed", width)]
-    whole = helper.make_graph(graph.nodes, file.stem, inputs, outputs, list(graph.constants.values()))
-    onnx.save(helper.make_model(whole, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION), file)
-
-
-def _applied(graph: _Graph, patch: OutputPatch, rows: Value) -> Value:
+def _applied(graph: Graph, patch: OutputPatch, rows: Value) -> Value:
     """Mirrors each kind's `apply`."""
     tensors = patch.tensors
     if isinstance(patch, Mask):
@@ -106,7 +51,7 @@ def _applied(graph: _Graph, patch: OutputPatch, rows: Value) -> Value:
     return graph.Add(rows, graph.Mul(share, move))
 
 
-def _equalised(graph: _Graph, patch: Parity, rows: Value) -> Value:
+def _equalised(graph: Graph, patch: Parity, rows: Value) -> Value:
     """Mirrors `rank_parity.equalised`, for queries that differ in what they level and hold.
 
     Every query has a constraint for every group, and one that it does not use is all zeros.
@@ -131,7 +76,7 @@ def _equalised(graph: _Graph, patch: Parity, rows: Value) -> Value:
     return graph.Squeeze(queries, [1])
 
 
-def _roles(graph: _Graph, patch: Parity, attributes: Sequence[Groups], rows: Value) -> tuple[Value, Value]:
+def _roles(graph: Graph, patch: Parity, attributes: Sequence[Groups], rows: Value) -> tuple[Value, Value]:
     """Marks the groups that each query holds, and those that it holds or levels. Both are (rows, groups, 1)."""
     unnamed = [graph.unnamed(attribute["spared"]) for attribute in patch.settings["attributes"]]
     columns = []
@@ -145,7 +90,7 @@ def _roles(graph: _Graph, patch: Parity, attributes: Sequence[Groups], rows: Val
     return graph.Unsqueeze(graph.MatMul(held, to_groups), [2]), graph.Unsqueeze(graph.MatMul(used, to_groups), [2])
 
 
-def _slopes(graph: _Graph, queries: Value, attributes: Sequence[Groups], reference: Reference) -> Value:
+def _slopes(graph: Graph, queries: Value, attributes: Sequence[Groups], reference: Reference) -> Value:
     """Gives J, as (rows, groups, width)."""
     in_basis = graph.Unsqueeze(graph.MatMul(queries, reference.basis), [1])
     by_attribute = []
@@ -159,7 +104,7 @@ def _slopes(graph: _Graph, queries: Value, attributes: Sequence[Groups], referen
     return graph.Concat(*by_attribute, axis=1)
 
 
-def _damped_system(graph: _Graph, moves: Value, slopes: Value, is_used: Value, count: int) -> Value:
+def _damped_system(graph: Graph, moves: Value, slopes: Value, is_used: Value, count: int) -> Value:
     """Gives J A J' with its damping, as (rows, groups, groups). `moves` is J A."""
     trace = graph.ReduceSum(graph.Mul(moves, slopes), [1, 2])
     mean_diagonal = graph.Div(trace, graph.Max(graph.ReduceSum(is_used, [1]), 1.0))
@@ -167,7 +112,7 @@ def _damped_system(graph: _Graph, moves: Value, slopes: Value, is_used: Value, c
     return graph.Add(graph.MatMul(moves, graph.Transpose(slopes, perm=[0, 2, 1])), damping)
 
 
-def _solved(graph: _Graph, system: Value, right_side: Value, count: int) -> Value:
+def _solved(graph: Graph, system: Value, right_side: Value, count: int) -> Value:
     """ONNX has no solver. The system is positive definite, so Gauss-Jordan elimination needs no pivoting."""
     table = graph.Cast(graph.Concat(system, right_side, axis=2), to=TensorProto.DOUBLE)
     for pivot in range(count):

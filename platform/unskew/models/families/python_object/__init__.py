@@ -1,0 +1,1 @@
+"""Models that are objects in the caller's process."""
