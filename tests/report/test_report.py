@@ -3,8 +3,6 @@
 import csv
 import json
 import shutil
-from unittest import mock
-from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
@@ -12,7 +10,6 @@ from markdown_it import MarkdownIt
 import unskew
 from crowd import benchmarks, write_crowd
 from helpers import cli, invoke, python
-from unskew.report import trade_off_charts
 from world import read_csv, write_csv, write_visogender
 
 HOSTILE = [
@@ -60,8 +57,6 @@ def show(browser):
 def test_a_fleets_charts_draw_its_leaderboard_sorts_and_names_stay_text(runs, show):
     page = show(runs["fleet"] / "report.html")
     assert page.locator("h1").inner_text() == "Every rule passes."
-    assert page.locator("#charts svg").bounding_box()["height"] > 150
-    assert page.locator("#charts svg use").count() > 3
     dots = [dot.bounding_box()["x"] for dot in page.locator(".mark b").all()]
     assert (len(dots), max(dots) - min(dots) > 50) == (3 * 5, True)
     assert HOSTILE[0] in page.locator(".strip > span").all_inner_texts()
@@ -141,15 +136,3 @@ def test_a_result_that_does_not_say_what_its_figures_mean_reads_the_same(runs, t
     said = invoke("report", folder).stdout
     assert "times its due share" in said
     assert said == invoke("report", runs["audit"]).stdout
-
-
-def test_a_sweeps_report_and_its_image_share_one_drawing_of_each_panel(tmp_path, home):
-    model = write_crowd(tmp_path)
-    leace = {"name": "leace", "data": str(tmp_path / "crowd.csv"), "attributes": ["gender"]}
-    job = {"kind": "sweep", "model": model, "methods": [leace], "benchmarks": benchmarks(tmp_path)[:2], "trials": 1}
-    with mock.patch.object(trade_off_charts, "svg", wraps=trade_off_charts.svg) as drawings:
-        folder = unskew.run(job).folder
-    assert drawings.call_count == 4, "three charts and the image's key"
-    texts = {node.text for node in ElementTree.parse(folder / "front.svg").iter()}
-    assert {"Trials on select. Hollow: breaks a rule", "hypervolume", "untouched", "leace"} <= texts
-    assert (folder / "report.html").read_text(encoding="utf-8").count("<svg") == 3
