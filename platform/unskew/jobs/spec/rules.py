@@ -35,6 +35,8 @@ class Finding(NamedTuple):
 
 
 class Rule(Settings):
+    """A condition on one figure, for an audit, a sweep's choice or the gate."""
+
     figure: str
     """Or `same_index`, which is written alone: the image embeddings are unchanged, so a live index stays valid."""
     min_gain: Number | None = None
@@ -46,6 +48,7 @@ class Rule(Settings):
     against: Against | None = Field(None, exclude_if=lambda against: against is None)
     """`chance`, or an earlier run or series, in the baseline's place. With no limit, it must not be surely worse."""
     min_n: Count | None = None
+    """The fewest items that the figure may rest on. With fewer, the rule is inconclusive. Defaults to 30."""
     min_coverage: Number | None = Field(None, ge=0, le=1)
     """The least share of the images that was scored, overall and in each group of the figure's attribute."""
 
