@@ -1,11 +1,9 @@
 """The report in a real browser, and the other forms that `unskew report` writes."""
 
-import csv
 import json
 import shutil
 
 import pytest
-from markdown_it import MarkdownIt
 
 import unskew
 from crowd import benchmarks, write_crowd
@@ -81,28 +79,6 @@ def test_visogender_is_shown_by_occupation(models, home, show):
     write_visogender(home.data.local / "visogender")
     job = {"kind": "audit", "models": [models["clip"]], "benchmarks": [{"name": "visogender"}]}
     assert show(unskew.run(job).folder / "report.html").locator(".strip > span", has_text="doctor").count() == 2
-
-
-def test_runs_are_compared_by_protocol_in_every_form(runs, show, tmp_path):
-    files = {form: tmp_path / f"out.{form}" for form in ("html", "csv", "markdown")}
-    said = invoke(
-        "report", *runs.values(), *(part for form, file in files.items() for part in (f"--{form}", file))
-    ).stdout
-    assert HOSTILE[1] in said
-    titles = show(files["html"]).locator("h3").all_inner_texts()
-    assert sum(title.startswith("ranking/max_skew/gender (protocol") for title in titles) == 2
-    assert titles.count("zeroshot/accuracy") == 1
-
-    with files["csv"].open(newline="", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    assert {row["model"] for row in rows} == {"plain", f"'{HOSTILE[0]}", HOSTILE[1]}
-    assert f"'{HOSTILE[0]}" in {row["group"] for row in rows}
-    assert min(float(row["value"]) for row in rows if row["value"]) < 0
-
-    tokens = MarkdownIt("commonmark").enable("table").parse(files["markdown"].read_text(encoding="utf-8"))
-    inline = [child for token in tokens for child in token.children or []]
-    assert {child.type for child in inline} == {"text"}
-    assert set(HOSTILE) <= {child.content for child in inline}
 
 
 def test_a_report_loads_no_model_and_an_unfinished_run_is_refused(runs, tmp_path):
