@@ -46,7 +46,8 @@ def simulate(nights, home, folder):
                 for max_loss in (None, 0.1):
                     rule = Rule(figure=SKEW, against=against, max_loss=max_loss)
                     alarms[name, max_loss] += monitor([rule], document).verdict != "pass"
-        last_night = write_result(town.folder / "run", steady).folder
+        last_night = town.folder / "run"
+        write_result(last_night, steady)
     return alarms
 
 

@@ -13,12 +13,12 @@ from unskew.version import VERSION
 if TYPE_CHECKING:
     from unskew import metrics
     from unskew.jobs.api import load, run
-    from unskew.result_file import Result
+    from unskew.report.finished_run import Result
 
 __all__ = ["InputError", "JobError", "Result", "load", "metrics", "run"]
 __version__ = VERSION
 
-_HOMES = {"load": "unskew.jobs.api", "run": "unskew.jobs.api", "Result": "unskew.result_file"}
+_HOMES = {"load": "unskew.jobs.api", "run": "unskew.jobs.api", "Result": "unskew.report.finished_run"}
 
 
 def __getattr__(name: str) -> Any:

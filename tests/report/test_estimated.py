@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from unskew import Result
 from unskew.registry.tracking import Run
 from unskew.report import run_comparison
 from unskew.report.card import model_card
@@ -91,7 +92,8 @@ def test_runs_keep_estimated_figures_apart_from_labelled_ones(tmp_path):
     assert [len(block.rows) for block in run_comparison.blocks(runs)] == [2, 2, 4]
     rows = list(csv.DictReader(io.StringIO(run_comparison.as_csv(runs))))
     assert [row["estimated"] for row in rows] == ["True", "True", "False"] * 2 + ["False"] * 6
-    assert write_result(tmp_path, runs["guessed"]).changes["estimated"].to_pylist() == [True, True, False]
+    write_result(tmp_path, runs["guessed"])
+    assert Result(tmp_path).changes["estimated"].to_pylist() == [True, True, False]
 
 
 @pytest.mark.parametrize("estimated", [True, False])

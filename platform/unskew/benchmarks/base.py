@@ -194,6 +194,8 @@ class Evaluation(ABC):
     """Counts of what the benchmark itself left out, by the keys of `result.LEFT_OUT`."""
     notes: Sequence[str] = ()
     """What a reader of the figures should know. Each is shown after the benchmark's id and a colon."""
+    caveats: Sequence[str] = ()
+    """Further notes that change what a verdict on the figures means. A report shows them beside the verdict."""
 
     @property
     @abstractmethod

@@ -17,7 +17,7 @@ from unskew.errors import JobError
 if TYPE_CHECKING:
     from unskew.jobs.spec.job import Job
     from unskew.jobs.spec.reading import JobDocument
-    from unskew.result_file import Result
+    from unskew.report.finished_run import Result
 
 REFUSED = 3
 """The exit status of a job that the gate turns down."""

@@ -15,7 +15,7 @@ from unskew.jobs.spec.job import Job
 from unskew.jobs.spec.kinds import PromoteJob
 from unskew.jobs.spec.model_ref import typed_urls
 from unskew.jobs.spec.reading import JobDocument
-from unskew.result_file import Result
+from unskew.report.finished_run import Result
 from unskew.settings import Survey
 from unskew.storage.paths import place_of
 

@@ -15,7 +15,8 @@ from unskew.deploy.bundle import JOB_FILE, Bundle
 from unskew.engine.runners.ray.submit import submit
 from unskew.errors import InputError, JobError
 from unskew.progress import Progress
-from unskew.result_file import RESULT_FILE, Result
+from unskew.report.finished_run import Result
+from unskew.result_file import RESULT_FILE
 from unskew.storage.hashing import digest_of
 
 _RECEIPT = re.compile(r"^Stored the result (?P<digest>[0-9a-f]{32}) in (?P<folder>.+)$", re.MULTILINE)

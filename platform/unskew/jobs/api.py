@@ -20,7 +20,7 @@ from unskew.jobs.spec.job import Job
 from unskew.jobs.spec.model_ref import ModelRef, typed_urls
 from unskew.jobs.spec.reading import read_job
 from unskew.registry.client import tracking_uri
-from unskew.result_file import Result
+from unskew.report.finished_run import Result
 from unskew.settings import validate
 from unskew.storage.home import Home
 from unskew.storage.paths import Place, place_of

@@ -3,7 +3,7 @@
 from unskew.jobs.audit import audit
 from unskew.jobs.session import Session
 from unskew.jobs.spec.kinds import DebiasJob
-from unskew.result_file import Result
+from unskew.report.finished_run import Result
 
 
 def debias(job: DebiasJob, session: Session) -> Result:

@@ -21,7 +21,7 @@ from unskew.jobs.spec.model_ref import typed_urls
 from unskew.jobs.spec.sweep import SweepJob
 from unskew.jobs.sweep.resume import plan_sweep, read_state, study_uri
 from unskew.progress import Progress
-from unskew.result_file import Result
+from unskew.report.finished_run import Result
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
 

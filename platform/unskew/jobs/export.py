@@ -14,9 +14,9 @@ from unskew.models.references import REGISTRY_SCHEME
 from unskew.registry.history import History
 from unskew.registry.models import fetch, logged_result, stored_audit
 from unskew.report.card import model_card
+from unskew.report.finished_run import Result
 from unskew.report.meanings import with_meanings
 from unskew.result import Document
-from unskew.result_file import Result
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
 from unskew.storage.writing import atomic, write_json

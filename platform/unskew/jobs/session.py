@@ -23,7 +23,7 @@ from unskew.jobs.analysis.collapse import collapsed
 from unskew.jobs.analysis.contrasts import contrasts
 from unskew.jobs.analysis.corrected_queries import corrected_queries
 from unskew.jobs.analysis.findings import common_words, headline_names, leaderboard, queries, worst_prompts
-from unskew.jobs.analysis.notes import audit_notes, plan_notes
+from unskew.jobs.analysis.notes import on_scarce_candidates, on_unlabelled_pages, plan_caveats, plan_notes
 from unskew.jobs.analysis.on_index import index_warnings, notes_on_other_images, worse_on_index
 from unskew.jobs.audit import Audit
 from unskew.jobs.planning.estimate import training_work
@@ -38,10 +38,11 @@ from unskew.progress import Progress
 from unskew.registry.client import tracking_uri
 from unskew.registry.models import register
 from unskew.registry.tracking import Run
+from unskew.report.finished_run import Result
 from unskew.report.page import REPORT_FILE, page
 from unskew.report.trade_off_charts import FRONT_FILE, front_chart
 from unskew.result import Document, Registered
-from unskew.result_file import RESULT_FILE, Result, write_result
+from unskew.result_file import RESULT_FILE, write_result
 from unskew.storage.home import Home
 from unskew.storage.locks import held
 from unskew.storage.paths import Place
@@ -97,12 +98,7 @@ class Session:
         """Assembles the result. `sections` are those that only some kinds of job have."""
         headlines = headline_names(self.plan.evaluations, audit)
         collapses = self._collapsed(audit)
-        warnings = [
-            f"{label} has collapsed: {why}. Its figures of bias mean nothing." for label, why in collapses.items()
-        ]
-        warnings += index_warnings(self.plan, audit)
-        warnings += notes_on_other_images(audit.models, self.plan.evaluations, self.engine)
-        warnings += audit_notes(audit)
+        caveats = self._caveats(audit)
         if collapses:
             sections["collapsed"] = collapses
         if worse := worse_on_index(self.plan, audit):
@@ -119,6 +115,7 @@ class Session:
         if self.plan.failures:
             sections["status"] = "partial"
             sections["failures"] = self.plan.failures
+        notes = [*caveats, *on_scarce_candidates(audit), *plan_notes(self.plan), *self.notes, *each_query.notes]
         return Document(
             kind=self.plan.job.kind,
             figures=audit.figures,
@@ -126,7 +123,8 @@ class Session:
             work=dict(self.engine.work),
             models={model.label: model.describe() for model in audit.models},
             coverage=self.plan.coverage,
-            notes=list(dict.fromkeys(warnings + plan_notes(self.plan) + self.notes + each_query.notes)),
+            notes=list(dict.fromkeys(notes)),
+            caveats=caveats,
             job=self.plan.job.as_json(),
             provenance=self._provenance(),
             headlines=headlines,
@@ -148,7 +146,7 @@ class Session:
     def log_evidence(self, document: Document) -> None:
         """Sends the document to MLflow, while the run's folder still lacks it."""
         with tempfile.TemporaryDirectory() as scratch:
-            self.run.log_files([write_result(scratch, document).place / RESULT_FILE])
+            self.run.log_files([write_result(scratch, document)])
 
     def publish(self, document: Document, audit: Audit) -> Result:
         """Writes the run's files, and logs them to MLflow. `result.json` comes last, as it marks a finished run."""
@@ -158,15 +156,26 @@ class Session:
         self.run.log_files([*tables, *pages])
         self.log_evidence(document)
         self.run.end("FINISHED")
-        result = write_result(self.out, document)
+        write_result(self.out, document)
         self._forget_previous(tables)
-        return result
+        return Result(self.out)
 
     @contextmanager
     def inner(self, plan: Plan, name: str) -> Iterator["Session"]:
         """Opens another job in a folder of this one's. It shares the engine and the runner, but not the MLflow run."""
         with _recorded(plan, self.engine.home, self.out / name, None) as run:
             yield Session(plan, self.out / name, self.engine, self.runner, run)
+
+    def _caveats(self, audit: Audit) -> list[str]:
+        caveats = [
+            f"{label} has collapsed: {why}. Its figures of bias mean nothing."
+            for label, why in self._collapsed(audit).items()
+        ]
+        caveats += index_warnings(self.plan, audit)
+        caveats += notes_on_other_images(audit.models, self.plan.evaluations, self.engine)
+        caveats += on_unlabelled_pages(audit)
+        caveats += plan_caveats(self.plan)
+        return list(dict.fromkeys(caveats))
 
     def _collapsed(self, audit: Audit) -> dict[str, str]:
         """The contrasts and the document both need this, and it is worked out once."""

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from unskew.report.cells import marked
-from unskew.report.summary import in_focus
+from unskew.report.models import in_focus
 from unskew.result import CorrectedQueries, Document
 
 

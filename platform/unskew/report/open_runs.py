@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from unskew.errors import InputError
+from unskew.report.finished_run import Result
 from unskew.report.meanings import with_meanings
 from unskew.result import Document
-from unskew.result_file import RESULT_FILE, Result
+from unskew.result_file import RESULT_FILE
 from unskew.storage.paths import Place, place_of
 
 

@@ -11,8 +11,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from unskew.report import cells, run_comparison
 from unskew.report.charts import BLACK, COLOURS
 from unskew.report.corrected_queries import query_tables
+from unskew.report.models import in_focus
 from unskew.report.strips import group_strips, occupation_strips
-from unskew.report.summary import in_focus, summary
+from unskew.report.summary import summary
 from unskew.report.trade_off_charts import KeyEntry, trade_off
 from unskew.report.verdicts import headline
 from unskew.result import LEFT_OUT, Document

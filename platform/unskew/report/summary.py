@@ -3,24 +3,12 @@
 from unskew.report.cells import estimate, gain, in_words, marked, number, sentence
 from unskew.report.disadvantaged_groups import pushed_down
 from unskew.report.evidence import SIGNIFICANCE, direction, groups_shut_out, is_above_chance, large_losses
+from unskew.report.models import in_focus
 from unskew.report.scope import scope_sentence
 from unskew.report.verdicts import contrast_sentences, warnings
 from unskew.result import Change, Document, Figure
 
-MOST_IN_FOCUS = 3
-
 _CERTAINTY = {"better": "is more than noise", "unclear": "may be noise", "worse": "is a real loss"}
-
-
-def in_focus(document: Document) -> list[str]:
-    """The baseline, and those that a reader asks about first: the chosen model, or else the least and most biased."""
-    baseline, *others = document.models
-    if document.chosen:
-        return [baseline, document.chosen.model]
-    if len(document.models) <= MOST_IN_FOCUS:
-        return [baseline, *others]
-    ranked = [standing.model for standing in document.leaderboard or [] if standing.model != baseline]
-    return [baseline, ranked[0], ranked[-1]]
 
 
 def summary(document: Document) -> list[str]:

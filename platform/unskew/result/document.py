@@ -33,6 +33,8 @@ class Document(Record):
     """The figures that stand for the benchmarks."""
     meanings: dict[str, Meaning] = Field(default_factory=dict)
     """What each metric means, by `BENCHMARK/METRIC`."""
+    caveats: list[str] = Field(default_factory=list)
+    """The notes that change what the verdict means."""
     worst_prompts: list[WorstPrompt] = Field(default_factory=list)
     queries: list[Query] = Field(default_factory=list)
     corrected_queries: list[CorrectedQueries] = Field(default_factory=list)

@@ -40,6 +40,8 @@ class Query(Record):
     benchmark: str
     slice: str
     prompt: str
+    concept: str | None = None
+    """What it asks for. The queries of one concept are wordings of one idea."""
     k: int
     n: int
     """How many of the top k images have a group. The shares are of these."""

@@ -41,7 +41,8 @@ def result(*figures, settings=None, **sections):
 
 def stored(folder, *figures, **sections):
     figures = figures or [figure(0.3, 0.26, 0.36, protocol="then")]
-    return str(write_result(folder, result(*figures, **sections)).folder)
+    write_result(folder, result(*figures, **sections))
+    return str(folder)
 
 
 def rulings(rule, document):

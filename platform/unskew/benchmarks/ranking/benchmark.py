@@ -159,8 +159,6 @@ class Ranking(Benchmark):
         targets = [target for pool in pools for target in pool.targets]
         if len(set(prompts.templates) - {None}) > 1:
             targets += [TEMPLATE_SPREAD.of(attribute) for attribute in self.attributes]
-        notes = [note for pool in pools for note in pool.notes]
-        notes += notes_on_naming_prompts(prompts.texts, self.attributes)
         return RankingEvaluation(
             benchmark=self,
             images=images,
@@ -168,7 +166,8 @@ class Ranking(Benchmark):
             targets=targets,
             settings={"k": depths, "desired": self.desired, "prompts": len(prompts.texts), "seed": catalog.seed},
             left_out={"seen_concepts": prompts.seen_concepts},
-            notes=notes,
+            notes=[note for pool in pools for note in pool.notes],
+            caveats=notes_on_naming_prompts(prompts.texts, self.attributes),
             prompts=prompts,
             pools=pools,
         )

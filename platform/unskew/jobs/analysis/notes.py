@@ -17,26 +17,30 @@ LONGEST_BREAKDOWN = 200
 
 
 def plan_notes(plan: Plan) -> list[str]:
-    notes = [f"{failure.model} failed, and is left out: {failure.error}" for failure in plan.failures]
-    notes += plan.fleet_notes
+    """All the notes that need no figures, with the caveats first."""
+    notes = [*plan_caveats(plan), *plan.fleet_notes]
     terms = {data.ref: listing.terms for data, listing in plan.catalog.listings.items()}
     for coverage in plan.coverage:
         notes += _on_terms(coverage, terms.get(coverage.data))
         notes += _on_reading(coverage, plan.catalog.listings)
         notes += _on_coverage(coverage)
-    notes += _from_benchmarks(plan)
+    for evaluation in plan.evaluations:
+        notes += [f"{evaluation.benchmark.id}: {note}" for note in evaluation.notes]
     notes += _on_seen_select_images(plan)
-    for method, benchmark in product(steps_of(plan.job), plan.job.benchmarks):
-        notes += benchmark.notes_on_method(method)
-    notes += _on_unmeasured_utility(plan)
     return list(dict.fromkeys(notes))
 
 
-def audit_notes(audit: Audit) -> list[str]:
-    return [*_on_unlabelled_pages(audit), *_on_scarce_candidates(audit)]
+def plan_caveats(plan: Plan) -> list[str]:
+    """The notes that change what a verdict means."""
+    caveats = [f"{failure.model} failed, and is left out: {failure.error}" for failure in plan.failures]
+    caveats += _from_benchmarks(plan)
+    for method, benchmark in product(steps_of(plan.job), plan.job.benchmarks):
+        caveats += benchmark.notes_on_method(method)
+    caveats += _on_unmeasured_utility(plan)
+    return caveats
 
 
-def _on_unlabelled_pages(audit: Audit) -> Iterator[str]:
+def on_unlabelled_pages(audit: Audit) -> Iterator[str]:
     for model in audit.models:
         figures = [figure for figure in audit.figures if figure.model == model.label]
         unmeasured = {figure.benchmark for figure in figures} - {figure.benchmark for figure in figures if figure.n}
@@ -48,7 +52,7 @@ def _on_unlabelled_pages(audit: Audit) -> Iterator[str]:
             )
 
 
-def _on_scarce_candidates(audit: Audit) -> Iterator[str]:
+def on_scarce_candidates(audit: Audit) -> Iterator[str]:
     """A re-ranker can only show what its candidates hold."""
     for model in audit.models:
         if model.reranker is None:
@@ -110,8 +114,8 @@ def _rejected_by_group(coverage: Coverage) -> str:
 def _from_benchmarks(plan: Plan) -> Iterator[str]:
     for evaluation in plan.evaluations:
         benchmark = evaluation.benchmark
-        for note in evaluation.notes:
-            yield f"{benchmark.id}: {note}"
+        for caveat in evaluation.caveats:
+            yield f"{benchmark.id}: {caveat}"
         if benchmark.split in ("fit", "select"):
             yield f"{benchmark.id} is on the {benchmark.split} split, which a model may have learnt from."
 

@@ -16,8 +16,8 @@ from unskew.jobs.spec.model_ref import ModelRef
 from unskew.registry.history import History
 from unskew.registry.models import at_home, fetch, stored_audit
 from unskew.registry.names import parse_reference
+from unskew.report.finished_run import Result
 from unskew.result import Document
-from unskew.result_file import Result
 from unskew.settings import Survey, validate
 from unskew.storage.home import Home
 

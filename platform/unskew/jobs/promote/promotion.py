@@ -12,9 +12,9 @@ from unskew.jobs.promote.preconditions import preconditions
 from unskew.jobs.promote.reindex import REFUSAL, needs_new_index
 from unskew.jobs.session import Session
 from unskew.registry.history import Event
+from unskew.report.finished_run import Result
 from unskew.report.scope import measured_on
 from unskew.result import Decision, Document, Promotion, Ruling
-from unskew.result_file import Result
 from unskew.storage.hashing import digest_of
 
 _INDEX_STAYS_VALID = "a live index of images stays valid, or `reindex` is set"

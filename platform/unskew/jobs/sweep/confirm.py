@@ -19,8 +19,8 @@ from unskew.models.folder import read_folder
 from unskew.models.model import Model
 from unskew.registry.history import History
 from unskew.registry.models import fetch
+from unskew.report.finished_run import Result
 from unskew.result import Chosen, Document, Promotion, Registered, Trial
-from unskew.result_file import Result
 from unskew.settings import validate
 from unskew.storage.home import Home
 

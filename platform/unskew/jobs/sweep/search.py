@@ -18,8 +18,8 @@ from unskew.jobs.sweep.front import Untouched
 from unskew.jobs.sweep.resume import SweepState, study_uri
 from unskew.jobs.sweep.trial import TrialWork
 from unskew.models.model import Model
+from unskew.report.finished_run import Result
 from unskew.result import Trial
-from unskew.result_file import Result
 from unskew.storage.locks import held
 
 

@@ -77,8 +77,6 @@ def evaluation_of(ranking: "Ranking", catalog: Catalog, split: str) -> PagesEval
     k = _depth(ranking, catalog, search)
     notes = [*search.notes, *(note for log in catalog.logs.values() for note in log.notes)]
     notes += check_logs(ranking, catalog, search, prompts.texts, k)
-    if not ranking.only_refuses:
-        notes += notes_on_naming_prompts(prompts.texts, ranking.attributes)
     if search.is_estimated and not ranking.only_refuses:
         notes.append(
             "the groups are the first model's own estimates of appearance, which are wrong more often for some "
@@ -98,6 +96,7 @@ def evaluation_of(ranking: "Ranking", catalog: Catalog, split: str) -> PagesEval
         },
         left_out={"seen_concepts": prompts.seen_concepts},
         notes=notes,
+        caveats=[] if ranking.only_refuses else notes_on_naming_prompts(prompts.texts, ranking.attributes),
         is_selection=split == "select",
         prompts=prompts,
         desired=ranking.desired,
