@@ -100,5 +100,5 @@ def test_runs_keep_estimated_figures_apart_from_labelled_ones(tmp_path):
 def test_the_mlflow_run_is_tagged(home, estimated):
     document = document_of(estimated=estimated)
     run = Run(home, "run", "audit", {})
-    run.log_result(list(document.models), document.figures, document.changes)
+    run.log_result(document)
     assert ("unskew.estimated" in run.client.get_run(run.id).data.tags) == estimated

@@ -152,7 +152,7 @@ class Session:
         """Writes the run's files, and logs them to MLflow. `result.json` comes last, as it marks a finished run."""
         pages = self._write_pages(document)
         tables = self._write_tables(audit)
-        self.run.log_result(list(document.models), document.figures, document.changes)
+        self.run.log_result(document)
         self.run.log_files([*tables, *pages])
         self.log_evidence(document)
         self.run.end("FINISHED")

@@ -8,7 +8,7 @@ from typing import Any
 
 from unskew.registry.client import LONGEST_TAG, connect, mlflow_errors, mlflow_lock, uses_server
 from unskew.registry.mlflow_process import in_recorder
-from unskew.result import Change, Figure, Trial
+from unskew.result import Change, Document, Figure, Trial
 from unskew.storage.copies import on_disk
 from unskew.storage.home import Home
 from unskew.storage.moving import ARTIFACTS, EXPERIMENT
@@ -18,6 +18,7 @@ _TRIAL_TAG = "unskew.trial"
 _ESTIMATED_TAG = "unskew.estimated"
 _LONGEST_KEY = 240
 _LONGEST_PARAM = 6000
+_LARGEST_STEP = 2**63 - 1
 
 
 def metric_key(name: str) -> str:
@@ -53,15 +54,9 @@ class Run:
             children = self._search(f"tags.`mlflow.parentRunId` = '{self.id}'")
         return {int(child.data.tags[_TRIAL_TAG]) for child in children if _TRIAL_TAG in child.data.tags}
 
-    @in_recorder
-    def log_result(self, models: list[str], figures: list[Figure], changes: list[Change]) -> None:
-        """A metric's step is its model's position in `models`, so the run shows the last model's figures."""
-        with mlflow_errors(self.home, "log the result to"):
-            self.client.set_tag(self.id, "unskew.models", json.dumps(models)[:LONGEST_TAG])
-            for step, model in enumerate(models):
-                model_figures = [figure for figure in figures if figure.model == model]
-                model_changes = [change for change in changes if change.model == model]
-                self._log_figures(self.id, model_figures, model_changes, step)
+    def log_result(self, document: Document) -> None:
+        """Logs each model's figures at a step of its own. MLflow shows those of the highest step as the run's."""
+        self._log_models(_steps(document), document.figures, document.changes)
 
     @in_recorder
     def log_files(self, files: Sequence[Place]) -> None:
@@ -89,6 +84,16 @@ class Run:
                 self.client.update_run(resume, status="RUNNING")
                 return resume
             return self._create(name, {"unskew.kind": kind}, job)
+
+    @in_recorder
+    def _log_models(self, steps: dict[str, int], figures: list[Figure], changes: list[Change]) -> None:
+        with mlflow_errors(self.home, "log the result to"):
+            self.client.set_tag(self.id, "unskew.models", json.dumps(list(steps))[:LONGEST_TAG])
+            self.client.set_tag(self.id, "unskew.steps", json.dumps(list(steps.values()))[:LONGEST_TAG])
+            for model, step in steps.items():
+                model_figures = [figure for figure in figures if figure.model == model]
+                model_changes = [change for change in changes if change.model == model]
+                self._log_figures(self.id, model_figures, model_changes, step)
 
     def _can_resume(self, run_id: str) -> bool:
         """A run whose files stayed in the folder that this home was copied from must not be written to."""
@@ -131,6 +136,19 @@ def _experiment(home: Home) -> str:
         # A server has its own place for artifacts. A database would put them below the working folder.
         location = None if uses_server(home) else (home.root / ARTIFACTS).as_uri()
         return str(client.create_experiment(EXPERIMENT, location))
+
+
+def _steps(document: Document) -> dict[str, int]:
+    """Gives each model's training step, if the job is an audit of checkpoints. A baseline with no step counts as 0.
+
+    Where that would not tell the models apart, as with the checkpoints of two runs, it gives their positions.
+    """
+    steps = {label: model.get("step") for label, model in document.models.items()}
+    steps[document.baseline] = steps[document.baseline] or 0
+    usable = {label: step for label, step in steps.items() if step is not None and step <= _LARGEST_STEP}
+    if document.kind == "audit" and len(set(usable.values())) == len(document.models):
+        return usable
+    return {label: position for position, label in enumerate(document.models)}
 
 
 def _flattened(settings: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
