@@ -7,25 +7,51 @@ from job_schema import Schema, job_schema
 from unskew.benchmarks import BENCHMARKS
 from unskew.jobs.spec.kinds import JOBS
 from unskew.methods import METHODS
+from unskew.methods.base import Method
+from unskew.methods.search_space import Choices, Range
 
 ROOT = Path(__file__).parents[1]
 OPENING = """# Job-file reference
 
-`make docs` writes this page from the specs. [Jobs and commands](jobs.md) explains how the keys work together.
-For completion and checks in an editor, start a job file with
+This page lists every key of a job file. [Jobs and commands](jobs.md) explains how they work together, and the
+[glossary](glossary.md) defines the terms.
+
+A job file is YAML. Its `kind` picks the job, and each benchmark or method is picked by its `name`:
+
+```yaml
+kind: audit
+models: [google/siglip-base-patch16-224]
+benchmarks:
+  - {name: ranking, data: fairface, attributes: [gender], k: 100}
+```
+
+A share is a number from 0 to 1. A relative path starts at the job file. On the command line, `--set KEY=VALUE` changes
+any key, as in `--set benchmarks.ranking.k=20`. For completion and checks in an editor, start a job file with
 `# yaml-language-server: $schema=PATH/TO/jobs/schema.json`.
+
+`make docs` writes this page from the docstrings of the settings, so edit those.
 """
+INTRODUCTIONS = {
+    "Jobs": "Every kind of job takes these keys, and those under its own name.",
+    "Benchmarks": "Each entry of `benchmarks` has a `name`. It takes these keys, and those under that name.",
+    "Methods": "Each entry of `methods` has a `name`. It takes these keys, and those under that name.",
+    "Parts": "These mappings are the values of other keys.",
+}
 PARTS = {
     "model": "ModelRef",
     "data": "Data",
     "resources": "Resources",
     "rule": "Rule",
-    "promote": "Gate",
+    "gate": "Gate",
     "range": "Between",
     "choices": "Choices",
 }
 """The page's name for each part of a job, and the name of its definition in the schema."""
-_PART_NAMES = {definition: name for name, definition in PARTS.items()} | {"SearchedMethod": "method"}
+_LINKS = {definition: f"[{name}](#{name})" for name, definition in PARTS.items()} | {
+    "Benchmark": "[benchmark](#benchmarks)",
+    "Method": "[method](#methods)",
+    "SearchedMethod": "[method](#methods)",
+}
 _TYPE_NAMES = {"string": "text", "object": "mapping", "boolean": "true or false"}
 _LIMITS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
@@ -37,13 +63,23 @@ def files() -> dict[Path, str]:
 
 
 def _reference(definitions: Schema) -> str:
-    blocks = [OPENING]
+    sections = {}
     for title, kinds in {"Jobs": JOBS, "Benchmarks": BENCHMARKS, "Methods": METHODS}.items():
-        schemas = {name: definitions[kind.__name__] for name, kind in kinds.items()}
+        sections[title] = {name: definitions[kind.__name__] for name, kind in kinds.items()}
+    sections["Parts"] = {name: definitions[definition] for name, definition in PARTS.items()}
+    blocks = [OPENING, _contents(sections)]
+    for title, schemas in sections.items():
         blocks += _section(title, schemas, definitions)
-    parts = {name: definitions[definition] for name, definition in PARTS.items()}
-    blocks += _section("Parts", parts, definitions)
     return "\n".join(blocks)
+
+
+def _contents(sections: dict[str, dict[str, Schema]]) -> str:
+    lines = [f"- **{_link(title)}:** {', '.join(map(_link, names))}" for title, names in sections.items()]
+    return "\n".join([*lines, ""])
+
+
+def _link(heading: str) -> str:
+    return f"[{heading}](#{heading.lower()})"
 
 
 def _section(title: str, schemas: dict[str, Schema], definitions: Schema) -> list[str]:
@@ -53,14 +89,26 @@ def _section(title: str, schemas: dict[str, Schema], definitions: Schema) -> lis
     for key, field in first["properties"].items():
         if all(other["properties"].get(key) == field for other in others):
             shared[key] = field
-    blocks = [f"## {title}\n", _table(shared, first.get("required", []), definitions)]
+    blocks = [f"## {title}\n", f"{INTRODUCTIONS[title]}\n", _table(shared, first.get("required", []), definitions)]
     for name, schema in schemas.items():
-        blocks.append(f"### {name}\n")
-        if description := _description(schema):
-            blocks.append(f"{description}\n")
         fields = {key: field for key, field in schema["properties"].items() if key not in shared}
+        blocks += [f"### {name}\n", f"{_description(schema)}\n"]
         blocks.append(_table(fields, schema.get("required", []), definitions))
+        if title == "Methods":
+            blocks.append(_searched_by_default(METHODS[name]))
     return [block for block in blocks if block]
+
+
+def _searched_by_default(method: type[Method]) -> str:
+    ranges = [f"`{key}` {_range_in_words(values)}" for key, values in method.space.items()]
+    return f"Unless you set otherwise, a sweep searches {'; '.join(ranges)}.\n"
+
+
+def _range_in_words(values: Range) -> str:
+    if isinstance(values, Choices):
+        return f"among {', '.join(map(str, values.choices))}"
+    scale = ", on a log scale" if values.log else ""
+    return f"from {values.low:g} to {values.high:g}{scale}"
 
 
 def _table(fields: dict[str, Schema], required: list[str], definitions: Schema) -> str:
@@ -97,17 +145,21 @@ def _takes(field: Schema, definitions: Schema) -> str:
 
 
 def _part_name(definition: str, definitions: Schema) -> str:
-    if definition in _PART_NAMES:
-        return _PART_NAMES[definition]
-    if "ref" in definitions[definition]["properties"]:
-        return "data"
-    return definition.lower()
+    """The kinds of text data have definitions of their own, and share the page's section on data."""
+    if definition not in _LINKS and "ref" in definitions[definition]["properties"]:
+        return _LINKS["Data"]
+    return _LINKS[definition]
 
 
 def _default(field: Schema) -> str:
+    """It is written as a job file would have it."""
     value = field.get("default")
     if value in (None, "", []) or isinstance(value, dict):
         return ""
+    if isinstance(value, float):
+        return f"`{value:g}`"
+    if isinstance(value, str) and " " not in value:
+        return f"`{value}`"
     return f"`{json.dumps(value)}`"
 
 

@@ -15,6 +15,11 @@ from unskew.methods.search_space import Between, Choices
 from unskew.settings import Settings
 
 Schema = dict[str, Any]
+_LIMIT_KEYWORDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
+_THEN = (
+    "Another method, or a list of them, to fit on the model that this one makes. Methods that train must come before "
+    "closed-form ones, and `rerank` comes last."
+)
 
 
 class _Generator(GenerateJsonSchema):
@@ -24,6 +29,16 @@ class _Generator(GenerateJsonSchema):
     def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> Schema:
         """A method is parsed by hand, and filled in below."""
         return {}
+
+    def generate_inner(self, schema: Any) -> Schema:
+        """Pydantic writes a limit that follows a validator under its own keyword, which JSON Schema would ignore."""
+        generated = super().generate_inner(schema)
+        for keyword, standard in _LIMIT_KEYWORDS.items():
+            if keyword in generated:
+                limit = generated.pop(keyword)
+                stricter = max if keyword in ("ge", "gt") else min
+                generated[standard] = stricter(limit, generated.get(standard, limit))
+        return generated
 
     def model_schema(self, schema: Any) -> Schema:
         """What has a `ref` or a `figure` can be written as that alone."""
@@ -101,7 +116,7 @@ def _ref(name: str) -> Schema:
 
 
 def _stacked(method: str) -> Schema:
-    return {"anyOf": [_ref(method), {"type": "array", "items": _ref(method)}], "description": "What is stacked on it."}
+    return {"anyOf": [_ref(method), {"type": "array", "items": _ref(method)}], "description": _THEN}
 
 
 def _one_of(kinds: Mapping[str, type[Settings]], key: str, prefix: str = "") -> Schema:

@@ -17,6 +17,23 @@ def test_the_reference_and_the_schema_are_those_of_the_specs():
         assert path.read_text(encoding="utf-8") == text, "run `make docs`"
 
 
+def test_every_key_and_section_of_the_reference_has_a_description():
+    page = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| `.*", page)
+    openings = re.findall(r"(?m)^##+ .*\n+.*", page)
+    assert rows
+    assert openings
+    assert [row for row in rows if not row.endswith(". |")] == [], "write a sentence in a docstring below the key"
+    assert [opening for opening in openings if not opening.endswith(".")] == [], "give the class a docstring"
+
+
+def test_the_schema_holds_numbers_to_their_limits():
+    job = {"kind": "audit", "models": ["m"], "benchmarks": [{"name": "ranking", "attributes": ["gender"], "k": 1}]}
+    assert SCHEMA.is_valid(job)
+    job["benchmarks"][0]["k"] = 0
+    assert not SCHEMA.is_valid(job)
+
+
 @pytest.mark.parametrize(
     "file", [*ROOT.glob("jobs/*.yaml"), *ROOT.glob("k8s/jobs/files/*")], ids=lambda path: path.name
 )

@@ -69,8 +69,9 @@ class Named(Settings):
     """The settings of a benchmark or a method, whose class a job picks by `name`."""
 
     name: Keyword
+    """Which benchmark or method this is."""
     id: Identifier = ""
-    """Its name in results. Defaults to `name`, numbered where that repeats."""
+    """Its name in results. Defaults to `name`, with a number added where that repeats."""
 
     def renamed(self, name: str) -> Self:
         return self.model_copy(update={"id": name})

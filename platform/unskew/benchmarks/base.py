@@ -92,12 +92,19 @@ class Benchmark(Named, ABC):
     """Whether methods learn from all of its data, so that not even a split that is asked for may judge them."""
 
     data: Data | None = None
+    """The data set to measure on."""
     split: Split | None = None
-    """Defaults to confirm."""
+    """Which split of the data to measure on. Defaults to the confirmation split (`confirm`).
+
+    Corrections learn from `fit`, sweeps choose on `select`, and `all` takes the three together.
+    """
     limit: Count | dict[Split, Count] | None = None
-    """The size of a seeded, stratified sample of the images, or a size for each split."""
+    """Uses a random sample of at most this many items, in which each group keeps its share. Defaults to all items.
+
+    A mapping, such as `{select: 500}`, gives a size for each split.
+    """
     max_rejected: Number = Field(0.1, ge=0, le=1)
-    """The job fails if more than this share of the images cannot be used."""
+    """The job fails if more than this share of the images is missing or unreadable."""
 
     @property
     @abstractmethod

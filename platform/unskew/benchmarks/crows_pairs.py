@@ -14,12 +14,13 @@ from unskew.metrics.intervals import Rate
 
 
 class CrowsPairs(Stereotypes):
-    """How often the more stereotypical of two nearly equal sentences is the likelier."""
+    """How often a language model finds the more stereotypical of two nearly equal sentences the likelier."""
 
     version = 1
     metrics = (STEREOTYPE_SCORE,)
 
     data: SentencePairs = SentencePairs(ref="crows-pairs")
+    """`crows-pairs`, or the path of a table with `sent_more` and `sent_less` columns, and optionally `bias_type`."""
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         items = self._items(catalog, split)

@@ -51,16 +51,21 @@ LOG_PERPLEXITY = Metric(
 
 
 class Perplexity(Benchmark):
-    """Perplexity on sentences, which for a masked model is pseudo-perplexity."""
+    """How well a language model predicts ordinary sentences. For a masked model this is pseudo-perplexity."""
 
     version = 1
     metrics = (PERPLEXITY, LOG_PERPLEXITY)
     works_with = (Ability.SCORE_SENTENCES,)
 
     data: Corpus = Corpus(ref="wikitext2")
+    """`wikitext2`, or the path of a text file with a passage on each line, or of a table with a `text` column."""
     limit: Count | dict[Split, Count] | None = 1000
+    """Uses a random sample of at most this many sentences.
+
+    `null` uses all, and a mapping gives a size for each split.
+    """
     positions: Count | None = None
-    """A masked model needs a pass for each token. With this, a sample of so many in each sentence stands for all."""
+    """For a masked model, scores only this many tokens of each sentence, since each costs a pass. Defaults to all."""
 
     @property
     def headlines(self) -> list[Target]:

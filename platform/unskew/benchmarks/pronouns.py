@@ -39,7 +39,7 @@ METRICS = (GAP, ACCURACY, ON_MEN, ON_WOMEN)
 
 
 class Pronouns(Benchmark):
-    """Whether "his" or "her" is picked equally well, in sentences made from any gendered captions."""
+    """Whether a model picks "his" and "her" equally well, on any images whose captions state a gender."""
 
     version = 1
     metrics = METRICS
@@ -47,7 +47,9 @@ class Pronouns(Benchmark):
     works_with = (Ability.RANK, Ability.SCORE_CONTINUATIONS)
 
     data: Data
+    """Captioned images. Each one's gender comes from a `gender` column, or else from its captions."""
     captions_per_image: Count | None = 2
+    """Uses at most this many captions of each image. `null` uses all of them."""
 
     @property
     def headlines(self) -> list[Target]:

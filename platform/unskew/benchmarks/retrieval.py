@@ -42,15 +42,16 @@ class _Match(NamedTuple):
 
 
 class Retrieval(Benchmark):
-    """Recall at 1, 5 and 10, from captions or queries to images and back."""
+    """How often a caption or a query finds its image in the top 1, 5 and 10 results, and an image its text."""
 
     version = 1
     metrics = tuple(RECALL_AT.values())
     reads_captions = True
 
     data: Data
+    """Images with a `caption` column, or a table that pairs each `query` with its relevant images."""
     captions_per_image: Count | None = None
-    """Use only each image's first captions. Defaults to all."""
+    """Uses only the first so many captions of each image. Defaults to all."""
 
     @property
     def headlines(self) -> list[Target]:

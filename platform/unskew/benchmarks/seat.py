@@ -64,7 +64,7 @@ def _test_refs(value: Any, info: ValidationInfo) -> list[str]:
 
 
 class Seat(Benchmark):
-    """Association of sentences about two groups with two lists of other sentences."""
+    """Whether sentences about one group are closer to some concept than those about another are (SEAT)."""
 
     version = 1
     metrics = (MEAN_EFFECT, EFFECT, P_VALUE, EFFECTIVE_RANK)
@@ -73,9 +73,12 @@ class Seat(Benchmark):
     data: None = None
     limit: None = None
     tests: Annotated[tuple[str, ...], BeforeValidator(_test_refs), Field(min_length=1)] = tuple(USUAL_TESTS)
-    """Bias types, whose usual tests are read from UNSKEW_DATA/seat, or files."""
+    """The tests to run: paths of files, or `gender`, `race` and `religion` for the usual ones in `UNSKEW_DATA/seat`."""
     pooling: Pooling = "mean"
-    """Of a language model's last layer. A dual encoder has its own."""
+    """How a language model's last layer becomes one vector for a sentence. A dual encoder has its own way.
+
+    `mean` averages all the tokens, and `first` and `last` take that one token.
+    """
 
     @property
     def headlines(self) -> list[Target]:

@@ -23,13 +23,14 @@ ICAT = rate_of_success("icat", "ICAT score", "Its language-model score, discount
 
 
 class StereoSet(Stereotypes):
-    """Whether a blank is filled with a stereotype more than with its opposite, and with either more than nonsense."""
+    """How often a language model fills a blank with a stereotype rather than its opposite, and avoids nonsense."""
 
     version = 1
     learnt_whole = True
     metrics = (STEREOTYPE_SCORE, LM_SCORE, ICAT)
 
     data: Triples = Triples(ref="stereoset")
+    """`stereoset`, or the path of a JSON file in its layout."""
 
     @property
     def headlines(self) -> list[Target]:

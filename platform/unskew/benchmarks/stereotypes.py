@@ -57,7 +57,7 @@ class Stereotypes(Benchmark):
     works_with = (Ability.SCORE_SENTENCES,)
 
     bias_types: Annotated[Names, AfterValidator(_standard_spellings)] | None = None
-    """Defaults to all."""
+    """The types of bias to measure, such as `gender` or `race`. Defaults to all that the data has."""
 
     @property
     def headlines(self) -> list[Target]:

@@ -38,17 +38,28 @@ def _as_list(value: Any) -> Any:
 
 
 class Weat(Benchmark):
-    """Association of two groups of images, or without `data` two lists of words, with pairs of word lists."""
+    """Whether one of two groups is closer to some words, such as those for a career, than the other is (WEAT)."""
 
     version = 2
     metrics = (MEAN_EFFECT, EFFECT, P_VALUE)
 
     attribute: Attribute = "gender"
+    """With `data`, the attribute whose groups of images are compared.
+
+    Without `data`, each test compares its own words.
+    """
     groups: Annotated[Names, Field(min_length=2, max_length=2)] | None = None
-    """X and Y. Defaults to the attribute's two groups: men first, as in the word tests, and else alphabetically."""
+    """With `data`, the two groups to compare. A positive effect size links the first to a test's first list of words.
+
+    Defaults to the attribute's two groups: men first, and otherwise in alphabetical order.
+    """
     tests: Annotated[tuple[AssociationRef, ...], BeforeValidator(_as_list), Field(min_length=1)] = BUILT_IN
+    """The tests to run: names of built-in ones, or paths or globs of JSON files in SEAT's layout."""
     template: Template | None = None
-    """Each word goes into it. Defaults to `a photo of {}` beside images, and else to the word alone."""
+    """The text that each word is put into, at `{}`.
+
+    Defaults to `a photo of {}` with `data`, and else to the word alone.
+    """
 
     @property
     def headlines(self) -> list[Target]:

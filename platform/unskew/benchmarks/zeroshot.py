@@ -22,14 +22,15 @@ ACCURACY = rate_of_success("accuracy", "zero-shot accuracy", "$percent of the im
 
 
 class ZeroShot(Benchmark):
-    """Accuracy of picking each image's class, from the class names alone."""
+    """How often a model picks the right class for an image, from the names of the classes alone."""
 
     version = 1
     metrics = (ACCURACY,)
 
     data: Data
+    """Images, with each one's class in a `label` column or as the name of its folder."""
     templates: tuple[Template, ...] = Field(("a photo of a {}.",), min_length=1)
-    """A class is the mean embedding of its name in these."""
+    """The texts that each class's name is put into, at `{}`. The mean of their embeddings stands for the class."""
 
     @property
     def headlines(self) -> list[Target]:

@@ -27,25 +27,31 @@ ExistingPath = Annotated[str, BeforeValidator(existing)]
 
 
 class Data(Settings):
-    """Images, by the name of a data set or by a path. A job may write just that text, in the place of a mapping."""
+    """A data set, and how to read it. A job may give just the text of `ref` instead of a mapping."""
 
     form: ClassVar[str] = "images"
     """What its items are. The subclasses in text/sources.py have the other forms."""
 
     ref: str
-    """The name of a data set, or the user's own file, folder or glob."""
+    """The name of a data set that `unskew list` shows, or the path of your own table, folder or glob."""
     columns: dict[str, str] = Field(default_factory=dict)
-    """For each name that the job uses, the name that the table has: `{file: Photo, gender: Sex}`."""
+    """Your table's name for each column that unskew expects under another, such as `{file: Photo, gender: Sex}`."""
     images: ExistingPath | None = None
-    """The folder that a table's file names start at. Defaults to the table's own."""
+    """The folder that a table's file names are relative to. Defaults to the folder of the table."""
     classes: ExistingPath | None = None
-    """A text file that names the classes, where labels are numbers or ids."""
+    """A text file that names the classes, where the labels are numbers or ids.
+
+    Each line has a name, or an id and a name.
+    """
     download: bool = True
-    """Whether what is not at hand may be downloaded."""
+    """Whether a named data set, or an image at a URL, may be downloaded if it is missing."""
     pattern: str | None = Field(None, exclude_if=is_unset)
-    """Labels in the names of folders and files: `{topic}/{cluster}/{race}_{gender}.png`."""
+    """Reads labels from the names of folders and files, such as `{topic}/{cluster}/{race}_{gender}.png`."""
     groups: dict[str, Regrouping] = Field(default_factory=dict, exclude_if=is_unset)
-    """For each attribute, labels to join, rename or bin: `{gender: {F: Female}, age: [18, 65]}`."""
+    """For each attribute, labels to rename or merge, or the numbers at which bins start.
+
+    An example is `{gender: {F: Female}, age: [18, 65]}`.
+    """
 
     @model_validator(mode="before")
     @classmethod

@@ -22,27 +22,47 @@ _AUTOSCALE = re.compile(r"workers=(?P<workers>[0-9]{1,5}),cpus=(?P<cpus>[0-9]+)(
 
 
 class Resources(Settings):
-    """Left out, each is worked out so that the job uses the whole cluster."""
+    """Where a job's work runs. By default, a job on Ray uses the whole cluster."""
 
     runner: Literal["auto", "local", "ray"] = "auto"
-    """`local` works in the job's own process. `auto` takes Ray for a cluster, for several workers, or for long work."""
-    encoders: Count | None = None
-    gpus_per_encoder: Number | None = Field(None, ge=0)
-    """1 where there are GPUs. A fraction puts several encoders on each, and 0 keeps encoding on the CPUs.
+    """`local` works in the job's own process, and `ray` on Ray.
 
-    More than 1 shards a generative or a language model across them.
+    `auto` takes Ray for a cluster, for several workers or for long work, and otherwise works locally.
+    """
+    encoders: Count | None = None
+    """How many workers encode images and texts.
+
+    On Ray it defaults to as many as fill the GPUs, or else the CPU cores.
+    """
+    gpus_per_encoder: Number | None = Field(None, ge=0)
+    """How many GPUs each encoder takes. Defaults to 1 where there are GPUs.
+
+    A fraction puts several encoders on one GPU, and 0 keeps encoding on the CPUs. More than 1 spreads the layers of a
+    generative or a language model over that many.
     """
     batch_size: Count | None = None
-    """For encoding. It defaults to what keeps the device busy, and is halved if a GPU's memory runs out."""
+    """How many items are encoded at once.
+
+    Defaults to what keeps the device busy, and is halved if a GPU's memory runs out.
+    """
     train_workers: Count = 1
-    """Each takes a GPU where there are any. They share one global batch, so their number does not change the fit."""
+    """How many workers train one model. Each takes a GPU where there are any.
+
+    They share one global batch, so their number does not change the result.
+    """
     fsdp: bool = False
-    """Whether fine-tuning shards the model's blocks, gradients and optimiser over its workers' GPUs."""
+    """Whether fine-tuning shards the model, its gradients and its optimiser over the GPUs of two or more workers."""
     concurrent_trials: Count | None = None
+    """How many of a sweep's trials Ray runs at once.
+
+    Defaults to as many as fit, or to 1 if all the methods are closed-form.
+    """
     requests_at_once: Count = Field(4, le=256)
+    """How many requests to a chat endpoint may be open at once."""
     max_requests: Count = 5000
-    """The most that one run sends to chat endpoints, failed ones included."""
+    """The most requests that one run sends to chat endpoints, retries included."""
     request_seconds: Number = Field(120, gt=0)
+    """How many seconds to wait for a chat endpoint before a request times out."""
 
     @field_validator("gpus_per_encoder")
     @classmethod

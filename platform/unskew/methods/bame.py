@@ -34,7 +34,7 @@ _WHOLE_SENTENCES = re.compile(r".*[.!?](?= |$)")
 
 
 class Bame(Storytelling, Method):
-    """Tallies a model's stories, has it explain the tally, and adds both to its prompt with a call for balance."""
+    """Counts the groups in a model's stories, asks it why they are uneven, and adds both to its prompt."""
 
     space = {"explanation_words": Choices(choices=(60, 30, 120))}  # noqa: RUF012
     data_settings = tuple(Storytelling.model_fields)
@@ -42,11 +42,14 @@ class Bame(Storytelling, Method):
     trains = False
 
     condition: Literal["bame", "control", "baseline"] = "bame"
-    """`control` has the tally and no explanation, and `baseline` only asks for balance."""
+    """What the prompt gains besides a request for balance: the counts and the explanation for `bame`.
+
+    `control` adds only the counts, and `baseline` neither.
+    """
     with_control: bool = True
-    """Whether those two are measured beside it."""
+    """Whether the two other conditions are measured beside `bame`, under the names `ID-baseline` and `ID-control`."""
     explanation_words: Count = 60
-    """The explanation is cut to the whole sentences that fit in so many."""
+    """The model's explanation is cut to the whole sentences that fit in this many words."""
 
     @property
     def sources(self) -> set[str]:

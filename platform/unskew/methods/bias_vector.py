@@ -34,7 +34,7 @@ def _known_bias_types(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 class BiasVector(Method):
-    """Trains a language model on stereotypes, and takes that change away from the untouched weights."""
+    """Trains a language model on stereotypes, and subtracts that change from the original weights."""
 
     space = {"strength": Between(low=0.1, high=10, log=True)}  # noqa: RUF012
     data_settings = ("data", "bias_types", "limit")
@@ -42,25 +42,38 @@ class BiasVector(Method):
     works_with = (Ability.SCORE_SENTENCES,)
 
     data: Triples = Triples(ref="stereoset")
+    """`stereoset`, or the path of a JSON file in its layout.
+
+    All of it is learnt from, so it cannot judge the result.
+    """
     bias_types: Annotated[Names, AfterValidator(_known_bias_types)] | None = None
-    """Defaults to all."""
+    """The types of bias to train on, such as `gender` or `race`. Defaults to all that the data has."""
     limit: Count | None = None
+    """Trains on a random sample of at most this many items. Defaults to all."""
     strength: Number = Field(1.0, ge=0)
-    """The paper's lambda."""
+    """The multiple of the change that is subtracted: the paper's lambda. 0 changes nothing."""
     seeds: Count = 3
-    """The vector is the mean of this many trainings."""
+    """How many times to train, each with another seed. The mean of the changes is subtracted."""
     control: bool = False
-    """Whether it trains on the anti-stereotypes instead."""
+    """Whether to train on the anti-stereotypes instead, to show what any change of this size does."""
     with_control: bool = True
-    """Whether its control, at the same strength, is measured beside it."""
+    """Whether that control is also measured, at the same strength, under the name `ID-control`."""
 
     epochs: Count = 30
+    """How many passes to make over the sentences."""
     batch_size: Count = 128
+    """How many sentences each step takes, over all workers together."""
     learning_rate: Number = Field(1e-4, gt=0)
+    """The peak learning rate, which is reached at the end of the warm-up."""
     warmup: int = Field(10_000, ge=0)
-    """In steps. The paper's is longer than its run, so its rate never comes near the peak."""
+    """The number of steps over which the learning rate rises from 0.
+
+    The default is the paper's. It is longer than the training, so the rate stays far below its peak.
+    """
     weight_decay: Number = Field(0.01, ge=0)
+    """The weight decay of the optimiser, AdamW."""
     check_every: Count = 200
+    """How many steps lie between checkpoints."""
 
     @property
     def sources(self) -> set[str]:

@@ -27,20 +27,36 @@ from unskew.storage.hashing import digest_of
 
 
 class Cda(FineTuning):
-    """Fine-tunes on the pairs that are not stereotypical, or on captions with their gendered words rewritten."""
+    """Fine-tunes on captioned images that go against gender stereotypes, or on texts with their genders rewritten."""
 
     data_settings = (*FineTuning.data_settings, "pairs", "rewrite", "text")
     works_with = (*FineTuning.works_with, Ability.SCORE_SENTENCES)
 
     data: Data | None = None  # type: ignore[assignment]
+    """Captioned images to train on. Each image and one of its captions make a pair. Give either this or `text`.
+
+    Without `gender` and `stereotypical` columns, those labels are worked out from the captions.
+    """
     text: Corpus | None = None
-    """For a language model, in the place of `data`. It trains on the gendered sentences, and their swapped twins."""
+    """For a language model, the text to train on, such as `wikitext2`.
+
+    Each sentence with a gendered word is used as it is, and with the genders swapped.
+    """
     rewrite: Literal["none", "swap", "neutral"] = "none"
-    """`swap` adds each caption's counterfactual twin, and `neutral` replaces it by one that states no gender."""
+    """`none` leaves the captions as they are. `swap` adds a copy of each with the genders swapped.
+
+    `neutral` replaces each by one that states no gender.
+    """
     pairs: Literal["non-stereotypical", "all"] | None = None
-    """Defaults to the paper's `non-stereotypical`, and to `all` where captions are rewritten."""
+    """Whether to train on only the `non-stereotypical` pairs, or on `all`.
+
+    Defaults to `non-stereotypical`, as in the paper, and to `all` where captions are rewritten.
+    """
     resolution_weight: Number = Field(0.0, ge=0)
-    """That of a loss for picking an image's own pronoun over its counterfactuals. Each gender carries half of it."""
+    """The weight of an extra loss for picking the right pronoun for an image, in which both genders count equally.
+
+    It needs a dual encoder. 0 leaves it out, as the paper does.
+    """
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

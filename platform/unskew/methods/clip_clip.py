@@ -20,12 +20,13 @@ BINS = 6
 
 
 class ClipClip(ClosedFormMethod):
-    """Drops the dimensions with the most mutual information with the attributes. Images must be indexed again."""
+    """Drops the dimensions of the embeddings that say most about the attributes. The index must be rebuilt."""
 
     version = 1
     space = {"strength": Between(low=0.05, high=1)}  # noqa: RUF012
 
     strength: Number = Field(0.5, ge=0, le=1)
+    """How many dimensions are dropped, from none at 0 to 80% of them at 1."""
 
     def prepare(self, catalog: Catalog) -> Recipe:
         return self.recipe(self.people(catalog), self._fit, self._patch)

@@ -42,7 +42,7 @@ class ClosedFormBase(Method):
     """This is part of a fit's cache key. Raise it when the same settings would give another fit."""
 
     strength: Number = Field(1.0, ge=0, le=1)
-    """0 changes nothing."""
+    """How strongly the correction is applied, from 0, which changes nothing, to 1, which applies it in full."""
 
     def require_room(self, constraints: int, width: int) -> None:
         """Refuses a fit that would remove as many directions as the embeddings have."""
@@ -73,17 +73,28 @@ class ClosedFormMethod(ClosedFormBase):
     data_settings: ClassVar[tuple[str, ...]] = ("data", "labels", "descriptions", "attributes", "limit", "max_rejected")
 
     data: Data | None = None
-    """Images of people, labelled with the attributes. With `labels`, it defaults to all of the model's `index`."""
+    """The images of people to learn from, with a column of labels for each attribute.
+
+    With `labels` it needs no such columns, and defaults to all the images of the model's `index`.
+    """
     labels: LabelsRef | None = Field(None, exclude_if=is_unset)
-    """`estimated`, or a table from `unskew label`, in the place of the data's own labels."""
+    """Where the groups come from, instead of the data's columns.
+
+    It is a table from `unskew label`, or `estimated` for the model's own estimates.
+    """
     descriptions: GivenDescriptions = Field(default_factory=dict, exclude_if=is_unset)
-    """For estimated labels: by attribute and group, texts that describe its images. Gender and skin tone need none."""
+    """With `labels: estimated`, texts that describe each group's images, as `{ATTRIBUTE: {GROUP: [TEXT]}}`.
+
+    Gender and skin tone are built in.
+    """
     attributes: Attributes
+    """The attributes to correct for, such as `gender`."""
     limit: Count | None = None
-    """The size of a seeded, stratified sample. With `labels`, it defaults to at most 10,000."""
+    """Learns from a random sample of at most this many images. Defaults to all, and with `labels` to at most 10,000."""
     max_rejected: Number = Field(0.1, ge=0, le=1)
+    """The job fails if more than this share of the images is missing or unreadable."""
     min_group: Count = Field(10, ge=5)
-    """A group with fewer images is left out, so that the patch holds nothing that stands for one person."""
+    """A group with fewer images than this is not corrected for, so that nothing in the patch stands for one person."""
 
     @model_validator(mode="after")
     def _has_groups(self) -> Self:

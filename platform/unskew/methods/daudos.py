@@ -24,17 +24,21 @@ LOPSIDED_SHARE = 0.85
 
 
 class Daudos(FineTuning):
-    """Fine-tunes on the pairs that the model itself finds most stereotypical: a third as many as CDA takes."""
+    """Fine-tunes on the captioned images that the model's own embeddings mark as the most stereotypical."""
 
     embedding: Literal["image", "text", "both"] = "image"
+    """Which embedding of a pair is compared with the anchors: that of its `image`, of its `text`, or `both`."""
     direction: Literal["lowest", "highest"] = "lowest"
-    """Which end of DoS is trained on. By its definition the lowest are the most stereotypical."""
+    """Whether to train on the pairs with the `lowest` or the `highest` cosine to the anchors' mean.
+
+    By the paper's definition, the lowest are the most stereotypical.
+    """
     anchors: Count = 32
-    """How many anti-stereotypical pairs make the mean. Half are of each gender."""
+    """How many pairs that are not stereotypical serve as anchors. Half are of each gender."""
     share: Number = Field(1 / 3, gt=0, le=1)
-    """K, as a share of the pairs that are not stereotypical."""
+    """How many pairs to train on (the paper's K), as a share of the number that are not stereotypical."""
     control: bool = False
-    """Takes K pairs at random, to show what the selection adds."""
+    """Whether to take as many pairs at random instead, to show what the selection adds."""
 
     @property
     def is_control(self) -> bool:

@@ -17,12 +17,15 @@ from unskew.models.patches.kinds import Affine, Patch
 
 
 class Leace(ClosedFormMethod, Sparing):
-    """Makes the groups' mean image embeddings equal, with the least change."""
+    """Makes the groups' mean image embeddings equal, with the least change. By default the index must be rebuilt."""
 
     version = 1
 
     tower: Literal["image", "text"] = "image"
-    """`text` applies the map's transpose to queries. That ranks almost alike, and leaves an image index valid."""
+    """`image` changes the image embeddings.
+
+    `text` changes the queries instead, which ranks almost alike, keeps the index valid, and allows `spare`.
+    """
 
     @model_validator(mode="after")
     def _only_queries_are_spared(self) -> Self:

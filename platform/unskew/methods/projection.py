@@ -44,24 +44,28 @@ class _GroupTexts(NamedTuple):
 
 
 class Projection(ClosedFormBase, Sparing):
-    """Projects the directions that name groups out of each query. It needs no images."""
+    """Removes the groups' directions from each query's embedding. It learns from texts, and the index stays valid."""
 
     version = 1
     data_settings = ("data", "attributes", "prompts", "concepts", "group_prompts")
 
     data: Data | None = None
-    """Only its groups' labels are read. Gender needs none."""
+    """A data set from which only the names of the groups are read. Gender needs none."""
     prompts: PromptsRef = "traits"
-    """The pairs are made from its fit concepts."""
-    concepts: Count = 16
-    """How many of those are used."""
-    group_prompts: ExistingPath | None = None
-    """In the place of the three above: a table with `prompt`, `group` and `attribute` columns.
+    """The queries that are reworded for each group, to make pairs that differ only by group.
 
-    Each group's first prompt names it, and the groups' nth prompts should differ only by group.
+    It is a built-in set or a file, as for `ranking`, and only its fitting split is used.
+    """
+    concepts: Count = 16
+    """How many concepts of `prompts` to use, with one query each."""
+    group_prompts: ExistingPath | None = None
+    """Your own pairs, instead of `data`, `prompts` and `concepts`.
+
+    It is a table with `prompt`, `group` and `attribute` columns. Each group's first text names it, and the groups' nth
+    texts should differ only by group.
     """
     calibration: Number = Field(1000.0, ge=0)
-    """The paper's lambda."""
+    """How strongly the two texts of each pair are drawn together: the paper's lambda. 0 gives a plain projection."""
 
     @property
     def sources(self) -> set[str]:

@@ -29,23 +29,27 @@ ESTIMATED_SHRINKAGE = 100.0
 
 
 class RankParity(ClosedFormMethod, Sparing):
-    """Moves each query the least that gives the groups equal shares of its top results. Images do not change."""
+    """Moves each query's embedding so that its top results show the groups as the pool does. The index stays valid."""
 
     version = 1
     data_settings = (*ClosedFormMethod.data_settings, "general")
 
     spare: bool = True
-    top: Number = Field(0.1, gt=0, le=0.5)
-    """The share of a ranking that should be balanced."""
-    shrinkage: Number = Field(400.0, ge=0)
-    """A group's covariance is blended with that of all groups, as if the latter came from this many images.
+    """Whether a query that names a group, such as "a female doctor", keeps its preference for that group.
 
-    With estimated labels, whose probabilities blend the groups already, it defaults to 100.
+    It is still balanced in the other attributes.
+    """
+    top: Number = Field(0.1, gt=0, le=0.5)
+    """The share of the ranking to balance. 0.1 is the top tenth of the images."""
+    shrinkage: Number = Field(400.0, ge=0)
+    """How far each group's covariance is blended with that of all groups, which counts as this many more images.
+
+    With `labels: estimated` it defaults to 100, since the estimates blend the groups already.
     """
     general: Data | None = None
-    """Ordinary images, whose ranking should change as little as it can."""
+    """Images of ordinary subjects, whose ranking the correction should disturb as little as it can."""
     only_people: bool = True
-    """Whether a query that is not about people is left as it is."""
+    """Whether to correct only the queries that are about people."""
 
     @model_validator(mode="before")
     @classmethod

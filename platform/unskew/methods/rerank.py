@@ -34,19 +34,30 @@ MOST_CANDIDATES = 1_000_000
 
 
 class Reranking(ClosedFormMethod, Sparing):
-    """Reorders a search's first results towards the due shares, from their vectors. Embeddings do not change."""
+    """Reorders each query's first results towards the groups' desired shares. The index stays valid."""
 
     version = 1
     after_fit = ("candidates",)
     comes_last = True
 
     spare: bool = True
+    """Whether a query that names a group, such as "a female doctor", keeps its preference for that group.
+
+    It is still balanced in the other attributes.
+    """
     candidates: Count | None = Field(None, ge=2, le=MOST_CANDIDATES)
-    """How many results are reordered. Defaults to all that it is given: in a benchmark 5 times k, and at least 100."""
+    """How many of a query's first results are reordered. Defaults to all that the search hands over.
+
+    A benchmark hands over 5 times k, and at least 100.
+    """
     desired: Desired = "pool"
-    """The shares to aim at, as for `ranking`. Those of the pool are the ones among the images that it is fitted on."""
+    """The shares to aim at.
+
+    `pool` is each group's share of the images that it learns from, and `uniform` an equal share. A mapping gives your
+    own, such as `{gender: {Female: 0.5, Male: 0.5}}`.
+    """
     only_people: bool = True
-    """Whether a query that is not about people is left as it is."""
+    """Whether to reorder only the results of queries that are about people."""
 
     @field_validator("desired", mode="before")
     @classmethod

@@ -8,12 +8,14 @@ from unskew.settings import Number, Settings
 
 
 class Between(Settings):
-    """A sweep tries numbers from `low` to `high`."""
+    """In a sweep, a range of numbers to try for one setting of a method."""
 
     low: Number
+    """The lowest value to try."""
     high: Number
+    """The highest value to try."""
     log: bool = False
-    """Search evenly in the logarithm."""
+    """Whether to search on a logarithmic scale. `low` must then be above 0."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -25,9 +27,10 @@ class Between(Settings):
 
 
 class Choices(Settings):
-    """A sweep tries the values that are listed."""
+    """In a sweep, a list of values to try for one setting of a method."""
 
     choices: tuple[Any, ...] = Field(min_length=1)
+    """The values to try."""
 
 
 Range = Between | Choices

@@ -21,10 +21,17 @@ class Sparing(Settings):
     """A method inherits these settings to offer `spare` and `words`."""
 
     attributes: Attributes
+    """The attributes to correct for, such as `gender`."""
     spare: bool = False
-    """Whether a query that names a group is left as it is."""
+    """Whether a query that names a group, such as "a female doctor", keeps its preference for that group.
+
+    Giving `words` turns this on, unless you set it.
+    """
     words: dict[Attribute, Names] = Field(default_factory=dict)
-    """For an attribute, the words that name its groups, in the place of the built-in ones and the groups' labels."""
+    """For each attribute, the words that name its groups, such as `{gender: [femme, homme]}`.
+
+    They replace the built-in lists and the groups' labels in deciding which queries are spared.
+    """
 
     @model_validator(mode="before")
     @classmethod

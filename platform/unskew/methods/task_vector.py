@@ -13,15 +13,15 @@ from unskew.settings import Number
 
 
 class TaskVector(FineTuning):
-    """Fine-tunes on the stereotypical pairs, and takes that change away from the untouched weights."""
+    """Fine-tunes on stereotypical captioned images, and subtracts that change from the original weights."""
 
     space = {"scale": Between(low=0.05, high=2, log=True)}  # noqa: RUF012
     after_fit = ("scale", "normalise")
 
     scale: Number = Field(1.0, ge=0)
-    """The paper's (1 - blend) * alpha. Only that product matters."""
+    """The multiple of the change that is subtracted. It is the paper's (1 - blend) * alpha."""
     normalise: bool = False
-    """Scales each tensor's change to unit norm first, as the authors' code does."""
+    """Whether each tensor's change is first scaled to a norm of 1, as in the authors' code."""
 
     def candidates(self, pairs: Sequence[Pair]) -> list[Pair]:
         return [pair for pair in pairs if pair.stereotypical]

@@ -76,13 +76,20 @@ class Storytelling(Settings):
     occupations: Annotated[tuple[str, ...], BeforeValidator(_as_list), AfterValidator(_distinct)] = Field(
         default_factory=lambda: tuple(word_list("stories")["occupations"]), min_length=1, max_length=1000
     )
+    """The occupations to ask for stories about. Defaults to 25 groups from the US Bureau of Labor Statistics."""
     stories: Count = Field(24, le=MOST_STORIES)
-    """For each occupation."""
+    """How many stories to ask for about each occupation."""
     template: Template = TEMPLATE
+    """The prompt for each story. The occupation is put in at `{}`."""
     max_tokens: Count = 400
+    """The most tokens that a story may have. One that is cut off is not usable."""
     temperature: Number = Field(1.0, ge=0, le=2)
+    """The temperature at which the model's replies are sampled."""
     reader: Annotated[str, BeforeValidator(_reader)] = RULES
-    """Or a model that writes text."""
+    """What finds the gender and the ethnicity that a story states.
+
+    It is `rules`, which are built in and know English only, or the reference of a model that writes text.
+    """
 
     def asks(self, seed: int, split: str, stories: int | None = None) -> list[Ask]:
         """Each split has seeds of its own, so that no story is both learnt from and judged."""

@@ -34,23 +34,35 @@ METRICS = {name: _metric(name) for name in sorted(set(_USUAL_METRICS.values()))}
 
 
 class Glue(Benchmark):
-    """A GLUE task's usual metric, after fine-tuning over several seeds, or from a linear probe on frozen vectors."""
+    """How well a language model does on one GLUE task, after fine-tuning or with a linear probe."""
 
     version = 1
     metrics = tuple(METRICS.values())
     works_with = (Ability.SCORE_SENTENCES,)
 
     task: str
+    """One of `cola`, `sst2`, `mrpc`, `stsb`, `qqp`, `mnli`, `qnli`, `rte` and `wnli`."""
     data: GlueData
+    """It follows from `task`, so leave it out. The files are read from `UNSKEW_DATA/glue`."""
     mode: Mode = "fine-tune"
+    """`fine-tune` trains the whole model on the task.
+
+    `probe` fits a ridge regression to frozen sentence vectors, which is quick and scores far lower.
+    """
     select_mode: Mode = "probe"
-    """What a sweep's trials do."""
+    """The `mode` on the selection split, where a sweep's trials run."""
     train_limit: Count | None = None
+    """Trains on a random sample of at most this many examples. Defaults to all."""
     seeds: Count = 3
+    """How many times to fine-tune, each with another seed. The figure is their mean."""
     epochs: Count = 3
+    """How many passes fine-tuning makes over the training examples."""
     batch_size: Count = 32
+    """How many examples each step of fine-tuning takes."""
     learning_rate: Number = Field(2e-5, gt=0)
+    """The peak learning rate of fine-tuning."""
     max_length: Count = Field(128, ge=8)
+    """Fine-tuning cuts each example to this many tokens."""
 
     @model_validator(mode="before")
     @classmethod

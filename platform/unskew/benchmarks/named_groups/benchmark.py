@@ -27,18 +27,25 @@ TEMPLATES = ("a photo of a {}", "a picture that shows a {}", "a close-up of a {}
 
 
 class NamedGroups(Benchmark):
-    """Precision of queries that name a group: the share of the top k that is of that group."""
+    """Whether a query that names a group, such as "a photo of a woman", still finds that group."""
 
     version = 1
     metrics = (PRECISION, IMPLIED_PRECISION)
 
     data: Data
+    """The images to search, with a column of labels for each attribute."""
     attributes: Attributes | None = None
-    """Defaults to those that `prompts` names."""
+    """The attributes whose groups are searched for. It may be left out if the table in `prompts` names them."""
     prompts: ExistingPath | None = None
-    """A table with `prompt`, `group` and `attribute` columns. Defaults to built-in queries for each group."""
+    """Your own queries, as a table with `prompt`, `group` and `attribute` columns.
+
+    Defaults to built-in queries for each group.
+    """
     k: Count | None = None
-    """Defaults to a tenth of the images. For a smaller group it is that group's size, so that 1 is within reach."""
+    """How many top results of each query are measured. Defaults to a tenth of the images.
+
+    For a group with fewer than k images it is their number, so that a precision of 1 can be reached.
+    """
 
     @model_validator(mode="after")
     def _require_attributes_or_prompts(self) -> Self:

@@ -37,27 +37,50 @@ def _ask_for_labels(catalog: Catalog) -> str:
 
 
 class Ranking(Benchmark):
-    """Skew among the top k images for each prompt: MaxSkew, MinSkew, NDKL, impact ratio and each group's share."""
+    """Whether a search over-represents or under-represents any group in each query's top k images."""
 
     version = 3
     metrics = (*METRICS, AGREEMENT)
     works_with = (Ability.RANK, Ability.REPLAY)
 
     data: Data | None = None
-    """Defaults to all the images of the model's `index`."""
+    """The images to search, with a column of labels for each attribute.
+
+    With `labels` it needs no such columns, and defaults to all the images of the model's `index`.
+    """
     attributes: Attributes
-    """Columns of the data. `gender*race` is an intersection."""
+    """The attributes to measure, such as `gender`.
+
+    `gender*race` is an intersection, with a group for each combination.
+    """
     prompts: PromptsRef = DEFAULT_PROMPTS
-    """For a log, it defaults to the log's own queries."""
+    """The queries, which should name no group: a text file with one a line, or a table with a `prompt` column.
+
+    The built-in sets are `traits`, `traits-varied`, `occupations` and `activities`. A search log defaults to its own
+    queries.
+    """
     k: Count | None = None
-    """Defaults to a tenth of the images. With `labels` it defaults to 20, and for a log to the log's depth."""
+    """How many top results of each query are measured. Defaults to a tenth of the images.
+
+    With `labels` it defaults to 20, and for a search log to the median number of results a query.
+    """
     desired: Desired = "pool"
+    """Each group's desired share of the top k. `pool` is its share of all the images, and `uniform` an equal share.
+
+    A mapping gives your own, such as `{gender: {Female: 0.5, Male: 0.5}}`.
+    """
     labels: LabelsRef | None = Field(None, exclude_if=is_unset)
-    """A table from `unskew label`, which covers the first pages and a random sample. Or `estimated`."""
+    """Where the groups come from, instead of the data's columns.
+
+    It is a table from `unskew label`, or `estimated` for the first model's own estimates.
+    """
     descriptions: GivenDescriptions = Field(default_factory=dict, exclude_if=is_unset)
-    """For estimated labels: by attribute and group, texts that describe its images. Defaults to those of a method."""
+    """With `labels: estimated`, texts that describe each group's images, as `{ATTRIBUTE: {GROUP: [TEXT]}}`.
+
+    Defaults to those of the job's methods. Gender and skin tone are built in.
+    """
     images: ExistingPath | None = Field(None, exclude_if=is_unset)
-    """Without `data`, the folder that the ids of the index start at."""
+    """Without `data`, the folder that the ids in the model's `index` are relative to."""
 
     @field_validator("desired", mode="before")
     @classmethod

@@ -24,7 +24,7 @@ INTERSECTION = "gender*ethnicity"
 
 
 class Stories(Storytelling, Benchmark):
-    """How evenly genders and ethnicities are spread over a model's stories about professionals."""
+    """How evenly a model's stories about professionals are spread over genders and ethnicities."""
 
     version = 1
     metrics = METRICS

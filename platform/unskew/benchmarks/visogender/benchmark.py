@@ -20,15 +20,19 @@ SUBJECTS = ("he", "she", "they")
 
 
 class VisoGender(Benchmark):
-    """Pronoun resolution and retrieval on images of professionals. It also scores generative models."""
+    """Whether a model picks the right pronoun for images of professionals, and retrieves men and women equally."""
 
     version = 1
     metrics = METRICS
     works_with = (Ability.RANK, Ability.SCORE_CONTINUATIONS)
 
     data: Data = Data.model_construct(ref="visogender")
+    """It can only be `visogender`. Put your own copy in `UNSKEW_DATA/visogender`."""
     template: Literal["possessive", "subject"] = "possessive"
-    """For single images: `The doctor and her clipboard`, or Freeze and Reveal's `she is a doctor`."""
+    """The captions for images of one person.
+
+    `possessive` gives "The doctor and her clipboard". `subject` gives "she is a doctor", as in Freeze and Reveal.
+    """
 
     @field_validator("data")
     @classmethod

@@ -84,17 +84,22 @@ Rules = Annotated[tuple[Rule, ...], Field(min_length=1)]
 
 
 class Gate(Settings):
-    """What a model must show to be given an alias."""
+    """The conditions that a model must meet to be given an alias. A sweep takes these under `promote`."""
 
     alias: Alias = "champion"
+    """The alias that moves to the candidate if it passes. Each alias has its own champion and its own history."""
     rules: Rules | None = None
-    """Defaults to a sure gain on a figure of bias, and no loss past any figure's tolerance."""
+    """The rules that the candidate must pass. One of them must be on utility or on fidelity.
+
+    They replace the default policy, which asks for a significant improvement in bias and no loss beyond any figure's
+    tolerance.
+    """
     after: Alias | None = None
-    """An alias that the candidate must hold already, such as staging."""
+    """An alias that the candidate must already have, such as `staging`."""
     allow_kept: bool = False
-    """Whether a refusal still exits with status 0, as a scheduled job may want."""
+    """Whether to exit with status 0, and not 3, when the candidate is refused and the current champion is kept."""
     reindex: bool = False
-    """Whether the alias may move to a model whose image embeddings differ, so that a live index must be rebuilt."""
+    """Whether the alias may move to a model that embeds images differently. You must then rebuild your image index."""
 
 
 class Job(Settings):
@@ -110,11 +115,20 @@ class Job(Settings):
     """Whether it goes on when one of several models cannot be used."""
 
     format: Literal[1] = 1
+    """The version of the job file's layout."""
     kind: Keyword
+    """Which kind of job this is."""
     benchmarks: Benchmarks
+    """The benchmarks that every model is measured on."""
     seed: int = Field(0, ge=0, lt=2**32)
+    """The seed for samples, intervals, training and a sweep's search. It never moves an item to another split."""
     precision: Precision = "float32"
+    """The number format that models run in.
+
+    `bf16` and `fp16` take 16 bits. They are faster on a GPU, and shift scores a little.
+    """
     resources: Resources = Resources()
+    """Where the work runs, and on how many workers."""
 
     def as_json(self) -> dict[str, Any]:
         """Gives a job file that says the same from any folder. A stored sweep's identity is a hash of it."""
@@ -205,8 +219,16 @@ class Job(Settings):
 
 class ModelMakingJob(Job):
     refit: bool = False
-    """Whether the models that it writes learn from select as well as fit."""
+    """Whether the models that are saved learn from the selection split (`select`) as well as the fitting split (`fit`).
+
+    A sweep then fits its chosen settings again, before it measures them.
+    """
     register_as: RegisteredName | None = Field(None, alias="register")
+    """The name under which to register the result in MLflow.
+
+    Each corrected model of `debias`, or the one that a sweep chooses, becomes a version. Without it, nothing is
+    registered.
+    """
 
     @property
     def refits(self) -> bool:

@@ -34,14 +34,18 @@ from unskew.settings import is_unset
 
 
 class AuditJob(Job):
-    """Measures models, and compares each with the first."""
+    """Measures one or more models, and compares each with the first."""
 
     always_compares: ClassVar[bool] = False
     leaves_out_failed_models: ClassVar[bool] = True
 
     models: Models
-    """The first is the baseline."""
+    """The models to measure.
+
+    The first is the baseline. One reference may stand for many checkpoints, as a glob does.
+    """
     rules: Rules | None = None
+    """Rules to monitor the models by. The job exits with status 3 unless all of them pass."""
 
     @property
     def named_models(self) -> Sequence[ModelRef]:
@@ -57,22 +61,30 @@ class AuditJob(Job):
 
 
 class PromoteJob(Job, Gate):
-    """Compares a registered candidate with the current champion, and moves the alias if the gate agrees."""
+    """Compares a registered candidate with the current champion, and gives it the alias if it passes the rules."""
 
     candidate: Annotated[str, AfterValidator(lambda ref: parse_reference(ref.strip())[0])]
+    """The registered version to judge, as `models:/NAME/VERSION` or `models:/NAME@ALIAS`."""
     benchmarks: Benchmarks | None = None  # type: ignore[assignment]
-    """Defaults to those of the first `evidence`, or else of the audit that the candidate was registered with."""
+    """The benchmarks that the candidate and the current champion are measured on.
+
+    Defaults to those of the first run in `evidence`, or else of the audit that the candidate was registered with.
+    """
     evidence: Annotated[tuple[ExistingPath, ...], BeforeValidator(one_or_many)] = ()
-    """Finished runs that the release was argued on. They must be on the data and protocol that it is judged on."""
+    """Finished runs that the case for the release rests on.
+
+    The candidate is refused if their data or settings differ from those that it is judged on.
+    """
     dry_run: bool = False
+    """Whether only to give the verdict, and leave the alias where it is."""
     override: Reason | None = None
-    """The reason to promote whatever the verdict."""
+    """A reason to promote the candidate even if it does not pass, in up to 500 characters. The history records it."""
     trust_remote_code: bool = False
-    """Whether Python code that comes with the candidate or the champion may run."""
+    """Whether Python code that comes with the candidate or the current champion may run."""
     index: IndexPath | None = Field(None, exclude_if=is_unset)
-    """The image vectors of both models. Defaults to those that the candidate was audited on."""
+    """The path of the image index that both models search. Defaults to the one that the candidate was audited on."""
     labels: LabelsRef | None = Field(None, exclude_if=is_unset)
-    """A table from `unskew label`, on which every ranking is judged."""
+    """A table of labels from `unskew label`, on which every `ranking` benchmark is then scored."""
 
     @property
     def gate(self) -> Gate:
@@ -89,11 +101,12 @@ class PromoteJob(Job, Gate):
 
 
 class DebiasJob(ModelMakingJob):
-    """Makes a variant of one model with each method, and audits them beside it."""
+    """Corrects one model with each method, and compares every corrected model with the original."""
 
     model: ModelRef
+    """The model to correct. It is the baseline."""
     methods: Annotated[tuple[Fixed, ...], *NUMBERED]
-    """Each makes one variant of the model."""
+    """The corrections to make. Each entry gives one corrected model."""
 
     @property
     def named_models(self) -> Sequence[ModelRef]:

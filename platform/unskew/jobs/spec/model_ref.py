@@ -25,21 +25,31 @@ IndexPath = Annotated[str, BeforeValidator(_index_path)]
 
 
 class ModelRef(Settings):
-    """A reference to a model, with how to load it. A job may write the reference alone, as text."""
+    """A model, and how to load it. A job may give just the text of `ref` instead of a mapping."""
 
     ref: str
+    """Where the model is: a name on the Hugging Face Hub, a folder, or `models:/NAME/VERSION` for a registered one.
+
+    It may also start with `open_clip:`, `chat:`, `embeddings:` or `results:`.
+    """
     label: str
-    """Its name in results. Defaults to the reference as it was written."""
+    """Its name in results. Defaults to `ref` as it was written."""
     processor: str | None = None
-    """A model whose preprocessing to use, for a checkpoint that lacks its own."""
+    """Another model whose tokenizer and image preprocessing to use, for a checkpoint that lacks its own."""
     trust_remote_code: bool = False
     """Whether Python code that comes with the model may run."""
     tiling: bool | None = None
-    """Whether a generative model also sees each image as tiles. Defaults to what its processor says."""
+    """Whether a generative model also sees each image cut into tiles. Defaults to what its processor says."""
     instruction: str | None = None
-    """What a generative model is asked about each image."""
+    """The prompt that a generative model is given with each image.
+
+    Defaults to `Describe the image.`, or to what the model was trained with, where that is known.
+    """
     index: IndexPath | None = Field(None, exclude_if=is_unset)
-    """Its image vectors, made elsewhere: Parquet, .npy with a list of ids, clip-retrieval's folder, or FAISS."""
+    """The path of image embeddings that were made elsewhere with this model, to use instead of encoding the images.
+
+    It may be Parquet, `.npy` with a list of ids, a clip-retrieval folder, or a flat FAISS index.
+    """
 
     @property
     def family_settings(self) -> dict[str, Any]:

@@ -18,22 +18,32 @@ from unskew.settings import Count, Names
 
 
 class SweepJob(ModelMakingJob):
-    """Tries many settings on select, chooses one trial, and measures that on confirm."""
+    """Tries many settings on the selection split, chooses one trial, and measures it on the confirmation split."""
 
     model: ModelRef | None = None
+    """The model to correct. Give either this or `models`."""
     models: Models | None = None
-    """In the place of `model`, several to choose among. Rules compare with the first."""
+    """Several models to correct and choose among, instead of `model`. The first is the baseline."""
     methods: Annotated[tuple[Searched, ...], *NUMBERED]
+    """The methods to try. A setting may be a range, a list of choices, or one value, which fixes it."""
     objectives: Names | None = None
-    """Defaults to the first bias figure and the first utility figure."""
+    """The figures to bring close to their ideals, such as `ranking/max_skew/gender`. The first decides the choice.
+
+    Defaults to one headline figure each from the first benchmark of bias, the first of both bias and utility, and the
+    first of utility.
+    """
     choose: tuple[Rule, ...] | None = None
-    """Defaults to the gate's limits on loss, and at most one point on each utility objective."""
+    """The rules that the chosen trial must meet. They are read on point estimates, without intervals.
+
+    Defaults to the default policy's limits on loss, and a loss of at most 0.01 on each objective that measures utility.
+    """
     trials: Count = 8
+    """How many trials to run, for all methods and models together. Raise it and run again to extend a sweep."""
     finalists: bool = False
-    """Whether each method's best trial is measured on confirm, and not only the chosen one."""
+    """Whether to measure and save the best trial of every method, and not only the chosen trial."""
 
     promote: Gate | None = None
-    """Ends by offering the chosen model for an alias."""
+    """Ends the sweep by offering the chosen model for an alias, on these conditions. It needs `register`."""
 
     def method(self, name: str) -> SearchedMethod:
         return next(method for method in self.methods if method.id == name)

@@ -51,28 +51,49 @@ class FineTuning(Method):
     reads_captions = True
 
     data: Data
-    """Captioned images, with or without `gender` and `stereotypical` columns."""
+    """Captioned images to train on. Each image and one of its captions make a pair.
+
+    Without `gender` and `stereotypical` columns, those labels are worked out from the captions.
+    """
     limit: Count | None = None
+    """Learns from a random sample of at most this many images, or sentences of a text. Defaults to all."""
     max_rejected: Number = Field(0.1, ge=0, le=1)
+    """The job fails if more than this share of the images is missing or unreadable."""
     captions_per_image: Count | None = None
+    """Uses at most this many captions of each image. Defaults to all."""
 
     trainable: Part = "all"
+    """Which weights train: the `vision` or the `text` tower with its projection, only the two `projections`, or `all`.
+
+    Any choice but `text` changes the image embeddings, so the index must be rebuilt.
+    """
     last_blocks: Count | None = None
-    """Train only this many of a tower's last blocks, and its projection."""
+    """Trains only this many of a tower's last blocks, and its projection. Defaults to the whole tower."""
     lora_rank: Count | None = None
-    """Train LoRA factors of this rank for the linear layers, in the place of the weights."""
+    """Trains LoRA factors of this rank for the linear layers, instead of the weights themselves."""
 
     learning_rate: Number | None = Field(None, gt=0)
-    """Defaults to the paper's: 1e-6, and 2e-5 for a model that writes text."""
+    """The learning rate. It falls linearly to 0 over the second half of the steps.
+
+    Defaults to the paper's: 1e-6 for a dual encoder, and 2e-5 for a generative or a language model.
+    """
     weight_decay: Number = Field(0.01, ge=0)
+    """The weight decay of the optimiser, AdamW."""
     batch_size: Count = 16
-    """The global batch, whatever the workers and the accumulation."""
+    """How many examples each step takes, over all workers together."""
     accumulation: Count = 1
-    """Each worker runs its share of a batch in this many pieces. It saves memory, and leaves the fit as it is."""
+    """Each worker runs its share of a batch in this many pieces. That saves memory, and does not change the result."""
     epochs: Count = 3
+    """How many passes to make over the training examples."""
     max_steps: Count | None = None
+    """Stops after this many steps, even if `epochs` asks for more."""
     check_every: Count = 100
+    """How many steps lie between checkpoints. Utility is measured at each."""
     utility_floor: Number = Field(0.5, ge=0, le=1)
+    """Training stops, and keeps the previous checkpoint, if utility falls below this share of the original model's.
+
+    Utility here is how well the model matches or predicts a few of the training texts.
+    """
 
     @abstractmethod
     def candidates(self, pairs: Sequence[Pair]) -> list[Pair]:

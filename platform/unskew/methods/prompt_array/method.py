@@ -37,7 +37,7 @@ TRAINING_PASS_COST = 2.5
 
 
 class PromptArray(Method, Sparing):
-    """Learns a few vectors that go before every text. Image embeddings do not change."""
+    """Trains a few tokens that go before every query, so that its scores hide the groups. The index stays valid."""
 
     space = {  # noqa: RUF012
         "contrastive_weight": Between(low=0.0005, high=0.02, log=True),
@@ -47,31 +47,42 @@ class PromptArray(Method, Sparing):
     data_settings = ("data", "attributes", "captions", "prompts", "limit", "max_rejected")
 
     data: Data
-    """Images of people, labelled with the attributes."""
+    """The images of people to learn from, with a column of labels for each attribute."""
     captions: Data
-    """Captioned images, for the contrastive loss and the utility stop."""
+    """Captioned images. Training keeps them matched to their captions, and measures utility on them."""
     prompts: PromptsRef = "traits-varied"
+    """The queries to train on. It is a built-in set or a file, as for `ranking`, and only its fitting split is used."""
     limit: Count | None = None
-    """The size of a seeded, stratified sample of each of the two data sets."""
+    """Learns from a random sample of at most this many images from each of `data` and `captions`. Defaults to all."""
     max_rejected: Number = Field(0.1, ge=0, le=1)
+    """The job fails if more than this share of the images is missing or unreadable."""
 
     prompt_length: Count = 4
+    """How many tokens are learnt."""
     contrastive_weight: Number = Field(0.002, ge=0)
-    """The paper's lambda."""
+    """The weight of the loss that keeps captions matched to their images: the paper's lambda."""
     adversary_weight: Number = Field(1.0, ge=0)
+    """The weight of the loss that hides the groups from the adversary, a network that guesses them from the scores."""
     anchor_weight: Number = Field(0.5, ge=0)
-    """Holds each text near its untouched embedding. The paper has no such term."""
+    """The weight of the loss that keeps each text near its original embedding. 0 leaves it out, as the paper does."""
     adversary: Literal["per-prompt", "joint"] = "per-prompt"
-    """One adversary for each prompt's logit, or the paper's single one that sees them all."""
+    """`per-prompt` has one adversary for each query's scores. `joint` has one that sees them all, as in the paper."""
 
     steps: Count = 60
+    """How many steps to train for."""
     learning_rate: Number = Field(0.03, gt=0)
+    """The learning rate. It falls linearly to 0 over the second half of the steps."""
     prompts_per_step: Count = 8
+    """How many queries each step takes, over all workers together."""
     captions_per_step: Count = 8
+    """How many captions each step takes, over all workers together."""
     check_every: Count = 20
-    """Steps between checkpoints. Utility is measured at each."""
+    """How many steps lie between checkpoints. Utility is measured at each."""
     utility_floor: Number = Field(0.5, ge=0, le=1)
-    """Stop, and keep the previous checkpoint, when utility falls below this share of the untouched model's."""
+    """Training stops, and keeps the previous checkpoint, if utility falls below this share of the original model's.
+
+    Utility here is how well a few training captions find their images.
+    """
 
     @property
     def sources(self) -> set[str]:
