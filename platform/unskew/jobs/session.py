@@ -184,7 +184,7 @@ class Session:
         return self._collapsed_by_audit[audit]
 
     def _write_pages(self, document: Document) -> list[Place]:
-        pages = {self.out / REPORT_FILE: page(document, self.engine.home.scratch / "charts")}
+        pages = {self.out / REPORT_FILE: page(document)}
         if document.trials:
             pages[self.out / FRONT_FILE] = front_chart(document)
         for file, text in pages.items():

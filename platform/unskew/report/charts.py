@@ -1,76 +1,74 @@
-"""What every chart shares. A chart is SVG text, with no script and nothing to fetch."""
+"""What a chart is made of. `drawing.py` turns one into SVG."""
 
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from unskew.report.escaping import printable
-from unskew.result import Figure
+INK = "currentColor"
+"""The colour of the text around a chart, which follows the page's theme."""
+COLOURS = ("#1479c4", "#d55e00", "#009468", "#c2609a", "#ab7f00", "#1d9aae", "#8f62cc", "#74862a")
+"""Each has a contrast of at least 3 to 1 with the page, in the light theme and in the dark one."""
+SHAPES = ("circle", "square", "diamond", "up", "down")
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d", "#8c6d31")
-MARKERS = "osD^v"
-GLYPHS = dict(zip(MARKERS + "*", "●■◆▲▼★", strict=True))
-BLACK = "black"
-GREY = "#555555"
-_STYLE = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "unskew",
-    "text.parse_math": False,  # a `$` in a user's label is a dollar sign
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#e8e8e8",
-    "legend.frameon": False,
-}
+Interval = tuple[float, float]
 
 
 class Style(NamedTuple):
-    """How one series is marked. The fields have matplotlib's names."""
+    """How the points of one method or model are marked."""
 
-    color: str
-    marker: str
-
-
-@contextmanager
-def canvas(width: float, height: float) -> Iterator["Canvas"]:
-    """Yields an empty matplotlib figure of this size in inches. The caller's style settings do not reach it."""
-    from matplotlib import style
-    from matplotlib.figure import Figure as Canvas
-
-    with style.context(["default", _STYLE]):
-        yield Canvas((width, height), layout="constrained")
+    colour: str
+    shape: str
 
 
-def svg(drawn: "Canvas") -> str:
-    """Gives the `<svg>` element alone. It holds no date, so equal drawings give equal text."""
-    buffer = io.StringIO()
-    drawn.savefig(buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    text = buffer.getvalue()
-    return text[text.index("<svg") :]
+BASELINE_STYLE = Style(INK, "star")
+
+
+@dataclass(frozen=True)
+class Point:
+    x: float
+    y: float
+    style: Style
+    tooltip: str
+    x_interval: Interval | None = None
+    y_interval: Interval | None = None
+    chance: float | None = None
+    """Where chance lies for this point alone, on the vertical axis."""
+    is_hollow: bool = False
+    is_chosen: bool = False
+
+
+class Level(NamedTuple):
+    """A named horizontal line across a chart."""
+
+    y: float
+    name: str
+    is_dashed: bool = False
+
+
+class Axis(NamedTuple):
+    name: str
+    hint: str = ""
+    """Which way is better."""
+    is_whole: bool = False
+    """Whether it counts something, so that its ticks are whole numbers."""
+    categories: Sequence[str] = ()
+    """The names of the places 0, 1, 2 and so on, if it is no scale of numbers."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    finding: str
+    """What the chart shows, for a reader who cannot see it."""
+    caption: str
+    """What its marks and lines mean."""
+    x_axis: Axis
+    y_axis: Axis
+    points: Sequence[Point]
+    lines: Sequence[Sequence[tuple[float, float]]] = ()
+    levels: Sequence[Level] = ()
 
 
 def series_style(position: int) -> Style:
-    """Series take the colours in turn, and a new marker each time that the colours run out."""
-    rounds, colour = divmod(position, len(COLOURS))
-    return Style(COLOURS[colour], MARKERS[rounds % len(MARKERS)])
-
-
-def error_bar(figure: Figure) -> list[list[float]] | None:
-    """Gives a figure's interval as matplotlib takes it: the distances below and above the value."""
-    if figure.value is None or figure.low is None or figure.high is None:
-        return None
-    return [[max(0.0, figure.value - figure.low)], [max(0.0, figure.high - figure.value)]]
-
-
-def shortened(text: str, most: int = 44) -> str:
-    """Fits a label into `most` characters, by leaving out its middle."""
-    label = printable(text)
-    if len(label) <= most:
-        return label
-    return f"{label[: most // 2 - 1]}…{label[-most // 2 :]}"
+    """Neighbours differ in both colour and shape, so that they can be told apart in grey."""
+    return Style(COLOURS[position % len(COLOURS)], SHAPES[position % len(SHAPES)])

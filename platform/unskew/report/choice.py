@@ -1,5 +1,6 @@
 """Which trial a sweep chose, and why, in plain words."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -46,13 +47,12 @@ def distance_from_fair(figure: Figure, document: Document) -> float:
 
 
 def broken_rules(trial: Trial, document: Document) -> list[str]:
-    """Gives the rules that a trial breaks. A rule that starts with a figure's name has that name in words."""
+    """Gives the rules that a trial breaks, with the names of its figures in words."""
+    if not trial.breaks:
+        return []
     names = sorted((figure.name for figure in trial.figures), key=len, reverse=True)
-    rules = []
-    for rule in trial.breaks:
-        name = next((name for name in names if rule.startswith(f"{name} ")), None)
-        rules.append(in_words(name, document) + rule.removeprefix(name) if name else rule)
-    return rules
+    whole_name = re.compile(rf"(?<!\S)({'|'.join(map(re.escape, names))})(?!\S)")
+    return [whole_name.sub(lambda name: in_words(name[0], document), rule) for rule in trial.breaks]
 
 
 def _why_none_was_chosen(trials: Sequence[Trial], document: Document) -> list[str]:
@@ -81,17 +81,17 @@ def _why_it_won(chosen: Trial, document: Document) -> list[str]:
 
     feasible = [trial for trial in document.trials or [] if trial.feasible]
     if len(feasible) == 1:
-        return [f"It won as the only one that did. Its {words} is {result}."]
+        return [f"Trial {chosen.number} won as the only one that did. Its {words} is {result}."]
     best = min(feasible, key=lambda trial: _distances(trial, document))
     if _distances(best, document) == _distances(chosen, document):
         allowance = ", allowing for chance" if document.meaning(objective).over_chance else ""
-        return [f"It won because none of those has a better {words}{allowance}: {result}."]
+        return [f"Trial {chosen.number} won because none of those has a better {words}{allowance}: {result}."]
     if best.reindex and not chosen.reindex:
         saving = f"it keeps the image index valid, which trial {best.number} does not"
     else:
         saving = "it loses less utility"
     return [
-        f"Its {words} is {result}.",
+        f"The {words} of trial {chosen.number} is {result}.",
         f"Trial {best.number} measured {_first_value(best, document)}, which is not significantly better, "
         f"so trial {chosen.number} won because {saving}.",
     ]

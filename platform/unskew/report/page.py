@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from unskew.report import cells, run_comparison
-from unskew.report.charts import BLACK, COLOURS
+from unskew.report.charts import COLOURS, INK
 from unskew.report.corrected_queries import query_tables
 from unskew.report.models import in_focus
 from unskew.report.strips import group_strips, occupation_strips
@@ -21,9 +21,9 @@ from unskew.result import LEFT_OUT, Document
 REPORT_FILE = "report.html"
 
 
-def page(document: Document, charts: Path | None = None) -> str:
-    """Renders one run. `charts` is a folder in which to keep drawn charts, so that the same audit again draws none."""
-    drawn = trade_off(document, charts)
+def page(document: Document) -> str:
+    """Renders one run."""
+    drawn = trade_off(document)
     colours = _colours(document, drawn.key)
     figures = {model: document.figures_of(model) for model in document.models}
     headlines = [name for name in document.headlines if name in figures[document.baseline]]
@@ -58,9 +58,9 @@ def comparison_page(runs: run_comparison.Runs) -> str:
 
 def _colours(document: Document, key: Sequence[KeyEntry]) -> dict[str, str]:
     """Gives each model in focus its colour from the charts, or a free one where two of them share a colour there."""
-    colours = dict.fromkeys(in_focus(document), BLACK)
+    colours = dict.fromkeys(in_focus(document), INK)
     for entry in key:
-        if entry.name in colours and entry.colour != BLACK:
+        if entry.name in colours and entry.colour != INK:
             free = [colour for colour in (entry.colour, *COLOURS) if colour not in colours.values()]
             colours[entry.name] = free[0]
     return colours

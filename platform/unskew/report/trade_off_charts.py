@@ -1,36 +1,24 @@
-"""Bias against utility, as separate charts for the report and as one image for a sweep. No panel is drawn twice."""
+"""Gathers a result's charts: one by one for the report, and as one image for a sweep."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cache, lru_cache
-from pathlib import Path
-from typing import Any, NamedTuple
+import textwrap
+from collections.abc import Sequence
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
 
-from unskew.report.charts import GLYPHS, canvas, svg
-from unskew.report.panels import (
-    UNTOUCHED,
-    draw_hypervolume,
-    draw_key,
-    draw_models,
-    draw_trials,
-    plotted_figures,
-    series_styles,
-)
+from unskew.report import drawing
+from unskew.report.chart_parts import series_styles
+from unskew.report.charts import Chart
+from unskew.report.choice import choice_sentences
+from unskew.report.drawing import HEIGHT, LINE_HEIGHT, WIDTH, add, shortened
+from unskew.report.model_charts import checkpoints_chart, models_chart
+from unskew.report.sweep_charts import hypervolume_chart, trials_chart
+from unskew.report.trial_table import TrialTable, trial_table
 from unskew.result import Document
-from unskew.storage.hashing import digest, digest_of
-from unskew.storage.writing import atomic
 
 FRONT_FILE = "front.svg"
-WIDTH_INCHES = 5.4
-TALL_INCHES = 3.8
-SHORT_INCHES = 2.2
-_PIXELS_PER_INCH = 96
-_DRAWN_FROM = {
-    *("figures", "headlines", "meanings", "coverage", "collapsed"),
-    *("trials", "front", "finalists", "hypervolume"),
-}
-"""The parts of a result that the panels read, beside its models' labels."""
+_GAP = 28
+_CAPTION_LINE = 54
+"""The most characters in one line of a caption, in a sweep's image."""
 
 
 class KeyEntry(NamedTuple):
@@ -38,96 +26,102 @@ class KeyEntry(NamedTuple):
 
     name: str
     colour: str
-    glyph: str
+    svg: str
+    remark: str
+
+
+class DrawnChart(NamedTuple):
+    title: str
+    svg: str
+    caption: str
 
 
 class TradeOff(NamedTuple):
-    charts: list[str]
+    """All that `trade_off.html` and `trials.html` show."""
+
+    charts: list[DrawnChart]
     key: list[KeyEntry]
+    choice: list[str]
+    hypervolume: DrawnChart | None
+    trials: TrialTable | None
 
 
-class _Panel(NamedTuple):
-    draw: Callable[[Any, Document], None]
-    height: float
-    column: int
-    top: float
-    """Where it lies in a sweep's image. Lengths are in inches."""
-
-
-_TRIALS = _Panel(draw_trials, TALL_INCHES, column=0, top=0)
-_MODELS = _Panel(draw_models, TALL_INCHES, column=1, top=0)
-_HYPERVOLUME = _Panel(draw_hypervolume, SHORT_INCHES, column=0, top=TALL_INCHES)
-_KEY = _Panel(draw_key, SHORT_INCHES, column=1, top=TALL_INCHES)
-
-
-@dataclass(frozen=True)
-class _Source:
-    """What panels are drawn from. Two sources are equal if they would give the same drawings."""
-
-    key: str
-    document: Document = field(compare=False)
-
-    @classmethod
-    def of(cls, document: Document) -> "_Source":
-        content = document.model_dump(mode="json", include=_DRAWN_FROM)
-        return cls(digest_of(content, list(document.models), _drawing_code()), document)
-
-
-def trade_off(document: Document, cache_folder: Path | None) -> TradeOff:
-    """Gives the report's charts as SVG, with their key. One model alone has no chart."""
-    source = _Source.of(document)
-    charts = [_stored(panel, source, cache_folder) for panel in _panels_of(document)]
-    untouched = "untouched" if document.trials else document.baseline
-    styles = {untouched: UNTOUCHED, **series_styles(document)}
-    return TradeOff(charts, [KeyEntry(name, style.color, GLYPHS[style.marker]) for name, style in styles.items()])
+def trade_off(document: Document) -> TradeOff:
+    """Draws the report's charts. One model alone has none."""
+    key = [
+        KeyEntry(name, style.colour, drawing.as_text(drawing.symbol(style)), _remark(name, document))
+        for name, style in series_styles(document).items()
+    ]
+    hypervolume = hypervolume_chart(document)
+    return TradeOff(
+        charts=[_drawn(chart) for chart in _main_charts(document)],
+        key=key,
+        choice=choice_sentences(document),
+        hypervolume=_drawn(hypervolume) if hypervolume else None,
+        trials=trial_table(document) if document.trials else None,
+    )
 
 
 def front_chart(document: Document) -> str:
-    """Lays out a sweep's charts and their key as one SVG image."""
-    source = _Source.of(document)
-    width = round(2 * WIDTH_INCHES * _PIXELS_PER_INCH)
-    height = round((TALL_INCHES + SHORT_INCHES) * _PIXELS_PER_INCH)
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">',
-        '<rect width="100%" height="100%" fill="white"/>',
-    ]
-    for panel in [*_panels_of(document), _KEY]:
-        left = panel.column * WIDTH_INCHES * _PIXELS_PER_INCH
-        top = panel.top * _PIXELS_PER_INCH
-        parts.append(f'<g transform="translate({left:g} {top:g})">\n{_drawn(panel, source)}</g>')
-    return "\n".join([*parts, "</svg>\n"])
+    """Lays out a sweep's charts, their captions and their key as one SVG image, in two columns on white."""
+    charts = _main_charts(document)
+    if hypervolume := hypervolume_chart(document):
+        charts.append(hypervolume)
+    cells = [*map(_chart_cell, charts), _key_cell(document)]
+    rows = [cells[start : start + 2] for start in range(0, len(cells), 2)]
+    row_heights = [max(cell.height for cell in row) + _GAP for row in rows]
+
+    svg = drawing.image(2 * WIDTH + 3 * _GAP, _GAP + sum(row_heights), " ".join(chart.finding for chart in charts))
+    svg.attrib.update(xmlns="http://www.w3.org/2000/svg", color="#1c1c1c")
+    add(svg, "rect", width="100%", height="100%", fill="white")
+    top = _GAP
+    for row, row_height in zip(rows, row_heights, strict=True):
+        for column, cell in enumerate(row):
+            cell.group.set("transform", f"translate({_GAP + column * (WIDTH + _GAP)} {top})")
+            svg.append(cell.group)
+        top += row_height
+    return drawing.as_text(svg) + "\n"
 
 
-def _panels_of(document: Document) -> list[_Panel]:
-    models = [_MODELS] if plotted_figures(document) else []
-    if document.trials:
-        return [_TRIALS, *models, _HYPERVOLUME]
-    return models if len(document.models) > 1 else []
+class _Cell(NamedTuple):
+    """One part of a sweep's image."""
+
+    group: Element
+    height: int
 
 
-def _stored(panel: _Panel, source: _Source, cache_folder: Path | None) -> str:
-    """Reads a chart that an earlier job drew, which spares this one the import of matplotlib."""
-    if cache_folder is None:
-        return _drawn(panel, source)
-    file = cache_folder / f"{digest_of(panel.draw.__name__, source.key)}.svg"
-    with suppress(OSError):
-        return file.read_text(encoding="utf-8")
-    chart = _drawn(panel, source)
-    with atomic(file) as draft:
-        draft.write_text(chart, encoding="utf-8")
-    return chart
+def _main_charts(document: Document) -> list[Chart]:
+    charts: Sequence[Chart | None] = (trials_chart(document), checkpoints_chart(document), models_chart(document))
+    return [chart for chart in charts if chart]
 
 
-@lru_cache(maxsize=4)
-def _drawn(panel: _Panel, source: _Source) -> str:
-    """One result's panels are remembered, since a sweep shows them both in its report and in its image."""
-    with canvas(WIDTH_INCHES, panel.height) as figure:
-        panel.draw(figure.subplots(), source.document)
-        return svg(figure)
+def _drawn(chart: Chart) -> DrawnChart:
+    return DrawnChart(chart.title, drawing.as_text(drawing.draw(chart)), chart.caption)
 
 
-@cache
-def _drawing_code() -> str:
-    """Hashes the code that draws, so that no stored chart outlives a change to it."""
-    files = [Path(__file__).with_name(name) for name in ("trade_off_charts.py", "panels.py", "charts.py", "cells.py")]
-    return digest(b"".join(file.read_bytes() for file in files))
+def _remark(name: str, document: Document) -> str:
+    if name != document.baseline:
+        return ""
+    return " (original model)" if document.trials else " (baseline)"
+
+
+def _chart_cell(chart: Chart) -> _Cell:
+    group = Element("g")
+    add(group, "text", chart.title, y=LINE_HEIGHT, font_weight=700)
+    add(group, "g", transform=f"translate(0 {2 * LINE_HEIGHT})").append(drawing.draw(chart))
+    y = HEIGHT + 2 * LINE_HEIGHT + 6
+    for line in textwrap.wrap(chart.caption, _CAPTION_LINE):
+        y += LINE_HEIGHT
+        add(group, "text", line, y=y, opacity=0.75)
+    return _Cell(group, y)
+
+
+def _key_cell(document: Document) -> _Cell:
+    group = Element("g")
+    y = LINE_HEIGHT
+    add(group, "text", "Key", y=y, font_weight=700)
+    for name, style in series_styles(document).items():
+        y += LINE_HEIGHT + 5
+        drawing.add_mark(group, style, 8, y - 4)
+        add(group, "text", shortened(name, 36) + _remark(name, document), x=24, y=y)
+    return _Cell(group, y)

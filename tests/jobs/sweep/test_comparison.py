@@ -95,7 +95,7 @@ def test_each_methods_best_is_refitted_and_confirmed_and_only_the_chosen_is_regi
 
 def test_the_chart_names_every_method(compared):
     texts = {node.text for node in ElementTree.parse(compared.folder / "out" / "front.svg").iter()}
-    assert {"untouched", "rank-parity", "leace", "projection", SKEW} <= texts
+    assert {"rank-parity", "leace", "projection", "gender skew", "chosen"} <= texts
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from unskew.storage.home import Home
 from unskew.storage.paths import Entry, Place
 
 SECONDS_IN_A_DAY = 86400
-_SINGLE_FILES = ("fits", "scores", "files", "models", "charts")
+_SINGLE_FILES = ("fits", "scores", "files", "models")
 """The parts whose files each stand alone. In any other, a folder is deleted whole or not at all."""
 
 
