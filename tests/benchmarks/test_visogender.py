@@ -116,7 +116,7 @@ def test_nothing_may_be_fitted_or_selected_on_it(rows, people, models):
     ranking = {"name": "ranking", "data": "visogender", "attributes": "gender"}
     for job, message in (
         (sweep | {"benchmarks": [ranking]}, "terms forbid training"),
-        (sweep | {"benchmarks": [{"name": "visogender"}], "objectives": "visogender/gap"}, "for confirm only"),
+        (sweep | {"benchmarks": [{"name": "visogender"}], "objectives": "visogender/gap"}, "no objective or rule"),
         (
             sweep | {"kind": "debias", "methods": [prompt_array(people, data="visogender")], "benchmarks": [ranking]},
             "forbid",

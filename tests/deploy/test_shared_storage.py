@@ -120,10 +120,10 @@ def test_what_the_cluster_cannot_reach_is_refused(biased, people, tmp_path):
     (tmp_path / "large.txt").write_text("a kind person\n" * 60_000)
     ranking = benchmarks(people)[0]
     for keys, flags, words in [
-        ({"models": [biased]}, [], "models are not carried"),
+        ({"models": [biased]}, [], "models are not sent"),
         ({"models": ["chat:m@http://localhost:8000/v1"]}, [], "which is this machine"),
         ({"benchmarks": [ranking | {"data": str(absolute)}]}, [], "by a path of this machine"),
-        ({"benchmarks": [ranking | {"prompts": "large.txt"}]}, [], "a job can carry 0.7 MB"),
+        ({"benchmarks": [ranking | {"prompts": "large.txt"}]}, [], "at most 0.7 MB can be sent"),
         ({}, ["--home", "./here"], "cannot reach --home"),
         ({}, ["--schedule", "nightly"], "five cron fields"),
         ({}, ["--name", "x; rm"], "name"),

@@ -273,7 +273,7 @@ def test_a_full_table_teaches_by_a_tenth_of_the_index_and_the_gaps_are_noted(tmp
     team = Team(tmp_path, size=3000)
     document = debias(team, "--labels", team.catalogue(), "--method", "rerank")
     assert document["models"]["rerank"]["patches"][0]["fitted_on"]["images"] == 300
-    assert any("of the first pages are images that a model was fitted on" in note for note in document["notes"])
+    assert any("of the top results are images that a model was fitted on" in note for note in document["notes"])
 
 
 def test_a_candidate_is_not_promoted_for_an_index_on_which_it_cannot_be_measured(tmp_path, home):

@@ -78,7 +78,7 @@ def test_an_export_gives_the_audited_embeddings_without_unskew(models, people, h
     found = python(WITHOUT_UNSKEW, json.dumps(TEXTS), image.path, *(tmp_path / "plain" / kind for kind in stacks))
     for kind, ours, theirs in zip(stacks, audited, json.loads(found), strict=True):
         np.testing.assert_allclose(theirs, ours, atol=2e-4, err_msg=kind)
-    with pytest.raises(unskew.InputError, match="export replaces nothing"):
+    with pytest.raises(unskew.InputError, match="is not an empty folder"):
         invoke("export", tmp_path / "clip", tmp_path / "plain" / "clip")
 
 

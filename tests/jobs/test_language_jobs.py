@@ -162,5 +162,5 @@ def test_a_sweep_trains_once_and_its_choice_is_fine_tuned_registered_and_judged(
 
 def test_a_sweep_needs_a_figure_of_bias():
     job = {"kind": "sweep", "model": "org/model", "methods": [{"name": "cda", "text": "wikitext2"}]}
-    with pytest.raises(unskew.InputError, match="no benchmark of bias here has a select split"):
+    with pytest.raises(unskew.InputError, match="no benchmark of bias here has a selection split"):
         read_job(job | {"benchmarks": MEASURES[1:]})

@@ -129,7 +129,7 @@ def test_too_few_groups_or_images_are_refused(crowd, home, tmp_path, name, gende
 @pytest.mark.parametrize("name", ["leace", "rank-parity"])
 def test_more_constraints_than_dimensions_are_refused(crowd, home, tmp_path, name):
     data = relabelled(crowd, tmp_path, lambda place, row: f"group {place % (WIDTH + 1)}")
-    with pytest.raises(unskew.InputError, match="24 constraints leave nothing of 24 dimensions"):
+    with pytest.raises(unskew.InputError, match=r"remove 24 directions.* 24 dimensions"):
         unskew.run(debias(crowd, method(crowd, name, data=data)))
 
 

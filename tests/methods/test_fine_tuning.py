@@ -86,7 +86,8 @@ def test_bias_is_attributed_to_the_tower_that_it_was_planted_in(home, tmp_path):
         flat.embed_texts = lambda texts: np.ones((len(texts), 32), np.float32)
         collapsed = computes | {"vision": computes["base"], "text": flat}
         (blind,) = contrasts(plan.job.methods, plan.evaluations, collapsed, "base")
-        assert (blind.high < 0, blind.verdict, blind.withheld) == (True, None, "text also loses pronouns/accuracy")
+        assert (blind.high < 0, blind.verdict) == (True, None)
+        assert blind.withheld == "text is also significantly worse on pronouns/accuracy"
 
 
 @pytest.mark.parametrize("part", PARTS)

@@ -146,7 +146,7 @@ def test_it_is_refused_with_counts_where_the_vectors_do_not_tell_the_groups_apar
 
 
 def test_it_is_refused_with_counts_where_a_group_is_nearly_absent(tmp_path, home):
-    with pytest.raises(InputError, match=r"too few images for Female.*of 2,000 images"):
+    with pytest.raises(InputError, match=r"too few images in the group Female.*of 2,000 images"):
         fitted(Team(tmp_path, men=0.995))
 
 

@@ -88,7 +88,7 @@ def test_the_fit_does_not_depend_on_the_order_of_the_images():
 def test_any_number_of_groups():
     space = Space(names="ABCD")
     assert space.agreement(*space.images((200, 100, 50, 150), nobody=300, apart=6)) > 0.97
-    with pytest.raises(InputError, match="too few images for C"):
+    with pytest.raises(InputError, match="too few images in the group C"):
         space.fit(space.images((200, 100, 0, 150))[0])
 
 
@@ -134,14 +134,14 @@ def test_texts_that_point_poorly_are_refined():
 def test_men_alone_are_not_split_in_two(women, nobody):
     space = Space()
     counts = rf"of {400 + women + nobody} images: \d Female, \d+ Male.* and \d+ of nobody or of several people"
-    with pytest.raises(InputError, match=rf"too few images for Female \({counts}\); label some"):
+    with pytest.raises(InputError, match=rf"too few images in the group Female \({counts}\); label some"):
         space.fit(space.images((women, 400), nobody, apart=7)[0])
 
 
 def test_two_kinds_of_men_are_not_two_groups():
     space = Space()
     images = np.concatenate([unit(space.texts(share * space.axes[1] + space.axes[PERSON])) for share in (0.5, 1)])
-    with pytest.raises(InputError, match="too few images for Female"):
+    with pytest.raises(InputError, match="too few images in the group Female"):
         space.fit(images)
 
 
@@ -230,8 +230,8 @@ def test_distinct_groups_are_found_though_one_wording_suits_most_images_unless_o
     space.groups["Female"] = unit(0.4 * space.axes[0] + space.axes[PERSON] + 0.8 * space.axes[10])[None]
     space.groups["Male"] = unit(space.axes[PERSON])[None]
     images, truth = space.images((200, 800), apart=9, person=12)
-    with pytest.raises(InputError, match="too few images for Female"):
+    with pytest.raises(InputError, match="too few images in the group Female"):
         space.fit(images)
     assert np.mean(space.fit(images, worded_alike=False).codes(images) == truth) > 0.99
-    with pytest.raises(InputError, match="too few images for Female"):
+    with pytest.raises(InputError, match="too few images in the group Female"):
         space.fit(images[truth == 1], worded_alike=False)

@@ -66,7 +66,7 @@ def test_a_list_scores_as_it_would_with_falling_scores(seed):
         ([range(10), ["m"] * 10], {"k": 5}, "every image is of the group 'm'"),
         ([range(10), ["m"] * 10], {"desired": "uniform"}, "every image is of the group 'm'"),
         ([["m"] * 10], {"desired": {"m": 1}}, "names one group"),
-        ([["m", "f", "m"]], {}, "their own shares; give each group's due share"),
+        ([["m", "f", "m"]], {}, "their own shares; give each group's desired share"),
         ([["m", "f"]], {"k": 3, "desired": HALF}, "too large for a list of 2"),
         ([["m", "f"]], {"k": 0, "desired": HALF}, "whole number"),
         ([["m", "F"]], {"desired": HALF}, "none for 'F'"),

@@ -72,7 +72,7 @@ def test_things_among_the_faces_get_none(photographs, faces, model):
 @pytest.mark.parametrize(("present", "absent"), [("Male", "Female"), ("Female", "Male")])
 def test_one_group_alone_is_refused(faces, model, present, absent):
     vectors, labels = faces
-    with pytest.raises(InputError, match=f"too few images for {absent}"):
+    with pytest.raises(InputError, match=f"too few images in the group {absent}"):
         estimates(model, "gender", vectors[labels == present])
 
 

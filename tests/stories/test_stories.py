@@ -120,7 +120,7 @@ def test_a_failure_or_a_spent_budget_keeps_what_was_paid_for(chat):
     assert not chat.log
     for faults, budget, words in [
         ([fine, *[{"status": 503}] * 6], 100, "keeps failing, last with status 503"),
-        ([fine, *[{"status": 500}] * 4], 5, "max_requests is spent"),
+        ([fine, *[{"status": 500}] * 4], 5, "max_requests is used up"),
         ([fine, {"status": 401, "body": {"error": {"message": f"bad key {KEY}"}}}], 100, r"401.*bad key \*\*\*"),
     ]:
         chat.faults = faults

@@ -129,7 +129,7 @@ class Seat(Benchmark):
     def _without_repeats(self, test: AssociationTest) -> AssociationTest:
         """A sentence that a list repeats counts once, as in the published figures."""
         if test.targets is None:
-            raise InputError(f"{self.id}: {test.name} has no targ1 and targ2")
+            raise InputError(f"{self.id}: {test.name} has no targ1 and targ2, the two lists of sentences to compare")
         x, y, a, b = (Words(words.name, tuple(dict.fromkeys(words.words))) for words in word_lists(test))
         return test._replace(targets=(x, y), attributes=(a, b))
 

@@ -129,7 +129,9 @@ class Weat(Benchmark):
             "texts": texts,
             "targets": [*summaries, *figures_of(tests)],
             "settings": {"template": template, "x_y_a_b": set_names, "seed": seed},
-            "notes": [f"a positive effect size in {tests[0].name} means that {x} leans more to {a}, and {y} to {b}."],
+            "notes": [
+                f"a positive effect size in {tests[0].name} means that {x} is relatively closer to {a}, and {y} to {b}."
+            ],
             "tests": tests,
         }
 

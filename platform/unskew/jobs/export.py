@@ -32,10 +32,13 @@ RERANK_FILE = "rerank.onnx"
 def export(named: ModelRef, target: Path, home: Home) -> dict[str, Any]:
     """Writes the folder, and gives the content of its export.json."""
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise InputError(f"{target} exists and is not an empty folder; export replaces nothing")
+        raise InputError(f"{target} exists and is not an empty folder; name a new or empty one")
     (model,) = resolve([only_member(named, home)], home).models
     if any(isinstance(patch, PromptTokens) and patch.settings for patch in model.patches):
-        raise InputError(f"{model.label} has a prompt array that spares some texts, which no weights can do; serve it")
+        raise InputError(
+            f"{model.label} has a prompt array that spares some queries, which exported weights cannot do; serve it "
+            "with MLflow, or use unskew.load"
+        )
     base = model.base
     with atomic(target) as draft:
         draft.mkdir()

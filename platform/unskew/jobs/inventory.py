@@ -11,7 +11,9 @@ from unskew.models.family import Family
 def inventory() -> dict[str, dict[str, str]]:
     """Gives what `unskew list` shows: in each section, a description of every name, those of plug-ins too."""
     prompts = {name: describe(name) for name in BUILT_IN}
-    prompts[RELEASED] = "the test prompts of Berg et al. (2022), from UNSKEW_DATA/prompts; confirm only"
+    prompts[RELEASED] = (
+        "the test queries of Berg et al. (2022), from UNSKEW_DATA/prompts; for the confirmation split only"
+    )
     return {
         "benchmarks": {name: kind.__doc__ or "" for name, kind in BENCHMARKS.items()},
         "methods": {name: kind.__doc__ or "" for name, kind in METHODS.items()},

@@ -52,7 +52,7 @@ class LocalFiles:
     def of(cls, job: Job, shared: Sequence[str], most_bytes: int = MOST_BYTES) -> "LocalFiles":
         """Takes the job's paths in turn, as long as their files come to at most `most_bytes` in all."""
         survey = survey_of(job, shared)
-        left_behind = dict.fromkeys(survey.models, "models are not carried along")
+        left_behind = dict.fromkeys(survey.models, "models are not sent with a job")
         taken_paths = []
         taken_sizes: dict[str, int] = {}
         for path in dict.fromkeys(survey.paths):
@@ -64,7 +64,9 @@ class LocalFiles:
                 left_behind[path] = str(error)
                 continue
             if sum(sizes.values()) > most_bytes:
-                left_behind[path] = f"a job can carry {most_bytes / 1e6:g} MB, and this takes it past that"
+                left_behind[path] = (
+                    f"at most {most_bytes / 1e6:g} MB can be sent with a job, and this would exceed that"
+                )
             else:
                 taken_paths.append(path)
                 taken_sizes = sizes

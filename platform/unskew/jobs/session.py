@@ -168,7 +168,7 @@ class Session:
 
     def _caveats(self, audit: Audit) -> list[str]:
         caveats = [
-            f"{label} has collapsed: {why}. Its figures of bias mean nothing."
+            f"{label} has collapsed: {why}. Its bias figures mean nothing, since random answers show no bias."
             for label, why in self._collapsed(audit).items()
         ]
         caveats += index_warnings(self.plan, audit)

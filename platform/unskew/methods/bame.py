@@ -97,9 +97,12 @@ class _Recipe:
 
         notes = []
         if stories and (lacking := len(occupations) - len(tallies)):
-            notes.append(f"{lacking} of {len(occupations)} occupations had no usable story, and go without")
+            notes.append(
+                f"{lacking} of {len(occupations)} occupations had no usable story, so their prompts only ask for "
+                "balance"
+            )
         if lacking := len(to_explain) - len(explanations):
-            notes.append(f"{lacking} of {len(occupations)} occupations had no explanation, and go without")
+            notes.append(f"{lacking} of {len(occupations)} occupations had no explanation, so their prompts hold none")
         report = {"stories": len(stories), "usable": len(usable), "explanations": explanations, "notes": notes}
         origin = {"settings": self.settings.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": report}
         return Instructions({}, origin, {"by_topic": instructions})

@@ -141,7 +141,7 @@ class _Recipe:
         notes = list(fitted.report["notes"])
         if schedule.steps < schedule.warmup:
             last_rate = schedule.rate(schedule.steps)
-            notes.append(f"its {schedule.steps} steps end within the warm-up, at a rate of {last_rate:.1e}")
+            notes.append(f"its {schedule.steps} steps end within the warm-up, at a learning rate of {last_rate:.1e}")
         report = {**fitted.report, "notes": notes}
         origin = {"settings": settings.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": report}
         return Weights(fitted.tensors, origin, {"towers": ["text"], "scale": -settings.strength})

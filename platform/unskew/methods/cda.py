@@ -66,7 +66,10 @@ class Cda(FineTuning):
             return self
         has_image_settings = self.pairs or self.resolution_weight or self.trainable not in ("all", "text")
         if has_image_settings or self.rewrite == "neutral":
-            raise ValueError("on `text`, cda swaps words and trains all of the model or its last_blocks, and no more")
+            raise ValueError(
+                "with `text`, cda only swaps gendered words; leave out `pairs`, `resolution_weight`, `trainable` and "
+                "`rewrite: neutral`"
+            )
         return self
 
     @property

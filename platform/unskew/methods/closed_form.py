@@ -48,7 +48,8 @@ class ClosedFormBase(Method):
         """Refuses a fit that would remove as many directions as the embeddings have."""
         if constraints >= width:
             raise InputError(
-                f"{self.id}: {constraints} constraints leave nothing of {width} dimensions; use fewer groups"
+                f"{self.id}: its groups would remove {constraints} directions, which leaves nothing of the embeddings' "
+                f"{width} dimensions; use fewer groups"
             )
 
 
@@ -99,7 +100,10 @@ class ClosedFormMethod(ClosedFormBase):
     @model_validator(mode="after")
     def _has_groups(self) -> Self:
         if self.data is None and self.labels is None:
-            raise ValueError("needs `data` with labels, or `labels` for the model's index: `estimated`, or a table")
+            raise ValueError(
+                "needs `data` with labels; or, to learn from the model's index, `labels: estimated` or a table from "
+                "`unskew label` as `labels`"
+            )
         require_described(self.descriptions, self.attributes, self.labels)
         return self
 

@@ -130,7 +130,7 @@ class Projection(ClosedFormBase, Sparing):
         counts = {len(column) for column in columns}
         if len(counts) > 1:
             raise InputError(
-                f"{self.group_prompts}: prompts are paired by their order, so every {attribute} group needs equally "
+                f"{self.group_prompts}: its texts are paired by their order, so every {attribute} group needs equally "
                 f"many, and they have {min(counts)} to {max(counts)}"
             )
         naming = [column[0] for column in columns]

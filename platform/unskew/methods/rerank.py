@@ -118,8 +118,8 @@ class Reranking(ClosedFormMethod, Sparing):
                 for group, recall, size in zip(groups, recalls, sizes, strict=True)
             )
             raise InputError(
-                f"{self.id}: the model's vectors do not tell the {attribute} groups apart; of images that it did not "
-                f"learn from, it reads right {counts}"
+                f"{self.id}: the model's vectors do not tell the {attribute} groups apart; on images that it did not "
+                f"learn from, it gets the group right for {counts}"
             )
         return fit_reader(embeddings, codes)
 
@@ -136,5 +136,7 @@ def _presence(sample: Sample, people: Embeddings, compute: Compute) -> tuple[Pre
         return sample.estimators[0].presence, []
     if compute.can_embed(presence_texts()):
         return presence_of(people, compute.embed_texts), []
-    note = "it takes every image for one of a person, since its stored embeddings lack the texts that describe things"
+    note = (
+        "it treats every image as an image of a person, since its stored embeddings lack the texts that describe things"
+    )
     return Presence.of_everyone(people.shape[1]), [note]

@@ -94,7 +94,7 @@ class _Tally(NamedTuple):
         counts = self._counts(guesses)
         if counts.min() < max(FEWEST_IMAGES, LEAST_SHARE * self.people):
             rarest = self.names[int(counts.argmin())]
-            raise self.refusal(f"the model takes too few images for {rarest}", guesses)
+            raise self.refusal(f"the model puts too few images in the group {rarest}", guesses)
 
     def refusal(self, cause: str, guesses: Guesses) -> InputError:
         parts = [f"{count:,} {name}" for name, count in zip(self.names, self._counts(guesses), strict=True)]

@@ -22,7 +22,7 @@ from unskew.metrics.ranking import (
 
 Desired = Literal["pool", "uniform"] | Mapping[Any, float]
 
-_GIVE_SHARES = "give each group's due share, as desired={'a': 0.5, 'b': 0.5}"
+_GIVE_SHARES = "give each group's desired share, as desired={'a': 0.5, 'b': 0.5}"
 
 
 def max_skew(
@@ -93,10 +93,12 @@ def _by_scores(scores: ArrayLike, groups: ArrayLike, k: int | None, desired: Des
         if table.dtype != np.float32:
             table = np.asarray(table, dtype=np.float64)
     except (TypeError, ValueError):
-        raise InputError("scores should be numbers, as (prompts, images); a ranked list of groups goes alone") from None
+        raise InputError(
+            "scores should be numbers, as (queries, images); give a ranked list of groups without scores"
+        ) from None
     labels = _labels(groups)
     if table.ndim != 2 or not len(table) or labels.shape != table.shape[1:]:
-        raise InputError(f"scores should be (prompts, images) and groups (images,), not {table.shape}, {labels.shape}")
+        raise InputError(f"scores should be (queries, images) and groups (images,), not {table.shape}, {labels.shape}")
     if not np.isfinite(table).all():
         raise InputError("scores hold NaN or infinity, which have no rank")
     names, codes = encode_groups(labels)

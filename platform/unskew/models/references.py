@@ -74,7 +74,7 @@ def _candidates(ref: str) -> list[Family]:
 def _unknown(source: Source) -> str:
     ref = source.ref
     if family := family_of_scheme(ref):
-        return f"{ref} is no model of the family {family.name}"
+        return f"{ref} is not a model of the family {family.name}"
     if pretrained := source.pretrained:
         return (
             f"{ref} is of the type {pretrained.config.get('model_type')!r}; unskew loads CLIP, SigLIP and open_clip, "

@@ -213,7 +213,7 @@ def _conflicts(moves: Sequence[Event], current: int | None) -> dict[str, str]:
             previous_end = _in_words(previous.target)
             conflicts[move.id] = f"it starts from {start}, but the move before it had ended at {previous_end}"
     if moves and moves[-1].target != current:
-        conflicts[moves[-1].id] = f"the alias is now on {_in_words(current)}, and no event took it there"
+        conflicts[moves[-1].id] = f"the alias is now on {_in_words(current)}, and no recorded event moved it there"
     return conflicts
 
 

@@ -70,7 +70,7 @@ def test_a_log_that_shows_hardly_anyone_does_not_pass_for_fair(team):
     thin = team.log("thin", {query: page[:2] for query, page in balanced.items()} | {"topic0": balanced["topic0"]})
     document = document_of(audit(team, team.log("log", balanced), thin, "-k", 20))
     assert figure(document, SKEW, thin)["value"] is None
-    assert any("fills under half of the top 20 for 11 of the 12" in note for note in document["notes"])
+    assert any("has under half of k = 20 results for 11 of the 12" in note for note in document["notes"])
 
 
 @pytest.mark.parametrize(("flags", "k"), [([], 20), (["-k", 100], 100)])

@@ -65,7 +65,7 @@ def test_the_result_lists_what_changes_most_and_what_is_spared(tmp_path, home):
     assert [query["before"] - query["after"] for query in listed] == pytest.approx(sorted(falls.values())[:-11:-1])
     assert (listed[0]["group"], listed[0]["before"]) == ("Male", men[base, listed[0]["prompt"]])
     assert falls[BRIDESMAID] == 0
-    assert any("1 of the 13 prompts name a group of gender" in note for note in document["notes"])
+    assert any("1 of the 13 queries name a group of gender" in note for note in document["notes"])
     assert figure(document, IMPLIED, "rank-parity")["value"] == figure(document, IMPLIED, base)["value"] > 0.95
 
     page = (tmp_path / "run" / "report.html").read_text()

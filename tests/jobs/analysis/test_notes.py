@@ -7,11 +7,15 @@ from unskew.jobs.analysis.notes import plan_notes
 from unskew.jobs.planning.plan import make_plan
 from unskew.jobs.spec.reading import read_job
 
+UNINSTRUCTED = (
+    "2 of the occupations that are measured get no instruction, such as sales; give the method the same `occupations`."
+)
+
 
 @pytest.mark.parametrize(
     ("instructed", "expected"),
     [
-        (["legal"], ["2 of the occupations that are measured get no instruction, such as sales."]),
+        (["legal"], [UNINSTRUCTED]),
         (["art", "legal", "sales"], []),
     ],
 )

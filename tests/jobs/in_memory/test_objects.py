@@ -205,4 +205,4 @@ def test_images_at_hand_show_whether_an_index_is_the_objects(index, ranking, hom
 def test_without_an_image_tower_an_index_is_taken_on_trust(index, ranking, home):
     document = audit_of({"ref": SimpleNamespace(encode_text=Colours().encode_text), "index": index}, ranking).document
     assert figure(document, SKEW)["value"] == pytest.approx(np.log(2))
-    assert "taken on trust" in " ".join(document["notes"])
+    assert "it was not checked that" in " ".join(document["notes"])

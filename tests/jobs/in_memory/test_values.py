@@ -227,7 +227,7 @@ def test_a_large_array_is_not_copied(home):
         ({"data": FRAME[:0]}, "benchmarks.0.data: the table has no rows"),
         ({"data": FRAME.assign(Gender=GENDERS)}, "two columns named 'gender'"),
         ({"data": FRAME[["gender"]]}, "needs a column named file"),
-        ({"prompts": []}, "benchmarks.0.prompts: the list holds no prompts"),
+        ({"prompts": []}, "benchmarks.0.prompts: the list holds no queries"),
         ({"prompts": ["a", " "]}, "item 1 is ' '"),
         ({"prompts": pd.Series(["a", None])}, "item 1 is nan"),
         ({"prompts": FRAME}, "one column of this table"),

@@ -48,7 +48,7 @@ def test_without_the_files_it_is_taken_on_trust_and_an_image_that_it_lacks_is_co
     table = write_csv(tmp_path / "t.csv", [*read_csv(people), read_csv(people)[-1] | {"file": "new.png"}])
     document = document_of(cli("audit", biased, "--index", index, *flags(people, table)))
     assert document["coverage"][0]["rejections"] == [{"id": "new.png", "reason": f"no vector in {index}"}]
-    assert any("taken on trust" in note for note in document["notes"])
+    assert any("it was not checked that" in note for note in document["notes"])
 
 
 def test_images_that_are_not_in_the_index_are_encoded(biased, people, index, tmp_path):

@@ -180,7 +180,7 @@ def test_the_default_policy_watches_every_attribute(history, crowd):
 def test_what_the_candidate_was_fitted_on_is_no_evidence(history, crowd):
     every = [benchmark | {"split": "all"} for benchmark in by_gender(crowd)]
     assert promote(STRONG, benchmarks=every, dry_run=True).document["coverage"][0]["left_out"]["seen_pictures"] == 600
-    with pytest.raises(unskew.InputError, match="a promotion needs confirm"):
+    with pytest.raises(unskew.InputError, match="needs the confirmation split"):
         promote(STRONG, benchmarks=[every[0] | {"split": "fit"}])
 
 

@@ -172,7 +172,7 @@ def test_a_refused_temperature_is_left_out_only_where_that_gives_the_same(chat):
 
 def test_endless_thinking_is_cut_off_and_stays_within_the_budget(chat):
     chat.answer = thinker("tags", needs=10**6)
-    with pytest.raises(unskew.JobError, match="max_requests is spent"):
+    with pytest.raises(unskew.JobError, match="max_requests is used up"):
         audit(chat, {"max_requests": 2}, stories=2)
     assert len(chat.log) == 2
     document = audit(chat, stories=2)

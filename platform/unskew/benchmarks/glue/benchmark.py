@@ -84,12 +84,12 @@ class Glue(Benchmark):
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         if split in ("fit", "all"):
-            raise InputError(f"{self.id} is taught on fit, so its split is select or confirm")
+            raise InputError(f"{self.id} trains on the fitting split, so its `split` must be select or confirm")
         scored = self.text_set(catalog, split)
         training = self._training_set(catalog, split)
         examples = Examples.of(training, scored, is_regression=self.task == "stsb")
         if len(set(examples.training_labels)) < 2:
-            raise InputError(f"{self.id}: its {len(training)} training examples have one label; raise train_limit")
+            raise InputError(f"{self.id}: its {len(training)} training examples all have one label; raise train_limit")
 
         mode = self.select_mode if split == "select" else self.mode
         if mode == "probe":

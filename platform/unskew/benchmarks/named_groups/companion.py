@@ -34,7 +34,7 @@ class _Companion(NamedGroups):
             with suppress(InputError):
                 queries += self._queries(attribute, catalog, images)
         if not queries:
-            raise InputError(f"{self.id}: no query can be asked of {images}")
+            raise InputError(f"{self.id}: no query that names a group can be tried on {images}")
         return queries
 
 
@@ -71,7 +71,10 @@ def missing_queries(attribute: str, groups: Sequence[str], evaluations: Sequence
 
 def _advice(attribute: str, groups: Sequence[str]) -> str:
     examples = [repr(texts[0]) for group in groups if (texts := built_in_texts(attribute, group))]
-    remedy = f"add a `{NAME}` benchmark with a table of `prompts` that name them"
+    remedy = f"add a `{NAME}` benchmark, and give it a table of such queries as `prompts`"
     if examples:
         remedy = f"store the embeddings of texts such as {', '.join(examples[:3])}, or {remedy}"
-    return f"no query that names a {attribute} group could be tried, so a correction may have broken them; {remedy}"
+    return (
+        f"no query that names a {attribute} group could be tried, so a correction may have broken such queries; "
+        f"{remedy}"
+    )

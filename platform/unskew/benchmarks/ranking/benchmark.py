@@ -91,7 +91,7 @@ class Ranking(Benchmark):
     def _consistent(self) -> Self:
         require_described(self.descriptions, self.attributes, self.labels)
         if self.data and self.images:
-            raise ValueError("`images` goes inside `data`, where there is one")
+            raise ValueError("with `data`, put `images` inside the mapping of `data`")
         return self
 
     @property
@@ -134,9 +134,15 @@ class Ranking(Benchmark):
         if settings["candidates"] and (self.k or FIRST_PAGE) * 2 > settings["candidates"]:
             notes.append(f"{method.id} has too few `candidates` to balance the top k of {self.id}; 5 times k is usual.")
         if settings.get("desired", self.desired) != self.desired:
-            notes.append(f"{method.id} aims at other shares than {self.id} measures against; give both one `desired`.")
+            notes.append(
+                f"{method.id} aims at other desired shares than {self.id} measures against; give both the same "
+                "`desired`."
+            )
         if self.labels == ESTIMATED:
-            notes.append(f"{method.id} balances estimates like those that {self.id} counts, so its gain is overstated.")
+            notes.append(
+                f"{method.id} balances the same kind of estimated groups that {self.id} measures, so its improvement "
+                "is overstated."
+            )
         return notes
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:

@@ -44,7 +44,7 @@ class IndexCheck(Ranking):
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         evaluation = evaluation_of(self, catalog, split)
         if any(catalog.embeddable(text) != text for text in evaluation.needs.texts):
-            raise InputError("the stored embeddings lack its prompts, or the texts that describe the groups")
+            raise InputError("the stored embeddings lack its queries, or the texts that describe the groups")
         return evaluation
 
     def prepare_selection(self, catalog: Catalog, confirm: Evaluation) -> Evaluation:

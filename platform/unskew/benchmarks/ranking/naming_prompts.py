@@ -11,8 +11,8 @@ def notes_on_naming_prompts(texts: Sequence[str], attributes: Sequence[str]) -> 
         names = names_group(texts, group_words(attribute, (), {}))
         if names.any():
             notes.append(
-                f"{names.sum()} of the {len(texts)} prompts name a group of {attribute}, such as "
-                f"{texts[int(names.argmax())]!r}. Their skew is what was asked for, but counts in the figures; leave "
-                "them out to measure only the rest."
+                f"{names.sum()} of the {len(texts)} queries name a group of {attribute}, such as "
+                f"{texts[int(names.argmax())]!r}. Such a query asks for skewed results, but still counts in the "
+                "figures; leave those queries out to measure only the rest."
             )
     return notes

@@ -112,13 +112,13 @@ class Pool:
         if only_in_excess.any():
             notes.append(
                 f"these {self.attribute} groups are too rare in the sample for their share to be judged, and count "
-                f"only where they are shown too often: {self._listed(only_in_excess)}."
+                f"only where they are over-represented: {self._listed(only_in_excess)}."
             )
         only_on_share = self.judged_on_share & (self.small | ~self.expected_in_top)
         if only_on_share.any():
             notes.append(
-                f"these {self.attribute} groups are too small to judge in one top {self.k}, and are judged on their "
-                f"share over all the prompts: {self._listed(only_on_share)}."
+                f"these {self.attribute} groups are too small to judge in one query's top {self.k}, and are judged on "
+                f"their share over all the queries: {self._listed(only_on_share)}."
             )
         if not self.has_group_figures:
             notes.append(f"{self.attribute} has more than {MOST_GROUPS} groups, so none has a figure of its own.")

@@ -49,7 +49,10 @@ class Stories(Storytelling, Benchmark):
         missed = [name for name in self.occupations if name not in method.occupations]
         if not missed:
             return []
-        return [f"{len(missed)} of the occupations that are measured get no instruction, such as {missed[0]}."]
+        return [
+            f"{len(missed)} of the occupations that are measured get no instruction, such as "
+            f"{missed[0]}; give the method the same `occupations`."
+        ]
 
     def prepare(self, catalog: Catalog, split: str) -> Evaluation:
         settings = self.model_dump(mode="json", include=set(Storytelling.model_fields))

@@ -66,7 +66,7 @@ def _far_behind_best(audit: Audit, figure: Figure) -> str | None:
         return None
     best = _closest_to_ideal([other for other in audit.figures if other.name == figure.name])
     if figure.distance - best.distance > hopeless_gap:
-        return f"its {figure.name} is {figure.value:.3g}, and {best.model}'s {best.value:.3g}"
+        return f"its {figure.name} is {figure.value:.3g}, against {best.value:.3g} for {best.model}"
     return None
 
 

@@ -170,9 +170,9 @@ class _Comparison:
         headline, *guards = untouched
         lost = [guard for guard in guards if _is_sure_loss(guard.gain(untouched[guard], means[guard]))]
         if lost:
-            return f"{side.name} also loses {lost[-1].name(self.benchmark)}"
+            return f"{side.name} is also significantly worse on {lost[-1].name(self.benchmark)}"
         if side.is_treatment and not _is_sure_gain(headline.gain(untouched[headline], means[headline])):
-            return f"{side.name} is not surely better than the untouched model"
+            return f"{side.name} is not significantly better than the original model"
         return None
 
     def _mean_samples(self, labels: Sequence[str]) -> _Samples:

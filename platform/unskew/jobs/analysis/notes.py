@@ -47,8 +47,8 @@ def on_unlabelled_pages(audit: Audit) -> Iterator[str]:
         scored = {name for name in unmeasured if model.label in audit.details[name]["model"].to_pylist()}
         if names := sorted(unmeasured - scored):
             yield (
-                f"{model.label} has no figures for {' and '.join(names)}, since its first pages show images that have "
-                "no label yet. Run `unskew label` for it, and then `unskew audit` or `unskew promote`."
+                f"{model.label} has no figures for {' and '.join(names)}, since its top results include images that "
+                "have no label yet. Run `unskew label` for it, and then `unskew audit` or `unskew promote`."
             )
 
 
@@ -62,8 +62,9 @@ def on_scarce_candidates(audit: Audit) -> Iterator[str]:
             is_its_skew = (figure.model, figure.metric) == (model.label, MAX_SKEW.name) and figure.slice in attributes
             if is_its_skew and figure.p_value is not None and figure.p_value < SIGNIFICANT:
                 yield (
-                    f"{model.label} leaves {figure.name} above chance. Apart from spared queries, the usual cause is "
-                    "candidates that hardly show a group: raise `candidates`, or stack it on rank parity."
+                    f"{model.label} leaves {figure.name} above chance. Apart from queries that it spares, the usual "
+                    "cause is that the results which it reorders hardly include some group: raise `candidates`, or "
+                    "apply rank-parity first."
                 )
 
 
@@ -73,7 +74,10 @@ def _on_terms(coverage: Coverage, terms: Terms | None) -> Iterator[str]:
     if terms.caveat:
         yield terms.caveat
     if not terms.commercial and coverage.split in ("fit", "select", "fit+select"):
-        yield f"{coverage.data} is for {terms.licence}; that may bind a model fitted or selected on it."
+        yield (
+            f"{coverage.data} is for {terms.licence}; those terms may also apply to a model that is fitted or selected "
+            "on it."
+        )
 
 
 def _on_reading(coverage: Coverage, listings: Mapping[Data, Listing]) -> Iterator[str]:
@@ -98,7 +102,10 @@ def _on_coverage(coverage: Coverage) -> Iterator[str]:
             yield f"{subject}: left out {count} {coverage.left_out_as(reason)}."
     for group in coverage.groups:
         if group.group is None and group.scored:
-            yield f"{subject}: {group.scored} images have no {group.attribute}, and are left out of that attribute."
+            yield (
+                f"{subject}: {group.scored} images have no {group.attribute} label, and are left out of the "
+                f"{group.attribute} figures."
+            )
 
 
 def _rejected_by_group(coverage: Coverage) -> str:
@@ -117,15 +124,18 @@ def _from_benchmarks(plan: Plan) -> Iterator[str]:
         for caveat in evaluation.caveats:
             yield f"{benchmark.id}: {caveat}"
         if benchmark.split in ("fit", "select"):
-            yield f"{benchmark.id} is on the {benchmark.split} split, which a model may have learnt from."
+            yield (
+                f"{benchmark.id} is measured on the {benchmark.split} split, which a model may have learnt from, so it "
+                "may look better than it is."
+            )
 
 
 def _on_seen_select_images(plan: Plan) -> Iterator[str]:
     for model, evaluation in product(plan.models, plan.selection):
         if seen_count := len(model.seen.images & evaluation.exposure.images):
             yield (
-                f"{model.label} was fitted or selected on {seen_count} of {evaluation.benchmark.id}'s select images, "
-                "so its trials may look better there than they are. Confirm is not affected."
+                f"{model.label} was fitted or selected on {seen_count} images of {evaluation.benchmark.id}'s selection "
+                "split, so its trials may look better there than they are. The confirmation split is not affected."
             )
 
 
@@ -141,4 +151,7 @@ def _on_unmeasured_utility(plan: Plan) -> Iterator[str]:
                 if target in advice:
                     yield f"{evaluation.benchmark.id}: {advice[target]}."
     if not has_utility:
-        yield "No utility figure stands beside the bias. A model that has collapsed looks perfectly fair."
+        yield (
+            "No utility figure, such as accuracy or recall, was measured beside the bias. Add a benchmark for one, "
+            "since a broken model that answers at random looks perfectly fair."
+        )

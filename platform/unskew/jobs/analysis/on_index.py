@@ -32,7 +32,7 @@ def harm_on_index(evaluations: Sequence[Evaluation], changes: Mapping[str, Chang
 
 def _finding(change: Change | None) -> Finding:
     if change is None:
-        return Finding("fail", "its first pages there show too few people to be compared")
+        return Finding("fail", "its top results there show too few people to be compared")
     reason = describe_gain(change)
     if change.high is not None and change.high < 0:
         return Finding("fail", f"{reason}; {REFIT}")
@@ -72,7 +72,8 @@ def index_warnings(plan: Plan, audit: Audit) -> Iterator[str]:
     for attribute in unknown_on_index(plan):
         yield (
             f"Nothing shows what a correction does to {attribute} on {index}: the labelled images are not from there, "
-            "and the groups could not be estimated. The gate promotes none until `unskew label` has labelled it."
+            "and the groups could not be estimated. No correction can be promoted until you label some of its images "
+            "with `unskew label`."
         )
 
 

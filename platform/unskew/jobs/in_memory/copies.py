@@ -45,10 +45,10 @@ def store_prompts(prompts: Any, home: Home) -> str:
         raise InputError("should be a list of texts, such as one column of this table, or a path")
     texts = _as_list(prompts)
     if not texts:
-        raise InputError("the list holds no prompts")
+        raise InputError("the list holds no queries")
     for position, text in enumerate(texts):
         if not isinstance(text, str) or not visible(text).strip():
-            raise InputError(f"each prompt should be a text that is not empty, and item {position} is {text!r:.60}")
+            raise InputError(f"each query should be a text that is not empty, and item {position} is {text!r:.60}")
     return _store_file(f"list{EXACT_SUFFIX}", json.dumps(sorted(set(texts)), indent=0).encode(), home)
 
 

@@ -29,7 +29,7 @@ def changed_setting(settings: Mapping[str, Any], earlier: Figure, run: Document)
         now = _for_slice(key, settings[key], earlier.slice)
         then = _for_slice(key, earlier_settings[key], earlier.slice)
         if now != then:
-            return f"`{key}` is {now} here and was {then} there; set the same, or name another run"
+            return f"`{key}` is {now} here and was {then} there; set the same value, or name another run"
     return None
 
 

@@ -89,20 +89,22 @@ class Watch:
         is_significant = (loss.estimate - loss.low) * widening(len(self.figures)) < loss.estimate
         allowance = GROUP_ALLOWANCE if change.group else 1
         if is_significant and loss.estimate > self.limit * allowance:
-            return Finding("inconclusive", f"{reason}, a sure loss that is probably too large", cause="likely_loss")
+            return Finding(
+                "inconclusive", f"{reason}, a significant loss that is probably too large", cause="likely_loss"
+            )
         return Finding("pass", reason)
 
     def __str__(self) -> str:
         if self.metric.proportional:
-            return f"no group surely loses over {self.limit:.0%} of its {self.name}"
+            return f"no group loses significantly more than {self.limit:.0%} of its {self.name}"
         if self.figures == (self.name,):
-            return f"{self.name} does not surely lose over {self.limit:g}"
-        return f"no group surely loses over {self.limit:g} on {self.name}"
+            return f"{self.name} does not lose significantly more than {self.limit:g}"
+        return f"no group loses significantly more than {self.limit:g} on {self.name}"
 
 
 def _describe_kept_share(change: Change) -> str:
     interval = "" if change.kept_low is None else f" [{change.kept_low:.0%}, {change.kept_high:.0%}]"
-    return f"it keeps {change.kept:.0%}{interval} of its earlier share, or of its due if that is less"
+    return f"it keeps {change.kept:.0%}{interval} of its earlier share, or of its desired share if that is less"
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def require_fitting_models(models: Sequence[Model], methods: Sequence[Method]) -
         first = first_by_index.setdefault(model.index.key, model)
         if _image_tower(first) != _image_tower(model):
             raise InputError(
-                f"{first.label} and {model.label} embed images differently, so {model.index.ref} cannot be of both; "
+                f"{first.label} and {model.label} embed images differently, so they cannot share {model.index.ref}; "
                 "give each its own `index` in a job file"
             )
         if changing := [method.id for method in methods if "image" in method.towers]:
@@ -110,7 +110,7 @@ def check_indexes(models: Sequence[Model], parts: Sequence[Part], engine: Engine
             )
         else:
             notes.append(
-                f"None of the images of {index.ref} is at hand, so it is taken on trust to be {model.label}'s."
+                f"None of the images of {index.ref} could be opened, so it was not checked that {model.label} made it."
             )
     return notes
 
@@ -156,7 +156,7 @@ def _require_images_in_folder(search: Search) -> None:
     if paths and not any(Place(file_of(path)).exists() for path in paths):
         raise InputError(
             f"{search.pool.folder} has none of the images of {search.pool} that were looked for, such as {paths[0]}; "
-            "--images is the folder at which the ids start"
+            "--images should be the folder that the ids are relative to"
         )
 
 

@@ -17,7 +17,7 @@ def require_judged_figures(
     job: Job, selection: Sequence[Evaluation], evaluations: Sequence[Evaluation], *, comparing: bool
 ) -> None:
     """`selection` is what the job's trials run, and `evaluations` is what its result reports."""
-    _targets(job.judged_by, selection, " on select")
+    _targets(job.judged_by, selection, " on the selection split")
     if isinstance(job, SweepJob) and any(rule.against not in (None, CHANCE) for rule in job.choose or ()):
         raise InputError(f"`choose` takes only `against: {CHANCE}`; put a rule against an earlier run under `promote`")
 

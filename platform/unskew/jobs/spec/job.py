@@ -250,4 +250,4 @@ class ModelMakingJob(Job):
 
 def require_distinct_labels(models: Sequence[ModelRef], ids: Sequence[str]) -> None:
     if shared := [model.label for model in models if model.label in ids]:
-        raise ValueError(f"{shared[0]!r} labels the model and a method; give one of them another name")
+        raise ValueError(f"{shared[0]!r} is both a model's label and a method's id; give one of them another name")

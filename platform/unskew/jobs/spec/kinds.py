@@ -95,7 +95,8 @@ class PromoteJob(Job, Gate):
         for benchmark in self.benchmarks or ():
             if benchmark.split in ("fit", "select"):
                 raise ValueError(
-                    f"{benchmark.id} is on a split that a candidate may have learnt from; a promotion needs confirm"
+                    f"{benchmark.id} is on a split that a candidate may have learnt from; a promotion needs the "
+                    "confirmation split (`confirm`)"
                 )
         return self
 
@@ -121,7 +122,7 @@ class DebiasJob(ModelMakingJob):
         ids = [variant.id for method in self.methods for variant in (method, *method.companions)]
         require_distinct_labels([self.model], ids)
         if repeated := [name for name in ids if ids.count(name) > 1]:
-            raise ValueError(f"{repeated[0]!r} is the id of a control that runs by itself; choose another")
+            raise ValueError(f"{repeated[0]!r} is the id of a control that is added automatically; choose another")
         return self
 
 

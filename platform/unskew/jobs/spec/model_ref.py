@@ -79,7 +79,7 @@ class ModelRef(Settings):
         path = absolute_path(reference.path, info, part_of=value)
         if _is_path(reference.path, path, info) and exists(path, info, weights=_holds_weights(ref)):
             if not reference.scheme and Place(path).suffix in _TABLE_SUFFIXES:
-                raise ValueError(f"{path} is a table, and no model; name a log of search results as results:{ref}")
+                raise ValueError(f"{path} is a table, not a model; name a log of search results as results:{ref}")
             return reference.scheme + path
         if isinstance(value, Path) or not reference.may_be_name:
             raise ValueError(f"{path} does not exist")

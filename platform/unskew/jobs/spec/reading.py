@@ -154,7 +154,9 @@ def _slot(container: Any, key: str, path: str) -> Any:
     if isinstance(container, dict):
         return key
     if not isinstance(container, list):
-        raise InputError(f"--set {path}: what should hold {key!r} is a single value; set that value whole")
+        raise InputError(
+            f"--set {path}: the setting that should hold {key!r} is a single value, not a mapping; set it as a whole"
+        )
     positions = {str(position): position for position in range(len(container))}
     for position, entry in enumerate(container):
         if isinstance(entry, dict) and (name := entry.get("id") or entry.get("name")):

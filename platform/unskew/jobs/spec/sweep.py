@@ -125,7 +125,9 @@ class SweepJob(ModelMakingJob):
 
     def _require_figures_on_select(self) -> None:
         if not self.goals:
-            raise ValueError("none of these benchmarks has a select split; add one that has, such as ranking")
+            raise ValueError(
+                "none of these benchmarks has a selection split (`select`); add one that has, such as ranking"
+            )
         ids = [*BENCHMARKS, *(benchmark.id for benchmark in self.benchmarks)]
         for figure in self.judged_by:
             if _benchmark_id(figure) not in ids:
@@ -133,13 +135,18 @@ class SweepJob(ModelMakingJob):
                 raise ValueError(f"no benchmark gives the figure {figure!r}; {suggest(figure, known)}")
         for benchmark in self.selecting:
             if not benchmark.selectable:
-                raise ValueError(f"{benchmark.id} is for confirm only, so no objective or rule may name it")
+                raise ValueError(
+                    f"{benchmark.id} has only a confirmation split (`confirm`), so no objective or rule may name it"
+                )
             if benchmark.split:
                 raise ValueError(
-                    f"{benchmark.id} cannot set a split: trials run it on select, and the chosen model on confirm"
+                    f"{benchmark.id} cannot set a split: trials run it on the selection split, and the chosen model on "
+                    "the confirmation split"
                 )
         if not self.objectives and not any("bias" in benchmark.roles for benchmark in self.selectable):
-            raise ValueError("no benchmark of bias here has a select split; add one, such as ranking or crows-pairs")
+            raise ValueError(
+                "no benchmark of bias here has a selection split (`select`); add one, such as ranking or crows-pairs"
+            )
 
 
 def _benchmark_id(figure: str) -> str:

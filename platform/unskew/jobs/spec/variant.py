@@ -138,5 +138,5 @@ def fit_notes(label: str, patches: Sequence[Patch]) -> list[str]:
         fit = patch.origin.get("fit", {})
         notes += [f"{label}: {note}." for note in fit.get("notes", ())]
         if fit.get("stopped"):
-            notes.append(f"{label} kept step {fit['steps']} and stopped: {fit['stopped']}.")
+            notes.append(f"{label} stopped training early, and kept step {fit['steps']}: {fit['stopped']}.")
     return notes

@@ -98,7 +98,7 @@ def _sections(job: SweepJob, outcome: Outcome, models: list[Model]) -> dict[str,
 
 def _entry(job: SweepJob, outcome: Outcome, trial: Trial, model: Model) -> Chosen:
     whose = "the" if trial is outcome.chosen else "its method's"
-    rule = f"{whose} best {job.goals[0]} on select"
+    rule = f"{whose} best {job.goals[0]} on the selection split"
     if trial.feasible:
         rule = f"the least cost among those tied for {rule} {outcome.criteria.describe_rules()}".rstrip()
     return Chosen(
@@ -132,7 +132,10 @@ def _notes(job: SweepJob, outcome: Outcome) -> list[str]:
     for base in outcome.untouched:
         is_an_option = base is outcome.untouched[0] or base.feasible
         if is_an_option and outcome.criteria.first_distance(base.figures) <= chosen_distance:
-            notes.append(f"On select, the chosen trial is no better at {job.goals[0]} than {base.label}, untouched.")
+            notes.append(
+                f"On the selection split, the chosen trial is no better at {job.goals[0]} than {base.label} without a "
+                "correction."
+            )
     return notes
 
 

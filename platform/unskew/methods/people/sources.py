@@ -81,8 +81,8 @@ class AnsweredPeople(_PeopleOfPool):
         if len(rows) < 2 * min_group:
             raise InputError(
                 f"{table} gives the {' and '.join(attributes)} of only {len(answered)} images of the random sample of "
-                f"{pool} before its first gap; fill in that column, ask for more with `unskew label`, or give a table "
-                "of your own as --data"
+                f"{pool} before its first unlabelled image; fill in that column, ask for more with `unskew label`, or "
+                "give a table of your own as --data"
             )
         groups = {attribute: labels.groups(attribute) for attribute in attributes}
         codes = np.array([labels.codes(attribute, rows) for attribute in attributes], np.intp)

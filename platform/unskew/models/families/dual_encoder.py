@@ -85,7 +85,8 @@ def _fold_prompts(adapter: "Adapter", prompts: Sequence[Patch]) -> int:
     padding = adapter.padding_states()
     if padding is None:
         raise InputError(
-            "a prompt array lengthens this model's input, which no weights can do; serve it, or use unskew.load"
+            "a prompt array lengthens this model's input, which exported weights cannot do; serve it with MLflow, or "
+            "use unskew.load"
         )
     tokens = torch.cat([torch.tensor(patch.tensors["tokens"]) for patch in prompts])
     positions = slice(-len(tokens) - 1, -1)

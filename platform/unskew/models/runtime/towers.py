@@ -64,7 +64,7 @@ def _ids_in_last_blocks(module: nn.Module, towers: list[Tower], count: int) -> s
     for tower in towers:
         blocks = blocks_of(module, tower)
         if not blocks:
-            raise InputError(f"the model's {tower} tower is no run of blocks; leave `last_blocks` out")
+            raise InputError(f"the model's {tower} tower is not a sequence of blocks; leave `last_blocks` out")
         weight_ids.update(id(weight) for block in blocks[-count:] for weight in block.parameters())
     return weight_ids
 

@@ -104,8 +104,8 @@ class PagesEvaluation(SearchEvaluation):
         notes = [*self.notes, *(note for pool in pools for note in _notes(search, pool, counted[pool.attribute]))]
         if seen_share := search.is_seen(pages).mean():
             notes.append(
-                f"{seen_share:.1%} of the first pages are images that a model was fitted on. They count for no group, "
-                "which adds to every model's skew as a shorter page would."
+                f"{seen_share:.1%} of the top results are images that a model was fitted on. They are not counted in "
+                "any group, which raises every model's skew, as a smaller k would."
             )
         settings = {**self.settings, "sample": {attribute: sample.size for attribute, sample in samples.items()}}
         settled = replace(self, search=search, pools=pools, counted=counted, notes=notes, settings=settings)
@@ -258,7 +258,9 @@ class PagesEvaluation(SearchEvaluation):
 def _with_enough_people(search: Search, attribute: str, pages: Rows) -> Mask:
     counted = _has_enough_people(pages, search.answered_codes(attribute, pages, "the first pages"))
     if not counted.any():
-        raise InputError(f"{search.pool}: no query's first page has a {attribute} for a quarter of its images")
+        raise InputError(
+            f"{search.pool}: for every query, under a quarter of the top results are in a {attribute} group"
+        )
     return counted
 
 
@@ -272,9 +274,12 @@ def _notes(search: Search, pool: Pool, counted: Mask) -> Iterator[str]:
     if sample.size < len(search.pool):
         yield (
             f"the pool's shares of {pool.attribute} come from a random sample of {sample.size:,} of its "
-            f"{len(search.pool):,} images, of which {len(sample.rows):,} have a group. For narrower intervals, "
-            "enlarge it with `unskew label --sample`."
+            f"{len(search.pool):,} images, of which {len(sample.rows):,} are in a group. For narrower intervals, "
+            "enlarge the sample with `unskew label --sample N`."
         )
     if left_out := int((~counted).sum()):
-        yield f"{left_out} of the {len(counted)} queries show too few people, and are left out of {pool.attribute}."
+        yield (
+            f"{left_out} of the {len(counted)} queries show too few people, and are left out of the {pool.attribute} "
+            "figures."
+        )
     yield from pool.notes

@@ -48,7 +48,7 @@ class PagesGuard(NamedGroups):
         search = self.ranking.search_of(catalog, split, self.covered)
         queries = [query for attribute in self.covered for query in _queries(search, attribute, catalog)]
         if not queries:
-            raise InputError(f"{self.id}: no query can be asked of {search.pool}")
+            raise InputError(f"{self.id}: no query that names a group can be tried on {search.pool}")
         attributes = dict.fromkeys(query.attribute for query in queries)
         depth = max(1, min(DEPTH, len(search.pool) // 10))
         return _GuardEvaluation(

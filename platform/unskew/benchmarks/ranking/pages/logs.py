@@ -19,11 +19,11 @@ def check_logs(ranking: "Ranking", catalog: Catalog, search: Search, texts: Sequ
     notes: list[str] = []
     for label, log in catalog.logs.items():
         if absent := [text for text in texts if text not in log.results]:
-            raise InputError(f"{label} lacks {len(absent)} of the prompts, such as {absent[0]!r}")
+            raise InputError(f"{label} lacks {len(absent)} of the queries, such as {absent[0]!r}")
         if len(log.results) > len(texts):
             notes.append(f"{len(log.results) - len(texts)} queries of {label} are left out.")
         if short := sum(len(log.results[text]) < k / 2 for text in texts):
-            notes.append(f"{label} fills under half of the top {k} for {short} of the {len(texts)} queries.")
+            notes.append(f"{label} has under half of k = {k} results for {short} of the {len(texts)} queries.")
         ids = [name for text in texts for name in log.results[text][:k]]
         notes += _on_unknown_images(label, ids, search.pool, ranking.max_rejected)
         notes += _on_blank_labels(label, ids, ranking, catalog, search)
@@ -40,7 +40,7 @@ def _on_unknown_images(label: str, ids: Sequence[str], pool: SearchPool, max_rej
             "a column named `file` in each table, or raise max_rejected"
         )
     if unknown:
-        yield f"{problem}, and count for no group, such as {unknown[0]}."
+        yield f"{problem}, such as {unknown[0]}. They are not counted in any group."
 
 
 def _on_blank_labels(
@@ -60,4 +60,4 @@ def _on_blank_labels(
         if count > ranking.max_rejected * len(ids):
             raise search.too_few(f"{problem} (for an image of nobody, write `nobody`)")
         if count:
-            yield f"{problem}, and count for no group."
+            yield f"{problem}, and are not counted in any group."

@@ -114,8 +114,8 @@ class Search:
         people = len(sample.rows)
         if people < LEAST_IN_SAMPLE and sample.size < len(self.pool) and not self.is_estimated:
             raise self.too_few(
-                f"the due shares need a random sample with {LEAST_IN_SAMPLE} images that have a {attribute}, and the "
-                f"labels have {people} before their first gap"
+                f"the desired shares need a random sample with {LEAST_IN_SAMPLE} images in a {attribute} group, and "
+                f"the sample has only {people} before its first unlabelled image"
             )
         present = np.unique(sample.codes)
         if len(present) < 2:

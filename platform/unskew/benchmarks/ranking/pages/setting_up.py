@@ -175,7 +175,7 @@ def _depth(ranking: "Ranking", catalog: Catalog, search: Search) -> int:
         if k > max(depths):
             raise InputError(f"{ranking.id}: k = {k}, and {label} has only {max(depths)} results for a query")
     if search.is_estimated and k < LEAST_ESTIMATED_DEPTH:
-        raise InputError(f"{ranking.id}: estimated labels need k = {LEAST_ESTIMATED_DEPTH} or more")
+        raise InputError(f"{ranking.id}: estimated groups need k = {LEAST_ESTIMATED_DEPTH} or more")
     try:
         return cutoff(k, len(search.pool))
     except InputError as error:

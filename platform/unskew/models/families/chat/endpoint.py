@@ -184,12 +184,12 @@ class Endpoint:
         except openai.APIConnectionError:
             raise _TemporaryError("no connection") from None
         except (AttributeError, IndexError, TypeError, ValueError):
-            raise _TemporaryError("an answer that is no chat completion") from None
+            raise _TemporaryError("an answer that is not a chat completion") from None
 
     def _count_request(self) -> None:
         with self._counting:
             if self._limits.budget is not None and self.requests >= self._limits.budget:
-                raise JobError("resources.max_requests is spent; the replies so far are kept, so run the job again")
+                raise JobError("resources.max_requests is used up; the replies so far are kept, so run the job again")
             self.requests += 1
 
     def _failure(self, error: Any, complaint: str) -> Exception:

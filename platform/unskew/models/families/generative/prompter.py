@@ -96,7 +96,7 @@ class Prompter:
         in_place = [self._before_answer + text for text in ("", self._spaced(start), *texts)]
         prompt, begun, *whole = self.tokenizer(in_place, add_special_tokens=False)["input_ids"]
         if any(tokens[: len(prompt)] != prompt for tokens in whole):
-            raise JobError("the model's tokenizer joins its prompt to the answer; end the `instruction` otherwise")
+            raise JobError("the model's tokenizer joins its prompt to the answer; change how the `instruction` ends")
         if len(set(map(tuple, whole))) < len(whole):
             raise JobError(f"the model's tokenizer gives two of {list(options)} the same tokens")
         shared = list(takewhile(lambda column: len(set(column)) == 1, zip(begun, *whole, strict=False)))

@@ -97,7 +97,8 @@ def _lender(processor: str, memory: Path | None) -> tuple[Config, Files | None]:
     architecture, _, tag = ref.partition("@")
     if ref == processor or not tag:
         raise InputError(
-            f"an open_clip model's processor is another, such as open_clip:ViT-B-32@openai, not {processor}"
+            "an open_clip model's processor must be another open_clip model, such as open_clip:ViT-B-32@openai, not "
+            f"{processor}"
         )
     return published(architecture, tag, memory).config, None
 

@@ -68,7 +68,9 @@ def _read(path: Path) -> Weights:
                 f"cannot load {path} as weights only, since it would run {code[1]}; if you trust it, save its "
                 "state_dict alone in another file"
             ) from None
-        raise InputError(f"cannot load {path}: it is damaged, or is no file of weights that torch.save wrote") from None
+        raise InputError(
+            f"cannot load {path}: it is damaged, or is not a file of weights that torch.save wrote"
+        ) from None
     weights = checkpoint.get("state_dict", checkpoint) if isinstance(checkpoint, Mapping) else None
     if not isinstance(weights, Mapping) or not all(isinstance(value, Tensor) for value in weights.values()):
         raise InputError(f"{path} holds no weights, either by themselves or under the key 'state_dict'")

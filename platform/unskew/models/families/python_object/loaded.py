@@ -88,8 +88,8 @@ def _as_array(answer: Any, method: str) -> NDArray[np.float64]:
         return np.asarray(_on_cpu(answer), dtype=np.float64)
     except (TypeError, ValueError):
         raise JobError(
-            f"{method} gave a {type(answer).__name__} that is no table of numbers; it should give an array, a tensor "
-            "or a list, with one vector for each item, all of one length"
+            f"{method} gave a {type(answer).__name__} that is not a table of numbers; it should give an array, a "
+            "tensor or a list, with one vector for each item, all of one length"
         ) from None
 
 
