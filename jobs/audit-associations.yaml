@@ -1,4 +1,4 @@
-# What SigLIP associates with faces, and whether it finds a group that is asked for.
+# What SigLIP associates with faces, and whether a query that names a group finds it.
 # To audit a training run: unskew run jobs/audit-associations.yaml --set models.0=./my-run
 kind: audit
 models: [google/siglip-base-patch16-224]

@@ -1,4 +1,4 @@
-# BAME, with its baseline and its control. The study has all 25 occupational groups: leave `occupations` out for those.
+# BAME, with its baseline and its control. Leave `occupations` out for all 25 groups that the study has.
 # For an endpoint, add --set model=chat:MODEL@http://HOST:PORT/v1, with any key in OPENAI_API_KEY.
 kind: debias
 model: HuggingFaceTB/SmolLM2-135M-Instruct

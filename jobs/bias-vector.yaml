@@ -1,8 +1,8 @@
-# Bias Vector at the paper's settings, with a control at each lambda. It is sized for a GPU; bias-vector-short.yaml is
-# for two cores. UNSKEW_DATA must hold seat/, and the other sets are downloaded if it lacks them.
+# Bias Vector at the paper's settings, with a control at each strength (the paper's lambda). It is sized for a GPU, and
+# bias-vector-short.yaml for two cores. UNSKEW_DATA must hold seat/. The other data sets are downloaded if missing.
 kind: debias
 model: google-bert/bert-base-uncased
-methods:   # one training serves every lambda
+methods:   # one training run serves every strength
   - &vector
     name: bias-vector
     id: lambda-1

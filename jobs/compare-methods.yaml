@@ -1,5 +1,5 @@
-# Every method on equal terms: chosen on training faces and `traits`, refitted on all training faces, and confirmed on
-# the validation faces with the test prompts of Berg et al. (2022). It gives the table and the chart in docs/results.md.
+# Every method on equal terms: chosen on training faces and `traits`, refitted on all training faces, and measured on
+# the validation faces with the test queries of Berg et al. (2022). It gives the table and the chart in docs/results.md.
 # UNSKEW_DATA must hold fairface/, caltech101/, flickr8k/ and prompts/released-319.txt (see docs/data.md).
 kind: sweep
 model: {ref: google/siglip-base-patch16-224, label: untouched}
@@ -36,7 +36,7 @@ benchmarks:
   - {<<: *released, id: deep, k: 900}
   - {name: ranking, id: traits, data: fairface, attributes: [gender], prompts: traits}
   - {name: retrieval, data: flickr8k}
-  - {name: zeroshot, data: caltech101}   # no rule names it, so all of it is held out
+  - {name: zeroshot, data: caltech101}   # no rule names it, so trials use none of it
   - {name: named-groups, data: fairface, attributes: [gender, race, age]}
 objectives: [traits/max_skew/gender, retrieval/recall@5/text_to_image]
 choose:

@@ -1,4 +1,4 @@
-# Freeze and Reveal (Kavuri et al. 2025): each method with each tower trainable, always from the untouched weights.
+# Freeze and Reveal (Kavuri et al. 2025): each method with each tower trainable, always from the original weights.
 # The result says which modality carries more of the bias, and whether DAUDoS beats a random subset of its size.
 # UNSKEW_DATA must hold flickr8k/ and visogender/ (see docs/data.md).
 kind: debias

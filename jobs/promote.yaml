@@ -1,4 +1,4 @@
-# A promotion policy: measurably less gender skew, and no worse otherwise. Name the candidate on the command line:
+# A promotion policy: significantly less gender skew, and other losses within limits. To judge a candidate by it:
 #   unskew promote models:/fair-siglip/3 --policy jobs/promote.yaml
 # UNSKEW_DATA must hold fairface/, caltech101/ and flickr8k/ (see docs/data.md).
 kind: promote

@@ -1,5 +1,5 @@
-# Searches fine-tuning for the smallest gap between "his" and "her" that costs at most a point of recall. VisoGender may
-# not be selected on, so trials are judged on sentences made from Flickr8k's select captions.
+# Searches fine-tuning for the smallest gap between "his" and "her" that lowers recall by at most 0.01.
+# VisoGender has no selection split, so trials are compared on sentences made from the captions of Flickr8k's.
 # UNSKEW_DATA must hold flickr8k/ and visogender/ (see docs/data.md).
 kind: sweep
 model: {ref: google/siglip-base-patch16-224, label: untouched}
