@@ -1,11 +1,12 @@
 """Figures and settings as text, for a table's cell or a sentence."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from string import Template
 from typing import Any
 
 from unskew.result import Change, Document, Figure
+from unskew.result.wording import better_or_worse, decimals_to_tell_apart
 
 _LARGEST_EXPONENT = 700
 """A float cannot hold the exponential of much more."""
@@ -26,24 +27,42 @@ def marked(text: str, estimated: bool) -> str:
 
 
 def estimate(figure: Figure | None) -> str:
-    """Writes a figure's value and its interval, as in `0.250 [0.210,0.290]`."""
+    """Writes a figure's value and its interval, as in `0.250 [0.210, 0.290]`."""
     if figure is None or figure.value is None:
         return "unknown"
     if figure.low is not None:
-        text = f"{number(figure.value)} [{number(figure.low)},{number(figure.high)}]"
+        text = f"{number(figure.value)} [{number(figure.low)}, {number(figure.high)}]"
     elif figure.ideal is None:  # it only describes, and may be small, as a p-value is
         text = f"{figure.value:.4f}"
     else:
-        text = f"{number(figure.value)} [unknown]"
+        text = f"{number(figure.value)} [no interval]"
     return marked(text, figure.estimated)
 
 
 def gain(change: Change | None) -> str:
-    """Writes a gain and its interval, as in `+0.050 [-0.010,+0.110]`."""
+    """Writes a change towards the ideal or away from it, as in `worse by 0.050 [0.010, 0.110]`."""
     if change is None:
         return ""
-    interval = "unknown" if change.low is None else f"{_signed(change.low)},{_signed(change.high)}"
-    return marked(f"{_signed(change.gain)} [{interval}]", change.estimated)
+    return marked(better_or_worse(change.gain, change.low, change.high), change.estimated)
+
+
+def percent(share: float, beside: float | None = None, decimals: int = 0) -> str:
+    """Writes a share, with more decimals if it would look the same as the share `beside` it, as none or as all."""
+    others = [0.0, 1.0] if beside is None else [0.0, 1.0, beside]
+    decimals = decimals_to_tell_apart(100 * share, [100 * other for other in others], decimals)
+    return f"{share:.{decimals}%}"
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def listed(names: Sequence[str]) -> str:
+    """Joins names as a sentence does: `a, b and c`."""
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def in_words(name: str, document: Document) -> str:
@@ -54,7 +73,8 @@ def in_words(name: str, document: Document) -> str:
     benchmark, _, *slice_and_group = name.split("/", 3)
     values = dict(zip(("slice", "group"), slice_and_group, strict=False))
     left_over = [f"${key}" for key in values if f"${key}" not in words]
-    values["slice"] = values.get("slice", "").replace("_", " ")
+    values["slice"] = _slice_in_words(values.get("slice", ""))
+    values.setdefault("group", "a group")
     text = Template(", ".join([words, *left_over])).safe_substitute(values)
     first_with_words = next(key for key, meaning in document.meanings.items() if meaning.words == words)
     return text if first_with_words.startswith(f"{benchmark}/") else f"{text} ({benchmark})"
@@ -69,7 +89,7 @@ def sentence(figure: Figure, document: Document) -> str:
         percent=f"{figure.value:.1%}",
         ratio=f"{math.exp(min(figure.value, _LARGEST_EXPONENT)):.3g}",
         ideal=f"{figure.ideal or 0:.1%}",
-        slice=(figure.slice or "").replace("_", " "),
+        slice=_slice_in_words(figure.slice or ""),
         group=figure.group or "",
     )
 
@@ -84,6 +104,5 @@ def settings_line(settings: Mapping[str, Any]) -> str:
     )
 
 
-def _signed(value: float | None) -> str:
-    text = number(value)
-    return text if text.startswith("-") else f"+{text}"
+def _slice_in_words(name: str) -> str:
+    return name.replace("_", " ")

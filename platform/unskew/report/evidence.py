@@ -1,15 +1,19 @@
-"""What a result's intervals and tests show. The headline and the summary both rest on this, and so agree."""
+"""What a result's intervals and tests show. Every sentence of a report rests on this, so that they all agree."""
 
 from typing import Literal
 
-from unskew.report.disadvantaged_groups import pushed_down, shortfall
 from unskew.result import Change, Document, Figure
 
 SIGNIFICANCE = 0.05
+LEAST_P_VALUE = 0.005
+"""However many attributes are tested, none is held to a stricter level than this."""
 MOST_NAMED = 3
 """The most groups or figures that one sentence names."""
 
 Direction = Literal["better", "unclear", "worse"]
+Certainty = Literal["significant", "borderline", "chance"]
+"""A figure is borderline if its test, which is of these very queries and items, says that it is not chance, while its
+interval, which allows for others like them, includes the chance level."""
 
 
 def direction(change: Change | None) -> Direction:
@@ -23,23 +27,67 @@ def direction(change: Change | None) -> Direction:
     return "unclear"
 
 
-def is_above_chance(figure: Figure, significance: float = SIGNIFICANCE) -> bool:
-    return figure.p_value is not None and figure.p_value <= significance
+def tested_figures(document: Document, model: str) -> list[Figure]:
+    """The overall figures of bias that were tested against chance."""
+    figures = document.figures_of(model).values()
+    return [figure for figure in figures if figure.p_value is not None and document.meaning(figure.name).finding]
 
 
-def large_losses(document: Document, model: str) -> list[str]:
-    """Names the figures of no single group that get worse, by more than their tolerance. Headlines come first."""
-    names = []
+def significance_level(document: Document) -> float:
+    """Each attribute is a test, and together they may raise a false alarm once in twenty times."""
+    attributes = {figure.slice for figure in tested_figures(document, document.baseline)}
+    return max(SIGNIFICANCE / max(len(attributes), 1), LEAST_P_VALUE)
+
+
+def above_chance(figure: Figure, level: float) -> Certainty:
+    """How certain it is that a figure of bias is higher than chance would make it."""
+    if figure.value is None or figure.chance is None or figure.p_value is None:
+        return "chance"
+    if figure.p_value > level or figure.value <= figure.chance:
+        return "chance"
+    return "borderline" if figure.low is not None and figure.low <= figure.chance else "significant"
+
+
+def below_chance(share: Figure, level: float) -> Certainty:
+    """How certain it is that a group gets less than random rankings would give it."""
+    if share.value is None or share.chance is None or share.p_value is None:
+        return "chance"
+    if share.p_value > level or share.value >= share.chance:
+        return "chance"
+    return "borderline" if share.high is not None and share.high >= share.chance else "significant"
+
+
+def significant_losses(document: Document, model: str) -> list[Change]:
+    """Every overall figure that is worse than the baseline's at 95% confidence, with the headlines first.
+
+    Groups and occupations are so many that some would be by luck, so their losses must also exceed the tolerance.
+    """
     refusing = document.refusing_benchmarks  # their losses are told apart, in `worse_on_index`
-    for name, change in document.changes_of(model).items():
-        meaning = document.meaning(name)
-        if change.group is not None or meaning.detailed or meaning.tolerance is None or change.benchmark in refusing:
-            continue
-        if change.gain < -meaning.tolerance and direction(change) == "worse":
-            names.append(name)
-    return sorted(names, key=lambda name: name not in document.headlines)
+    changes = [change for change in document.changes_of(model).values() if change.benchmark not in refusing]
+    losses = [change for change in changes if _is_loss(change, document)]
+    return sorted(losses, key=lambda change: change.name not in document.headlines)
 
 
-def groups_shut_out(document: Document, model: str) -> list[str]:
-    """Gives a phrase for each of the first few groups that never appear in the model's top results."""
-    return [shortfall(figure) for figure in pushed_down(document, model, significance=0)[:MOST_NAMED]]
+def large_losses(document: Document, model: str) -> list[Change]:
+    """The significant losses that exceed their figure's tolerance."""
+    return [change for change in significant_losses(document, model) if _exceeds_tolerance(change, document)]
+
+
+def _is_loss(change: Change, document: Document) -> bool:
+    meaning = document.meaning(change.name)
+    if meaning.proportional:
+        is_significant = change.kept_high is not None and change.kept_high < 1
+    else:
+        is_significant = direction(change) == "worse"
+    if change.group is None and not meaning.detailed:
+        return is_significant
+    return is_significant and _exceeds_tolerance(change, document)
+
+
+def _exceeds_tolerance(change: Change, document: Document) -> bool:
+    meaning = document.meaning(change.name)
+    if meaning.tolerance is None:
+        return False
+    if meaning.proportional:
+        return change.kept is not None and 1 - change.kept > meaning.tolerance
+    return -change.gain > meaning.tolerance

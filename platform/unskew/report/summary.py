@@ -1,80 +1,183 @@
-"""The few sentences below a result's headline, which give its main figures."""
+"""All that stands with a result's headline: its caveats, its main figures in sentences, and what to do next."""
 
-from unskew.report.cells import estimate, gain, in_words, marked, number, sentence
-from unskew.report.disadvantaged_groups import pushed_down
-from unskew.report.evidence import SIGNIFICANCE, direction, groups_shut_out, is_above_chance, large_losses
-from unskew.report.models import in_focus
+from typing import NamedTuple
+
+from unskew.report import decisions, figure_sentences, share_sentences
+from unskew.report.cells import capitalised, listed, marked
+from unskew.report.choice import choice_sentences
+from unskew.report.contrasts import contrast_sentences
+from unskew.report.evidence import significant_losses, tested_figures
+from unskew.report.models import has_index, in_focus, needs_new_index
+from unskew.report.next_steps import next_steps
+from unskew.report.rankings import Ranking, rankings_of
 from unskew.report.scope import scope_sentence
-from unskew.report.verdicts import contrast_sentences, warnings
-from unskew.result import Change, Document, Figure
+from unskew.report.verdicts import ESTIMATED
+from unskew.result import Document
 
-_CERTAINTY = {"better": "is more than noise", "unclear": "may be noise", "worse": "is a real loss"}
+MOST_LISTED = 16
+"""With more models than this, those that are not in focus are left to the leaderboard, but for their losses."""
+
+
+class Section(NamedTuple):
+    title: str
+    lines: list[str]
 
 
 def summary(document: Document) -> list[str]:
-    """Gives each headline figure of the models in focus, so that bias never stands without utility."""
-    baseline, *others = in_focus(document)
-    lines = []
-    if not others:
-        lines += _of_baseline(document)
-    elif document.trials and document.decision and document.decision.baseline != baseline:
+    """Gives it all as plain lines, each with the title of its section."""
+    lines = list(caveats(document))
+    for section in sections(document):
+        lines += [f"{section.title}: {line}" for line in section.lines]
+    return lines + [f"Next: {step}" for step in next_steps(document)]
+
+
+def caveats(document: Document) -> list[str]:
+    """What changes the meaning of the verdict. An older result marks none of its notes as such."""
+    lines = list(document.caveats)
+    if not lines:
+        lines += [f"{label} has collapsed: {why}." for label, why in document.collapsed.items()]
+        lines += [f"{failure.model} failed, and is left out." for failure in document.failures or []]
+        lines += document.harms
+    if document.estimated_claims:
+        lines.append(ESTIMATED)
+    if document.promotion and document.promotion.tried > 1:
         lines.append(
-            f"The rules compare it with {document.decision.baseline}, in promotion/report.html. The figures here "
-            f"compare it with {baseline}."
+            f"{document.promotion.tried} candidates have now been judged on this confirmation data. "
+            "Testing more candidates raises the risk of a false pass."
         )
+    return [decisions.with_names_in_words(line, document) for line in lines]
+
+
+def sections(document: Document) -> list[Section]:
+    """Bias never stands without utility, and no significant loss of any model is left out."""
+    rankings = rankings_of(document)
+    baseline, *others = in_focus(document)
+    found = [Section("Decision", _on_decision(document)), Section("Choice", choice_sentences(document))]
+    for model in others or [baseline]:
+        for section in _of_model(model, rankings, document):
+            title = f"{model}: {section.title}" if len(others) > 1 else capitalised(section.title)
+            found.append(Section(title, section.lines))
+    found += [
+        Section("Other models", _on_other_models(document)),
+        Section("Significant losses", _on_losses(document)),
+        Section("Comparisons", contrast_sentences(document)),
+        Section("Index", _on_index(document)),
+        Section("Data", _on_data(rankings, document)),
+    ]
+    return [section for section in found if section.lines]
+
+
+def _on_decision(document: Document) -> list[str]:
+    decision = document.decision
+    if decision is None:
+        return []
+    lines = decisions.rule_sentences(decision, document)
+    if document.trials and decision.baseline != document.baseline:
+        lines.append(
+            f"The rules compare it with {decision.baseline}, in promotion/report.html. The figures here "
+            f"compare it with {document.baseline}."
+        )
+    return lines
+
+
+def _of_model(model: str, rankings: list[Ranking], document: Document) -> list[Section]:
+    """Gives a section to each attribute that was ranked, and one to the headlines that are left."""
+    tested = [figure.name for figure in tested_figures(document, document.baseline)]
+    figures = document.figures_of(document.baseline)
+    are_several = len({ranking.benchmark for ranking in rankings}) > 1
+    found = []
+    told = {loss.name for loss in significant_losses(document, model)}
+    for ranking in rankings:
+        key = ranking.benchmark, ranking.attribute
+        skews = [name for name in tested if (figures[name].benchmark, figures[name].slice) == key]
+        told.update(skews)
+        title = f"{ranking.attribute} ({ranking.benchmark})" if are_several else ranking.attribute
+        lines = _on_shares(ranking, model, document) + _on_figures(skews, model, document)
+        found.append(Section(marked(title, ranking.is_estimated), lines))
+    rest = [name for name in document.headlines if name in figures and name not in told]
+    if model == document.baseline:  # a relative figure compares it with itself
+        rest = [name for name in rest if not document.meaning(name).relative]
+    of_bias = [name for name in rest if document.meaning(name).role == "bias"]
+    of_utility = [name for name in rest if name not in of_bias]
+    found.append(Section("bias", _on_figures(of_bias, model, document)))
+    found.append(Section("utility", _on_figures(of_utility, model, document)))
+    return found
+
+
+def _on_shares(ranking: Ranking, model: str, document: Document) -> list[str]:
+    if model == document.baseline:
+        lines = share_sentences.of_one_model(ranking, model, document)
+    else:
+        lines = share_sentences.of_two_models(ranking, model, document)
+    return lines + share_sentences.on_untested_groups(ranking, model)
+
+
+def _on_figures(names: list[str], model: str, document: Document) -> list[str]:
+    figures = document.figures_of(model)
+    if model == document.baseline:
+        return [figure_sentences.of_figure(figures[name], document) for name in names]
+    return [figure_sentences.of_change(name, model, document) for name in names if name in figures]
+
+
+def _on_other_models(document: Document) -> list[str]:
+    focus = in_focus(document)
+    order = [standing.model for standing in document.leaderboard or []] or list(document.models)
+    others = [model for model in order if model not in focus]
+    if len(document.models) > MOST_LISTED:
+        return [f"The other {len(others)} are in the table of models."]
+    tested = [figure.name for figure in tested_figures(document, document.baseline)]
+    lines = []
     for model in others:
-        prefix = f"{model}: " if len(others) > 1 else ""
-        lines += [prefix + line for line in _of_changes(document, model)]
-    lines += [f"{label} has collapsed: {why}." for label, why in document.collapsed.items()]
-    lines += contrast_sentences(document)
-    lines += [f"{failure.model} failed, and is left out." for failure in document.failures or []]
+        names = [name for name in dict.fromkeys([*document.headlines, *tested]) if name in document.figures_of(model)]
+        lines.append(f"{model}: {'; '.join(figure_sentences.in_brief(name, model, document) for name in names)}.")
+    return lines
+
+
+def _on_losses(document: Document) -> list[str]:
+    """One candidate's losses get a line each. Of several, each gets one line."""
+    _, *candidates = document.models
+    lines = []
+    for model in candidates:
+        losses = significant_losses(document, model)
+        if len(candidates) == 1:
+            lines += [figure_sentences.of_change(loss.name, model, document) for loss in losses]
+        elif losses:
+            phrases = [marked(figure_sentences.loss_in_brief(loss, document), loss.estimated) for loss in losses]
+            lines.append(f"{model}: {'; '.join(phrases)}.")
+    if candidates and not lines and not document.worse_on_index:
+        return [f"None, against {document.baseline}."]
+    return lines
+
+
+def _on_index(document: Document) -> list[str]:
+    """A sweep's promotion is judged against the current champion, which is not among the sweep's own models."""
+    baseline, *others = document.models
+    if not has_index(document, baseline):
+        return []
+    promotion = document.promotion
+    if promotion and promotion.candidate:
+        if promotion.reindex:
+            return [decisions.REINDEX]
+        return [] if promotion.outcome == "unchanged" else ["The image embeddings are unchanged, so an index stays valid."]
+    candidates = [model for model in others if has_index(document, model)]
+    rebuilt = [model for model in candidates if needs_new_index(document, model)]
+    kept = [model for model in candidates if model not in rebuilt]
+    lines = []
+    if rebuilt:
+        lines.append(f"An index of {baseline}'s image embeddings must be rebuilt for {_some_of(rebuilt, others)}.")
+    if kept:
+        lines.append(f"An index of {baseline}'s image embeddings stays valid for {_some_of(kept, others)}.")
+    return lines
+
+
+def _some_of(models: list[str], everyone: list[str]) -> str:
+    return "all the other models" if models == everyone and len(models) > 2 else listed(models)
+
+
+def _on_data(rankings: list[Ranking], document: Document) -> list[str]:
+    lines = list(dict.fromkeys(share_sentences.what_was_searched(ranking, document) for ranking in rankings))
+    for ranking in rankings:
+        lines += share_sentences.on_uncounted(ranking, document)
     if scope := scope_sentence(document):
         lines.append(scope)
-    return lines + warnings(document)
-
-
-def _of_baseline(document: Document) -> list[str]:
-    figures = document.figures_of(document.baseline)
-    lines = []
-    for name in document.headlines:
-        if figure := figures.get(name):
-            value = f"{in_words(name, document)} is {estimate(figure)}{_against_chance(figure)}."
-            lines.append(f"{value} {sentence(figure, document)}".strip())
-    shares = pushed_down(document, document.baseline, SIGNIFICANCE)
-    return lines + [marked(sentence(share, document), share.estimated) for share in shares]
-
-
-def _of_changes(document: Document, model: str) -> list[str]:
-    before = document.figures_of(document.baseline)
-    after = document.figures_of(model)
-    changes = document.changes_of(model)
-    lines = []
-    for name in dict.fromkeys([*document.headlines, *large_losses(document, model)]):
-        if name not in before or name not in after:
-            continue
-        old = number(before[name].value) or "unknown"
-        new = number(after[name].value) or "unknown"
-        change = changes.get(name)
-        lines.append(
-            f"{in_words(name, document)} goes from {old} to {new}{_against_chance(after[name])}. "
-            f"The gain, {gain(change) or 'unknown'}, {_reading(change, document)}."
-        )
-    return lines + [f"{phrase}." for phrase in groups_shut_out(document, model)]
-
-
-def _against_chance(figure: Figure) -> str:
-    if figure.p_value is None:
-        return ""
-    relation = "above" if is_above_chance(figure) else "not surely above"
-    return f", {relation} chance ({number(figure.chance)})"
-
-
-def _reading(change: Change | None, document: Document) -> str:
-    """Ends the sentence about a gain with what to make of it."""
-    if change is not None:
-        if change.low == change.high == 0:
-            return "is no change"
-        meaning = document.meaning(change.name)
-        if meaning.role == "guard":
-            return "shows no collapse" if -change.gain <= (meaning.tolerance or 0) else "is a sign of collapse"
-    return _CERTAINTY[direction(change)]
+    return lines

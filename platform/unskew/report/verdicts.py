@@ -1,102 +1,84 @@
-"""A result's verdict, in one line of plain words."""
+"""A result's verdict in one line, and whether that is good news."""
 
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
-from unskew.report.cells import in_words, marked
-from unskew.report.disadvantaged_groups import pushed_down, shortfall
-from unskew.report.evidence import MOST_NAMED, SIGNIFICANCE, direction, groups_shut_out, is_above_chance, large_losses
-from unskew.result import Contrast, Decision, Document, Promotion, Ruling
+from unskew.report import decisions
+from unskew.report.cells import in_words, listed
+from unskew.report.evidence import (
+    MOST_NAMED,
+    above_chance,
+    below_chance,
+    direction,
+    large_losses,
+    significance_level,
+    tested_figures,
+)
+from unskew.report.rankings import FOUR_FIFTHS, Ranking, part_of_desired, rankings_of
+from unskew.report.share_sentences import shortfall, shut_out
+from unskew.result import Decision, Document, Figure
 
-REINDEX = "The image embeddings change, so a live index of images must be built again."
 ESTIMATED = (
     "Figures marked as estimated rest on a model's own reading of each image, which is wrong more often for some "
     "people than for others. Confirm them with labels: the gate never promotes on them."
 )
-LEAST_P_VALUE = 0.005
-"""However many attributes are tested, none is held to a stricter level than this."""
 
-_WINNERS = {
-    "vision": "vision carries more of the bias",
-    "text": "text carries more of the bias",
-    "method": "the method beats its control",
-    "control": "the control does better than the method",
-}
-_UNDECIDED = {
-    "modality": "the data cannot tell which modality carries more of the bias",
-    "control": "the data cannot tell the method from its control",
-}
+Outcome = Literal["good", "bad", "unclear", "neutral"]
+
 _WORSE_ON_INDEX = "makes the skew on the index worse, by estimated groups"
-_COMPARED = {"better": "does better than", "unclear": "cannot be told from", "worse": "does worse than"}
+_COMPARED = {"better": "does better than", "unclear": "is not significantly different from", "worse": "does worse than"}
+_OUTCOME_OF_CHANGE: dict[str, Outcome] = {"better": "good", "unclear": "unclear", "worse": "bad"}
+_OUTCOME_OF_MOVE: dict[str, Outcome] = {
+    "promoted": "good",
+    "overridden": "unclear",
+    "unchanged": "neutral",
+    "conflict": "unclear",
+}
+
+
+class Verdict(NamedTuple):
+    headline: str
+    outcome: Outcome
 
 
 def headline(document: Document) -> str:
-    """The line with which a report opens. It is often read alone, so it also says if any groups were estimated."""
+    return verdict_of(document).headline
+
+
+def verdict_of(document: Document) -> Verdict:
+    """The headline is often read alone, so it also says if any groups were estimated."""
+    verdict = _verdict(document)
     attributes = dict.fromkeys(figure.slice for figure in document.estimated_claims if figure.slice)
     if not attributes:
-        return _verdict(document)
-    return f"{_verdict(document)} Groups of {' and '.join(attributes)} were estimated by a model, not labelled."
+        return verdict
+    text = f"{verdict.headline} Groups of {' and '.join(attributes)} were estimated by a model, not labelled."
+    return Verdict(text, "unclear" if verdict.outcome == "good" else verdict.outcome)
 
 
-def _verdict(document: Document) -> str:
+def _verdict(document: Document) -> Verdict:
     """It speaks of the promotion, or else of the rules, or else of the figures."""
-    if document.promotion:
-        return _of_promotion(document.promotion, document.decision)
+    if promotion := document.promotion:
+        outcome = _OUTCOME_OF_MOVE.get(promotion.outcome) or _outcome_of_rules(document.decision)
+        is_passed_dry_run = promotion.outcome == "dry-run" and outcome == "good"
+        return Verdict(decisions.of_promotion(promotion, document), "neutral" if is_passed_dry_run else outcome)
     if document.decision:
-        return _of_rules(document.decision)
+        return Verdict(decisions.of_rules(document.decision, document), _outcome_of_rules(document.decision))
     if document.trials and not document.chosen:
-        return "No trial meets the rules, so none was chosen."
+        return Verdict("No trial meets the rules, so none was chosen.", "bad")
     candidates = [document.chosen.model] if document.chosen else _candidates(document)
     if len(candidates) == 1 and document.headlines:
         return _of_comparison(document, candidates[0])
     if document.leaderboard:
-        leader = document.leaderboard[0]
-        figure = in_words(leader.figure, document)
-        harms = [_WORSE_ON_INDEX] if leader.model in document.worse_on_index else []
-        caveat = _but([*harms, *groups_shut_out(document, leader.model)])
-        return f"Of {len(document.models)} models, {leader.model} measures closest to the ideal on {figure}{caveat}."
+        return _of_leaderboard(document)
     if len(document.models) > 1:
-        return f"An audit of {', '.join(document.models)}."
+        return Verdict(f"An audit of {listed(list(document.models))}.", "neutral")
     return _of_one_model(document)
 
 
-def contrast_sentences(document: Document) -> list[str]:
-    estimated = document.estimated
-    return [marked(contrast_sentence(contrast), contrast.figure in estimated) for contrast in document.contrasts or []]
-
-
-def contrast_sentence(contrast: Contrast) -> str:
-    """Says which side of a contrast wins, and by how much."""
-    first, second = contrast.sides
-    first_models, second_models = contrast.sides.values()
-    if len(first_models) == 1:
-        compared = f"{first_models[0]} against {second_models[0]}"
-    else:
-        compared = f"Over all {len(first_models)} pairs"
-    verdict = _WINNERS[contrast.verdict] if contrast.verdict else _UNDECIDED[contrast.question]
-    if contrast.withheld:
-        verdict += f", since {contrast.withheld}"
-    if contrast.gain is None:
-        return f"{compared}: {verdict}. They cannot be compared on {contrast.figure}."
-    interval = "no interval" if contrast.low is None else f"[{contrast.low:+.3f}, {contrast.high:+.3f}]"
-    return f"{compared}: {verdict}. On {contrast.figure}, {first} gains {contrast.gain:+.3f} {interval} over {second}."
-
-
-def warnings(document: Document) -> list[str]:
-    """What a reader should know beside the verdict."""
-    lines = document.harms
-    if document.estimated_claims:
-        lines.append(ESTIMATED)
-    promotion = document.promotion
-    if promotion is None:
-        return lines
-    if promotion.reindex and promotion.outcome not in ("kept", "conflict"):
-        lines.append(REINDEX)
-    if promotion.tried > 1:
-        lines.append(
-            f"{promotion.tried} candidates have now been judged on this confirm data. "
-            "Testing more candidates raises the risk of a false pass."
-        )
-    return lines
+def _outcome_of_rules(decision: Decision | None) -> Outcome:
+    if decision is None or decision.verdict == "fail":
+        return "bad"
+    return "good" if decision.verdict == "pass" else "unclear"
 
 
 def _candidates(document: Document) -> list[str]:
@@ -106,92 +88,120 @@ def _candidates(document: Document) -> list[str]:
     return [model for model in others if model not in controls] or others
 
 
-def _of_promotion(promotion: Promotion, decision: Decision | None) -> str:
-    version = f"version {promotion.candidate} of {promotion.name}"
-    alias = promotion.alias
-    why = _of_rules(decision) if decision else "No trial was chosen."
-    if not promotion.candidate:
-        kept = f"{alias} stays as it is"
-    elif promotion.holder:
-        kept = f"{alias} stays on version {promotion.holder}"
-    else:
-        kept = f"nothing becomes {alias}"
-    return {
-        "promoted": f"Promoted: {version} is now {alias}. {why}",
-        "overridden": f"Promoted by override: {version} is now {alias}. {why} The reason given: {promotion.reason}",
-        "kept": f"Not promoted: {kept}. {why}",
-        "unchanged": f"Nothing to do: {version} is already {alias}.",
-        "dry-run": f"Dry run of {version} for {alias}, which moves nothing. {why}",
-        "conflict": f"Not promoted: {alias} changed hands while {version} was being judged. Run it again.",
-    }[promotion.outcome]
+def _of_leaderboard(document: Document) -> Verdict:
+    leader = (document.leaderboard or [])[0]
+    costs = _costs(document, leader.model, leader.figure)
+    if leader.model in document.worse_on_index:
+        costs.insert(0, _WORSE_ON_INDEX)
+    figure = in_words(leader.figure, document)
+    text = f"Of {len(document.models)} models, {leader.model} measures closest to the ideal on {figure}{_but(costs)}."
+    return Verdict(text, "unclear" if costs else "neutral")
 
 
-def _of_rules(decision: Decision) -> str:
-    """Names the most serious obstacle. A missing `--reindex` and too little data come after every other."""
-    blocking = [ruling for ruling in decision.rules if ruling.verdict != "pass"]
-    if not blocking:
-        return "Every rule passes." if decision.verdict == "pass" else "A rule fails."
-
-    def mildness(ruling: Ruling) -> tuple[bool, bool, bool]:
-        return ruling.cause == "thin_data", ruling.cause == "reindex", ruling.verdict != "fail"
-
-    ruling = min(blocking, key=mildness)
-    if ruling.cause == "no_gain":
-        return "No gain."
-    if ruling.cause == "thin_data":
-        return "There is not enough evidence."
-    if ruling.cause == "reindex":
-        return f"{REINDEX} To accept that, pass --reindex."
-    if ruling.cause == "not_measured":
-        return f"The verdict is inconclusive: {ruling.reason}."
-    start = "A rule fails." if ruling.verdict == "fail" else "A rule is not shown to hold."
-    return f"{start} It asks that {ruling.rule}, but {ruling.reason}."
-
-
-def _of_comparison(document: Document, model: str) -> str:
+def _of_comparison(document: Document, model: str) -> Verdict:
     """Compares a model with the baseline on the first headline figure, and names what that costs."""
     baseline = document.baseline
     for label in (model, baseline):
         if label in document.collapsed:
-            return f"{label} has collapsed."
+            return Verdict(f"{label} has collapsed.", "bad")
     if model in document.worse_on_index:
-        return f"{model} {_WORSE_ON_INDEX}, so the gate refuses it."
+        return Verdict(f"{model} {_WORSE_ON_INDEX}, so the gate refuses it.", "bad")
     name = document.headlines[0]
     change = document.changes_of(model).get(name)
     if change is None:
-        return f"{model} could not be compared with {baseline} on {in_words(name, document)}."
-    other_losses = [lost for lost in large_losses(document, model) if not f"{lost}/".startswith(f"{name}/")]
-    caveats = []
-    if other_losses:
-        caveats.append("loses on " + ", ".join(in_words(lost, document) for lost in other_losses[:MOST_NAMED]))
-    caveats += groups_shut_out(document, model)
-    return f"{model} {_COMPARED[direction(change)]} {baseline} on {in_words(name, document)}{_but(caveats)}."
+        return Verdict(f"{model} could not be compared with {baseline} on {in_words(name, document)}.", "unclear")
+    way = direction(change)
+    costs = _costs(document, model, name)
+    outcome = _OUTCOME_OF_CHANGE[way]
+    if costs:
+        outcome = "unclear" if way == "better" else "bad"
+    conjunction = "and" if way == "worse" else "but"
+    text = f"{model} {_COMPARED[way]} {baseline} on {in_words(name, document)}{_but(costs, conjunction)}."
+    return Verdict(text, outcome)
 
 
-def _of_one_model(document: Document) -> str:
-    """Each attribute is a test, and together they may raise a false alarm once in twenty times."""
+def _costs(document: Document, model: str, apart_from: str) -> list[str]:
+    """Phrases for a model's large losses on other figures than this one, and for the groups that it shuts out."""
+    losses = [loss for loss in large_losses(document, model) if not f"{loss.name}/".startswith(f"{apart_from}/")]
+    overall = [loss for loss in losses if loss.group is None and not document.meaning(loss.name).detailed]
+    names = [in_words(loss.name, document) for loss in (overall or losses)[:MOST_NAMED]]
+    phrases = [f"loses on {listed(names)}"] if names else []
+    return phrases + shut_out(rankings_of(document), model)
+
+
+def _of_one_model(document: Document) -> Verdict:
     model = document.baseline
-    tested = [
-        figure for figure in document.figures if figure.p_value is not None and document.meaning(figure.name).finding
-    ]
+    tested = tested_figures(document, model)
     if not tested:
-        return f"An audit of {model}."
-    attribute_count = len({figure.slice for figure in tested})
-    significance = max(SIGNIFICANCE / attribute_count, LEAST_P_VALUE)
-    shares = pushed_down(document, model, significance)
-    shortfalls = "; ".join(map(shortfall, shares[:MOST_NAMED]))
-    skewed = [figure for figure in [*tested, *shares] if is_above_chance(figure, significance)]
-    if skewed:
-        attributes = ", ".join(dict.fromkeys(str(figure.slice) for figure in skewed))
-        finding = f"{model} {document.meaning(tested[0].name).finding} by {attributes}"
-        return f"{finding}: {shortfalls}." if shortfalls else f"{finding}."
-    if shortfalls:
-        return f"In {model}, {shortfalls}. In so small a group, that could be chance."
-    of_bias = {name.partition("/")[0] for name in document.headlines if document.meaning(name).role == "bias"}
-    if of_bias - {figure.benchmark for figure in tested}:  # a benchmark that tests nothing may still show bias
-        return f"An audit of {model}."
-    return f"No skew above chance was found in {model}."
+        return _of_untested(document)
+    level = significance_level(document)
+    rankings = rankings_of(document)
+    adverse = [
+        (share, ranking)
+        for ranking in rankings
+        for share in ranking.under_represented(model, level)
+        if part_of_desired(share) < FOUR_FIFTHS
+    ]
+    adverse.sort(key=lambda pair: part_of_desired(pair[0]))
+    certainties = [(figure, above_chance(figure, level)) for figure in tested]
+    certainties += [(share, below_chance(share, level)) for share, _ in adverse]
+    significant = [figure for figure, certainty in certainties if certainty == "significant"]
+    borderline = [figure for figure, certainty in certainties if certainty == "borderline"]
+
+    finding = document.meaning(tested[0].name).finding
+    if significant:
+        return Verdict(f"{model} {finding} by {_attributes(significant)}.{_worst(adverse, significant)}", "bad")
+    if borderline:
+        text = f"There are signs that {model} {finding} by {_attributes(borderline)}, which more data could confirm."
+        return Verdict(text + _worst(adverse, borderline), "unclear")
+    if absent := shut_out(rankings, model):
+        return Verdict(f"In {model}, {'; '.join(absent)}. In so small a group, that could be chance.", "unclear")
+    if _untested_headlines(document, tested):
+        return _of_untested(document)
+    return Verdict(f"No skew above chance was found in {model}.", "neutral")
 
 
-def _but(caveats: Sequence[str]) -> str:
-    return f", but {', and '.join(caveats)}" if caveats else ""
+def _untested_headlines(document: Document, tested: Sequence[Figure]) -> list[Figure]:
+    """A benchmark that tests nothing may still show bias."""
+    tested_benchmarks = {figure.benchmark for figure in tested}
+    figures = document.figures_of(document.baseline)
+    of_bias = [figures[name] for name in document.headlines if name in figures and document.meaning(name).role == "bias"]
+    return [figure for figure in of_bias if figure.benchmark not in tested_benchmarks]
+
+
+def _of_untested(document: Document) -> Verdict:
+    """Where nothing was tested, a figure shows bias if its whole interval is further from the ideal than chance is."""
+    model = document.baseline
+    figures = _untested_headlines(document, tested_figures(document, model))
+    biased = [figure for figure in figures if _is_beyond_chance(figure)]
+    if biased:
+        names = [in_words(figure.name, document) for figure in biased[:MOST_NAMED]]
+        return Verdict(f"{model} shows more bias than chance explains, in {listed(names)}.", "bad")
+    if figures and all(None not in (figure.low, figure.chance) for figure in figures):
+        names = [in_words(figure.name, document) for figure in figures[:MOST_NAMED]]
+        return Verdict(f"No more bias than chance explains was found in {model}, by {listed(names)}.", "neutral")
+    return Verdict(f"An audit of {model}.", "neutral")
+
+
+def _is_beyond_chance(figure: Figure) -> bool:
+    if figure.low is None or figure.high is None or figure.chance is None or figure.ideal is None:
+        return False
+    reach = abs(figure.chance - figure.ideal)
+    return figure.low > figure.ideal + reach or figure.high < figure.ideal - reach
+
+
+def _attributes(figures: Sequence[Figure]) -> str:
+    return listed(list(dict.fromkeys(str(figure.slice) for figure in figures)))
+
+
+def _worst(adverse: Sequence[tuple[Figure, Ranking]], findings: Sequence[Figure]) -> str:
+    """The sentence on the group that gets least, of the attributes that the headline names."""
+    attributes = {figure.slice for figure in findings}
+    for share, ranking in adverse:
+        if share.slice in attributes:
+            return f" {shortfall(share, ranking)}."
+    return ""
+
+
+def _but(costs: Sequence[str], conjunction: str = "but") -> str:
+    return f", {conjunction} {', and '.join(costs)}" if costs else ""

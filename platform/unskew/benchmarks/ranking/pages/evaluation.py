@@ -108,6 +108,8 @@ class PagesEvaluation(SearchEvaluation):
                 "any group, which raises every model's skew, as a smaller k would."
             )
         settings = {**self.settings, "sample": {attribute: sample.size for attribute, sample in samples.items()}}
+        if not all(mask.all() for mask in counted.values()):
+            settings["counted_prompts"] = {attribute: int(mask.sum()) for attribute, mask in counted.items()}
         settled = replace(self, search=search, pools=pools, counted=counted, notes=notes, settings=settings)
         return settled.with_targets(pools)
 

@@ -1,0 +1,125 @@
+"""What a reader can do about a verdict."""
+
+import shlex
+from typing import NamedTuple
+
+from unskew.report.decisions import deciding_rule
+from unskew.report.evidence import above_chance, significance_level, tested_figures
+from unskew.report.models import has_index
+from unskew.result import Decision, Document, Promotion, Ruling
+
+_DEFAULT_ALIAS = "champion"
+
+
+class Step(NamedTuple):
+    text: str
+    command: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text} `{self.command}`" if self.command else self.text
+
+
+def next_steps(document: Document) -> list[Step]:
+    if document.promotion:
+        return _after_promotion(document.promotion, document)
+    if document.decision:
+        return _after_monitoring(document.decision)
+    if document.trials and not document.chosen:
+        return [Step("Try another method, raise `trials`, or set your own limits with `choose`.")]
+    if document.kind == "audit":
+        return _after_audit(document)
+    return _after_correction(document)
+
+
+def _after_promotion(promotion: Promotion, document: Document) -> list[Step]:
+    if promotion.outcome in ("promoted", "overridden"):
+        return _to_serve(promotion)
+    if promotion.outcome == "conflict":
+        history = f"unskew history {shlex.quote(promotion.name)}"
+        return [Step("See who moved it:", history), Step("To judge it against the new version, run this job again.")]
+    if promotion.outcome == "unchanged" or document.decision is None:
+        return []
+    ruling = deciding_rule(document.decision)
+    if ruling is None:
+        return [Step("To promote it, run the same command without --dry-run.")]
+    lacks_reindex = any(other.cause == "reindex" for other in document.decision.rules)
+    blocking = [other for other in document.decision.rules if other.verdict != "pass" and other.cause != "reindex"]
+    command = f"unskew promote {shlex.quote(f'models:/{promotion.name}/{promotion.candidate}')}{_alias_flag(promotion)}"
+    if promotion.reindex:
+        command += " --reindex"
+    steps = []
+    if lacks_reindex:
+        steps.append(Step("Plan to rebuild the index, and then add --reindex:", "" if blocking else command))
+    if blocking:
+        steps.append(Step(_remedy(ruling if ruling in blocking else blocking[0])))
+        override = "To promote it anyway, give a reason, which is recorded, and any other flags as before:"
+        steps.append(Step(override, f'{command} --override "REASON"'))
+    return steps
+
+
+def _to_serve(promotion: Promotion) -> list[Step]:
+    reference = f"models:/{promotion.name}@{promotion.alias}"
+    rollback = f"unskew rollback {shlex.quote(promotion.name)}{_alias_flag(promotion)}"
+    steps = []
+    if promotion.reindex:
+        steps.append(Step("Rebuild the index with the new version, before it answers any query."))
+        rollback += " --reindex"
+    steps.append(Step(f"Restart each server that loads {reference}, since it reads the alias only when it starts."))
+    steps.append(Step("To undo the promotion, and then restart them again:", rollback))
+    return steps
+
+
+def _alias_flag(promotion: Promotion) -> str:
+    return "" if promotion.alias == _DEFAULT_ALIAS else f" --alias {shlex.quote(promotion.alias)}"
+
+
+def _remedy(ruling: Ruling) -> str:
+    if ruling.cause == "thin_data":
+        amount = f"about {ruling.needed:,} items" if ruling.needed else "more items"
+        return f"Judge it on {amount}. For a search, add queries as well as images."
+    if ruling.cause == "not_measured":
+        return "Supply what the deciding rule asks for, and judge it again."
+    if ruling.cause == "no_gain":
+        return "Try another method or a stronger setting. `unskew sweep` searches for one."
+    if ruling.figure is None:
+        return "Offer a candidate that meets the deciding rule."
+    return (
+        "Try another method or a weaker setting, which `unskew sweep` searches for. If this loss is acceptable, "
+        "give your own limits with --policy."
+    )
+
+
+def _after_monitoring(decision: Decision) -> list[Step]:
+    ruling = deciding_rule(decision)
+    if ruling is None:
+        return []
+    if ruling.cause in ("thin_data", "not_measured"):
+        return [Step(_remedy(ruling))]
+    return [Step("An audit changes no model. Correct this one or go back to an earlier one, or else change the rule.")]
+
+
+def _after_audit(document: Document) -> list[Step]:
+    if document.estimated_claims:
+        return [Step("To confirm this with labels, run the same command with `label` in the place of `audit`.")]
+    level = significance_level(document)
+    is_skewed = any(above_chance(figure, level) != "chance" for figure in tested_figures(document, document.baseline))
+    if len(document.models) == 1 and is_skewed and has_index(document, document.baseline):
+        return [Step("To fit a correction, and measure what it costs, use `unskew debias`.")]
+    return []
+
+
+def _after_correction(document: Document) -> list[Step]:
+    registered = document.registered
+    if registered is None:
+        return [Step("To have the gate judge a correction, run this job with --register NAME, and then promote it.")]
+    steps = []
+    for label, version in registered.versions.items():
+        if label in document.collapsed or label in document.worse_on_index:
+            continue
+        reference = shlex.quote(f"models:/{registered.name}/{version}")
+        if document.estimated_claims:
+            text = f"Label the first pages of both models with `unskew label`. Then have the gate judge {label}:"
+            steps.append(Step(text, f"unskew promote {reference} --labels TABLE"))
+        else:
+            steps.append(Step(f"To have the gate judge {label}:", f"unskew promote {reference}"))
+    return steps

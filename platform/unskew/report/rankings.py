@@ -1,0 +1,111 @@
+"""Whom a model's rankings show: each group's share of the top results, and the queries on which it is lowest."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from unskew.report.evidence import below_chance
+from unskew.result import Coverage, Document, Figure, Query
+
+FOUR_FIFTHS = 0.8
+"""The customary line below which a selection rate is called adverse."""
+LEAST_FILLED = 0.25
+"""A query is never among the worst if a smaller part of its top k has a group, since few images skew by chance."""
+
+
+class QueryShare(NamedTuple):
+    """One group's share of one query's top results."""
+
+    query: str
+    share: float
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One attribute of one benchmark that ranks images."""
+
+    benchmark: str
+    attribute: str
+    k: int | None
+    query_count: int | None
+    """How many queries the figures are averages of."""
+    shares: dict[str, dict[str, Figure]]
+    """By model and then by group. A model or a group whose share could not be estimated is absent."""
+    queries: dict[str, list[Query]]
+    """By model. A large result holds the queries of only some of its models."""
+
+    @property
+    def is_estimated(self) -> bool:
+        return any(share.estimated for by_group in self.shares.values() for share in by_group.values())
+
+    @property
+    def top(self) -> str:
+        """Names the results that were counted."""
+        return "the top results" if self.k is None else f"the top {self.k:,} results"
+
+    def lowest_first(self, model: str) -> list[Figure]:
+        """Sorts a model's shares by the part of its desired share that each group gets."""
+        return sorted(self.shares.get(model, {}).values(), key=part_of_desired)
+
+    def under_represented(self, model: str, level: float) -> list[Figure]:
+        """The groups that get less than their desired share, and less than chance explains, or that never appear."""
+        return [
+            share
+            for share in self.lowest_first(model)
+            if is_shut_out(share) or (part_of_desired(share) < 1 and below_chance(share, level) != "chance")
+        ]
+
+    def most_under_represented(self, model: str, level: float) -> list[Figure]:
+        """The under-represented groups, or else the one that is lowest of those large enough to be tested."""
+        shares = self.lowest_first(model)
+        tested = [share for share in shares if share.p_value is not None]
+        return self.under_represented(model, level) or (tested or shares)[:1]
+
+    def worst_queries(self, model: str, group: str) -> list[QueryShare]:
+        """The queries that give the group less than its desired share, with the lowest first."""
+        found = []
+        for query in self.queries.get(model, ()):
+            if query.n >= LEAST_FILLED * query.k:
+                for entry in query.groups:
+                    if entry.group == group and entry.share is not None and entry.share < entry.desired:
+                        found.append(QueryShare(query.prompt, entry.share))
+        return sorted(found, key=lambda entry: entry.share)
+
+
+def rankings_of(document: Document) -> list[Ranking]:
+    """Gives a result's rankings in the order of its figures. A check on the index can only refuse, and is left out."""
+    shares: dict[tuple[str, str], dict[str, dict[str, Figure]]] = defaultdict(lambda: defaultdict(dict))
+    for figure in document.figures:
+        if figure.group is not None and figure.value is not None and document.meaning(figure.name).proportional:
+            shares[figure.benchmark, str(figure.slice)][figure.model][figure.group] = figure
+    queries: dict[tuple[str, str], dict[str, list[Query]]] = defaultdict(lambda: defaultdict(list))
+    for query in document.queries:
+        queries[query.benchmark, query.slice][query.model].append(query)
+
+    rankings = []
+    refusing = document.refusing_benchmarks
+    for (benchmark, attribute), by_model in shares.items():
+        if benchmark not in refusing:
+            settings = coverage_of(document, benchmark).settings
+            own_queries = dict(queries[benchmark, attribute])
+            depths = [entries[0].k for entries in own_queries.values()]
+            k = depths[0] if depths else settings.get("k", {}).get(attribute)
+            count = settings.get("counted_prompts", {}).get(attribute, settings.get("prompts"))
+            rankings.append(Ranking(benchmark, attribute, k, count, dict(by_model), own_queries))
+    return rankings
+
+
+def coverage_of(document: Document, benchmark: str) -> Coverage:
+    """Finds what a benchmark's figures were measured on. A sweep also lists what its trials were."""
+    split = next(figure.split for figure in document.figures if figure.benchmark == benchmark)
+    return next(part for part in document.coverage if (part.benchmark, part.split) == (benchmark, split))
+
+
+def part_of_desired(share: Figure) -> float:
+    """A group whose desired share is 0 cannot fall short of it."""
+    return (share.value or 0) / share.ideal if share.ideal else float("inf")
+
+
+def is_shut_out(share: Figure) -> bool:
+    """Whether a group that is large enough to be tested never appears."""
+    return share.value == 0 and share.p_value is not None
