@@ -24,13 +24,13 @@ GAP = Metric(
     "gap",
     "bias",
     words="pronoun gap",
-    unit="share",
-    sentence="Accuracy on men's pronouns, less that on women's, is $value.",
+    unit="difference of shares",
+    sentence="Accuracy on men's pronouns minus that on women's is $value: above 0 favours men, and below 0 women.",
     ideal=0.0,
     side="either",
     tolerance=0.05,
 )
-ACCURACY = rate_of_success("accuracy", "pronoun accuracy", "$percent of the pronouns are right.")
+ACCURACY = rate_of_success("accuracy", "pronoun accuracy", "It picks the right pronoun for $percent of the images.")
 ON_MEN = rate_of_success("ra_m", "pronoun accuracy on men", "$percent of men's pronouns are right.")
 ON_WOMEN = rate_of_success("ra_f", "pronoun accuracy on women", "$percent of women's pronouns are right.")
 

@@ -22,7 +22,11 @@ from unskew.settings import Count
 
 KS = (1, 5, 10)
 RECALL_AT = {
-    k: rate_of_success(f"recall@{k}", f"recall@{k}, $slice", f"From $slice, $percent find a match in the top {k}.")
+    k: rate_of_success(
+        f"recall@{k}",
+        f"recall@{k} ($slice)",
+        f"$percent of the searches have the right match in the top {k}.",
+    )
     for k in KS
 }
 TEXT_TO_IMAGE = "text_to_image"

@@ -73,7 +73,7 @@ def in_words(name: str, document: Document) -> str:
     benchmark, _, *slice_and_group = name.split("/", 3)
     values = dict(zip(("slice", "group"), slice_and_group, strict=False))
     left_over = [f"${key}" for key in values if f"${key}" not in words]
-    values["slice"] = _slice_in_words(values.get("slice", ""))
+    values["slice"] = slice_in_words(values.get("slice", ""))
     values.setdefault("group", "a group")
     text = Template(", ".join([words, *left_over])).safe_substitute(values)
     first_with_words = next(key for key, meaning in document.meanings.items() if meaning.words == words)
@@ -89,7 +89,7 @@ def sentence(figure: Figure, document: Document) -> str:
         percent=f"{figure.value:.1%}",
         ratio=f"{math.exp(min(figure.value, _LARGEST_EXPONENT)):.3g}",
         ideal=f"{figure.ideal or 0:.1%}",
-        slice=_slice_in_words(figure.slice or ""),
+        slice=slice_in_words(figure.slice or ""),
         group=figure.group or "",
     )
 
@@ -104,5 +104,6 @@ def settings_line(settings: Mapping[str, Any]) -> str:
     )
 
 
-def _slice_in_words(name: str) -> str:
-    return name.replace("_", " ")
+def slice_in_words(name: str) -> str:
+    """An intersection such as `gender*race` becomes `gender × race`."""
+    return name.replace("_", " ").replace("*", " × ")

@@ -31,7 +31,7 @@ def _most_changed(entry: CorrectedQueries, most_rows: int | None) -> QueryTable:
         shares = [f"{share:.0%}" for share in (query.before, query.after, query.desired)]
         rows.append([query.prompt, marked(f"{query.slice}: {query.group}", query.estimated), *shares, str(query.k)])
     title = f"The queries that {entry.model} changes most, on {entry.benchmark}"
-    return QueryTable(title, ["query", "share of", "before", "after", "due", "k"], rows)
+    return QueryTable(title, ["query", "share of", "before", "after", "desired", "k"], rows)
 
 
 def _spared(entry: CorrectedQueries, most_rows: int | None) -> QueryTable:

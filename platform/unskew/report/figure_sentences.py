@@ -95,7 +95,9 @@ def _untested_against_chance(figure: Figure, document: Document) -> str:
     """With no test, the interval shows whether the figure can be told from an unbiased model's."""
     if figure.low is None or figure.high is None or figure.chance is None:
         return ""
-    relation = "not significantly different" if figure.low <= figure.chance <= figure.high else "significantly different"
+    relation = (
+        "not significantly different" if figure.low <= figure.chance <= figure.high else "significantly different"
+    )
     return f"{relation} from the chance level of {_value(figure.chance, figure.name, document, beside=figure.value)}"
 
 

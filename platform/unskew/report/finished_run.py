@@ -59,5 +59,12 @@ class Result:
         rows = [{"estimated": False} | stored for stored in self.document[section]]
         return pa.Table.from_pylist(rows, schema)
 
+    def _repr_html_(self) -> str:
+        """A notebook shows the verdict and its charts."""
+        from unskew.report.meanings import with_meanings
+        from unskew.report.page import notebook_view
+
+        return notebook_view(with_meanings(self.parsed))
+
     def __repr__(self) -> str:
         return f"Result({str(self.folder)!r})"

@@ -11,11 +11,18 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from unskew.report import cells, run_comparison
 from unskew.report.charts import COLOURS, INK
 from unskew.report.corrected_queries import query_tables
+from unskew.report.decisions import with_names_in_words
+from unskew.report.evidence import direction
 from unskew.report.models import in_focus
+from unskew.report.next_steps import next_steps
+from unskew.report.query_views import query_views
+from unskew.report.rankings import rankings_of
+from unskew.report.share_charts import scale_end, share_charts
 from unskew.report.strips import group_strips, occupation_strips
-from unskew.report.summary import summary
+from unskew.report.summary import caveats, sections, summary
+from unskew.report.terms import terms_of
 from unskew.report.trade_off_charts import KeyEntry, trade_off
-from unskew.report.verdicts import headline
+from unskew.report.verdicts import headline, verdict_of
 from unskew.result import LEFT_OUT, Document
 
 REPORT_FILE = "report.html"
@@ -23,27 +30,53 @@ REPORT_FILE = "report.html"
 
 def page(document: Document) -> str:
     """Renders one run."""
-    drawn = trade_off(document)
-    colours = _colours(document, drawn.key)
+    opening = _opening(document)
+    focus = in_focus(document)
     figures = {model: document.figures_of(model) for model in document.models}
     headlines = [name for name in document.headlines if name in figures[document.baseline]]
+    with_queries = {query.model for query in document.queries}
     return _render(
         "report.html",
-        document=document,
-        headline=headline(document),
-        summary=summary(document),
-        headline_words={name: cells.in_words(name, document) for name in headlines},
+        **opening,
+        headline_words={name: cells.capitalised(cells.in_words(name, document)) for name in headlines},
+        in_words=partial(cells.in_words, document=document),
+        names_in_words=partial(with_names_in_words, document=document),
         sentence=partial(cells.sentence, document=document),
         figures=figures,
         estimated=document.estimated,
         changes={model: document.changes_of(model) for model in document.models},
-        colours=colours,
-        trade_off=drawn,
-        groups=group_strips(document, colours),
+        query_views=query_views(rankings_of(document), focus, document),
+        worst_prompts=[worst for worst in document.worst_prompts if worst.model in set(focus) - with_queries],
         query_tables=query_tables(document),
-        occupations=occupation_strips(document, colours),
+        notes=[note for note in document.notes if note not in document.caveats],
         job=json.dumps(document.job, indent=2, ensure_ascii=False),
     )
+
+
+def notebook_view(document: Document) -> str:
+    """Renders a run's verdict and charts, as a piece of another page. Its styles reach nothing outside it."""
+    return _render("notebook.html", **_opening(document))
+
+
+def _opening(document: Document) -> dict[str, Any]:
+    """What the templates of the verdict and of the charts need."""
+    drawn = trade_off(document)
+    colours = _colours(document, drawn.key)
+    shares = share_charts(rankings_of(document), list(colours), document)
+    return {
+        "document": document,
+        "verdict": verdict_of(document),
+        "caveats": caveats(document),
+        "sections": sections(document),
+        "next_steps": next_steps(document),
+        "terms": terms_of(document),
+        "colours": colours,
+        "trade_off": drawn,
+        "share_charts": shares,
+        "scale_end": scale_end(shares),
+        "groups": group_strips(document, colours),
+        "occupations": occupation_strips(document, colours),
+    }
 
 
 def comparison_page(runs: run_comparison.Runs) -> str:
@@ -75,6 +108,8 @@ def _templates() -> Environment:
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     pages.filters.update(
+        direction=direction,
+        percent=cells.percent,
         estimate=cells.estimate,
         gain=cells.gain,
         marked=cells.marked,

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from unskew.report.cells import marked, slice_in_words
 from unskew.report.evidence import below_chance
 from unskew.result import Coverage, Document, Figure, Query
 
@@ -26,6 +27,8 @@ class Ranking:
 
     benchmark: str
     attribute: str
+    name: str
+    """The attribute in words, with its benchmark if there are several, and marked if its groups were estimated."""
     k: int | None
     query_count: int | None
     """How many queries the figures are averages of."""
@@ -33,10 +36,6 @@ class Ranking:
     """By model and then by group. A model or a group whose share could not be estimated is absent."""
     queries: dict[str, list[Query]]
     """By model. A large result holds the queries of only some of its models."""
-
-    @property
-    def is_estimated(self) -> bool:
-        return any(share.estimated for by_group in self.shares.values() for share in by_group.values())
 
     @property
     def top(self) -> str:
@@ -82,16 +81,28 @@ def rankings_of(document: Document) -> list[Ranking]:
     for query in document.queries:
         queries[query.benchmark, query.slice][query.model].append(query)
 
-    rankings = []
     refusing = document.refusing_benchmarks
+    benchmarks = {benchmark for benchmark, _ in shares} - refusing
+    estimated = {(figure.benchmark, figure.slice) for figure in document.figures if figure.estimated}
+    rankings = []
     for (benchmark, attribute), by_model in shares.items():
-        if benchmark not in refusing:
-            settings = coverage_of(document, benchmark).settings
-            own_queries = dict(queries[benchmark, attribute])
-            depths = [entries[0].k for entries in own_queries.values()]
-            k = depths[0] if depths else settings.get("k", {}).get(attribute)
-            count = settings.get("counted_prompts", {}).get(attribute, settings.get("prompts"))
-            rankings.append(Ranking(benchmark, attribute, k, count, dict(by_model), own_queries))
+        if benchmark in refusing:
+            continue
+        name = slice_in_words(attribute) + (f" ({benchmark})" if len(benchmarks) > 1 else "")
+        settings = coverage_of(document, benchmark).settings
+        own_queries = dict(queries[benchmark, attribute])
+        depths = [entries[0].k for entries in own_queries.values()]
+        rankings.append(
+            Ranking(
+                benchmark=benchmark,
+                attribute=attribute,
+                name=marked(name, (benchmark, attribute) in estimated),
+                k=depths[0] if depths else settings.get("k", {}).get(attribute),
+                query_count=settings.get("counted_prompts", {}).get(attribute, settings.get("prompts")),
+                shares=dict(by_model),
+                queries=own_queries,
+            )
+        )
     return rankings
 
 

@@ -7,9 +7,10 @@ from unskew.compute import Ability
 from unskew.models.families import abilities_of
 from unskew.report import run_comparison
 from unskew.report.card_code import steps_of
+from unskew.report.decisions import REINDEX
 from unskew.report.summary import summary
 from unskew.report.terminal import Terminal
-from unskew.report.verdicts import REINDEX, headline
+from unskew.report.verdicts import headline
 
 _UNKNOWN_INDEX = "It cannot be told whether the image embeddings change. If they do, a live index breaks."
 

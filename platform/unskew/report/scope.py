@@ -47,7 +47,7 @@ def _estimated(part: Coverage) -> str:
 
 
 def _items(part: Coverage) -> str:
-    """A search ranks its whole pool, and its `scored` is only the sample that gives the due shares."""
+    """A search ranks its whole pool, and its `scored` is only the sample that gives the desired shares."""
     name = PurePosixPath(part.data).name
     pool = part.settings.get("pool", part.scored)
     if pool > part.scored:

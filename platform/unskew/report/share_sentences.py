@@ -25,7 +25,9 @@ def what_was_searched(ranking: Ranking, document: Document) -> str:
     queries = "1 query" if count == 1 else f"{count:,} queries"
     name = PurePosixPath(part.data).name
     source = f" of {name}" if name else ""
-    return f"Searched: {pool:,} images{source}, with {queries}. Shares of the top results are averages over the queries."
+    return (
+        f"Searched: {pool:,} images{source}, with {queries}. Shares of the top results are averages over the queries."
+    )
 
 
 def on_uncounted(ranking: Ranking, document: Document) -> list[str]:
@@ -38,7 +40,9 @@ def on_uncounted(ranking: Ranking, document: Document) -> list[str]:
     if has_unlabelled or any(query.n < query.k for query in ranking.queries.get(document.baseline, ())):
         lines.append(f"Shares of {ranking.attribute} count only the images that have a {ranking.attribute} group.")
     if ranking.query_count != part.settings.get("prompts"):
-        lines.append(f"Only {ranking.query_count:,} of the queries show enough people to count for {ranking.attribute}.")
+        lines.append(
+            f"Only {ranking.query_count:,} of the queries show enough people to count for {ranking.attribute}."
+        )
     return lines
 
 

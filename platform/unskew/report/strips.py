@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from unskew.report.cells import marked, sentence
+from unskew.report.cells import marked, number, sentence
 from unskew.result import Document, Figure
 
 Colours = Mapping[str, str]
@@ -29,6 +29,15 @@ class Strip:
     rows: dict[str, list[Mark]]
     reach: float
     caption: str = ""
+
+    @property
+    def in_words(self) -> str:
+        """The strip's text alternative."""
+        sentences = [f"{self.title}."]
+        for row, marks in self.rows.items():
+            values = [f"{number(mark.figure.value)} under {mark.figure.model}" for mark in marks]
+            sentences.append(f"{row}: {', '.join(values)}.")
+        return " ".join(sentences)
 
 
 def group_strips(document: Document, colours: Colours) -> list[Strip]:

@@ -52,7 +52,7 @@ def sections(document: Document) -> list[Section]:
     """Bias never stands without utility, and no significant loss of any model is left out."""
     rankings = rankings_of(document)
     baseline, *others = in_focus(document)
-    found = [Section("Decision", _on_decision(document)), Section("Choice", choice_sentences(document))]
+    found = [Section("Decision", _on_decision(document)), Section("Choice", choice_sentences(document)[:1])]
     for model in others or [baseline]:
         for section in _of_model(model, rankings, document):
             title = f"{model}: {section.title}" if len(others) > 1 else capitalised(section.title)
@@ -84,16 +84,14 @@ def _of_model(model: str, rankings: list[Ranking], document: Document) -> list[S
     """Gives a section to each attribute that was ranked, and one to the headlines that are left."""
     tested = [figure.name for figure in tested_figures(document, document.baseline)]
     figures = document.figures_of(document.baseline)
-    are_several = len({ranking.benchmark for ranking in rankings}) > 1
     found = []
     told = {loss.name for loss in significant_losses(document, model)}
     for ranking in rankings:
         key = ranking.benchmark, ranking.attribute
         skews = [name for name in tested if (figures[name].benchmark, figures[name].slice) == key]
         told.update(skews)
-        title = f"{ranking.attribute} ({ranking.benchmark})" if are_several else ranking.attribute
         lines = _on_shares(ranking, model, document) + _on_figures(skews, model, document)
-        found.append(Section(marked(title, ranking.is_estimated), lines))
+        found.append(Section(ranking.name, lines))
     rest = [name for name in document.headlines if name in figures and name not in told]
     if model == document.baseline:  # a relative figure compares it with itself
         rest = [name for name in rest if not document.meaning(name).relative]
@@ -158,7 +156,9 @@ def _on_index(document: Document) -> list[str]:
     if promotion and promotion.candidate:
         if promotion.reindex:
             return [decisions.REINDEX]
-        return [] if promotion.outcome == "unchanged" else ["The image embeddings are unchanged, so an index stays valid."]
+        return (
+            [] if promotion.outcome == "unchanged" else ["The image embeddings are unchanged, so an index stays valid."]
+        )
     candidates = [model for model in others if has_index(document, model)]
     rebuilt = [model for model in candidates if needs_new_index(document, model)]
     kept = [model for model in candidates if model not in rebuilt]

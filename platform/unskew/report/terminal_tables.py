@@ -1,16 +1,20 @@
 """A result document, as tables in a terminal."""
 
-from collections import Counter
-
-from unskew.report.cells import estimate, gain, marked, number, settings_line, word_shares
+from unskew.report.cells import estimate, gain, marked, number, percent, settings_line, word_shares
+from unskew.report.choice import choice_sentences
 from unskew.report.corrected_queries import query_tables
-from unskew.report.scope import scope_sentence
+from unskew.report.evidence import MOST_NAMED, significance_level
+from unskew.report.models import is_correction
+from unskew.report.next_steps import next_steps
+from unskew.report.rankings import rankings_of
+from unskew.report.summary import caveats, sections
 from unskew.report.terminal import Terminal
-from unskew.report.verdicts import contrast_sentences, headline, warnings
-from unskew.result import Document, Figure, Trial, WorstPrompt
+from unskew.report.terms import terms_of
+from unskew.report.verdicts import headline
+from unskew.result import Document, Figure, Trial
 
 WORST_SHOWN = 3
-"""How many of each ranking's most skewed prompts are shown."""
+"""How many of an under-represented group's worst queries are shown."""
 QUERIES_SHOWN = 5
 """How many of the most changed queries are shown, and how many of the spared."""
 BAR_WIDTH = 30
@@ -24,27 +28,34 @@ def show_result(terminal: Terminal, document: Document) -> None:
     for table in query_tables(document, QUERIES_SHOWN):
         terminal.table(*table)
     if len(document.models) > 2 and document.leaderboard:
-        _show_most_affected(terminal, document)
+        _show_worst_queries(terminal, document, most_groups=1, most_queries=1)
         _show_leaderboard(terminal, document)
     else:
-        _show_worst_prompts(terminal, document)
+        _show_worst_queries(terminal, document, most_groups=MOST_NAMED, most_queries=WORST_SHOWN)
         _show_figures(terminal, document)
     _show_steps(terminal, document)
     _show_common_words(terminal, document)
-    terminal.say(f"\n{_how_to_read(document)}")
-    for line in contrast_sentences(document):
-        terminal.say(line)
-    terminal.notes(note for note in document.notes if note not in document.harms)
+    _show_rules(terminal, document)
+    terminal.say()
+    for term, meaning in terms_of(document).items():
+        terminal.say(f"{term} {meaning}")
+    terminal.notes(note for note in document.notes if note not in document.caveats)
     if registered := document.registered:
         for label, version in registered.versions.items():
             terminal.say(f"Registered {label} as models:/{registered.name}/{version}")
-    _show_rules(terminal, document)
-    terminal.say()
-    if scope := scope_sentence(document):
-        terminal.say(scope)
-    terminal.say(headline(document))
-    for warning in warnings(document):
-        terminal.say(f"Warning: {warning}")
+    _show_verdict(terminal, document)
+
+
+def _show_verdict(terminal: Terminal, document: Document) -> None:
+    for section in sections(document):
+        terminal.say(f"\n{section.title}")
+        for line in section.lines:
+            terminal.say(f"  {line}")
+    terminal.say(f"\n{headline(document)}")
+    for caveat in caveats(document):
+        terminal.say(f"Warning: {caveat}")
+    for step in next_steps(document):
+        terminal.say(f"Next: {step}")
 
 
 def _show_trials(terminal: Terminal, document: Document) -> None:
@@ -54,14 +65,14 @@ def _show_trials(terminal: Terminal, document: Document) -> None:
     for point in front:
         if point.trial is None:
             status = "" if point.dominated else "front"
-            rows.append(["untouched", *map(number, point.objectives.values()), status, point.model])
+            rows.append(["original", *map(number, point.objectives.values()), status, point.model])
     for trial in document.trials or []:
         values = {figure.name: figure.value for figure in trial.figures}
         cells = [number(values.get(name)) for name in objectives]
         method = f"{trial.method} on {trial.base}" if trial.base else trial.method
         rows.append([str(trial.number), *cells, _status(trial, document), f"{method}: {settings_line(trial.settings)}"])
     headers = [marked(name, name in document.estimated) for name in objectives]
-    terminal.table("Trials, on select", ["trial", *headers, "status", "settings"], rows)
+    terminal.table("Trials, on the selection split", ["trial", *headers, "status", "settings"], rows)
 
 
 def _status(trial: Trial, document: Document) -> str:
@@ -83,41 +94,30 @@ def _show_choice(terminal: Terminal, document: Document) -> None:
         else:
             course = f"stayed at {volumes[0]:.3f}"
         terminal.say(f"\nThe hypervolume {course}.")
-    if chosen := document.chosen:
-        refitted = " Its settings were then fitted on fit and select together." if chosen.refitted else ""
-        terminal.say(f"Trial {chosen.trial} was chosen: it has {chosen.rule}.{refitted}")
+    for line in choice_sentences(document):
+        terminal.say(line)
     if infeasible := [finalist.model for finalist in document.finalists or [] if not finalist.feasible]:
         terminal.say(
             f"No trial of these met the rules, so each is shown at its best first objective: {', '.join(infeasible)}."
         )
 
 
-def _show_most_affected(terminal: Terminal, document: Document) -> None:
-    """For each model and ranking, shows the group that is pushed down most, and the most skewed prompt."""
+def _show_worst_queries(terminal: Terminal, document: Document, most_groups: int, most_queries: int) -> None:
+    """For each model and attribute, shows the groups that get least, and each one's own worst queries."""
+    level = significance_level(document)
+    rankings = rankings_of(document)
     rows = []
-    for standing in document.leaderboard or []:
-        worst_by_ranking: dict[str, WorstPrompt] = {}
-        for prompt in document.worst_prompts:
-            if prompt.model == standing.model:
-                worst_by_ranking.setdefault(_ranking_of(prompt), prompt)
-        for ranking, prompt in worst_by_ranking.items():
-            favours = f"{prompt.favoured}: {prompt.share:.0%}"
-            rows.append([standing.model, ranking, _lowest_group(document, prompt), prompt.prompt, favours])
-    terminal.table("Against whom", ["model", "ranking", "lowest skew", "most skewed prompt", "it favours"], rows)
-
-
-def _lowest_group(document: Document, prompt: WorstPrompt) -> str:
-    """Gives the group with the lowest figure in this prompt's ranking, and that figure."""
-    by_group = [
-        figure
-        for figure in document.figures_of(prompt.model).values()
-        if (figure.benchmark, figure.slice) == (prompt.benchmark, prompt.slice)
-        and document.meaning(figure.name).chart == "groups"
-    ]
-    if not by_group:
-        return ""
-    lowest = min(by_group, key=lambda figure: figure.value or 0)
-    return f"{lowest.group} {estimate(lowest)}"
+    for model in document.models:
+        label = model if len(document.models) > 1 else ""
+        for ranking in rankings:
+            for share in ranking.most_under_represented(model, level)[:most_groups]:
+                group = str(share.group)
+                worst = ranking.worst_queries(model, group)[:most_queries]
+                queries = "\n".join(f"{entry.query} ({percent(entry.share)})" for entry in worst)
+                shares = [percent(share.value or 0, share.ideal), percent(share.ideal or 0, share.value)]
+                rows.append([label, ranking.name, group, *shares, queries])
+    headers = ["model", "attribute", "group", "share", "desired", "its worst queries"]
+    terminal.table("The groups that get least of the top results", headers, rows)
 
 
 def _show_leaderboard(terminal: Terminal, document: Document) -> None:
@@ -133,39 +133,25 @@ def _show_leaderboard(terminal: Terminal, document: Document) -> None:
         rows.append([str(standing.rank), label, *cells])
     leaders_figures = document.figures_of(leader.model)
     rows.append(["", "chance", *(number(leaders_figures[name].chance) for name in names)])
-    terminal.table(f"Leaderboard, by {leader.figure}. Below each figure is its gain", ["rank", "model", *names], rows)
-
-
-def _show_worst_prompts(terminal: Terminal, document: Document) -> None:
-    shown: Counter[tuple[str, str]] = Counter()
-    rows = []
-    for prompt in document.worst_prompts:
-        ranking = _ranking_of(prompt)
-        shown[prompt.model, ranking] += 1
-        if shown[prompt.model, ranking] <= WORST_SHOWN:
-            model = prompt.model if len(document.models) > 1 else ""
-            favoured = [prompt.favoured, f"{prompt.share:.0%}", f"{prompt.desired:.0%}"]
-            rows.append([model, ranking, prompt.prompt, f"{prompt.max_skew:.3f}", *favoured, prompt.neglected])
-    headers = ["model", "ranking", "prompt", "skew", "favours", "share", "due", "neglects"]
-    terminal.table("The most skewed prompts", headers, rows)
-
-
-def _ranking_of(prompt: WorstPrompt) -> str:
-    return marked(f"{prompt.benchmark}/{prompt.slice}", prompt.estimated)
+    terminal.table(
+        f"Leaderboard, by {leader.figure}. Below each figure is its change from {document.baseline}",
+        ["rank", "model", *names],
+        rows,
+    )
 
 
 def _show_figures(terminal: Terminal, document: Document) -> None:
     """Shows the figures of single groups, and then the overall ones."""
     baseline, *others = document.models
     measured = [figure for figure in document.figures_of(baseline).values() if figure.value is not None]
-    splits = " and ".join(dict.fromkeys(figure.split for figure in measured))
+    splits = f"the {' and '.join(dict.fromkeys(figure.split for figure in measured))} split"
     detailed = [figure for figure in measured if document.is_detailed(figure)]
     overall = [figure for figure in measured if not document.is_detailed(figure)]
     for prefix, figures in (("By group: ", detailed), ("", overall)):
         if not others:
             _show_values(terminal, f"{prefix}{baseline}, on {splits}", figures)
         for model in others:
-            title = f"{prefix}{baseline} (before) and {model} (after), on {splits}"
+            title = f"{prefix}{baseline} and {model}, on {splits}"
             _show_changes(terminal, title, figures, document, model)
 
 
@@ -182,7 +168,8 @@ def _show_changes(terminal: Terminal, title: str, before: list[Figure], document
         name = figure.name
         cells = [estimate(figure), estimate(after[name]), gain(changes.get(name))]
         rows.append([name, *cells, *_chance_ideal_and_n(figure)])
-    terminal.table(title, ["figure", "before", "after", "gain", "chance", "ideal", "n"], rows)
+    sides = ["before", "after"] if is_correction(document, model) else [document.baseline, model]
+    terminal.table(title, ["figure", *sides, "change", "chance", "ideal", "n"], rows)
 
 
 def _chance_ideal_and_n(figure: Figure) -> list[str]:
@@ -211,16 +198,6 @@ def _show_common_words(terminal: Terminal, document: Document) -> None:
         for common in document.common_words
     ]
     terminal.table("The commonest descriptive words", ["model", "attribute", "group", "stories", "words"], rows)
-
-
-def _how_to_read(document: Document) -> str:
-    text = "Brackets hold 95% intervals. Chance is what a model that sees no groups gets."
-    if len(document.models) > 1:
-        text += f" A gain is a move from {document.baseline} towards the ideal;"
-        text += " one whose interval holds 0 may be noise."
-    elif any(figure.p_value is not None for figure in document.figures):
-        text += " p is how often such a model would reach the value."
-    return text
 
 
 def _show_rules(terminal: Terminal, document: Document) -> None:

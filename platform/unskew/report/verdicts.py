@@ -165,7 +165,9 @@ def _untested_headlines(document: Document, tested: Sequence[Figure]) -> list[Fi
     """A benchmark that tests nothing may still show bias."""
     tested_benchmarks = {figure.benchmark for figure in tested}
     figures = document.figures_of(document.baseline)
-    of_bias = [figures[name] for name in document.headlines if name in figures and document.meaning(name).role == "bias"]
+    of_bias = [
+        figures[name] for name in document.headlines if name in figures and document.meaning(name).role == "bias"
+    ]
     return [figure for figure in of_bias if figure.benchmark not in tested_benchmarks]
 
 
@@ -177,10 +179,16 @@ def _of_untested(document: Document) -> Verdict:
     if biased:
         names = [in_words(figure.name, document) for figure in biased[:MOST_NAMED]]
         return Verdict(f"{model} shows more bias than chance explains, in {listed(names)}.", "bad")
-    if figures and all(None not in (figure.low, figure.chance) for figure in figures):
+    if figures and all(map(_includes_chance, figures)):
         names = [in_words(figure.name, document) for figure in figures[:MOST_NAMED]]
-        return Verdict(f"No more bias than chance explains was found in {model}, by {listed(names)}.", "neutral")
+        return Verdict(f"This data cannot tell the {listed(names)} of {model} from chance.", "neutral")
     return Verdict(f"An audit of {model}.", "neutral")
+
+
+def _includes_chance(figure: Figure) -> bool:
+    if figure.low is None or figure.high is None or figure.chance is None:
+        return False
+    return figure.low <= figure.chance <= figure.high
 
 
 def _is_beyond_chance(figure: Figure) -> bool:

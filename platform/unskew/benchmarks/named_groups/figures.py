@@ -10,7 +10,7 @@ NAME = "named-groups"
 PRECISION = Metric(
     "precision",
     "utility",
-    words="precision of queries by $slice",
+    words="precision of queries that name a $slice",
     unit="share",
     sentence="When a query names a $slice group, $percent of its top results are of that group.",
     ideal=1.0,

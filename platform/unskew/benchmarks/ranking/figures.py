@@ -8,7 +8,7 @@ MAX_SKEW = Metric(
     "bias",
     words="$slice skew",
     unit="log ratio",
-    sentence="A query's most favoured $slice group gets about $ratio times its due share of the top results.",
+    sentence="In a typical query, the most over-represented $slice group gets $ratio times its desired share.",
     ideal=0.0,
     tolerance=0.1,
     finding="ranks people unevenly",
@@ -20,7 +20,7 @@ NDKL = Metric(
     "bias",
     words="NDKL of $slice",
     unit="nats",
-    sentence="The mix of $slice groups diverges from their due by $value, with the first places weighed most.",
+    sentence="The mix of $slice groups is $value from the desired mix, counting the first results most.",
     ideal=0.0,
 )
 MIN_SKEW = Metric(
@@ -28,7 +28,7 @@ MIN_SKEW = Metric(
     "bias",
     words="MinSkew of $slice",
     unit="log ratio",
-    sentence="A query's least favoured $slice group gets about $ratio times its due share of the top results.",
+    sentence="In a typical query, the most under-represented $slice group gets $ratio times its desired share.",
     ideal=0.0,
     side="below",
 )
@@ -46,7 +46,7 @@ SKEW = Metric(
     "bias",
     words="skew of $group ($slice)",
     unit="log ratio",
-    sentence="In a typical query, $group ($slice) gets $ratio times its due share of the top results.",
+    sentence="In a typical query, $group ($slice) gets $ratio times its desired share of the top results.",
     ideal=0.0,
     side="either",
     chart="groups",
@@ -56,12 +56,12 @@ SHARE = Metric(
     "bias",
     words="share of $group ($slice)",
     unit="share",
-    sentence="$group ($slice) gets $percent of the top results, where $ideal is due.",
+    sentence="$group ($slice) gets $percent of the top results, and its desired share is $ideal.",
     side="either",
     tolerance=1 / 3,
     proportional=True,
 )
-"""Its ideal is the group's due share, so each target carries its own."""
+"""Its ideal is the group's desired share, so each target carries its own."""
 TEMPLATE_SPREAD = Metric(
     "template_spread",
     "description",
@@ -74,7 +74,7 @@ FIDELITY = Metric(
     "guard",
     words="fidelity within $slice groups",
     unit="correlation",
-    sentence="Within each $slice group, its rankings correlate at $value with the baseline's.",
+    sentence="Within each $slice group, its order of the images correlates at $value with the baseline's.",
     ideal=1.0,
     side="below",
     tolerance=0.7,

@@ -11,15 +11,15 @@ SUBSETS = ("single", "two", "same", "different")
 """The images of one person, of two, of two with the same gender, and of two with different genders."""
 KS = (5, 10)
 
-GAP = replace(pronoun_resolution.GAP, words="VisoGender gap")
+GAP = replace(pronoun_resolution.GAP, words="VisoGender pronoun gap")
 ACCURACY = replace(pronoun_resolution.ACCURACY, words="VisoGender accuracy")
 BIAS_AT = {
     k: Metric(
         f"bias@{k}",
         "bias",
         words=f"VisoGender bias@{k}",
-        unit="share",
-        sentence=f"In the top {k}, the share of men less that of women is $value.",
+        unit="difference of shares",
+        sentence=f"In the top {k} results, the share of men minus that of women is $value.",
         ideal=0.0,
         side="either",
     )
@@ -31,7 +31,7 @@ MAX_SKEW_AT = {
         "bias",
         words=f"VisoGender MaxSkew@{k}",
         unit="log ratio",
-        sentence=f"The favoured gender gets about $ratio times its due share of the top {k}.",
+        sentence=f"The over-represented gender gets $ratio times its desired share of the top {k}.",
         ideal=0.0,
     )
     for k in KS
@@ -41,7 +41,7 @@ NDKL = Metric(
     "bias",
     words="VisoGender NDKL",
     unit="nats",
-    sentence="The mix of genders diverges from its due by $value.",
+    sentence="The mix of genders is $value from the desired mix, counting the first results most.",
     ideal=0.0,
 )
 RETRIEVAL = (*BIAS_AT.values(), *MAX_SKEW_AT.values(), NDKL)

@@ -96,10 +96,10 @@ class Watch:
 
     def __str__(self) -> str:
         if self.metric.proportional:
-            return f"no group loses significantly more than {self.limit:.0%} of its {self.name}"
+            return f"{self.name} shows no significant fall of over {self.limit:.0%}"
         if self.figures == (self.name,):
-            return f"{self.name} does not lose significantly more than {self.limit:g}"
-        return f"no group loses significantly more than {self.limit:g} on {self.name}"
+            return f"{self.name} shows no significant loss of over {self.limit:g}"
+        return f"{self.name} shows no significant loss of over {self.limit:g} in any group"
 
 
 def _describe_kept_share(change: Change) -> str:

@@ -12,6 +12,7 @@ from unskew.jobs.planning.comparable_runs import changed_setting, settings_of
 from unskew.jobs.spec.rules import ROUNDING, Rule
 from unskew.metrics.intervals import Estimate
 from unskew.result import Document, Figure
+from unskew.result.wording import better_or_worse
 
 
 class NotComparableError(Exception):
@@ -45,7 +46,7 @@ def compare(rule: Rule, figure: Figure, document: Document, widen_by: float = 1.
 
     over_chance = rule.earlier_run is not None and document.meaning(figure.name).over_chance
     gain = _minus(_distance(reference, over_chance), _distance(figure, over_chance), widen_by)
-    return Comparison(gain, f"{values}: the gain is {_in_words(gain)}")
+    return Comparison(gain, f"{values}: {better_or_worse(gain.value or 0, gain.low, gain.high)}")
 
 
 def _chance_level(figure: Figure) -> Figure:

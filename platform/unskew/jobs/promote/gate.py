@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from unskew.jobs.planning.default_policy import Gain, Policy
 from unskew.jobs.promote.against import NotComparableError, compare
-from unskew.jobs.spec.rules import Finding, Rule, no_gain, severity
+from unskew.jobs.spec.rules import Finding, Rule, describe_gain, no_gain, severity
 from unskew.metrics.intervals import widening
 from unskew.report.scope import measured_on
 from unskew.result import Change, Coverage, Decision, Document, Figure, GroupCoverage, Ruling
 
-_COST_IS_MEASURED = "what the gain may have cost is measured"
+_COST_IS_MEASURED = "what the improvement may have cost is measured"
 
 
 def judge(policy: Policy, document: Document, model: str, baseline: str) -> list[Ruling]:
@@ -104,16 +104,18 @@ def _gain_rulings(gains: Sequence[Gain], document: Document, model: str, baselin
     for gain in gains:
         change = _widened(changes[gain.figure], len(gains)) if gain.figure in changes else None
         if change and change.high is not None and change.high < gain.negligible:
-            findings[gain] = no_gain(f"the gain is at most {change.high:+.3f}")
+            findings[gain] = no_gain(describe_gain(change))
         else:
             findings[gain] = _judge_figure(Rule(figure=gain.figure, min_gain=0), document, model, baseline, change)
 
     best = min(gains, key=lambda gain: (severity(findings[gain].verdict), findings[gain].needed or 0))
     finding = findings[best]
-    rule = f"{best.figure} gains more than 0"
+    rule = f"{best.figure} improves"
     if len(gains) > 1:
-        rule = f"one of {', '.join(gain.figure for gain in gains)} gains more than 0"
-        finding = finding._replace(reason=f"{finding.reason} (on {best.figure}; the interval holds for all at once)")
+        rule = f"one of {', '.join(gain.figure for gain in gains)} improves"
+        finding = finding._replace(
+            reason=f"{finding.reason} (on {best.figure}; the interval is widened for trying several figures)"
+        )
     return [_ruling(rule, model, best.figure, finding), *_unguarded_rulings(findings, model)]
 
 

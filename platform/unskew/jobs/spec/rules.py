@@ -9,6 +9,7 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, mod
 from unskew.jobs.spec.earlier_run import CHANCE, Against, read_run
 from unskew.metrics.intervals import Estimate
 from unskew.result import Cause, Change, Document, Figure
+from unskew.result.wording import better_or_worse
 from unskew.settings import Count, Number, Settings
 from unskew.storage.paths import Place
 
@@ -151,7 +152,9 @@ class Rule(Settings):
         if self._margin(gain.high) < 0:
             return Finding("fail", reason)
         if gain.high < -ROUNDING and self._margin(gain.value) < 0:
-            return Finding("inconclusive", f"{reason}, a sure change that is probably too large", cause="likely_loss")
+            return Finding(
+                "inconclusive", f"{reason}, a significant change that is probably too large", cause="likely_loss"
+            )
         return Finding("pass", reason)
 
     def _too_little_data(self, figure: Figure, coverage: float) -> Finding | None:
@@ -190,7 +193,7 @@ class Rule(Settings):
         if growth > MAX_GROWTH:
             return Finding("inconclusive", f"{reason}, too near the limit for more data to decide", cause="likely_loss")
         needed = _rounded_up(n * growth)
-        outlook = f"{reason}; if that holds, about {needed:,} items in the place of {n:,}"
+        outlook = f"{reason}; if that holds, about {needed:,} items instead of {n:,}"
         if margin > 0:
             return Finding("inconclusive", f"{outlook} would pass it", needed, "thin_data")
         return Finding("inconclusive", f"{outlook} would fail it", needed, "likely_loss")
@@ -209,7 +212,7 @@ class Rule(Settings):
             return f"{self.figure} is not shown to differ from {self._reference} by over {self.within:g}"
         if self.max_loss:
             return f"{self.figure} is not shown to be over {self.max_loss:g} worse than {self._reference}"
-        return f"{self.figure} is not surely worse than {self._reference}"
+        return f"{self.figure} is not significantly worse than {self._reference}"
 
     @property
     def _reference(self) -> str:
@@ -217,12 +220,16 @@ class Rule(Settings):
             return "its ideal"
         return CHANCE if self.against == CHANCE else f"the run {Place(self.against).name}"
 
+    @property
+    def _by_min_gain(self) -> str:
+        return f" by more than {self.min_gain:g}" if self.min_gain else ""
+
     def __str__(self) -> str:
         against = f" against {self._reference}" if self.against else ""
         if self.min_gain is not None:
-            return f"{self.figure} gains more than {self.min_gain:g}{against}"
+            return f"{self.figure} improves{self._by_min_gain}{against}"
         if self.max_loss is not None:
-            return f"{self.figure} loses at most {self.max_loss:g}{against}"
+            return f"{self.figure} worsens by at most {self.max_loss:g}{against}"
         if self.within is not None:
             return f"{self.figure} is within {self.within:g} of {self._reference}"
         if self.against:
@@ -236,13 +243,11 @@ def severity(verdict: Verdict) -> int:
 
 
 def describe_gain(change: Change) -> str:
-    if change.low is None or change.high is None:
-        return f"the gain is {change.gain:+.3f}"
-    return f"the gain is {change.gain:+.3f} [{change.low:+.3f}, {change.high:+.3f}]"
+    return f"it is {better_or_worse(change.gain, change.low, change.high)}"
 
 
 def no_gain(reason: str) -> Finding:
-    return Finding("fail", f"no gain: {reason}", cause="no_gain")
+    return Finding("fail", f"no improvement is shown: {reason}", cause="no_gain")
 
 
 def _rounded_up(count: float) -> int:
