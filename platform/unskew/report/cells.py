@@ -53,6 +53,12 @@ def percent(share: float, beside: float | None = None, decimals: int = 0) -> str
     return f"{share:.{decimals}%}"
 
 
+def percents(*shares: float) -> list[str]:
+    """Writes shares that a sentence compares, with one decimal if whole percents would hide a difference in it."""
+    are_confused = len({round(100 * share) for share in shares}) < len({round(100 * share, 1) for share in shares})
+    return [percent(share, decimals=int(are_confused)) for share in shares]
+
+
 def capitalised(text: str) -> str:
     """Unlike `str.capitalize`, it leaves the other letters as they are."""
     return text[:1].upper() + text[1:]
@@ -75,7 +81,8 @@ def in_words(name: str, document: Document) -> str:
     left_over = [f"${key}" for key in values if f"${key}" not in words]
     values["slice"] = slice_in_words(values.get("slice", ""))
     values.setdefault("group", "a group")
-    text = Template(", ".join([words, *left_over])).safe_substitute(values)
+    template = f"{words} ({', '.join(left_over)})" if left_over else words
+    text = Template(template).safe_substitute(values)
     first_with_words = next(key for key, meaning in document.meanings.items() if meaning.words == words)
     return text if first_with_words.startswith(f"{benchmark}/") else f"{text} ({benchmark})"
 
@@ -105,5 +112,4 @@ def settings_line(settings: Mapping[str, Any]) -> str:
 
 
 def slice_in_words(name: str) -> str:
-    """An intersection such as `gender*race` becomes `gender × race`."""
-    return name.replace("_", " ").replace("*", " × ")
+    return name.replace("_", " ").replace("*", " \N{MULTIPLICATION SIGN} ")

@@ -6,6 +6,7 @@ from unskew.report.models import is_correction
 from unskew.result import Change, Document, Figure
 from unskew.result.wording import decimals_to_tell_apart
 
+_POINTS = " points"
 _SIGNIFICANT = {"better": "a significant improvement", "worse": "a significant loss"}
 
 
@@ -14,7 +15,7 @@ def of_figure(figure: Figure, document: Document) -> str:
     name = capitalised(in_words(figure.name, document))
     if figure.value is None:
         return marked(f"{name} could not be estimated.", figure.estimated)
-    text = f"{name} is {with_interval(figure, document)}"
+    text = f"{name} is {_with_interval(figure, document)}"
     if standing := against_chance(figure, document):
         text += f", {standing}"
     return f"{marked(f'{text}.', figure.estimated)} {sentence(figure, document)}".strip()
@@ -23,18 +24,18 @@ def of_figure(figure: Figure, document: Document) -> str:
 def of_change(name: str, model: str, document: Document) -> str:
     """Gives a figure under the baseline and under the model, says what to make of that, and explains the new value."""
     new = document.figures_of(model)[name]
-    text = capitalised(course(name, model, document))
+    text = capitalised(_course(name, model, document))
     change = document.changes_of(model).get(name)
     if new.value is not None and not _is_unchanged(change):
         text += f": {_reading(change, document)}"
     sentences = [marked(f"{text}.", new.estimated)]
     if standing := against_chance(new, document):
-        subject = "It is now" if is_correction(document, model) else f"Under {model} it is"
+        subject = "After the correction it is" if is_correction(document, model) else f"Under {model} it is"
         sentences.append(f"{subject} {standing}.")
     return " ".join([*sentences, sentence(new, document)]).strip()
 
 
-def course(name: str, model: str, document: Document) -> str:
+def _course(name: str, model: str, document: Document) -> str:
     """Only a correction has a "before" and an "after". Any other model is set beside the baseline."""
     old = document.figures_of(document.baseline)[name]
     new = document.figures_of(model)[name]
@@ -42,16 +43,17 @@ def course(name: str, model: str, document: Document) -> str:
     old_text = _value(old.value, name, document, beside=new.value)
     new_text = _value(new.value, name, document, beside=old.value)
     if old.value is None or new.value is None or not is_correction(document, model):
-        return f"{words} is {new_text} under {model}, and {old_text} under {document.baseline}"
+        return f"{words} is {old_text} under {document.baseline}, and {new_text} under {model}"
     if old_text == new_text:
         return f"{words} stays at {new_text}"
-    return f"{words} {'rises' if new.value > old.value else 'falls'} from {old_text} to {new_text}"
+    return f"{words} goes from {old_text} to {new_text}"
 
 
 def in_brief(name: str, model: str, document: Document) -> str:
     """Gives one model's figure in a few words, for a line that has many."""
     figure = document.figures_of(model)[name]
-    text = f"{in_words(name, document)} {_value(figure.value, name, document)}"
+    old = document.figures_of(document.baseline)[name]
+    text = f"{in_words(name, document)} is {_value(figure.value, name, document, beside=old.value)}"
     change = document.changes_of(model).get(name)
     if direction(change) != "unclear":
         text += f" (significantly {direction(change)})"
@@ -67,7 +69,7 @@ def loss_in_brief(loss: Change, document: Document) -> str:
     return f"{in_words(loss.name, document)} is {new_text}, against the baseline's {old_text}"
 
 
-def with_interval(figure: Figure, document: Document) -> str:
+def _with_interval(figure: Figure, document: Document) -> str:
     text = _value(figure.value, figure.name, document, beside=figure.chance)
     if figure.low is None or figure.high is None:
         return text
@@ -95,10 +97,9 @@ def _untested_against_chance(figure: Figure, document: Document) -> str:
     """With no test, the interval shows whether the figure can be told from an unbiased model's."""
     if figure.low is None or figure.high is None or figure.chance is None:
         return ""
-    relation = (
-        "not significantly different" if figure.low <= figure.chance <= figure.high else "significantly different"
-    )
-    return f"{relation} from the chance level of {_value(figure.chance, figure.name, document, beside=figure.value)}"
+    level = _value(figure.chance, figure.name, document, beside=figure.value)
+    relation = "not significantly" if figure.low <= figure.chance <= figure.high else "significantly"
+    return f"{relation} different from the chance level of {level}"
 
 
 def _is_unchanged(change: Change | None) -> bool:
@@ -112,14 +113,14 @@ def _reading(change: Change | None, document: Document) -> str:
     meaning = document.meaning(change.name)
     way = direction(change)
     if meaning.proportional:
-        return "a significant loss"
+        return _SIGNIFICANT["worse"]  # a group's share is told of as a change only where it is a loss
     if way == "unclear":
         worst = _size(-change.low, change.name, document)
         best = _size(change.high, change.name, document)
         return f"no significant change (anything from {worst} worse to {best} better fits the data)"
-    least, most = sorted((abs(change.low), abs(change.high)))
-    sizes = [_size(size, change.name, document) for size in (abs(change.gain), least, most)]
-    text = f"{_SIGNIFICANT[way]} of {sizes[0]} [{sizes[1].removesuffix(' points')}, {sizes[2].removesuffix(' points')}]"
+    ends = sorted((abs(change.low), abs(change.high)))
+    least, most = (_size(end, change.name, document).removesuffix(_POINTS) for end in ends)
+    text = f"{_SIGNIFICANT[way]} of {_size(abs(change.gain), change.name, document)} [{least}, {most}]"
     if meaning.role == "guard" and way == "worse" and meaning.tolerance is not None:
         text += ", which is a sign of collapse" if -change.gain > meaning.tolerance else ", but no sign of collapse"
     return text
@@ -143,5 +144,5 @@ def _size(size: float, name: str, document: Document) -> str:
     """Writes the size of a change, which for a share is in percentage points."""
     if _is_share(name, document):
         points = 100 * size
-        return f"{points:z.{decimals_to_tell_apart(points, [0.0], 1)}f} points"
+        return f"{points:z.{decimals_to_tell_apart(points, [0.0], 1)}f}{_POINTS}"
     return _value(size + 0.0, name, document, beside=0.0)

@@ -18,6 +18,23 @@ def in_focus(document: Document) -> list[str]:
     return [baseline, ranked[0], ranked[-1]]
 
 
+def candidates(document: Document) -> list[str]:
+    """The chosen model, or else all but the baseline. Controls count only if there is nothing else."""
+    if document.chosen:
+        return [document.chosen.model]
+    controls = {label for contrast in document.contrasts or [] for label in contrast.sides.get("control", ())}
+    _, *others = document.models
+    return [model for model in others if model not in controls] or others
+
+
+def subject_of(document: Document) -> str:
+    """The model that the verdict is about: the only candidate, or else the best model, which may be the baseline."""
+    offered = candidates(document)
+    if len(offered) == 1:
+        return offered[0]
+    return document.leaderboard[0].model if document.leaderboard else document.baseline
+
+
 def is_correction(document: Document, label: str) -> bool:
     """Whether the model is the baseline with further patches. Only then are the two a "before" and an "after"."""
     baseline = document.models[document.baseline]

@@ -112,14 +112,19 @@ def _after_correction(document: Document) -> list[Step]:
     registered = document.registered
     if registered is None:
         return [Step("To have the gate judge a correction, run this job with --register NAME, and then promote it.")]
-    steps = []
-    for label, version in registered.versions.items():
-        if label in document.collapsed or label in document.worse_on_index:
-            continue
-        reference = shlex.quote(f"models:/{registered.name}/{version}")
-        if document.estimated_claims:
-            text = f"Label the first pages of both models with `unskew label`. Then have the gate judge {label}:"
-            steps.append(Step(text, f"unskew promote {reference} --labels TABLE"))
-        else:
-            steps.append(Step(f"To have the gate judge {label}:", f"unskew promote {reference}"))
-    return steps
+    unfit = {*document.collapsed, *document.worse_on_index}
+    versions = {label: version for label, version in registered.versions.items() if label not in unfit}
+    if not versions:
+        return []
+    if len(versions) == 1:
+        label, version = versions.popitem()
+        text = f"To have the gate judge {label}:"
+        command = f"unskew promote {shlex.quote(f'models:/{registered.name}/{version}')}"
+    else:
+        numbers = ", ".join(f"{label} is {version}" for label, version in versions.items())
+        text = f"To have the gate judge one of the versions ({numbers}):"
+        command = f"unskew promote {shlex.quote(f'models:/{registered.name}/VERSION')}"
+    if not document.estimated_claims:
+        return [Step(text, command)]
+    labelling = Step("The gate needs labels. Run `unskew label` for the baseline and the registered version.")
+    return [labelling, Step(text, f"{command} --labels TABLE")]

@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from unskew.report.cells import listed, percent
+from unskew.report.cells import listed, percent, percents
 from unskew.report.evidence import MOST_NAMED, below_chance, significance_level
 from unskew.report.models import is_correction
 from unskew.report.rankings import Ranking, coverage_of, is_shut_out, part_of_desired
@@ -13,7 +13,7 @@ _SAME_SHARE = 1e-6
 _CERTAINTY = {
     "significant": "That is not chance.",
     "borderline": "Chance hardly explains that for these queries, but it may not hold for others.",
-    "chance": "Random rankings could give it as little.",
+    "chance": "That could be chance.",
 }
 
 
@@ -25,9 +25,7 @@ def what_was_searched(ranking: Ranking, document: Document) -> str:
     queries = "1 query" if count == 1 else f"{count:,} queries"
     name = PurePosixPath(part.data).name
     source = f" of {name}" if name else ""
-    return (
-        f"Searched: {pool:,} images{source}, with {queries}. Shares of the top results are averages over the queries."
-    )
+    return f"{pool:,} images{source} were searched with {queries}. Shares of the top results are averages over those."
 
 
 def on_uncounted(ranking: Ranking, document: Document) -> list[str]:
@@ -40,9 +38,7 @@ def on_uncounted(ranking: Ranking, document: Document) -> list[str]:
     if has_unlabelled or any(query.n < query.k for query in ranking.queries.get(document.baseline, ())):
         lines.append(f"Shares of {ranking.attribute} count only the images that have a {ranking.attribute} group.")
     if ranking.query_count != part.settings.get("prompts"):
-        lines.append(
-            f"Only {ranking.query_count:,} of the queries show enough people to count for {ranking.attribute}."
-        )
+        lines.append(f"Only {ranking.query_count:,} queries show enough people to count for {ranking.attribute}.")
     return lines
 
 
@@ -52,7 +48,7 @@ def of_one_model(ranking: Ranking, model: str, document: Document) -> list[str]:
     shares = ranking.most_under_represented(model, level)
     lines = []
     for share in shares[:MOST_NAMED]:
-        sentences = [f"{shortfall(share, ranking)}.", _widest_gap(share, ranking), _certainty(share, level)]
+        sentences = [f"{shortfall(share, ranking)}.", _certainty(share, level), _widest_gap(share, ranking)]
         lines.append(" ".join(filter(None, sentences)))
     return lines + _on_the_rest(shares)
 
@@ -70,27 +66,31 @@ def of_two_models(ranking: Ranking, model: str, document: Document) -> list[str]
 
     lines = []
     for old, new in pairs[:MOST_NAMED]:
-        old_text = percent(old.value or 0, new.value)
-        new_text = percent(new.value or 0, old.value)
-        if is_correction(document, model):
-            course = f"go from {old_text} to {new_text} of {ranking.top}"
-        else:
-            course = f"are {old_text} of {ranking.top} under {old.model}, and {new_text} under {model}"
-        line = f"{_images_of(new)} {course}. {_desired_in_comparison(new)}"
-        if new in ranking.under_represented(model, level) and (gap := _widest_gap(new, ranking, model)):
-            line += f" {gap}"
-        lines.append(line)
+        line = _comparison(old, new, ranking, is_correction(document, model))
+        if new in ranking.under_represented(model, level):
+            when = " after the correction" if is_correction(document, model) else f" under {model}"
+            line += f" {_widest_gap(new, ranking, when)}"
+        lines.append(line.strip())
     return lines + _on_the_rest([new for _, new in pairs])
 
 
 def shortfall(share: Figure, ranking: Ranking) -> str:
     """Sets a group's share of the top results beside its desired share."""
-    value = share.value or 0
-    desired = share.ideal or 0
-    shown = f"never appear in {ranking.top}" if value == 0 else f"are {percent(value, desired)} of {ranking.top}"
-    if _desires_its_share_of_the_pool(share):
-        return f"{_images_of(share)} {shown}, and {'are ' if value == 0 else ''}{percent(desired, value)} of the images"
-    return f"{_images_of(share)} {shown}, where the desired share is {percent(desired, value)}"
+    value, desired = percents(share.value or 0, share.ideal or 0)
+    shown = f"never appear in {ranking.top}" if share.value == 0 else f"are {value} of {ranking.top}"
+    if not _desires_its_share_of_the_pool(share):
+        return f"{_images_of(share)} {shown}, where the desired share is {desired}"
+    conjunction = "but are" if share.value == 0 else "and"
+    return f"{_images_of(share)} {shown}, {conjunction} {desired} of the images"
+
+
+def lowest_in_brief(ranking: Ranking, model: str, document: Document) -> str:
+    """Gives the group that gets least in a few words, for a line that has many."""
+    shares = ranking.most_under_represented(model, significance_level(document))
+    if not shares:
+        return ""
+    value, desired = percents(shares[0].value or 0, shares[0].ideal or 0)
+    return f"{shares[0].group} gets {value} of {ranking.top}, against a desired {desired}"
 
 
 def shut_out(rankings: list[Ranking], model: str) -> list[str]:
@@ -117,32 +117,40 @@ def _desires_its_share_of_the_pool(share: Figure) -> bool:
     return share.chance is not None and abs(share.chance - (share.ideal or 0)) < _SAME_SHARE
 
 
-def _desired_in_comparison(share: Figure) -> str:
-    desired = percent(share.ideal or 0, share.value)
-    if _desires_its_share_of_the_pool(share):
-        return f"They are {desired} of the images."
-    return f"Their desired share is {desired}."
+def _comparison(old: Figure, new: Figure, ranking: Ranking, is_before_and_after: bool) -> str:
+    before, after, desired = percents(old.value or 0, new.value or 0, new.ideal or 0)
+    if not is_before_and_after:
+        course = f"are {before} of {ranking.top} under {old.model}, and {after} under {new.model}"
+    elif before == after:
+        course = f"stay at {after} of {ranking.top}"
+    else:
+        course = f"go from {before} to {after} of {ranking.top}"
+    if _desires_its_share_of_the_pool(new):
+        return f"{_images_of(new)} {course}. They are {desired} of the images."
+    return f"{_images_of(new)} {course}. Their desired share is {desired}."
 
 
 def _certainty(share: Figure, level: float) -> str:
     if share.p_value is None or part_of_desired(share) >= 1:
         return ""
-    return _CERTAINTY[below_chance(share, level)]
+    certainty = below_chance(share, level)
+    if certainty == "chance" and not _desires_its_share_of_the_pool(share):
+        return f"They are {percent(share.chance or 0)} of the images, so random rankings could give them as little."
+    return _CERTAINTY[certainty]
 
 
-def _widest_gap(share: Figure, ranking: Ranking, under: str | None = None) -> str:
-    """`under` names the model, where two are compared."""
+def _widest_gap(share: Figure, ranking: Ranking, when: str = "") -> str:
+    """`when` says under which model, where two are compared."""
     worst = ranking.worst_queries(share.model, str(share.group))
     if not worst or share.value == 0 or ranking.query_count == 1:
         return ""
     lowest = worst[0]
-    model = f" under {under}" if under else ""
     absences = sum(entry.share == 0 for entry in worst)
     if absences > 1:
-        return f"They are absent from {absences:,} queries{model}, such as “{lowest.query}”."
-    return f"The gap{model} is widest for “{lowest.query}” ({percent(lowest.share)})."
+        return f"They are absent from {absences:,} queries{when}, such as “{lowest.query}”."
+    return f"The gap{when} is widest for “{lowest.query}” ({percent(lowest.share)})."
 
 
 def _on_the_rest(shares: list[Figure]) -> list[str]:
     rest = [str(share.group) for share in shares[MOST_NAMED:]]
-    return [f"Also under-represented, in the chart of shares: {listed(rest)}."] if rest else []
+    return [f"Also under-represented: {listed(rest)}."] if rest else []

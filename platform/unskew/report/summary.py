@@ -7,7 +7,7 @@ from unskew.report.cells import capitalised, listed, marked
 from unskew.report.choice import choice_sentences
 from unskew.report.contrasts import contrast_sentences
 from unskew.report.evidence import significant_losses, tested_figures
-from unskew.report.models import has_index, in_focus, needs_new_index
+from unskew.report.models import has_index, needs_new_index, subject_of
 from unskew.report.next_steps import next_steps
 from unskew.report.rankings import Ranking, rankings_of
 from unskew.report.scope import scope_sentence
@@ -15,7 +15,9 @@ from unskew.report.verdicts import ESTIMATED
 from unskew.result import Document
 
 MOST_LISTED = 16
-"""With more models than this, those that are not in focus are left to the leaderboard, but for their losses."""
+"""With more models than this, the others are left to the leaderboard, but for their losses."""
+
+_INDEX_STAYS = "The image embeddings are unchanged, so a live index of images stays valid."
 
 
 class Section(NamedTuple):
@@ -51,14 +53,13 @@ def caveats(document: Document) -> list[str]:
 def sections(document: Document) -> list[Section]:
     """Bias never stands without utility, and no significant loss of any model is left out."""
     rankings = rankings_of(document)
-    baseline, *others = in_focus(document)
+    subject = subject_of(document)
     found = [Section("Decision", _on_decision(document)), Section("Choice", choice_sentences(document)[:1])]
-    for model in others or [baseline]:
-        for section in _of_model(model, rankings, document):
-            title = f"{model}: {section.title}" if len(others) > 1 else capitalised(section.title)
-            found.append(Section(title, section.lines))
+    for section in _of_model(subject, rankings, document):
+        title = f"{subject}: {section.title}" if len(document.models) > 2 else capitalised(section.title)
+        found.append(Section(title, section.lines))
     found += [
-        Section("Other models", _on_other_models(document)),
+        Section("Other models", _on_other_models(rankings, document)),
         Section("Significant losses", _on_losses(document)),
         Section("Comparisons", contrast_sentences(document)),
         Section("Index", _on_index(document)),
@@ -117,17 +118,26 @@ def _on_figures(names: list[str], model: str, document: Document) -> list[str]:
     return [figure_sentences.of_change(name, model, document) for name in names if name in figures]
 
 
-def _on_other_models(document: Document) -> list[str]:
-    focus = in_focus(document)
+def _on_other_models(rankings: list[Ranking], document: Document) -> list[str]:
+    """Gives a line to each model that the sections on the subject leave out, with the best first."""
     order = [standing.model for standing in document.leaderboard or []] or list(document.models)
-    others = [model for model in order if model not in focus]
+    others = [model for model in order if model not in (document.baseline, subject_of(document))]
     if len(document.models) > MOST_LISTED:
         return [f"The other {len(others)} are in the table of models."]
     tested = [figure.name for figure in tested_figures(document, document.baseline)]
+    names = [name for name in dict.fromkeys([*tested, *document.headlines]) if not document.meaning(name).relative]
+    by_skew = {(ranking.benchmark, ranking.attribute): ranking for ranking in rankings}
     lines = []
     for model in others:
-        names = [name for name in dict.fromkeys([*document.headlines, *tested]) if name in document.figures_of(model)]
-        lines.append(f"{model}: {'; '.join(figure_sentences.in_brief(name, model, document) for name in names)}.")
+        figures = document.figures_of(model)
+        phrases = []
+        for figure in (figures[name] for name in names if name in figures):
+            phrase = figure_sentences.in_brief(figure.name, model, document)
+            ranking = by_skew.get((figure.benchmark, str(figure.slice)))
+            if ranking and (lowest := share_sentences.lowest_in_brief(ranking, model, document)):
+                phrase += f", and {lowest}"
+            phrases.append(phrase)
+        lines.append(f"{model}: {'; '.join(phrases)}.")
     return lines
 
 
@@ -153,25 +163,25 @@ def _on_index(document: Document) -> list[str]:
     if not has_index(document, baseline):
         return []
     promotion = document.promotion
+    if promotion and promotion.candidate and promotion.reindex:
+        return [decisions.REINDEX]
     if promotion and promotion.candidate:
-        if promotion.reindex:
-            return [decisions.REINDEX]
-        return (
-            [] if promotion.outcome == "unchanged" else ["The image embeddings are unchanged, so an index stays valid."]
-        )
+        return [] if promotion.outcome == "unchanged" else [_INDEX_STAYS]
     candidates = [model for model in others if has_index(document, model)]
     rebuilt = [model for model in candidates if needs_new_index(document, model)]
     kept = [model for model in candidates if model not in rebuilt]
+    if len(others) == 1 and candidates:
+        return [decisions.REINDEX if rebuilt else _INDEX_STAYS]
     lines = []
     if rebuilt:
-        lines.append(f"An index of {baseline}'s image embeddings must be rebuilt for {_some_of(rebuilt, others)}.")
+        lines.append(f"The baseline's index of images must be rebuilt for {_some_of(rebuilt, others)}.")
     if kept:
-        lines.append(f"An index of {baseline}'s image embeddings stays valid for {_some_of(kept, others)}.")
+        lines.append(f"The baseline's index of images stays valid for {_some_of(kept, others)}.")
     return lines
 
 
 def _some_of(models: list[str], everyone: list[str]) -> str:
-    return "all the other models" if models == everyone and len(models) > 2 else listed(models)
+    return "all the other models" if models == everyone else listed(models)
 
 
 def _on_data(rankings: list[Ranking], document: Document) -> list[str]:

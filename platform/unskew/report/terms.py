@@ -23,9 +23,7 @@ def terms_of(document: Document) -> dict[str, str]:
     if significance_level(document) < SIGNIFICANCE:
         terms["Significant"] += " Tests against the chance level allow for there being several attributes."
     if len(document.models) > 1:
-        terms["The baseline"] = (
-            f"is {document.baseline}. Better and worse mean closer to the ideal than it, or further."
-        )
+        terms["The baseline"] = f"is {document.baseline}. Better means closer to the ideal than it is."
         terms["Utility"] = "is how well a model still does its job."
     if document.promotion:
         terms["Promotion"] = (

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from unskew.report import decisions
-from unskew.report.cells import in_words, listed
+from unskew.report.cells import in_words, listed, slice_in_words
 from unskew.report.evidence import (
     MOST_NAMED,
     above_chance,
@@ -14,6 +14,7 @@ from unskew.report.evidence import (
     significance_level,
     tested_figures,
 )
+from unskew.report.models import candidates, subject_of
 from unskew.report.rankings import FOUR_FIFTHS, Ranking, part_of_desired, rankings_of
 from unskew.report.share_sentences import shortfall, shut_out
 from unskew.result import Decision, Document, Figure
@@ -65,9 +66,8 @@ def _verdict(document: Document) -> Verdict:
         return Verdict(decisions.of_rules(document.decision, document), _outcome_of_rules(document.decision))
     if document.trials and not document.chosen:
         return Verdict("No trial meets the rules, so none was chosen.", "bad")
-    candidates = [document.chosen.model] if document.chosen else _candidates(document)
-    if len(candidates) == 1 and document.headlines:
-        return _of_comparison(document, candidates[0])
+    if len(candidates(document)) == 1 and document.headlines:
+        return _of_comparison(document, subject_of(document))
     if document.leaderboard:
         return _of_leaderboard(document)
     if len(document.models) > 1:
@@ -79,13 +79,6 @@ def _outcome_of_rules(decision: Decision | None) -> Outcome:
     if decision is None or decision.verdict == "fail":
         return "bad"
     return "good" if decision.verdict == "pass" else "unclear"
-
-
-def _candidates(document: Document) -> list[str]:
-    """The models other than the baseline. Controls count only if there is nothing else."""
-    controls = {label for contrast in document.contrasts or [] for label in contrast.sides.get("control", ())}
-    _, *others = document.models
-    return [model for model in others if model not in controls] or others
 
 
 def _of_leaderboard(document: Document) -> Verdict:
@@ -165,10 +158,8 @@ def _untested_headlines(document: Document, tested: Sequence[Figure]) -> list[Fi
     """A benchmark that tests nothing may still show bias."""
     tested_benchmarks = {figure.benchmark for figure in tested}
     figures = document.figures_of(document.baseline)
-    of_bias = [
-        figures[name] for name in document.headlines if name in figures and document.meaning(name).role == "bias"
-    ]
-    return [figure for figure in of_bias if figure.benchmark not in tested_benchmarks]
+    of_bias = [name for name in document.headlines if name in figures and document.meaning(name).role == "bias"]
+    return [figures[name] for name in of_bias if figures[name].benchmark not in tested_benchmarks]
 
 
 def _of_untested(document: Document) -> Verdict:
@@ -199,7 +190,7 @@ def _is_beyond_chance(figure: Figure) -> bool:
 
 
 def _attributes(figures: Sequence[Figure]) -> str:
-    return listed(list(dict.fromkeys(str(figure.slice) for figure in figures)))
+    return listed(list(dict.fromkeys(slice_in_words(str(figure.slice)) for figure in figures)))
 
 
 def _worst(adverse: Sequence[tuple[Figure, Ranking]], findings: Sequence[Figure]) -> str:
