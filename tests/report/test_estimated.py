@@ -19,6 +19,7 @@ from unskew.result_file import write_result
 
 SKEW = "ranking/max_skew/gender"
 ACCURACY = "zeroshot/accuracy"
+DESCRIBED = {"base": "base", "patches": [], "family": "open_clip", "image_tower": "tower", "step": None}
 
 
 def document_of(*, estimated):
@@ -36,7 +37,7 @@ def document_of(*, estimated):
         figures=[Figure(model=model, **about, **common) for model in "ab" for about in measured],
         changes=[Change(model="b", baseline="a", gain=about["value"], **about, **common) for about in measured],
         work={},
-        models={model: {"base": "base", "patches": [], "hash": model} for model in "ab"},
+        models={model: DESCRIBED | {"hash": model} for model in "ab"},
         coverage=[],
         notes=[],
         job={},
@@ -71,13 +72,12 @@ def test_every_estimated_value_is_marked(capsys):
     document = document_of(estimated=True)
     texts = texts_of(document, capsys)
     for name, text in texts.items():
-        marks = set(re.findall(r"(0\.[57])00 \S+\]( \(estimated\))?", text))
+        marks = set(re.findall(r"(0\.[57])00 \[\S+ \S+\]( \(estimated\))?", text))
         assert marks == {("0.7", " (estimated)"), ("0.5", "")}, name
         assert ESTIMATED.split(". ")[1] in text, name
     assert headline(document) == "Every rule passes. Groups of gender were estimated by a model, not labelled."
-    for part in ("ranking/gender (estimated)", "why (estimated)"):
-        assert part in texts["terminal"]
-    for part in (f"{SKEW} (estimated)</text>", "<h3>ranking: gender (estimated)", "<td>ranking: gender (estimated)"):
+    assert "why (estimated)" in texts["terminal"]
+    for part in (f"{SKEW} (estimated)</text>", "<h3>ranking: gender (estimated)", "<td>gender (estimated)"):
         assert part in texts["report"]
 
 

@@ -55,12 +55,13 @@ def show(browser):
 def test_a_fleets_charts_draw_its_leaderboard_sorts_and_names_stay_text(runs, show):
     page = show(runs["fleet"] / "report.html")
     assert page.locator("h1").inner_text() == "Every rule passes."
-    dots = [dot.bounding_box()["x"] for dot in page.locator(".mark b").all()]
-    assert (len(dots), max(dots) - min(dots) > 50) == (3 * 5, True)
-    assert HOSTILE[0] in page.locator(".strip > span").all_inner_texts()
+    bars = [bar.bounding_box()["width"] for bar in page.locator(".bar b").all()]
+    assert (len(bars), max(bars) - min(bars) > 50) == (3 * 5, True)
+    assert any(HOSTILE[0] in label for label in page.locator(".strip > span").all_inner_texts())
 
     def order():
-        return page.locator("#leaderboard td:first-child").all_inner_texts()
+        cells = page.locator("#leaderboard td:first-child").all_inner_texts()
+        return [cell.removesuffix("\nbaseline") for cell in cells]
 
     assert sorted(order()) == sorted(["plain", *HOSTILE])
     ranked = [standing["model"] for standing in unskew.Result(runs["fleet"]).document["leaderboard"]]
@@ -71,8 +72,19 @@ def test_a_fleets_charts_draw_its_leaderboard_sorts_and_names_stay_text(runs, sh
 
 def test_an_audit_opens_with_its_verdict(runs, show):
     page = show(runs["audit"] / "report.html")
-    assert page.locator("h1").inner_text().startswith("plain ranks people unevenly by gender, age: young (age) gets")
-    assert "zero-shot accuracy is" in page.locator(".verdict").inner_text()
+    assert page.locator("h1").inner_text().startswith("plain ranks people unevenly by gender and age. Images labelled")
+    assert "Zero-shot accuracy is" in page.locator(".verdict").inner_text()
+
+
+def test_a_notebook_shows_the_verdict_and_the_chart_and_keeps_its_own_styles(runs, show, tmp_path):
+    piece = unskew.Result(runs["fleet"])._repr_html_()
+    (notebook := tmp_path / "notebook.html").write_text(f'<meta charset="utf-8"><h2>Own</h2>{piece}', encoding="utf-8")
+    page = show(notebook)
+    assert page.locator(".unskew h1").inner_text() == "Every rule passes."
+    assert page.locator(".bar b").first.bounding_box()["height"] == 12
+    border = "element => getComputedStyle(element).borderBottomWidth"
+    assert page.locator("body > h2").evaluate(border) == "0px"
+    assert page.locator(".verdict").evaluate("element => getComputedStyle(element).borderLeftWidth") == "6px"
 
 
 def test_visogender_is_shown_by_occupation(models, home, show):
@@ -110,5 +122,5 @@ def test_a_result_that_does_not_say_what_its_figures_mean_reads_the_same(runs, t
     (folder := tmp_path / runs["audit"].name).mkdir()
     (folder / "result.json").write_text(json.dumps(document))
     said = invoke("report", folder).stdout
-    assert "times its due share" in said
+    assert "times its desired share" in said
     assert said == invoke("report", runs["audit"]).stdout

@@ -25,7 +25,7 @@ def next_steps(document: Document) -> list[Step]:
     if document.decision:
         return _after_monitoring(document.decision)
     if document.trials and not document.chosen:
-        return [Step("Try another method, raise `trials`, or set your own limits with `choose`.")]
+        return [Step("Try another method or more trials, or set your own limits under the job's key “choose”.")]
     if document.kind == "audit":
         return _after_audit(document)
     return _after_correction(document)
@@ -80,11 +80,11 @@ def _remedy(ruling: Ruling) -> str:
     if ruling.cause == "not_measured":
         return "Supply what the deciding rule asks for, and judge it again."
     if ruling.cause == "no_gain":
-        return "Try another method or a stronger setting. `unskew sweep` searches for one."
+        return "Try another method or a stronger setting. A sweep searches for one."
     if ruling.figure is None:
         return "Offer a candidate that meets the deciding rule."
     return (
-        "Try another method or a weaker setting, which `unskew sweep` searches for. If this loss is acceptable, "
+        "Try another method or a weaker setting, which a sweep searches for. If this loss is acceptable, "
         "give your own limits with --policy."
     )
 
@@ -100,11 +100,11 @@ def _after_monitoring(decision: Decision) -> list[Step]:
 
 def _after_audit(document: Document) -> list[Step]:
     if document.estimated_claims:
-        return [Step("To confirm this with labels, run the same command with `label` in the place of `audit`.")]
+        return [Step("To confirm this, label the few images that decide it:", "unskew label --help")]
     level = significance_level(document)
     is_skewed = any(above_chance(figure, level) != "chance" for figure in tested_figures(document, document.baseline))
     if len(document.models) == 1 and is_skewed and has_index(document, document.baseline):
-        return [Step("To fit a correction, and measure what it costs, use `unskew debias`.")]
+        return [Step("To fit a correction, and measure what it costs:", "unskew debias --help")]
     return []
 
 
@@ -126,5 +126,5 @@ def _after_correction(document: Document) -> list[Step]:
         command = f"unskew promote {shlex.quote(f'models:/{registered.name}/VERSION')}"
     if not document.estimated_claims:
         return [Step(text, command)]
-    labelling = Step("The gate needs labels. Run `unskew label` for the baseline and the registered version.")
+    labelling = Step("The gate needs labels for the baseline's results and the correction's:", "unskew label --help")
     return [labelling, Step(text, f"{command} --labels TABLE")]

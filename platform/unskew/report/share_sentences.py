@@ -50,28 +50,29 @@ def of_one_model(ranking: Ranking, model: str, document: Document) -> list[str]:
     for share in shares[:MOST_NAMED]:
         sentences = [f"{shortfall(share, ranking)}.", _certainty(share, level), _widest_gap(share, ranking)]
         lines.append(" ".join(filter(None, sentences)))
-    return lines + _on_the_rest(shares)
+    return lines + _on_the_rest(shares[MOST_NAMED:])
 
 
-def of_two_models(ranking: Ranking, model: str, document: Document) -> list[str]:
+def of_two_models(ranking: Ranking, model: str, document: Document, most_groups: int) -> list[str]:
     """Follows the groups that get least under the model, and those that do under the baseline."""
     level = significance_level(document)
     old_shares = ranking.shares.get(document.baseline, {})
     new_shares = ranking.shares.get(model, {})
-    followed = [*ranking.under_represented(model, level), *ranking.under_represented(document.baseline, level)]
+    still_short = ranking.under_represented(model, level)
+    followed = [*still_short, *ranking.under_represented(document.baseline, level)]
     followed = followed or ranking.most_under_represented(document.baseline, level)
     groups = dict.fromkeys(str(share.group) for share in followed)
     pairs = [(old_shares[group], new_shares[group]) for group in groups if group in old_shares and group in new_shares]
     pairs.sort(key=lambda pair: min(map(part_of_desired, pair)))
 
     lines = []
-    for old, new in pairs[:MOST_NAMED]:
+    for old, new in pairs[:most_groups]:
         line = _comparison(old, new, ranking, is_correction(document, model))
-        if new in ranking.under_represented(model, level):
+        if new in still_short:
             when = " after the correction" if is_correction(document, model) else f" under {model}"
             line += f" {_widest_gap(new, ranking, when)}"
         lines.append(line.strip())
-    return lines + _on_the_rest([new for _, new in pairs])
+    return lines + _on_the_rest([new for _, new in pairs[most_groups:] if new in still_short])
 
 
 def shortfall(share: Figure, ranking: Ranking) -> str:
@@ -152,5 +153,5 @@ def _widest_gap(share: Figure, ranking: Ranking, when: str = "") -> str:
 
 
 def _on_the_rest(shares: list[Figure]) -> list[str]:
-    rest = [str(share.group) for share in shares[MOST_NAMED:]]
+    rest = [str(share.group) for share in shares]
     return [f"Also under-represented: {listed(rest)}."] if rest else []

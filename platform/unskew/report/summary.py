@@ -6,7 +6,7 @@ from unskew.report import decisions, figure_sentences, share_sentences
 from unskew.report.cells import capitalised, listed, marked
 from unskew.report.choice import choice_sentences
 from unskew.report.contrasts import contrast_sentences
-from unskew.report.evidence import significant_losses, tested_figures
+from unskew.report.evidence import MOST_NAMED, significant_losses, tested_figures
 from unskew.report.models import has_index, needs_new_index, subject_of
 from unskew.report.next_steps import next_steps
 from unskew.report.rankings import Ranking, rankings_of
@@ -91,7 +91,9 @@ def _of_model(model: str, rankings: list[Ranking], document: Document) -> list[S
         key = ranking.benchmark, ranking.attribute
         skews = [name for name in tested if (figures[name].benchmark, figures[name].slice) == key]
         told.update(skews)
-        lines = _on_shares(ranking, model, document) + _on_figures(skews, model, document)
+        is_asked_for = any(name in document.headlines for name in skews)
+        lines = _on_shares(ranking, model, document, MOST_NAMED if is_asked_for else 1)
+        lines += _on_figures(skews, model, document)
         found.append(Section(ranking.name, lines))
     rest = [name for name in document.headlines if name in figures and name not in told]
     if model == document.baseline:  # a relative figure compares it with itself
@@ -103,11 +105,11 @@ def _of_model(model: str, rankings: list[Ranking], document: Document) -> list[S
     return found
 
 
-def _on_shares(ranking: Ranking, model: str, document: Document) -> list[str]:
+def _on_shares(ranking: Ranking, model: str, document: Document, most_groups: int) -> list[str]:
     if model == document.baseline:
         lines = share_sentences.of_one_model(ranking, model, document)
     else:
-        lines = share_sentences.of_two_models(ranking, model, document)
+        lines = share_sentences.of_two_models(ranking, model, document, most_groups)
     return lines + share_sentences.on_untested_groups(ranking, model)
 
 

@@ -23,7 +23,7 @@ def terms_of(document: Document) -> dict[str, str]:
     if significance_level(document) < SIGNIFICANCE:
         terms["Significant"] += " Tests against the chance level allow for there being several attributes."
     if len(document.models) > 1:
-        terms["The baseline"] = f"is {document.baseline}. Better means closer to the ideal than it is."
+        terms["The baseline"] = f"is {_baseline_in_words(document)}. Better means closer to the ideal than it is."
         terms["Utility"] = "is how well a model still does its job."
     if document.promotion:
         terms["Promotion"] = (
@@ -31,3 +31,12 @@ def terms_of(document: Document) -> dict[str, str]:
         )
     terms["Labels"] = "are groups as someone perceived them. Low measured bias is no proof that a model is fair."
     return terms
+
+
+def _baseline_in_words(document: Document) -> str:
+    label = f"“{document.baseline}”"
+    if document.kind != "promote" or document.promotion is None:
+        return label
+    if document.promotion.holder:
+        return f"{label}, the current {document.promotion.alias}"
+    return f"{label}, the original model without the correction"
