@@ -56,7 +56,7 @@ def test_a_table_of_ones_own_is_audited_and_its_model_fixed_promoted_and_served(
         rows.append(dict(zip(header, (f"{number}.png", "FM"[number % 2], "ABC"[number % 3]), strict=True)))
     world.write_csv(tmp_path / "staff.csv", rows)
     audited, _, promoted = map(shell, OWN)
-    assert "ranks people unevenly by gender: " in audited
+    assert "ranks people unevenly by gender" in audited
     assert "Promoted" in promoted
 
     port = free_port()

@@ -72,5 +72,5 @@ def test_the_rendered_entry_point_gives_its_verdict_once(home, tmp_path, capfd):
     spec = rendered({"kind": "audit", "models": [model], "benchmarks": [town.ranking()], "rules": RULES}, tmp_path)
     _, *arguments = shlex.split(spec["entrypoint"].replace("/job/", f"{tmp_path}/"))
     assert cli(*arguments).returncode == 3
-    assert "A rule fails" in capfd.readouterr().out
+    assert "The deciding rule" in capfd.readouterr().out
     assert len((home.runs / "job").entries()) == 1

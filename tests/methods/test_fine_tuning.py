@@ -28,7 +28,7 @@ from unskew.models.patches.kinds import Weights
 from unskew.models.runtime.activation_cache import Memory, remembering
 from unskew.models.runtime.encoder import Encoder
 from unskew.models.runtime.towers import blocks_of, trainable
-from unskew.report.verdicts import contrast_sentence
+from unskew.report.contrasts import contrast_sentence
 from world import read_csv, write_csv, write_visogender
 
 PARTS = ("vision", "text", "projections", "all")
@@ -74,11 +74,11 @@ def test_bias_is_attributed_to_the_tower_that_it_was_planted_in(home, tmp_path):
         assert gaps["base"].high < -0.3, gaps
         (found,) = contrasts(plan.job.methods, plan.evaluations, computes, "base")
         assert (found.question, found.verdict) == ("modality", tower), gaps
-        assert f"{tower} carries more" in contrast_sentence(found)
+        assert f"{tower} carries more" in contrast_sentence(found, "the gap")
         (same,) = contrasts(
             plan.job.methods, plan.evaluations, computes | {"vision": computes[tower], "text": computes[tower]}, "base"
         )
-        assert (same.gain, same.verdict, "cannot tell" in contrast_sentence(same)) == (0, None, True)
+        assert (same.gain, same.verdict, "cannot tell" in contrast_sentence(same, "the gap")) == (0, None, True)
 
         flat = SimpleNamespace(
             can=lambda ability: ability != "score continuations", embed_images=computes["base"].embed_images

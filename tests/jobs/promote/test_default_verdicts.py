@@ -49,7 +49,7 @@ def blocking_in_audit(town, home, old, new, attributes="gender"):
 
 def test_a_correction_that_breaks_named_groups_is_refused(town, home):
     run = debiased(town, town.model("base", town.leanings("gender")), "--method", "leace")
-    assert "but loses on precision of queries by gender" in headline(run.parsed)
+    assert "but loses on precision of queries that name a gender" in headline(run.parsed)
     result = promote(1, reindex=True)
     assert (result.refused, result.document["decision"]["rules"][0]["verdict"]) == (True, "pass")
     assert blocking(result.document["decision"]["rules"])["named-groups/precision/gender"] == "fail"
@@ -193,7 +193,7 @@ def test_harm_has_a_tolerance_of_its_own_and_is_watched_in_each_group(town, home
 def test_an_unchanged_candidate_has_no_gain(town, home):
     debiased(town, town.model("base", town.leanings("gender")), "--set", "methods.0.strength=0.001")
     done = cli("promote", "models:/fair/1")
-    assert (done.returncode, "nothing becomes champion. No gain." in done.stdout) == (3, True)
+    assert (done.returncode, "does not become champion. No improvement" in done.stdout) == (3, True)
     assert "would pass it" not in done.stdout
 
 

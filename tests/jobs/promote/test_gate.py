@@ -80,7 +80,7 @@ def test_an_audit_exits_3_only_when_a_rule_does_not_pass(home, tmp_path):
         unskew.run(job | {"rules": ["same_index"]})
     flags = ["--data", tmp_path / "crowd.csv", "--prompts", tmp_path / "prompts.csv"]
     done = cli("audit", model, *flags, "--set", "rules=[{figure: ranking/max_skew/gender, within: 0.2}]")
-    assert (done.returncode, "A rule fails." in done.stdout) == (3, True)
+    assert (done.returncode, "A rule on gender skew fails." in done.stdout) == (3, True)
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,7 @@ def test_promote_promote_roll_back(store, crowd, history, request, monkeypatch):
     assert [(event["user"], event["conflict"], event["tried"]) for event in events] == [
         ("release-bot", None, n) for n in (2, 2, None)
     ]
-    assert events[1]["rulings"][0].startswith(f"pass: {SKEW} gains more than 0: the gain is +")
+    assert events[1]["rulings"][0].startswith(f"pass: {SKEW} improves: it is better by")
     client = MlflowClient()
     assert {"result.json", "report.html"} <= {file.path for file in client.list_artifacts(events[1]["run"])}
     assert "already on version 1" in invoke("rollback", "fair", "--to", 1).stdout

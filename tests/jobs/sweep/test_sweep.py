@@ -113,7 +113,7 @@ def test_the_job_is_one_run_with_a_child_for_each_trial(swept):
 def test_a_finished_sweep_runs_again_for_nothing(swept):
     again = cli(*swept.arguments)
     assert (again.returncode, again.stderr) == (0, "")
-    for expected in ("untouched", "chosen", "failed", "before", "Registered prompt-array as models:/fair/1"):
+    for expected in ("original", "chosen", "failed", "before", "Registered prompt-array as models:/fair/1"):
         assert expected in again.stdout
     assert len(swept.client.search_model_versions()) == 1
 
