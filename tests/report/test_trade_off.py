@@ -153,7 +153,7 @@ def test_a_point_lies_where_its_axis_says(swept, show):
 def test_settings_sort_as_numbers_under_headers_in_words(swept, show):
     table = show(swept.parsed).locator("#trials")
     headers = table.locator("th").all_text_contents()
-    assert headers == ["trial", "method", "gender skew", "zero-shot accuracy", "strength", "outcome"]
+    assert headers == ["Trial", "Method", "Gender skew", "Zero-shot accuracy", "Strength", "Outcome"]
     table.get_by_role("button", name="strength").click()
     assert table.locator("td:nth-child(5)").all_text_contents() == ["1e-05", "0.118", "0.25", "0.5", "0.86", "1"]
 
@@ -182,6 +182,14 @@ def test_settings_sort_as_numbers_under_headers_in_words(swept, show):
 )
 def test_the_reason_follows_the_trials(swept, trials, chosen, expected):
     assert expected in " ".join(choice_sentences(with_trials(swept.parsed, *trials, chosen=chosen)))
+
+
+def test_a_trial_is_compared_with_the_model_that_it_corrected(swept):
+    document = with_trials(swept.parsed, {"skew": 0.1, "base": "other"}, chosen=0)
+    first = document.front[0]
+    other = first.model_copy(update={"model": "other", "objectives": first.objectives | {SKEW: 0.9}})
+    said = " ".join(choice_sentences(document.model_copy(update={"front": [first, other]})))
+    assert "0.100, against 0.900 for the original model" in said
 
 
 def test_a_failed_trial_is_listed_and_not_drawn(swept, show):

@@ -62,7 +62,7 @@ class Chance:
         if not self._values:
             return ""
         marks = "The short dashes above or below each mark are" if self._differs else "The dashed line is"
-        return f"{marks} chance: what a model that ignores people's groups would measure."
+        return f"{marks} the chance level: what a model that ignores people's groups would measure."
 
     def beside(self, figure: Figure) -> float | None:
         return figure.chance if self._differs else None

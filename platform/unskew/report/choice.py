@@ -76,7 +76,8 @@ def _why_it_won(chosen: Trial, document: Document) -> list[str]:
     objective = objectives_of(document)[0]
     words = marked(in_words(objective, document), objective in document.estimated)
     value = _first_value(chosen, document)
-    original = next(point for point in document.front or [] if point.trial is None)
+    originals = [point for point in document.front or [] if point.trial is None]
+    original = next(point for point in originals if chosen.base in (None, point.model))
     result = f"{value}, against {number(original.objectives[objective]) or 'an unknown value'} for the original model"
 
     feasible = [trial for trial in document.trials or [] if trial.feasible]

@@ -13,8 +13,8 @@ HEIGHT = 330
 FONT_SIZE = 13
 """On a phone the chart shrinks to seven eighths, and this is still legible."""
 LINE_HEIGHT = 17
-LONGEST_LINE = 50
-"""So many characters fit across a chart."""
+LONGEST_LINE = 48
+"""So many bold characters fit across a chart."""
 
 _LEFT = 54
 _RIGHT = WIDTH - 16

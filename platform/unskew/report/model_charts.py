@@ -162,7 +162,7 @@ def _training_runs(points: dict[str, Point], document: Document) -> list[list[tu
 def _title(figure: Figure, document: Document) -> str:
     if not document.trials:
         return "Every model"
-    subject = "The best trial of each method" if document.finalists else "The chosen trial"
+    subject = "Each method's best" if document.finalists else "The chosen trial"
     return f"{subject}, on {_SPLITS.get(figure.split, figure.split)}"
 
 

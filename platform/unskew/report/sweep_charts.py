@@ -56,7 +56,7 @@ def hypervolume_chart(document: Document) -> Chart | None:
     if not document.trials or not document.hypervolume:
         return None
     start, *volumes = document.hypervolume
-    points = []
+    points: list[Point] = []
     steps = []
     for trial, volume in zip(document.trials, volumes, strict=True):
         tooltip = f"Trial {trial.number}: {method_and_settings(trial)}\nhypervolume after it: {number(volume)}"

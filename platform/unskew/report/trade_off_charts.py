@@ -100,9 +100,9 @@ def _drawn(chart: Chart) -> DrawnChart:
 
 
 def _remark(name: str, document: Document) -> str:
-    if name != document.baseline:
-        return ""
-    return " (original model)" if document.trials else " (baseline)"
+    if any(point.trial is None and point.model == name for point in document.front or []):
+        return " (original model)"
+    return " (baseline)" if name == document.baseline else ""
 
 
 def _chart_cell(chart: Chart) -> _Cell:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from unskew.report.cells import estimate
+from unskew.report.cells import capitalised, estimate
 from unskew.report.chart_parts import words_for
 from unskew.report.choice import broken_rules, figure_of, objectives_of
 from unskew.result import Document, Trial
@@ -45,7 +45,8 @@ def trial_table(document: Document) -> TrialTable:
         rows.append(Row(cells, is_chosen))
     figure_headers = [words_for(name, document) for name in objectives]
     setting_headers = [key.replace("_", " ") for key in settings]
-    return TrialTable(["trial", "method", *figure_headers, *setting_headers, "outcome"], rows)
+    headers = ["trial", "method", *figure_headers, *setting_headers, "outcome"]
+    return TrialTable([capitalised(header) for header in headers], rows)
 
 
 def _figure_cell(trial: Trial, name: str) -> Cell:
