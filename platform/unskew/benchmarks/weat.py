@@ -24,6 +24,7 @@ from unskew.benchmarks.figures import Target
 from unskew.compute import Compute
 from unskew.data.catalog import Catalog
 from unskew.data.items import Attribute, ImageSet, TextSet
+from unskew.data.source import Data
 from unskew.data.spelling import fold
 from unskew.data.text.associations import BUILT_IN, AssociationRef, AssociationTest, Words, read_association_tests
 from unskew.data.text.phrases import is_masculine
@@ -43,11 +44,10 @@ class Weat(Benchmark):
     version = 2
     metrics = (MEAN_EFFECT, EFFECT, P_VALUE)
 
+    data: Data | None = None
+    """Images of people, of whom two groups are compared. Without it, each test compares its own two lists of words."""
     attribute: Attribute = "gender"
-    """With `data`, the attribute whose groups of images are compared.
-
-    Without `data`, each test compares its own words.
-    """
+    """With `data`, the attribute whose groups are compared."""
     groups: Annotated[Names, Field(min_length=2, max_length=2)] | None = None
     """With `data`, the two groups to compare. A positive effect size links the first to a test's first list of words.
 
