@@ -6,6 +6,7 @@ from unskew.report.cells import estimate, in_words, marked
 from unskew.report.charts import BASELINE_STYLE, Axis, Interval, Level, Style, series_style
 from unskew.result import Document, Figure
 
+FRONT_CAPTION = "The solid line joins those that no other beats on both figures (the Pareto front)."
 _SAME_CHANCE = 0.0005
 """Values of chance that differ by less are written alike, and share one line."""
 

@@ -6,7 +6,16 @@ from dataclasses import replace
 
 from unskew.metrics.pareto import dominated
 from unskew.report.cells import estimate, settings_line
-from unskew.report.chart_parts import Chance, figure_axis, figure_lines, interval, joined, series_styles, words_for
+from unskew.report.chart_parts import (
+    FRONT_CAPTION,
+    Chance,
+    figure_axis,
+    figure_lines,
+    interval,
+    joined,
+    series_styles,
+    words_for,
+)
 from unskew.report.charts import Axis, Chart, Level, Point
 from unskew.report.choice import distance_from_fair, objectives_of
 from unskew.result import Document, Figure
@@ -42,7 +51,7 @@ def models_chart(document: Document) -> Chart | None:
     caption = joined(
         _BARS,
         "A hollow mark is the best trial of a method that never met the rules." if _has_hollow(points) else "",
-        "The solid line joins those that no other beats on both figures (the Pareto front)." if front else "",
+        FRONT_CAPTION if front else "",
         chance.caption,
         f"Models that collapsed or lack a figure are left out: {left_out} of {len(document.models)}."
         if left_out

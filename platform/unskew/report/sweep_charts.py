@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from unskew.report.cells import estimate, number
-from unskew.report.chart_parts import Chance, figure_axis, figure_lines, joined, series_styles, words_for
+from unskew.report.chart_parts import FRONT_CAPTION, Chance, figure_axis, figure_lines, joined, series_styles, words_for
 from unskew.report.charts import COLOURS, Axis, Chart, Level, Point, Style
 from unskew.report.choice import broken_rules, figure_of, method_and_settings, objectives_of
 from unskew.result import Document, FrontPoint, Trial
@@ -36,7 +36,7 @@ def trials_chart(document: Document) -> Chart | None:
     caption = joined(
         "Each mark is one trial: a method with one choice of settings.",
         "A hollow mark breaks a rule, and so cannot be chosen." if any(point.is_hollow for point in points) else "",
-        "The solid line joins those that no other beats on both figures (the Pareto front)." if front else "",
+        FRONT_CAPTION if front else "",
         chance.caption,
     )
     return Chart(
