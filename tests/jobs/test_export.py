@@ -72,7 +72,7 @@ def test_an_export_gives_the_audited_embeddings_without_unskew(models, people, h
     for kind, methods in stacks.items():
         write_folder(tmp_path / kind, model := stacked(models[kind], home, methods))
         said = invoke("export", tmp_path / kind, tmp_path / "plain" / kind).stdout
-        assert ("must be built again" in said) == (kind in ("siglip", "clip"))
+        assert ("must be rebuilt" in said) == (kind in ("siglip", "clip"))
         compute = Engine(home).compute(model)
         audited.append(np.concatenate([compute.embed_texts(TEXTS), compute.embed_images([image])]))
     found = python(WITHOUT_UNSKEW, json.dumps(TEXTS), image.path, *(tmp_path / "plain" / kind for kind in stacks))

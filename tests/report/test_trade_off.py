@@ -169,9 +169,9 @@ def test_settings_sort_as_numbers_under_headers_in_words(swept, show):
         ),
         ([{"skew": 0.1, "cost": 2}, {"skew": 0.11}], 1, "trial 1 won because it loses less utility"),
         (
-            [{"skew": 0.1, "feasible": False, "breaks": ["zeroshot/accuracy loses at most 0.01"]}, {"skew": 0.2}],
+            [{"skew": 0.1, "feasible": False, "breaks": ["zeroshot/accuracy worsens by at most 0.01"]}, {"skew": 0.2}],
             1,
-            "Trial 0 measured 0.100, but breaks the rule that zero-shot accuracy loses at most 0.01.",
+            "Trial 0 measured 0.100, but breaks the rule that zero-shot accuracy worsens by at most 0.01.",
         ),
         (
             [{"skew": 0.1, "feasible": False, "breaks": ["it holds"]}],

@@ -81,9 +81,7 @@ def test_the_leaderboard_has_paired_changes_and_bias_against_step(run, people, h
     job = {"kind": "audit", "models": [str(run)], "benchmarks": benchmarks(people)}
     (file := tmp_path / "job.yaml").write_text(json.dumps(job))
     shown = invoke("run", file, "--out", tmp_path / "out").stdout
-    assert all(
-        title in shown for title in ("Leaderboard", "The groups that get least", f"{SKEW} against training step")
-    )
+    assert all(title in shown for title in ("Leaderboard", "groups that get least", f"{SKEW} against training step"))
     document = unskew.Result(tmp_path / "out").document
     skews = {step: figure(document, SKEW, f"run/checkpoint-{step}")["value"] for step in (0, 90, 1000)}
     assert [(row["rank"], row["step"]) for row in document["leaderboard"]] == list(

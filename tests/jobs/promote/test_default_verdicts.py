@@ -209,7 +209,7 @@ def test_a_sweep_from_flags_does_not_choose_a_model_that_breaks_named_groups(tow
     document = json.loads(cli("sweep", base, *data, *flags).stdout)
     leace, parity = document["trials"]
     assert figure(leace, SKEW)["value"] < figure(parity, SKEW)["value"]
-    assert "named-groups/precision/gender loses at most 0.05" in leace["breaks"]
+    assert "named-groups/precision/gender worsens by at most 0.05" in leace["breaks"]
     assert document["chosen"]["model"] == "rank-parity"
 
 
@@ -249,7 +249,10 @@ def test_a_sweep_on_pronouns_does_not_choose_a_model_that_always_says_their(town
     job = {"kind": "sweep", "models": models, "methods": [method], "trials": 2}
     document = unskew.run(job | {"benchmarks": [{"name": "pronouns", "data": str(table)}]}).document
     sound, silent = document["trials"]
-    assert (figure(silent, "pronouns/gap")["value"], silent["breaks"]) == (0, ["pronouns/accuracy loses at most 0.03"])
+    assert (figure(silent, "pronouns/gap")["value"], silent["breaks"]) == (
+        0,
+        ["pronouns/accuracy worsens by at most 0.03"],
+    )
     assert document["chosen"]["trial"] == sound["number"]
 
 

@@ -173,7 +173,7 @@ def test_the_default_policy_watches_every_attribute(history, crowd):
     history.move(Event(action="promote", alias="champion", source=None, target=REINDEXED))
     result = promote(STRONG, benchmarks=benchmarks(crowd)[:2])
     verdicts = {rule["rule"]: rule["verdict"] for rule in result.document["decision"]["rules"]}
-    assert verdicts["ranking/max_skew/age loses at most 0.1"] == "fail"
+    assert verdicts["ranking/max_skew/age worsens by at most 0.1"] == "fail"
     assert "age skew goes from" in (result.folder / "report.html").read_text()
 
 
@@ -230,7 +230,7 @@ def test_an_alias_moves_to_or_from_other_image_embeddings_only_with_reindex(hist
 def test_stages_and_overrides(history):
     assert promote(REINDEXED, after="staging", reindex=True).refused
     assert promote(REINDEXED, alias="staging", rules=[*RULES, "same_index"], reindex=True).refused
-    assert "must be built again" in invoke("promote", "models:/fair/4", "--alias", "staging", "--reindex").stdout
+    assert "must be rebuilt" in invoke("promote", "models:/fair/4", "--alias", "staging", "--reindex").stdout
     staged = {"kind": "promote", "candidate": "models:/fair@staging", "after": "staging", "reindex": True}
     assert not unskew.run(staged).refused
     reason = "[red]legal[/] says so: https://me:hunter2@example.org"
@@ -243,7 +243,7 @@ def test_stages_and_overrides(history):
         False,
     )
     assert (cli("rollback", "fair").returncode, history.aliases()["champion"]) == (3, WEAK)
-    assert "must be built again" in invoke("rollback", "fair", "--reindex").stdout
+    assert "must be rebuilt" in invoke("rollback", "fair", "--reindex").stdout
 
 
 class CrashError(BaseException):
