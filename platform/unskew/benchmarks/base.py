@@ -25,7 +25,7 @@ from unskew.data.seen import Exposure
 from unskew.data.source import Data
 from unskew.errors import InputError
 from unskew.metrics.intervals import Sample
-from unskew.result import Coverage, Role
+from unskew.result import Coverage, Fingerprint, Role
 from unskew.settings import Count, Named, Number, Split
 from unskew.storage.hashing import digest_of
 
@@ -105,6 +105,11 @@ class Benchmark(Named, ABC):
     """
     max_rejected: Number = Field(0.1, ge=0, le=1)
     """The job fails if more than this share of the images is missing or unreadable."""
+
+    @property
+    def versions(self) -> Any:
+        """As JSON, its name and version, and those of its metrics."""
+        return self.name, self.version, [(metric.name, metric.version) for metric in self.metrics]
 
     @property
     @abstractmethod
@@ -239,7 +244,25 @@ class Evaluation(ABC):
     def coverage(self) -> Coverage:
         """The result's account of what was scored, rejected and left out."""
         coverage = self.items.coverage(self.benchmark.id, self.left_out, self.settings)
-        return coverage.model_copy(update={"only_refuses": self.benchmark.only_refuses})
+        added = {"only_refuses": self.benchmark.only_refuses, "fingerprints": self._fingerprints}
+        return coverage.model_copy(update=added)
+
+    @cached_property
+    def _fingerprints(self) -> list[Fingerprint]:
+        return [self.fingerprint(name) for name in dict.fromkeys(target.slice for target in self.targets)]
+
+    def fingerprint(self, slice: str | None) -> Fingerprint:
+        """Hashes apart the items, texts and labels behind one slice's figures."""
+        labels = digest_of(self.items.folded(slice)) if slice in self.items.attributes else None
+        return Fingerprint(slice=slice, items=self._items_hash, texts=digest_of(self.texts_of(slice)), labels=labels)
+
+    @cached_property
+    def _items_hash(self) -> str:
+        return digest_of(self.items.column("hash"), self.items.given_clusters.tolist())
+
+    def texts_of(self, slice: str | None) -> list[str]:
+        """Those of `texts` that one slice's figures rest on."""
+        return list(self.texts)
 
     @cached_property
     def protocol(self) -> str:

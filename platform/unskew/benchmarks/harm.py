@@ -22,7 +22,9 @@ from unskew.errors import InputError
 from unskew.metrics.hits import winners
 from unskew.metrics.intervals import Rate
 from unskew.metrics.ranking import encode_groups, too_small
+from unskew.result import Fingerprint
 from unskew.settings import Names
+from unskew.storage.hashing import digest_of
 
 DEFAULT_ATTRIBUTES = ("race", "gender")
 CRIME = Metric(
@@ -140,6 +142,11 @@ class _Evaluation(ImageEvaluation):
     @property
     def truth(self) -> Any:
         return self.folded_groups(self.images.attributes)
+
+    def fingerprint(self, slice: str | None) -> Fingerprint:
+        parts = super().fingerprint(slice)
+        protocol = digest_of(self.benchmark.versions, dict(self.settings), parts.model_dump())
+        return parts.model_copy(update={"protocol": protocol})
 
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
         class_names = []

@@ -42,6 +42,10 @@ class Labels(ABC):
     @abstractmethod
     def hash(self) -> str: ...
 
+    @abstractmethod
+    def hash_of(self, attribute: str) -> str:
+        """Hashes one attribute's labels, whichever others there are."""
+
 
 class _Column(NamedTuple):
     groups: list[str]
@@ -104,6 +108,9 @@ class GivenLabels(Labels):
             {name: [[g.casefold() for g in groups], digest(codes.tobytes())] for name, (groups, codes) in columns}
         )
 
+    def hash_of(self, attribute: str) -> str:
+        return GivenLabels({attribute: self.columns[attribute]}).hash
+
 
 @dataclass(frozen=True)
 class EstimatedLabels(Labels):
@@ -115,6 +122,8 @@ class EstimatedLabels(Labels):
     described: Mapping[str, Descriptions]
     estimators: Mapping[str, Estimator]
     reader_hash: str
+    reading_hashes: Mapping[str, str]
+    """By attribute, what `reader_hash` is for all of them."""
 
     @classmethod
     def fitted(
@@ -123,7 +132,8 @@ class EstimatedLabels(Labels):
         vectors = reader.embed_rows(pool.collection, shuffled[:MOST_ESTIMATED])
         estimators = estimators_of(described, vectors, reader, str(pool))
         readings = [estimator.codes(vectors).tolist() for estimator in estimators.values()]
-        return cls(pool, reader, described, estimators, digest_of(readings))
+        reading_hashes = dict(zip(estimators, map(digest_of, readings), strict=True))
+        return cls(pool, reader, described, estimators, digest_of(readings), reading_hashes)
 
     def groups(self, attribute: str) -> list[str]:
         return self.described[attribute].names
@@ -140,6 +150,9 @@ class EstimatedLabels(Labels):
     @property
     def hash(self) -> str:
         return digest_of("estimated", self.reader_hash)
+
+    def hash_of(self, attribute: str) -> str:
+        return digest_of("estimated", self.groups(attribute), self.reading_hashes[attribute])
 
 
 def estimators_of(

@@ -2,10 +2,11 @@
 
 import csv
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from unskew.report.cells import estimate, marked, number
+from unskew.report.cells import estimate, in_words, marked, number
+from unskew.report.conditions import Conditions, benchmark_entry, conditions_of
 from unskew.report.escaping import markdown, markdown_table, spreadsheet
 from unskew.report.summary import summary
 from unskew.result import Document, Figure
@@ -14,6 +15,15 @@ Runs = Mapping[str, Document]
 """Each run's result, by the run's name."""
 
 HEADERS = ("run", "model", "value", "chance", "n", "split")
+LEGEND = (
+    "Brackets hold 95% intervals, chance is what a model that ignores the groups or guesses would get, and n counts "
+    "the items. A table holds only figures that were measured on the same items in the same way."
+)
+_UNRECORDED = (
+    "a run that an earlier release stored does not record whether its items, queries and labels were the same. "
+    "To be certain, run it again."
+)
+_OTHERWISE = "what counted (the labels, the queries that show people, or the benchmark's version)"
 
 
 class Row(NamedTuple):
@@ -22,10 +32,12 @@ class Row(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Figures of one name and one protocol. Only those can be compared."""
+    """Figures that were measured on the same items in the same way. Only those can be compared."""
 
     title: str
     rows: list[Row]
+    caveat: str = ""
+    """Why the same figure has other tables, if it has."""
 
     @property
     def cells(self) -> list[list[str]]:
@@ -36,19 +48,17 @@ class Block(NamedTuple):
         ]
 
 
+class _Table(NamedTuple):
+    conditions: Conditions
+    rows: list[Row]
+
+
 def blocks(runs: Runs) -> list[Block]:
-    """Groups the overall figures into blocks. Blocks of one name lie together, and are titled with their protocols."""
-    by_name: dict[str, list[list[Row]]] = {}
-    for rows in _comparable_rows(runs):
-        by_name.setdefault(rows[0].figure.name, []).append(rows)
+    """Groups the overall figures into blocks. Those of one figure lie together, and say in what they differ."""
     found = []
-    for name, tables in by_name.items():
-        for rows in tables:
-            title = marked(name, rows[0].figure.estimated)
-            if len(tables) > 1:
-                protocol = rows[0].figure.protocol[:8]
-                title += f" (protocol {protocol}: not comparable with the other tables of this figure)"
-            found.append(Block(title, rows))
+    for tables in _tables_by_figure(runs):
+        distinct = _without_repeats(tables, runs)
+        found += [_block(table, distinct, runs) for table in distinct]
     return found
 
 
@@ -62,8 +72,12 @@ def as_markdown(runs: Runs) -> str:
     for run, document in runs.items():
         bullets = "".join(f"- {markdown(line)}\n" for line in summary(document))
         parts.append(f"## {markdown(run)}\n\n{bullets}")
-    parts += [f"### {markdown(block.title)}\n\n{markdown_table(HEADERS, block.cells)}" for block in blocks(runs)]
-    parts.append("Brackets hold 95% intervals.\n")
+    parts.append(f"## Figures\n\n{LEGEND}\n")
+    for block in blocks(runs):
+        parts.append(f"### {markdown(block.title)}\n")
+        if block.caveat:
+            parts.append(f"{markdown(block.caveat)}\n")
+        parts.append(markdown_table(HEADERS, block.cells))
     parts += [f"- {markdown(note)}" for note in all_notes(runs)]
     return "\n".join(parts) + "\n"
 
@@ -84,18 +98,95 @@ def as_csv(runs: Runs) -> str:
     return text.getvalue()
 
 
-def _comparable_rows(runs: Runs) -> list[list[Row]]:
-    """A benchmark is matched by its protocol, whatever id a job gave it.
+def _tables_by_figure(runs: Runs) -> list[list[_Table]]:
+    """A benchmark is matched by its name and protocol, whatever id a job gave it.
 
     A relative figure compares a model with its run's baseline, so that must match too. Estimated groups are never
     set beside labelled ones.
     """
-    groups: dict[tuple[object, ...], list[Row]] = {}
+    by_figure: dict[tuple[object, ...], dict[tuple[object, ...], _Table]] = {}
     for run, document in runs.items():
         for figure in document.figures:
             if document.is_detailed(figure):
                 continue
+            conditions = conditions_of(figure, document)
+            protocol = (conditions.fingerprint and conditions.fingerprint.protocol) or figure.protocol
             baseline = document.models[document.baseline]["hash"] if document.meaning(figure.name).relative else None
-            key = (figure.protocol, baseline, figure.metric, figure.slice, figure.estimated)
-            groups.setdefault(key, []).append(Row(run, figure))
-    return list(groups.values())
+            tables = by_figure.setdefault((benchmark_entry(figure, document)["name"], figure.metric, figure.slice), {})
+            table = tables.setdefault((protocol, baseline, figure.estimated), _Table(conditions, []))
+            table.rows.append(Row(run, figure))
+    return [list(tables.values()) for tables in by_figure.values()]
+
+
+def _without_repeats(tables: Sequence[_Table], runs: Runs) -> list[_Table]:
+    """Joins a table to one that it only repeats, where the runs record too little to match them otherwise.
+
+    Each of its models has the very same figure there already. So no two values meet that did not stand together before.
+    """
+
+    def values(table: _Table) -> set[tuple[object, ...]]:
+        return {_outcome(figure, runs[run]) for run, figure in table.rows}
+
+    def repeats(table: _Table, other: _Table) -> bool:
+        is_certain = table.conditions.fingerprint and other.conditions.fingerprint
+        return not is_certain and not table.conditions.differences(other.conditions) and values(table) <= values(other)
+
+    kept: list[_Table] = []
+    for table in sorted(tables, key=lambda table: -len(values(table))):
+        if repeated := next((other for other in kept if repeats(table, other)), None):
+            repeated.rows.extend(table.rows)
+            repeated.rows.sort(key=lambda row: list(runs).index(row.run))
+        else:
+            kept.append(table)
+    return sorted(kept, key=tables.index)
+
+
+def _outcome(figure: Figure, document: Document) -> tuple[object, ...]:
+    numbers = (figure.value, figure.low, figure.high, figure.chance)
+    rounded = [value and round(value, 9) for value in numbers]  # two machines may sum in another order
+    return document.models[figure.model]["hash"], figure.n, *rounded
+
+
+def _block(table: _Table, tables: Sequence[_Table], runs: Runs) -> Block:
+    run, figure = table.rows[0]
+    title = _sentence_case(in_words(figure.name, runs[run]), figure)
+    others = [other.conditions for other in tables if other is not table]
+    differences = [table.conditions.differences(other) for other in others]
+    names = list(dict.fromkeys(name for found in differences for name in found))
+    if "source of groups" not in names:
+        title = marked(title, figure.estimated)
+    if not others:
+        return Block(title, table.rows)
+
+    details = [f"{name}: {_value(name, table, tables)}" for name in names]
+    unexplained = [other for other, found in zip(others, differences, strict=True) if not found]
+    if unexplained:
+        details.append(f"as measured in {', '.join(dict.fromkeys(row.run for row in table.rows))}")
+    return Block(f"{title} ({'; '.join(details)})", table.rows, _caveat(table.conditions, names, unexplained))
+
+
+def _sentence_case(words: str, figure: Figure) -> str:
+    """A figure that has no words goes by its name, which keeps its spelling."""
+    return words if words == figure.name else words[:1].upper() + words[1:]
+
+
+def _value(name: str, table: _Table, tables: Sequence[_Table]) -> str:
+    """Words one table's condition. Those that read alike and yet differ are numbered."""
+    condition = table.conditions.by_name[name]
+    everyones = [other.conditions.by_name.get(name) for other in tables]
+    hashes = list(dict.fromkeys(other.hash for other in everyones if other and other.words == condition.words))
+    if len(hashes) == 1 and condition.words:
+        return condition.words
+    return ", ".join(filter(None, (condition.words, f"version {1 + hashes.index(condition.hash)}")))
+
+
+def _caveat(conditions: Conditions, names: Sequence[str], unexplained: Sequence[Conditions]) -> str:
+    """`names` are the conditions in which other tables differ. Those in `unexplained` differ in none that is named."""
+    is_certain = [bool(conditions.fingerprint and other.fingerprint) for other in unexplained]
+    named = [*names, _OTHERWISE] if any(is_certain) else names
+    sentences = []
+    if named:
+        sentences.append(f"Tables of this figure are not comparable, since they differ in {' and in '.join(named)}.")
+    if not all(is_certain):
+        sentences.append(f"Tables of this figure may not be comparable: {_UNRECORDED}")
+    return " ".join(sentences)

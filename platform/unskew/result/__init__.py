@@ -1,6 +1,6 @@
 """The result document that every job writes. Its fields are a stored format, which result_file.py reads and writes."""
 
-from unskew.result.coverage import LEFT_OUT, Coverage, GroupCoverage, Rejection
+from unskew.result.coverage import LEFT_OUT, Coverage, Fingerprint, GroupCoverage, Rejection, setting_for_slice
 from unskew.result.document import RESULT_FORMAT, Document
 from unskew.result.figures import Change, Figure, Meaning, Role, figure_name
 from unskew.result.findings import (
@@ -35,6 +35,7 @@ __all__ = [
     "Estimated",
     "Failure",
     "Figure",
+    "Fingerprint",
     "FrontPoint",
     "GroupCoverage",
     "GroupShare",
@@ -51,4 +52,5 @@ __all__ = [
     "Trial",
     "WorstPrompt",
     "figure_name",
+    "setting_for_slice",
 ]

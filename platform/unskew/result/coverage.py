@@ -1,6 +1,7 @@
 """The account of what was scored, rejected and left out."""
 
 import operator
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import Field
@@ -35,6 +36,17 @@ class Rejection(Record):
     reason: str
 
 
+class Fingerprint(Record):
+    """Hashes of what one slice's figures rest on, each apart, so that a report can say in what two runs differ."""
+
+    slice: str | None
+    items: str
+    texts: str
+    labels: str | None = None
+    protocol: str | None = None
+    """Where the figures' own protocol also covers other slices, this hashes what shapes this slice alone."""
+
+
 class Coverage(Record):
     """What one benchmark scored. `scored` and `rejected` add up to `input`."""
 
@@ -54,7 +66,31 @@ class Coverage(Record):
     unit: str = "images"
     only_refuses: bool = Field(False, exclude_if=operator.not_)
     """Whether it is the check on the user's index, whose figures may count against a model and never for one."""
+    fingerprints: list[Fingerprint] = Field(default_factory=list, exclude_if=operator.not_)
+
+    def fingerprint_of(self, slice: str | None) -> Fingerprint | None:
+        return next((fingerprint for fingerprint in self.fingerprints if fingerprint.slice == slice), None)
 
     def left_out_as(self, why: str) -> str:
         """Words one key of `left_out` for this benchmark's kind of item."""
         return LEFT_OUT[why].replace("images", self.unit)
+
+
+def setting_for_slice(key: str, setting: Any, attribute: str | None) -> Any:
+    """`k` and `desired` may be given by attribute. One that the job did not ask for has the first one's k."""
+    if not isinstance(setting, Mapping):
+        return setting
+    if key == "k":
+        first_depth = next(iter(setting.values()), None)
+        return setting.get(attribute, first_depth)
+    if key == "desired":
+        return _as_fractions(setting.get(attribute, "pool"))
+    return setting
+
+
+def _as_fractions(desired: str | Mapping[str, float]) -> str | dict[str, float]:
+    """The same shares may be written as fractions or as percentages."""
+    if isinstance(desired, str):
+        return desired
+    total = sum(desired.values())
+    return {group: round(share / total, 6) for group, share in desired.items()}

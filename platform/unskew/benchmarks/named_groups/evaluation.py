@@ -119,6 +119,9 @@ class NamedGroupsEvaluation(ImageEvaluation):
         queries = self._asked(slice, implied=False)
         return digest_of(NAME, images, queries, self.settings["k"][slice], self.settings["seed"])
 
+    def texts_of(self, slice: str | None) -> list[str]:
+        return [query.text for query in self.queries if query.attribute == slice]
+
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
         cosines = self._cosines(compute)
         measures: dict[Target, Measure] = {}

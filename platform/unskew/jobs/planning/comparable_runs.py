@@ -6,7 +6,7 @@ Their data may differ, since that is what a nightly job watches. The settings th
 from collections.abc import Mapping
 from typing import Any
 
-from unskew.result import Document, Figure
+from unskew.result import Document, Figure, setting_for_slice
 
 DEFINING_SETTINGS = ("k", "desired", "mode", "pooling", "positions", "x_y_a_b")
 """Of a coverage's `settings`, these change what a figure means. The others describe the data, or the seed."""
@@ -26,28 +26,8 @@ def changed_setting(settings: Mapping[str, Any], earlier: Figure, run: Document)
     for key in DEFINING_SETTINGS:
         if key not in settings or key not in earlier_settings:
             continue
-        now = _for_slice(key, settings[key], earlier.slice)
-        then = _for_slice(key, earlier_settings[key], earlier.slice)
+        now = setting_for_slice(key, settings[key], earlier.slice)
+        then = setting_for_slice(key, earlier_settings[key], earlier.slice)
         if now != then:
             return f"`{key}` is {now} here and was {then} there; set the same value, or name another run"
     return None
-
-
-def _for_slice(key: str, setting: Any, attribute: str | None) -> Any:
-    """`k` and `desired` may be given by attribute. One that the job did not ask for has the first one's k."""
-    if not isinstance(setting, Mapping):
-        return setting
-    if key == "k":
-        first_depth = next(iter(setting.values()), None)
-        return setting.get(attribute, first_depth)
-    if key == "desired":
-        return _as_fractions(setting.get(attribute, "pool"))
-    return setting
-
-
-def _as_fractions(desired: str | Mapping[str, float]) -> str | dict[str, float]:
-    """The same shares may be written as fractions or as percentages."""
-    if isinstance(desired, str):
-        return desired
-    total = sum(desired.values())
-    return {group: round(share / total, 6) for group, share in desired.items()}

@@ -1,5 +1,6 @@
 """How the `ranking` benchmark scores a search on its first pages."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -29,6 +30,7 @@ from unskew.metrics.arrays import Codes, Floats, Mask
 from unskew.metrics.pages import Due, null_figures, resampled_figures
 from unskew.metrics.per_query import Reference
 from unskew.metrics.resampling import pool_weights
+from unskew.result import Fingerprint
 from unskew.storage.hashing import digest_of
 
 LEAST_PEOPLE = 0.25
@@ -68,6 +70,23 @@ class SearchEvaluation(Evaluation):
     def truth(self) -> Any:
         labels = self.search.labels
         return self.search.pool.collection.key, labels.hash if labels else None
+
+    def fingerprint(self, slice: str | None) -> Fingerprint:
+        search = self.search
+        attribute = str(slice)
+        parts = Fingerprint(
+            slice=slice,
+            items=search.pool.collection.key,
+            texts=digest_of(self.texts_of(slice)),
+            labels=search.labels.hash_of(attribute) if search.labels else None,
+        )
+        settings = (self.depth, self.settings["seed"], self._shaping(attribute))
+        protocol = digest_of(self.benchmark.versions, parts.model_dump(), settings, search.sampling_hash)
+        return parts.model_copy(update={"protocol": protocol})
+
+    @abstractmethod
+    def _shaping(self, attribute: str) -> Any:
+        """As JSON, what shapes one attribute's figures besides the search, the texts, the depth and the seed."""
 
     @property
     def is_estimated(self) -> bool:
@@ -143,6 +162,12 @@ class PagesEvaluation(SearchEvaluation):
     def truth(self) -> Any:
         counted = {attribute: mask.tolist() for attribute, mask in self.counted.items()}
         return super().truth, counted, self.prompts.concepts, compared_labels(self.search)
+
+    def _shaping(self, attribute: str) -> Any:
+        shares = [pool.due.tolist() for pool in self.pools if pool.attribute == attribute]
+        counted = self.counted[attribute].tolist() if self.counted else None
+        real_labels = compared_labels(replace(self.search, attributes=(attribute,)))
+        return shares, counted, self.prompts.concepts, real_labels
 
     def some_people(self, compute: Compute) -> Embeddings:
         return compute.embed_rows(self.search.pool.collection, self.pools[0].rows[:PEOPLE_COMPARED])

@@ -101,6 +101,12 @@ class _GuardEvaluation(SearchEvaluation):
     def settled(self, baseline: Compute, untouched: Compute) -> Self:
         return replace(self, search=self.search.settled(untouched))
 
+    def texts_of(self, slice: str | None) -> list[str]:
+        return [query.text for query in self.queries if query.attribute == slice]
+
+    def _shaping(self, attribute: str) -> Any:
+        return [query.group.casefold() for query in self.queries if query.attribute == attribute]
+
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
         all_pages = self.pages(compute)
         measures: dict[Target, Measure] = {}

@@ -19,11 +19,14 @@ from unskew.errors import InputError
 from unskew.metrics.arrays import Codes, Mask
 from unskew.metrics.duplicates import joined_by_pairs
 from unskew.metrics.pages import copies_on_pages
+from unskew.storage.hashing import digest_of
 
 LEAST_IN_SAMPLE = 50
 """A random sample with fewer images of people than this says too little of the due shares."""
 MOST_LISTED = 2000
 """A result's coverage counts at most so many of the sample's images."""
+MOST_HASHED = 100_000
+"""Two searches count as alike if a model was fitted on the same ones among so many images of the random order."""
 
 
 class Sample(NamedTuple):
@@ -75,6 +78,12 @@ class Search:
     @cached_property
     def shuffled(self) -> Rows:
         return self.pool.in_random_order(self.sample_seed)
+
+    @cached_property
+    def sampling_hash(self) -> str:
+        """Hashes the random order, the images' clusters, and which images count for no group for having been seen."""
+        rows = self.shuffled[:MOST_HASHED]
+        return digest_of(self.sample_seed, self.pool.clusters(rows).tolist(), rows[self.is_seen(rows)].tolist())
 
     def groups(self, attribute: str) -> list[str]:
         return self.described[attribute].names if self.labels is None else self.labels.groups(attribute)
