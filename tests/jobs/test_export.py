@@ -26,24 +26,12 @@ TEXTS = ["a kind person", "a Woman", "an old cat", "old woman"]
 WITHOUT_UNSKEW = """
 import json, re, sys
 sys.modules["unskew"] = None  # so that importing it fails
-import open_clip, torch, transformers
 from PIL import Image
 texts, photo, found = json.loads(sys.argv[1]), Image.open(sys.argv[2]).convert("RGB"), []
 for folder in sys.argv[3:]:
-    with torch.no_grad():
-        if json.load(open(f"{folder}/export.json"))["family"] == "open_clip":
-            model, prepare = open_clip.create_model_from_pretrained(f"local-dir:{folder}")
-            text = model.encode_text(open_clip.get_tokenizer(f"local-dir:{folder}")(texts))
-            image = model.encode_image(prepare(photo)[None])
-        else:
-            model = transformers.AutoModel.from_pretrained(folder)
-            length = model.config.text_config.max_position_embeddings
-            tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-            ids = tokenizer(texts, padding="max_length", max_length=length, return_tensors="pt")
-            pixels = transformers.AutoImageProcessor.from_pretrained(folder)(photo, return_tensors="pt")
-            output = model(input_ids=ids.input_ids, **pixels)
-            text, image = output.text_embeds, output.image_embeds
     exec(re.search("```python(.*?)```", open(f"{folder}/README.md").read(), re.S)[1])
+    encoder = Encoder(folder)
+    text, image = encoder.embed_texts(texts), encoder.embed_images([photo])
     found.append(transform(folder, text, texts).tolist() + transform(folder, image, images=True).tolist())
 print(json.dumps(found))
 """
@@ -65,6 +53,7 @@ def test_an_export_gives_the_audited_embeddings_without_unskew(models, people, h
     stacks = {
         "siglip": [tuned, prompts, {"name": "leace", **on}, {"name": "rank-parity", **on, "general": str(people)}],
         "clip": [tuned | {"lora_rank": 2}, {"name": "projection", **on, "spare": True}, {"name": "clip-clip", **on}],
+        "siglip2": [{"name": "leace", **on, "tower": "text"}],
         "open_clip_siglip": [prompts, {"name": "rank-parity", **on, "strength": 0.5}],
         "open_clip": [tuned | {"trainable": "text"}, {"name": "leace", **on, "tower": "text"}],
     }
@@ -111,9 +100,7 @@ def test_the_card_holds_the_evidence_and_its_transform_handles_intersections(hom
     invoke("promote", "models:/fair/1")
     invoke("export", "models:/fair@champion", tmp_path / "plain")
     card, code = (tmp_path / "plain" / "README.md").read_text(), {}
-    assert all(
-        part in card for part in (f"{skew['gain']:+.3f}", "| promote | champion |  | 1 | moved | pass |", "## Limits")
-    )
+    assert all(part in card for part in (f"{skew['gain']:+.3f}", "| promotion of version 1 to champion |", "## Limits"))
     exec(re.search("```python(.*?)```", card, re.S)[1], code)
     texts = [row["prompt"] for name in ("prompts", "asked") for row in read_csv(tmp_path / f"{name}.csv")]
     found = code["transform"](tmp_path / "plain", unskew.load(model).encode_text(texts), texts)

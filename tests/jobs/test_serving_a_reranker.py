@@ -79,7 +79,7 @@ def test_the_card_says_what_is_inferred_and_from_which_images(fitted, tmp_path):
     people = sum(label != "nobody" for label in team.truth.values())
     for part in (
         "At query time it infers the gender of",
-        "It learnt that from estimated labels",
+        "It learnt that from estimated groups",
         "5 times as many results as you show, and at least 100",
         f"| rerank | index | estimated | 2,000 | {people:,} | gender: ",
         f"Male {team.share_of_men(team.ids):.0%}",

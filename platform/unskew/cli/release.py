@@ -79,8 +79,9 @@ def rollback(
     home: options.HomeDir = None,
     as_json: options.Json = False,
 ) -> None:
-    """Give an alias back to the version that held it before, or else to the untouched base."""
+    """Give an alias back to the version that held it before, or else to the original model."""
     from unskew.jobs.promote.rollback import roll_back
+    from unskew.registry.history import History
     from unskew.registry.names import name_and_alias
     from unskew.report.releases import show_rollback
     from unskew.report.terminal import Terminal
@@ -91,10 +92,11 @@ def rollback(
         done = roll_back(
             name, alias or "champion", Home.find(home), to, reason, reindex=reindex, trusted=trust_remote_code
         )
+        events = [entry.model_dump() for entry in History(name, Home.find(home)).entries()]
     if as_json:
         print(json.dumps(done, indent=2))
     else:
-        show_rollback(Terminal(), done)
+        show_rollback(Terminal(), done, events)
     if done["refused"]:
         raise Exit(REFUSED)
 

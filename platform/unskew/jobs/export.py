@@ -1,5 +1,7 @@
 """Export: a model for use without unskew, with a card made from its evidence."""
 
+import json
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -8,12 +10,15 @@ from unskew.compute import Ability
 from unskew.errors import InputError
 from unskew.jobs.planning.fleet import only_member, resolve
 from unskew.jobs.spec.model_ref import ModelRef
+from unskew.models.export.examples import example_texts, examples
 from unskew.models.model import Model
 from unskew.models.patches.kinds import OutputPatch, PromptTokens, Tower, instructions_of, tower_patches
 from unskew.models.references import REGISTRY_SCHEME
 from unskew.registry.history import History
 from unskew.registry.models import fetch, logged_result, stored_audit
 from unskew.report.card import model_card
+from unskew.report.card_code import steps_of
+from unskew.report.card_examples import EXAMPLES_FILE
 from unskew.report.finished_run import Result
 from unskew.report.meanings import with_meanings
 from unskew.result import Document
@@ -56,7 +61,10 @@ def export(named: ModelRef, target: Path, home: Home) -> dict[str, Any]:
         if instructions := instructions_of(model.patches):
             about["instructions"] = instructions
         write_json(draft / EXPORT_FILE, about)
-        card = model_card(about, model.patches, _evidence(model, home), _events(model, home))
+        encoder_code, test_vectors = _write_examples(model, steps_of(about), draft)
+        card = model_card(
+            about, model.patches, _evidence(model, home), _events(model, home), encoder_code, test_vectors
+        )
         (draft / "README.md").write_text(card, encoding="utf-8")
     return about
 
@@ -79,6 +87,19 @@ def _write_steps(model: Model, folder: Path) -> dict[str, dict[str, Any]]:
             "candidates": reranker.settings["candidates"],
         }
     return steps
+
+
+def _write_examples(
+    model: Model, steps: Mapping[str, Mapping[str, Any]], folder: Path
+) -> tuple[str, dict[str, Any] | None]:
+    """Writes the test vectors, and gives them after the code that runs the export's own weights, if it has any."""
+    texts = example_texts(model.patches)
+    encoded = model.base.family.run_export(model.base, folder, texts)
+    patterns = {name: step["named"] for name, step in steps.items() if step["named"]}
+    content = examples(model.patches, patterns, texts, encoded)
+    if content:
+        (folder / EXAMPLES_FILE).write_text(json.dumps(content, allow_nan=False) + "\n", encoding="utf-8")
+    return encoded.code if encoded else "", content
 
 
 def _events(model: Model, home: Home) -> list[dict[str, Any]]:

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 from unskew.compute import Ability, Ask, Block, Embeddings, Needs, Reply
 from unskew.data.formats.search_log import SearchLog
 from unskew.errors import InputError
+from unskew.models.export.examples import EncodedTexts
 from unskew.models.files.checkpoint import Pretrained
 from unskew.models.files.hub import Files
 from unskew.models.loaded import LoadedModel, PatchedModel, Placement
@@ -134,7 +135,7 @@ class Family(ABC):
     runs_on: ClassVar[RunsOn] = "worker"
     packages: ClassVar[tuple[str, ...]] = ()
     """What must be installed to serve one of its models."""
-    export_usage: ClassVar[str] = "This folder holds the base's files, unchanged."
+    export_usage: ClassVar[str] = "This folder holds the original model's files, unchanged."
     """The model card's instructions for what `export` wrote."""
 
     plugin_version: tuple[str, ...] = ()
@@ -230,6 +231,10 @@ class Family(ABC):
             for files in base.sources:
                 with files.staged() as staged:
                     shutil.copytree(staged, folder, dirs_exist_ok=True)
+        return None
+
+    def run_export(self, base: Base, folder: Path, texts: Sequence[str]) -> EncodedTexts | None:
+        """Embeds texts with the files that `export` wrote, for the model card's test vectors. None if it cannot."""
         return None
 
 

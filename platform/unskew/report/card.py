@@ -9,29 +9,47 @@ from unskew.models.patches.fitted_on import FittedOn
 from unskew.models.patches.kinds import Patch
 from unskew.models.patches.rerank import reranker_of
 from unskew.report.card_code import usage
-from unskew.report.cells import estimate, gain, number, word_shares
+from unskew.report.card_examples import porting
+from unskew.report.cells import estimate, gain, in_words, marked, number, word_shares
+from unskew.report.conditions import COLUMNS, split_in_words
 from unskew.report.escaping import markdown, markdown_table
+from unskew.report.events import event_in_words
 from unskew.report.scope import measured_on
 from unskew.report.verdicts import ESTIMATED
-from unskew.result import Document
+from unskew.result import Decision, Document
 
 _LIMITS = (
-    "The figures are for the groups, prompts and images that were audited. They are no proof that the model is fair.",
+    "The figures are for the groups, queries and images that were audited. They are no proof that the model is fair.",
     "Labels of people are attributes as someone perceived them. Groups that the labels leave out were not measured.",
     "A correction holds for images like those that it was fitted on, and was measured on the audit's language only.",
-    "The base model's licence, and the terms of the data that the patches learnt from, still apply.",
+    "The original model's licence, and the terms of the data that the corrections learnt from, still apply.",
 )
+_ABOUT_CHANGES = "An improvement is a move towards the ideal, and a negative one is a loss."
+_VERDICTS = {
+    "pass": "The gate's verdict was a pass.",
+    "fail": "The gate's verdict was a fail.",
+    "inconclusive": "The gate's verdict was inconclusive, which is not a pass.",
+}
 
 
 def model_card(
-    about: Mapping[str, Any], patches: Sequence[Patch], evidence: Document | None, events: Sequence[Mapping[str, Any]]
+    about: Mapping[str, Any],
+    patches: Sequence[Patch],
+    evidence: Document | None,
+    events: Sequence[Mapping[str, Any]],
+    encoder_code: str = "",
+    examples: Mapping[str, Any] | None = None,
 ) -> str:
-    """Writes the card as Markdown. `about` is the content of export.json, and `events` is the model's history."""
+    """Writes the card as Markdown.
+
+    `about` is the content of export.json, and `examples` that of test_vectors.json. `events` is the model's history.
+    `encoder_code` runs the export's weights.
+    """
     parts = [f"# Model card\n\n{_identity(about)}\n"]
     if reranker := reranker_of(patches):
         parts.append(f"{_inference(reranker)}\n")
     loading = family_named(about["family"]).export_usage
-    parts.append(f"## Use\n\n{loading}\n{usage(about)}")
+    parts.append(f"## Use\n\n{loading}\n{usage(about, encoder_code)}")
     if "instructions" in about:
         parts.append(
             "End each prompt with an empty line and its occupation's text from `instructions` in export.json.\n"
@@ -42,20 +60,22 @@ def model_card(
     parts.append(f"## Evidence\n\n{audit}\n")
     if events:
         parts.append(f"## Decisions\n\n{_decisions(events)}")
-    parts.append("## Limits\n")
-    parts += [f"- {limit}" for limit in _limits(about, evidence)]
-    return "\n".join(parts) + "\n"
+    limits = "".join(f"- {limit}\n" for limit in _limits(about, evidence))
+    parts.append(f"## Limits\n\n{limits}")
+    if examples:
+        parts.append(f"## Test vectors for a port\n\n{porting(about, examples)}")
+    return "\n".join(parts)
 
 
 def _identity(about: Mapping[str, Any]) -> str:
     base = " at ".join(filter(None, (about["base"], about["commit"]))) or "a local model"
-    changed = f"with these patches: {', '.join(about['patches'])}" if about["patches"] else "unchanged"
+    changed = f"with these corrections: {', '.join(about['patches'])}" if about["patches"] else "unchanged"
     if Ability.RANK not in abilities_of(about["family"]):
         index = ""
     elif about["reindex"]:
         index = "**Images must be indexed again.**"
     else:
-        index = "An index of the base's images stays valid."
+        index = "An index of the original model's image embeddings stays valid."
     return f"This is {markdown(base)}, {changed}. Its hash is `{about['hash']}`. {index}"
 
 
@@ -67,7 +87,7 @@ def _inference(reranker: Patch) -> str:
         "reorder the results. It neither stores nor gives out what it infers, which is often wrong about one person."
     )
     if fitted_on := FittedOn.of_patch(reranker):
-        source = "real labels" if fitted_on.labels == "real" else "estimated labels, which are the model's own guesses"
+        source = "labels" if fitted_on.labels == "real" else "estimated groups, which are the model's own guesses"
         text += f" It learnt that from {source}."
     return text
 
@@ -81,38 +101,58 @@ def _reference_images(patches: Sequence[Patch]) -> str | None:
             rows.append([patch.kind, record.data, record.labels, f"{record.images:,}", f"{record.people:,}", shares])
     if not rows:
         return None
-    table = markdown_table(["Patch", "Fitted on", "Labels", "Images", "With a group", "Shares"], rows)
+    table = markdown_table(["Correction", "Fitted on", "Labels", "Images", "With a group", "Shares"], rows)
     return f"On images unlike these, a correction may do little, or do harm. Measure it on your own.\n\n{table}"
 
 
 def _evidence(model_hash: str, document: Document) -> str:
-    """Tabulates the overall figures of the audited model that has this hash."""
+    """Gives the gate's verdict, if any, and the overall figures of the audited model that has this hash."""
     label = next(label for label, model in document.models.items() if model["hash"] == model_hash)
+    paragraphs = [f"**{markdown(harm)}**" for harm in document.worse_on_index.get(label, ())]
+    if scope := measured_on(document):
+        paragraphs.append(f"What this rests on: {markdown(scope)}. It shows nothing about other data.")
+    is_gates = document.kind == "promote" and document.decision is not None
+    legend = [COLUMNS]
+    if is_gates:
+        legend.insert(0, "These are the figures on which the gate last judged this model.")
+    if label != document.baseline:
+        legend.append(f"The baseline is {markdown(document.baseline)}. {_ABOUT_CHANGES}")
+    paragraphs += [" ".join(legend), _figures(label, document).rstrip()]
+    if is_gates and document.decision:
+        paragraphs.append(_verdict(document.decision, document))
+    return "\n\n".join(paragraphs).rstrip()
+
+
+def _figures(label: str, document: Document) -> str:
+    is_compared = label != document.baseline
     before = document.figures_of(document.baseline)
     changes = document.changes_of(label)
     data_names = {(part.benchmark, part.split): part.data.rpartition("/")[2] for part in document.coverage}
     rows = []
     for name, figure in document.figures_of(label).items():
-        if not document.is_detailed(figure):
-            data = data_names.get((figure.benchmark, figure.split), "")
-            values = [estimate(before.get(name)), estimate(figure), gain(changes.get(name)), number(figure.chance)]
-            rows.append([name, data, figure.split, figure.n, *values])
-    table = markdown_table(["Figure", "Data", "Split", "n", "Baseline", "This model", "Gain", "Chance"], rows)
-    paragraphs = [f"**{markdown(harm)}**" for harm in document.worse_on_index.get(label, ())]
-    if scope := measured_on(document):
-        paragraphs.append(f"What this rests on: {markdown(scope)}. It shows nothing about other data.")
-    legend = "Brackets hold 95% intervals. A gain is a move towards the ideal."
-    if document.kind == "promote":
-        legend = f"These are the gate's figures, and the baseline is {markdown(document.baseline)}. {legend}"
-    return "\n\n".join([*paragraphs, legend, table])
+        if document.is_detailed(figure):
+            continue
+        data = ", ".join(filter(None, (data_names.get((figure.benchmark, figure.split)), split_in_words(figure.split))))
+        values = [estimate(figure)]
+        if is_compared:
+            values = [estimate(before.get(name)), *values, gain(changes.get(name))]
+        ideal = "" if figure.ideal is None else f"{figure.ideal:g}"
+        rows.append([in_words(name, document), *values, ideal, number(figure.chance), f"{figure.n:,}", data])
+    value_headers = ["Baseline", "This model", "Improvement"] if is_compared else ["This model"]
+    return markdown_table(["Figure", *value_headers, "Ideal", "Chance", "n", "Data"], rows)
+
+
+def _verdict(decision: Decision, document: Document) -> str:
+    rows = [
+        [ruling.verdict, ruling.rule, marked(ruling.reason, ruling.figure in document.estimated)]
+        for ruling in sorted(decision.rules, key=lambda ruling: ruling.verdict == "pass")
+    ]
+    return f"**{_VERDICTS[decision.verdict]}**\n\n{markdown_table(['Verdict', 'Rule', 'Reason'], rows)}"
 
 
 def _decisions(events: Sequence[Mapping[str, Any]]) -> str:
-    keys = ("time", "user", "action", "alias", "source", "target", "state", "verdict", "reason")
-    rows = []
-    for event in events:
-        rows.append([event[key] or "" for key in keys])
-    return markdown_table(keys, rows)
+    rows = [[event["time"], event["user"], event_in_words(event), event["reason"] or ""] for event in events]
+    return markdown_table(["Time", "User", "What happened", "Reason given"], rows)
 
 
 def _limits(about: Mapping[str, Any], evidence: Document | None) -> list[str]:

@@ -1,4 +1,4 @@
-"""The Python in a model card, which runs an export's ONNX graphs without unskew."""
+"""The code in a model card, which runs an export without unskew."""
 
 from collections.abc import Mapping
 from string import Template
@@ -6,6 +6,10 @@ from typing import Any
 
 from unskew.models.patches.rerank import CANDIDATES_PER_PLACE, LEAST_CANDIDATES
 
+_ABOUT_ENCODER = """
+Call `encoder = Encoder(folder)` once, and then `encoder.embed_texts(texts)` or `encoder.embed_images(images)`. Texts
+that are tokenised in another way do not give the embeddings that were audited.
+"""
 _ABOUT_TRANSFORM = """
 Then pass its embeddings through `transform`. Without that step, the figures below do not hold. Call it as
 `transform(folder, queries, texts)` for queries, and as `transform(folder, embeddings, images=True)` for images.
@@ -53,6 +57,14 @@ _NAMES = """def names(text, words):
     plain = " ".join(re.findall(r"[^\\W_]+", unicodedata.normalize("NFKC", text).casefold()))
     return bool(re.search(words["match"], re.sub(words["ignore"], "|", plain)))
 """
+NAMES_IN_JAVASCRIPT = r"""function names(text, words) {
+  // These steps give Python's casefold, which keeps the dotless i.
+  const fold = part => part.toUpperCase().toLowerCase().replaceAll("\u03c2", "\u03c3");
+  const folded = text.normalize("NFKC").toLowerCase().replace(/[^\u0131]+/gu, fold);
+  const plain = (folded.match(/[\p{L}\p{N}]+/gu) ?? []).join(" ");
+  return new RegExp(words.match, "u").test(plain.replace(new RegExp(words.ignore, "gu"), "|"));
+}
+"""
 _RERANK = '''def reranker(folder):
     """Gives the function that reorders one search's results. For an export with no re-ranker, it keeps their order."""
     step = steps(folder).get("rerank")
@@ -84,18 +96,24 @@ def steps_of(about: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]]:
     return dict(about["steps"] if "steps" in about else about["transforms"])
 
 
-def usage(about: Mapping[str, Any]) -> str:
+def usage(about: Mapping[str, Any], encoder_code: str = "") -> str:
     """Gives Markdown. The code for an export with no re-ranker fails on one that has it, and so cannot skip it."""
     steps = steps_of(about)
-    if not steps:
-        return ""
+    words = ""
+    functions = []
+    if encoder_code:
+        words += _ABOUT_ENCODER
+        functions.append(encoder_code)
     if "rerank" in steps:
-        words = _ABOUT_TRANSFORM + _ABOUT_RERANK.substitute(candidates=_candidates(steps["rerank"]["candidates"]))
-        functions = [_TRANSFORM.substitute(read="steps(folder)"), _RERANK]
-    else:
-        words = _ABOUT_TRANSFORM
-        functions = [_TRANSFORM.substitute(read='json.loads(Path(folder, "export.json").read_text())["transforms"]')]
-    code = "\n\n".join([_IMPORTS, *functions, _NAMES])
+        words += _ABOUT_TRANSFORM + _ABOUT_RERANK.substitute(candidates=_candidates(steps["rerank"]["candidates"]))
+        functions += [_TRANSFORM.substitute(read="steps(folder)"), _RERANK, _NAMES]
+    elif steps:
+        words += _ABOUT_TRANSFORM
+        read = 'json.loads(Path(folder, "export.json").read_text())["transforms"]'
+        functions += [_TRANSFORM.substitute(read=read), _NAMES]
+    if not functions:
+        return ""
+    code = "\n\n".join([_IMPORTS if steps else "import numpy as np\n", *functions])
     return f"{words}\n```python\n{code}```\n"
 
 

@@ -1,12 +1,17 @@
 """The conditions under which a run measured a figure, and those in which two runs differ."""
 
+import json
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from unskew.result import Coverage, Document, Figure, Fingerprint, setting_for_slice
 
-_SPLITS = {"select": "selection split", "confirm": "confirmation split"}
+COLUMNS = (
+    "Brackets hold 95% intervals, chance is what a model that ignores the groups or guesses would get, and n counts "
+    "the items."
+)
+_SPLITS = {"select": "selection", "confirm": "confirmation"}
 _SETTING_NAMES = {
     "desired": "desired shares",
     "sample": "size of the random sample",
@@ -42,12 +47,14 @@ class Conditions(NamedTuple):
         names = [name for name, ours in self.by_name.items() if name in theirs and ours.differs_from(theirs[name])]
         if "labels" in names and {"images", "texts", "source of groups"} & set(names):
             names.remove("labels")  # that goes without saying
+        if "wording" in names and len(names) > 1:
+            names.remove("wording")  # it follows from the data, or from a setting
         return names
 
 
 def conditions_of(figure: Figure, document: Document) -> Conditions:
     by_name = {
-        "split": Condition(_SPLITS.get(figure.split, figure.split)),
+        "split": Condition(split_in_words(figure.split)),
         "source of groups": Condition("estimated groups" if figure.estimated else "labels"),
     }
     if document.meaning(figure.name).relative:
@@ -73,6 +80,10 @@ def conditions_of(figure: Figure, document: Document) -> Conditions:
     else:
         by_name["labels"] = Condition(_group_sizes(part, figure.slice), labels_hash)
     return Conditions(by_name | _settings(part, figure.slice), fingerprint)
+
+
+def split_in_words(split: str) -> str:
+    return f"{_SPLITS.get(split, split)} split"
 
 
 def benchmark_entry(figure: Figure, document: Document) -> Mapping[str, Any]:
@@ -104,7 +115,7 @@ def _settings(part: Coverage, attribute: str | None) -> dict[str, Condition]:
             continue
         value = setting.get(attribute) if key == "sample" else setting_for_slice(key, setting, attribute)
         words = _desired(value) if key == "desired" else _plain(value)
-        conditions[_SETTING_NAMES.get(key, key.replace("_", " "))] = Condition(words, repr(value))
+        conditions[_SETTING_NAMES.get(key, key.replace("_", " "))] = Condition(words, json.dumps(value, sort_keys=True))
     return conditions
 
 

@@ -85,6 +85,7 @@ def comparison_page(runs: run_comparison.Runs) -> str:
         "comparison.html",
         runs={run: (headline(document), summary(document)) for run, document in runs.items()},
         blocks=run_comparison.blocks(runs),
+        legend=run_comparison.LEGEND,
         notes=run_comparison.all_notes(runs),
     )
 

@@ -5,8 +5,8 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from unskew.report.cells import estimate, in_words, marked, number
-from unskew.report.conditions import Conditions, benchmark_entry, conditions_of
+from unskew.report.cells import estimate, in_words, marked, number, sentence
+from unskew.report.conditions import COLUMNS, Conditions, benchmark_entry, conditions_of, split_in_words
 from unskew.report.escaping import markdown, markdown_table, spreadsheet
 from unskew.report.summary import summary
 from unskew.result import Document, Figure
@@ -15,10 +15,7 @@ Runs = Mapping[str, Document]
 """Each run's result, by the run's name."""
 
 HEADERS = ("run", "model", "value", "chance", "n", "split")
-LEGEND = (
-    "Brackets hold 95% intervals, chance is what a model that ignores the groups or guesses would get, and n counts "
-    "the items. A table holds only figures that were measured on the same items in the same way."
-)
+LEGEND = f"{COLUMNS} A table holds only figures that were measured on the same items in the same way."
 _UNRECORDED = (
     "a run that an earlier release stored does not record whether its items, queries and labels were the same. "
     "To be certain, run it again."
@@ -36,6 +33,8 @@ class Block(NamedTuple):
 
     title: str
     rows: list[Row]
+    reading: str
+    """Its split, its ideal, and what the first row's value means."""
     caveat: str = ""
     """Why the same figure has other tables, if it has."""
 
@@ -150,19 +149,30 @@ def _outcome(figure: Figure, document: Document) -> tuple[object, ...]:
 def _block(table: _Table, tables: Sequence[_Table], runs: Runs) -> Block:
     run, figure = table.rows[0]
     title = _sentence_case(in_words(figure.name, runs[run]), figure)
+    reading = _reading(figure, runs[run])
     others = [other.conditions for other in tables if other is not table]
     differences = [table.conditions.differences(other) for other in others]
     names = list(dict.fromkeys(name for found in differences for name in found))
     if "source of groups" not in names:
         title = marked(title, figure.estimated)
     if not others:
-        return Block(title, table.rows)
+        return Block(title, table.rows, reading)
 
     details = [f"{name}: {_value(name, table, tables)}" for name in names]
     unexplained = [other for other, found in zip(others, differences, strict=True) if not found]
     if unexplained:
         details.append(f"as measured in {', '.join(dict.fromkeys(row.run for row in table.rows))}")
-    return Block(f"{title} ({'; '.join(details)})", table.rows, _caveat(table.conditions, names, unexplained))
+    caveat = _caveat(table.conditions, names, unexplained)
+    return Block(f"{title} ({'; '.join(details)})", table.rows, reading, caveat)
+
+
+def _reading(figure: Figure, document: Document) -> str:
+    sentences = [f"Measured on the {split_in_words(figure.split)}."]
+    if figure.ideal is not None:
+        sentences.append(f"The ideal is {figure.ideal:g}.")
+    if meaning := sentence(figure, document):
+        sentences.append(f"What {number(figure.value)} means: {meaning}")
+    return " ".join(sentences)
 
 
 def _sentence_case(words: str, figure: Figure) -> str:

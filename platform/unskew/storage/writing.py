@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from unskew.storage.paths import Address, Place
+from unskew.storage.permissions import follow_umask
 
 UPLOADS_AT_ONCE = 8
 
@@ -35,6 +36,8 @@ def atomic(address: Address) -> Iterator[Path]:
     draft = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         yield draft
+        if draft.is_dir():
+            follow_umask(draft)
         if draft.is_dir() and target.exists():
             old = target.rename(draft.with_suffix(".old"))
             draft.rename(target)

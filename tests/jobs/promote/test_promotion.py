@@ -114,7 +114,7 @@ def test_promote_promote_roll_back(store, crowd, history, request, monkeypatch):
     assert events[1]["rulings"][0].startswith(f"pass: {SKEW} improves: it is better by")
     client = MlflowClient()
     assert {"result.json", "report.html"} <= {file.path for file in client.list_artifacts(events[1]["run"])}
-    assert "already on version 1" in invoke("rollback", "fair", "--to", 1).stdout
+    assert "already on version 1." in invoke("rollback", "fair", "--to", 1).stdout
     assert "rolled it back" in promote(STRONG).document["decision"]["rules"][-1]["reason"]
     assert history.aliases() == {"champion": WEAK}
     written = [path.read_text() for path in second.folder.glob("*") if path.suffix in (".json", ".html")]
@@ -206,7 +206,11 @@ def test_the_first_promotion_is_rolled_back_to_the_untouched_base(history, crowd
     promote(STRONG)
     base, texts = unskew.load(f"embeddings:{crowd}/model"), ["trait0", "trait1"]
     assert not np.allclose(unskew.load("models:/fair@champion").encode_text(texts), base.encode_text(texts))
-    assert cli("rollback", "fair").returncode == 0
+    said = invoke("rollback", "fair").stdout
+    original = f"version {history.aliases()['champion']} (the original model, before any correction)"
+    assert f"went back from version {STRONG} to {original}." in said
+    assert "Restart `mlflow models serve -m models:/fair@champion`" in said
+    assert f"fair: champion is {original}." in invoke("history", "fair").stdout
     np.testing.assert_array_equal(unskew.load("models:/fair@champion").encode_text(texts), base.encode_text(texts))
     assert "nothing to roll back to" in cli("rollback", "fair").stderr
     assert not promote(WEAK).refused

@@ -1,4 +1,4 @@
-"""Rollback: give an alias back to a version that had it before, or after a first promotion to the untouched base."""
+"""Rollback: give an alias back to a version that had it before, or after a first promotion to the original model."""
 
 import tempfile
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ from unskew.registry.tracking import Run
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
 
-BASE_LABEL = "untouched base"
+BASE_LABEL = "original model"
 ModelOf = Callable[[int], Model]
 """It resolves a version of the registered model."""
 

@@ -25,13 +25,9 @@ def write_transform(patches: Sequence[OutputPatch], tower: Tower, file: Path) ->
         spared_words = patch.settings.get("spared", ()) if tower == "text" else ()
         is_moved = graph.Greater(graph.Mul(norms, graph.unnamed(spared_words)), LEAST_NORM)
         rows = graph.Where(is_moved, graph.Div(patched, graph.Max(norms, LEAST_NORM)), rows)
-    shape: Shape = ["rows", _width(patches[0])]
+    shape: Shape = ["rows", patches[0].width]
     graph.save(file, {"embedding": shape}, rows, helper.make_tensor_value_info("transformed", TensorProto.FLOAT, shape))
     return graph.expressions()
-
-
-def _width(patch: OutputPatch) -> int:
-    return next(len(patch.tensors[name]) for name in ("kept", "centre", "gate") if name in patch.tensors)
 
 
 def _applied(graph: Graph, patch: OutputPatch, rows: Value) -> Value:

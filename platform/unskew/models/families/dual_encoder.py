@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 from unskew.compute import Ability
 from unskew.errors import InputError
-from unskew.models.family import Family
+from unskew.models.export.examples import EncodedTexts
+from unskew.models.family import Family, Source
 from unskew.models.loaded import LoadedModel, Placement
 from unskew.models.model import Base, Identity
 from unskew.models.patches.kinds import Patch, PromptTokens
@@ -73,6 +74,15 @@ class DualEncoderFamily(Family):
         longest_text = _fold_prompts(adapter, prompts) if prompts else None
         self.save(adapter, base, folder)
         return longest_text
+
+    def run_export(self, base: Base, folder: Path, texts: Sequence[str]) -> EncodedTexts | None:
+        from unskew.models.runtime.encoder import Encoder
+
+        exported = self.locate(Source(str(folder.absolute()), trusted=base.trusted))
+        assert exported is not None
+        adapter = self.load_adapter(exported)
+        token_ids = [adapter.token_ids([text])[0].tolist() for text in texts]
+        return EncodedTexts(token_ids, Encoder(adapter, ()).encode_text(texts), adapter.card_code())
 
 
 def _fold_prompts(adapter: "Adapter", prompts: Sequence[Patch]) -> int:

@@ -176,6 +176,11 @@ def _instructions_on(topic: str, patches: Sequence[Patch]) -> list[str]:
 class OutputPatch(Patch):
     """Acts on a tower's output, so it costs no encoding. It comes after every patch inside a tower."""
 
+    @property
+    def width(self) -> int:
+        """How many dimensions its embeddings have."""
+        return next(len(self.tensors[name]) for name in ("kept", "centre", "gate") if name in self.tensors)
+
     def apply(self, embeddings: Embeddings, texts: Sequence[str] | None) -> Embeddings:
         """`texts` is None for images. The rows need not be of unit length."""
         raise NotImplementedError

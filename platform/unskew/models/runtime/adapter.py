@@ -29,6 +29,9 @@ class Adapter(Protocol):
     def image_features(self, pixels: Pixels) -> Tensor:
         """It takes what `prepare` gave, once that is on the model's device."""
 
+    def token_ids(self, texts: Sequence[str]) -> Tensor:
+        """Gives (texts, length), padded as the text tower takes them."""
+
     def text_features(self, texts: Sequence[str], prefix: Tensor | None) -> Tensor:
         """`prefix` is (length, width): vectors to put before each text's tokens."""
 
@@ -40,6 +43,9 @@ class Adapter(Protocol):
         """What an unmasked text tower takes in at each position when a text is empty. None for a masked one."""
 
     def identify(self) -> Identity: ...
+
+    def card_code(self) -> str:
+        """Gives the Python of a class `Encoder`, which embeds as this does from an export's folder, without unskew."""
 
 
 def logits_of(module: Any) -> tuple[float, float | None]:

@@ -24,7 +24,7 @@ class ChatFamily(Family):
     needs_scheme = True
     runs_on = "endpoint"
     packages = ("openai",)
-    export_usage = "The base is served elsewhere, so this folder holds no weights."
+    export_usage = "The original model is served elsewhere, so this folder holds no weights."
 
     def split(self, ref: str) -> Reference:
         return Reference(ref, "")

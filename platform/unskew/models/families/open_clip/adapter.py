@@ -16,6 +16,7 @@ from PIL.Image import Image
 from torch import Tensor, nn
 from torchvision.transforms import Compose, PILToTensor
 
+from unskew.models.families.open_clip.card_code import encoder_code
 from unskew.models.families.open_clip.published import OPEN_CLIP_CONFIG
 from unskew.models.families.open_clip.weights import load_weights
 from unskew.models.model import Base, Identity
@@ -43,7 +44,8 @@ class OpenClipAdapter:
         self._ignores_padding = _ignores_padding(self._text)
 
         self.prepare: Callable[[Sequence[Image]], Pixels]
-        if getattr(preprocess, "is_naflex_eval_transform_factory", False):
+        self._takes_patches = getattr(preprocess, "is_naflex_eval_transform_factory", False)
+        if self._takes_patches:
             patch_size = self.module.visual.trunk.embeds.patch_size
             self.prepare = partial(_as_patches, preprocess(max_seq_len=NAFLEX_PATCHES, patch_size=patch_size))
         else:
@@ -59,9 +61,13 @@ class OpenClipAdapter:
         features: Tensor = self.module.encode_image(batch)
         return features
 
+    def token_ids(self, texts: Sequence[str]) -> Tensor:
+        ids: Tensor = self._tokenizer(list(texts))
+        return ids
+
     def text_features(self, texts: Sequence[str], prefix: Tensor | None) -> Tensor:
         model = self.module
-        tokens = self._tokenizer(list(texts))
+        tokens = self.token_ids(texts)
         name = "transformer" if self._text is model else "text.transformer"
         if prefix is not None:
             model = with_child(model, name, _Prefixed(self._text.transformer, prefix))
@@ -99,6 +105,9 @@ class OpenClipAdapter:
             logits=logits_of(self.module),
             prompt_room=self._text.context_length // 2 if _has_open_clips_layers(self._text) else 0,
         )
+
+    def card_code(self) -> str:
+        return encoder_code(NAFLEX_PATCHES if self._takes_patches else None)
 
 
 @contextmanager

@@ -34,7 +34,7 @@ class OpenClipFamily(DualEncoderFamily):
     takes_files = True
     companion_files = (f"../{TRAINING_SETTINGS}", TRAINING_SETTINGS, OPEN_CLIP_CONFIG, *TOKENIZER_FILES)
     packages = TORCH_PACKAGES
-    export_usage = "Load this folder with `open_clip.create_model_from_pretrained`, as `local-dir:FOLDER`."
+    export_usage = "This folder is an open_clip model."
 
     def split(self, ref: str) -> Reference:
         if ref.startswith(_HUB):

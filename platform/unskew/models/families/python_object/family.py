@@ -22,7 +22,7 @@ class PythonObjectFamily(Family):
     abilities = frozenset({Ability.EMBED_IMAGES, Ability.EMBED_TEXTS, Ability.RANK})
     scheme = OBJECT_SCHEME
     needs_scheme = True
-    export_usage = "The base was a Python object, so this folder holds no weights. Scale its embeddings to length 1."
+    export_usage = "This folder holds no weights, since the model was a Python object. Scale embeddings to length 1."
 
     def split(self, ref: str) -> Reference:
         return Reference(ref, "")

@@ -22,7 +22,7 @@ class StoredEmbeddingsFamily(Family):
     scheme = "embeddings:"
     needs_scheme = True
     runs_on = "lookup"
-    export_usage = "The base is served elsewhere, so this folder holds no weights."
+    export_usage = "The original model is served elsewhere, so this folder holds no weights."
 
     def split(self, ref: str) -> Reference:
         return Reference(self.scheme, ref.removeprefix(self.scheme))

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput
 
 from unskew.errors import InputError
+from unskew.models.families.transformers_dual.card_code import encoder_code
 from unskew.models.files.hub import file_hash
 from unskew.models.model import Base, Identity
 from unskew.models.runtime.adapter import (
@@ -33,6 +34,7 @@ class TransformersAdapter:
         self.module = load_pretrained(transformers.AutoModel, base, dtype=torch.float32, attn_implementation="sdpa")
         self._code = [file_hash(path) for path in base.weights.paths if path.suffix == ".py"]
         self._preprocessing = base.preprocessing
+        self._has_own_code = base.trusted
         self._tokenizer = load_preprocessing(transformers.AutoTokenizer, base)
         self._preprocess = load_preprocessing(transformers.AutoImageProcessor, base)
         if not isinstance(self.module, transformers.CLIPModel | transformers.SiglipModel | transformers.Siglip2Model):
@@ -61,7 +63,7 @@ class TransformersAdapter:
         features: Tensor = self.module.get_image_features(**pixels).pooler_output
         return features
 
-    def text_features(self, texts: Sequence[str], prefix: Tensor | None) -> Tensor:
+    def token_ids(self, texts: Sequence[str]) -> Tensor:
         """CLIP is causal, so padding after its end token changes nothing and is cut short.
 
         SigLIP was trained on lower-case text at full length with no mask, and fails on anything else.
@@ -74,10 +76,14 @@ class TransformersAdapter:
             max_length=self._context,
             return_tensors="pt",
         )
+        ids: Tensor = tokens["input_ids"]
+        return ids
+
+    def text_features(self, texts: Sequence[str], prefix: Tensor | None) -> Tensor:
         model = self.module
         if prefix is not None:
             model = with_child(model, "text_model.encoder", _Prefixed(model.text_model.encoder, prefix, self._causal))
-        features: Tensor = model.get_text_features(input_ids=tokens["input_ids"].to(model.device)).pooler_output
+        features: Tensor = model.get_text_features(input_ids=self.token_ids(texts).to(model.device)).pooler_output
         return features
 
     def token_embeddings(self) -> Tensor:
@@ -111,6 +117,9 @@ class TransformersAdapter:
             logits=logits_of(self.module),
             prompt_room=self._context // 2,
         )
+
+    def card_code(self) -> str:
+        return encoder_code(self._context, is_causal=self._causal, has_own_code=self._has_own_code)
 
 
 def _prepare(preprocess: Any, as_bytes: bool, images: Sequence[Image]) -> Pixels:

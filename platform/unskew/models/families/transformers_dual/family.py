@@ -26,11 +26,7 @@ _MODULES_FILE = "modules.json"
 
 class TransformersDualFamily(DualEncoderFamily, TransformersFamily):
     name = "transformers"
-    export_usage = (
-        "Load this folder with `transformers.AutoModel` and `AutoProcessor`. A SigLIP needs its texts in lower case, "
-        'tokenised with `padding="max_length"` to its `max_position_embeddings`, and no attention mask. Otherwise the '
-        "embeddings are not those that were audited."
-    )
+    export_usage = "This folder is a transformers model."
 
     def locate(self, source: Source) -> Base | None:
         pretrained = source.pretrained or _first_module(source.ref)
