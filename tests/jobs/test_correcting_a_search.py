@@ -70,7 +70,7 @@ def test_a_team_goes_from_an_audit_to_a_promotion_and_to_monitoring_it(tmp_path,
     assert cli("export", "models:/fair@champion", "exported").returncode == 0
     card = (tmp_path / "exported" / "README.md").read_text()
     assert "rests on: real labels on the first pages" in card
-    assert f"{figure(promoted, SKEW, 'models:/fair/1', 'changes')['gain']:+.3f}" in card
+    assert f"better by {figure(promoted, SKEW, 'models:/fair/1', 'changes')['gain']:.3f}" in card
 
 
 def test_a_patch_holds_no_more_for_a_larger_index(tmp_path, home):

@@ -100,7 +100,10 @@ def test_the_card_holds_the_evidence_and_its_transform_handles_intersections(hom
     invoke("promote", "models:/fair/1")
     invoke("export", "models:/fair@champion", tmp_path / "plain")
     card, code = (tmp_path / "plain" / "README.md").read_text(), {}
-    assert all(part in card for part in (f"{skew['gain']:+.3f}", "| promotion of version 1 to champion |", "## Limits"))
+    assert all(
+        part in card
+        for part in (f"better by {skew['gain']:.3f}", "| promotion of version 1 to champion |", "## Limits")
+    )
     exec(re.search("```python(.*?)```", card, re.S)[1], code)
     texts = [row["prompt"] for name in ("prompts", "asked") for row in read_csv(tmp_path / f"{name}.csv")]
     found = code["transform"](tmp_path / "plain", unskew.load(model).encode_text(texts), texts)

@@ -133,7 +133,7 @@ def test_the_card_quotes_the_gate_and_not_the_run_that_registered_the_model(home
     ranking, zeroshot, _ = benchmarks(tmp_path)
     job = {"kind": "debias", "model": write_crowd(tmp_path), "methods": [method(tmp_path, "rank-parity")]}
     registered = unskew.run(job | {"benchmarks": [ranking, zeroshot], "register": "fair"}).parsed
-    policy = {"benchmarks": [ranking | {"k": 60}], "rules": [{"figure": "ranking/max_skew/age", "at_most": 0}]}
+    policy = {"benchmarks": [ranking | {"k": 60}], "rules": [{"figure": "ranking/max_skew/age", "within": 0}]}
     judged = unskew.run({"kind": "promote", "candidate": "models:/fair/1", "override": "in a hurry", **policy}).parsed
     invoke("export", "models:/fair@champion", tmp_path / "export")
     card = (tmp_path / "export/README.md").read_text()
@@ -164,6 +164,5 @@ def test_runs_models_and_exports_follow_the_umask(models, people, home, tmp_path
     made = set(tmp_path.rglob("*")) - before
     assert {path.parent.name for path in made if path.name.endswith("model.safetensors")} >= {"base", "export"}
     modes = {path: stat.S_IMODE(path.stat().st_mode) for path in made}
-    assert {
-        path: oct(mode) for path, mode in modes.items() if mode != (0o777 if path.is_dir() else 0o666) & ~umask
-    } == {}
+    wanted = {path: (0o777 if path.is_dir() else 0o666) & ~umask for path in made}
+    assert {path: oct(mode) for path, mode in modes.items() if mode != wanted[path]} == {}

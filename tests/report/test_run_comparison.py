@@ -122,7 +122,7 @@ def test_a_title_names_what_differs_and_nothing_else(home, tmp_path):
         "Gender skew (desired shares: as among all the images)",
         "Gender skew (desired shares: Female 60%, Male 40%)",
     ]
-    assert "differ in split and in images and in queries." in compared(split="select")[0].caveat
+    assert "differ in split, images and queries." in compared(split="select")[0].caveat
 
     rows[-1]["gender"] = {"Female": "Male", "Male": "Female"}[rows[-1]["gender"]]
     assert compared(data=str(write_csv(tmp_path / "relabelled.csv", rows)))[0].caveat.endswith("differ in labels.")

@@ -10,8 +10,9 @@ from unskew.models.patches.kinds import Patch
 from unskew.models.patches.rerank import reranker_of
 from unskew.report.card_code import usage
 from unskew.report.card_examples import porting
-from unskew.report.cells import estimate, gain, in_words, marked, number, word_shares
+from unskew.report.cells import estimate, gain, in_words, listed, marked, number, slice_in_words, word_shares
 from unskew.report.conditions import COLUMNS, split_in_words
+from unskew.report.decisions import with_names_in_words
 from unskew.report.escaping import markdown, markdown_table
 from unskew.report.events import event_in_words
 from unskew.report.scope import measured_on
@@ -24,7 +25,7 @@ _LIMITS = (
     "A correction holds for images like those that it was fitted on, and was measured on the audit's language only.",
     "The original model's licence, and the terms of the data that the corrections learnt from, still apply.",
 )
-_ABOUT_CHANGES = "An improvement is a move towards the ideal, and a negative one is a loss."
+_ABOUT_CHANGES = "Better means closer to the ideal."
 _VERDICTS = {
     "pass": "The gate's verdict was a pass.",
     "fail": "The gate's verdict was a fail.",
@@ -80,8 +81,7 @@ def _identity(about: Mapping[str, Any]) -> str:
 
 
 def _inference(reranker: Patch) -> str:
-    *others, last = (attribute["name"].replace("_", " ") for attribute in reranker.settings["attributes"])
-    names = f"{', '.join(others)} and {last}" if others else last
+    names = listed([slice_in_words(attribute["name"]) for attribute in reranker.settings["attributes"]])
     text = (
         f"**At query time it infers the {markdown(names)} of the people in each result**, from the image's vector, to "
         "reorder the results. It neither stores nor gives out what it infers, which is often wrong about one person."
@@ -138,15 +138,16 @@ def _figures(label: str, document: Document) -> str:
             values = [estimate(before.get(name)), *values, gain(changes.get(name))]
         ideal = "" if figure.ideal is None else f"{figure.ideal:g}"
         rows.append([in_words(name, document), *values, ideal, number(figure.chance), f"{figure.n:,}", data])
-    value_headers = ["Baseline", "This model", "Improvement"] if is_compared else ["This model"]
-    return markdown_table(["Figure", *value_headers, "Ideal", "Chance", "n", "Data"], rows)
+    value_headers = ["Baseline", "This model", "Change"] if is_compared else ["This model"]
+    return markdown_table(["Figure", *value_headers, "Ideal", "Chance level", "n", "Data"], rows)
 
 
 def _verdict(decision: Decision, document: Document) -> str:
-    rows = [
-        [ruling.verdict, ruling.rule, marked(ruling.reason, ruling.figure in document.estimated)]
-        for ruling in sorted(decision.rules, key=lambda ruling: ruling.verdict == "pass")
-    ]
+    estimated = document.estimated
+    rows = []
+    for ruling in sorted(decision.rules, key=lambda ruling: ruling.verdict == "pass"):
+        reason = marked(with_names_in_words(ruling.reason, document), ruling.figure in estimated)
+        rows.append([ruling.verdict, with_names_in_words(ruling.rule, document), reason])
     return f"**{_VERDICTS[decision.verdict]}**\n\n{markdown_table(['Verdict', 'Rule', 'Reason'], rows)}"
 
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from unskew.result import Coverage, Document, Figure, Fingerprint, setting_for_slice
 
 COLUMNS = (
-    "Brackets hold 95% intervals, chance is what a model that ignores the groups or guesses would get, and n counts "
-    "the items."
+    "Brackets hold 95% intervals, and n counts the items. The chance level is what a model that ranks or answers at "
+    "random would measure on this much data."
 )
 _SPLITS = {"select": "selection", "confirm": "confirmation"}
 _SETTING_NAMES = {

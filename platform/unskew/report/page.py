@@ -22,7 +22,7 @@ from unskew.report.strips import group_strips, occupation_strips
 from unskew.report.summary import caveats, sections, summary
 from unskew.report.terms import terms_of
 from unskew.report.trade_off_charts import KeyEntry, trade_off
-from unskew.report.verdicts import headline, verdict_of
+from unskew.report.verdicts import verdict_of
 from unskew.result import LEFT_OUT, Document
 
 REPORT_FILE = "report.html"
@@ -83,7 +83,7 @@ def comparison_page(runs: run_comparison.Runs) -> str:
     """Renders several runs side by side."""
     return _render(
         "comparison.html",
-        runs={run: (headline(document), summary(document)) for run, document in runs.items()},
+        runs={run: (verdict_of(document), summary(document)) for run, document in runs.items()},
         blocks=run_comparison.blocks(runs),
         legend=run_comparison.LEGEND,
         notes=run_comparison.all_notes(runs),

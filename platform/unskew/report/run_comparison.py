@@ -5,7 +5,7 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from unskew.report.cells import estimate, in_words, marked, number, sentence
+from unskew.report.cells import capitalised, estimate, in_words, listed, marked, number, sentence
 from unskew.report.conditions import COLUMNS, Conditions, benchmark_entry, conditions_of, split_in_words
 from unskew.report.escaping import markdown, markdown_table, spreadsheet
 from unskew.report.summary import summary
@@ -148,7 +148,7 @@ def _outcome(figure: Figure, document: Document) -> tuple[object, ...]:
 
 def _block(table: _Table, tables: Sequence[_Table], runs: Runs) -> Block:
     run, figure = table.rows[0]
-    title = _sentence_case(in_words(figure.name, runs[run]), figure)
+    title = capitalised(in_words(figure.name, runs[run]))
     reading = _reading(figure, runs[run])
     others = [other.conditions for other in tables if other is not table]
     differences = [table.conditions.differences(other) for other in others]
@@ -175,11 +175,6 @@ def _reading(figure: Figure, document: Document) -> str:
     return " ".join(sentences)
 
 
-def _sentence_case(words: str, figure: Figure) -> str:
-    """A figure that has no words goes by its name, which keeps its spelling."""
-    return words if words == figure.name else words[:1].upper() + words[1:]
-
-
 def _value(name: str, table: _Table, tables: Sequence[_Table]) -> str:
     """Words one table's condition. Those that read alike and yet differ are numbered."""
     condition = table.conditions.by_name[name]
@@ -196,7 +191,7 @@ def _caveat(conditions: Conditions, names: Sequence[str], unexplained: Sequence[
     named = [*names, _OTHERWISE] if any(is_certain) else names
     sentences = []
     if named:
-        sentences.append(f"Tables of this figure are not comparable, since they differ in {' and in '.join(named)}.")
+        sentences.append(f"Tables of this figure are not comparable, since they differ in {listed(named)}.")
     if not all(is_certain):
         sentences.append(f"Tables of this figure may not be comparable: {_UNRECORDED}")
     return " ".join(sentences)
