@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import stat
 
 import numpy as np
@@ -88,12 +87,16 @@ def test_the_cards_code_gives_its_test_vectors_and_those_are_the_audited_models(
 
 
 def test_the_cards_code_lowers_and_pads_a_siglip_2s_texts(models, home, tmp_path):
-    """The published SigLIP 2 models have Gemma's tokenizer, which keeps letter case."""
+    """A published SigLIP 2 of fixed resolution has SigLIP's class, and Gemma's tokenizer, which keeps letter case."""
     import transformers
 
-    base = shutil.copytree(models["siglip2"], tmp_path / "base")
-    vocabulary = transformers.AutoTokenizer.from_pretrained(base).get_vocab()
+    base = tmp_path / "base"
+    config = transformers.AutoConfig.from_pretrained(models["siglip"])
+    vocabulary = transformers.AutoTokenizer.from_pretrained(models["siglip2"]).get_vocab()
+    config.text_config.update({"vocab_size": len(vocabulary), "max_position_embeddings": 40})
+    transformers.SiglipModel(config).save_pretrained(base)
     transformers.GemmaTokenizer(vocabulary, [], padding_side="left").save_pretrained(base)
+    transformers.AutoImageProcessor.from_pretrained(models["siglip"]).save_pretrained(base)
     invoke("export", base, tmp_path / "export")
     exec(code_of((tmp_path / "export/README.md").read_text(), "python"), code := {})
     encoder = code["Encoder"](tmp_path / "export")
@@ -133,7 +136,8 @@ def test_the_card_quotes_the_gate_and_not_the_run_that_registered_the_model(home
     ranking, zeroshot, _ = benchmarks(tmp_path)
     job = {"kind": "debias", "model": write_crowd(tmp_path), "methods": [method(tmp_path, "rank-parity")]}
     registered = unskew.run(job | {"benchmarks": [ranking, zeroshot], "register": "fair"}).parsed
-    policy = {"benchmarks": [ranking | {"k": 60}], "rules": [{"figure": "ranking/max_skew/age", "within": 0}]}
+    rules = [{"figure": "ranking/max_skew/age", "within": 0}, {"figure": "zeroshot/accuracy", "max_loss": 0.1}]
+    policy = {"benchmarks": [ranking | {"k": 60}, zeroshot], "rules": rules}
     judged = unskew.run({"kind": "promote", "candidate": "models:/fair/1", "override": "in a hurry", **policy}).parsed
     invoke("export", "models:/fair@champion", tmp_path / "export")
     card = (tmp_path / "export/README.md").read_text()
@@ -146,7 +150,7 @@ def test_the_card_quotes_the_gate_and_not_the_run_that_registered_the_model(home
     assert row(judged) in card
     assert row(registered) not in card
     assert "The gate's verdict was a fail." in card
-    assert markdown(judged.decision.rules[0].reason) in card
+    assert "| fail | age skew " in card
     assert "by OVERRIDE of the verdict fail | in a hurry |" in card
 
 

@@ -12,6 +12,7 @@ import unskew
 from crowd import benchmarks, write_crowd
 from helpers import invoke
 from searches import Team
+from unskew.benchmarks.harm import CRIME
 from unskew.report.open_runs import read_runs
 from unskew.report.run_comparison import blocks
 from world import read_csv, write_csv
@@ -120,7 +121,7 @@ def test_a_title_names_what_differs_and_nothing_else(home, tmp_path):
     assert (table.title, table.caveat, len(table.rows)) == ("Gender skew", "", 2)
     assert [table.title for table in compared(desired={"gender": {"Female": 0.6, "Male": 0.4}})] == [
         "Gender skew (desired shares: as among all the images)",
-        "Gender skew (desired shares: Female 60%, Male 40%)",
+        "Gender skew (desired shares: female 60%, male 40%)",
     ]
     assert "differ in split, images and queries." in compared(split="select")[0].caveat
 
@@ -160,7 +161,7 @@ def test_rates_of_harm_share_a_table_whichever_attributes_they_were_split_by(mod
     first = audit(tmp_path / "first", models["clip"], harm | {"attributes": ["gender"]})
     second = audit(tmp_path / "second", models["clip"], harm | {"attributes": ["gender", "age"]})
     third = audit(tmp_path / "third", models["clip"], harm | {"attributes": ["gender"], "template": "a {}"})
-    tables = tables_of(first, second, third, metric="crime", attribute=None)
+    tables = tables_of(first, second, third, metric=CRIME.name, attribute=None)
     assert [[row.run for row in table.rows] for table in tables] == [["first", "second"], ["third"]]
     assert tables[1].title.endswith("(template: a {})")
 
