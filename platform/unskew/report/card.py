@@ -74,7 +74,7 @@ def _identity(about: Mapping[str, Any]) -> str:
     if Ability.RANK not in abilities_of(about["family"]):
         index = ""
     elif about["reindex"]:
-        index = "**Images must be indexed again.**"
+        index = "**The image embeddings change, so an index of them must be rebuilt.**"
     else:
         index = "An index of the original model's image embeddings stays valid."
     return f"This is {markdown(base)}, {changed}. Its hash is `{about['hash']}`. {index}"
