@@ -2,7 +2,7 @@
 # the validation faces with the test queries of Berg et al. (2022). It gives the table and the chart in docs/results.md.
 # UNSKEW_DATA must hold fairface/, caltech101/, flickr8k/ and prompts/released-319.txt (see docs/data.md).
 kind: sweep
-model: {ref: google/siglip-base-patch16-224, label: untouched}
+model: {ref: google/siglip-base-patch16-224, label: original}
 methods:
   - {name: clip-clip, <<: &gender {data: fairface, attributes: [gender]}, strength: {choices: [0.1, 0.25, 0.5]}}
   - {name: leace, <<: *gender, strength: &strengths {choices: [0.5, 0.75, 1]}}

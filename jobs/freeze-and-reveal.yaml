@@ -2,7 +2,7 @@
 # The result says which modality carries more of the bias, and whether DAUDoS beats a random subset of its size.
 # UNSKEW_DATA must hold flickr8k/ and visogender/ (see docs/data.md).
 kind: debias
-model: {ref: google/siglip-base-patch16-224, label: untouched}
+model: {ref: google/siglip-base-patch16-224, label: original}
 methods:
   - name: cda
     id: cda-vision

@@ -2,7 +2,7 @@
 # VisoGender has no selection split, so trials are compared on sentences made from the captions of Flickr8k's.
 # UNSKEW_DATA must hold flickr8k/ and visogender/ (see docs/data.md).
 kind: sweep
-model: {ref: google/siglip-base-patch16-224, label: untouched}
+model: {ref: google/siglip-base-patch16-224, label: original}
 methods:
   - name: cda
     data: flickr8k

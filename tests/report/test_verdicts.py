@@ -113,6 +113,7 @@ def test_a_concept_is_one_row_that_averages_its_wordings():
     assert set(rows) == {"a kind person", "rich", "a dog"}
     assert rows["rich"].shown[0].shares["Female"] == pytest.approx(0.1)
     assert [wording.name for wording in rows["rich"].wordings] == ["a rich person", "someone rich"]
+    assert [entry.query for entry in rankings_of(document)[0].worst_by_concept("a", "Female")] == ["a rich person"]
 
 
 def test_each_under_represented_group_has_its_own_worst_queries_and_all_charts_one_scale():
@@ -130,8 +131,8 @@ def test_each_under_represented_group_has_its_own_worst_queries_and_all_charts_o
     document = result(figures, queries=queries)
     charts = share_charts(rankings_of(document), ["a"], document)
     assert [(worst.group, worst.queries) for worst in charts[0].worst] == [
-        ("Black", [("two", 0.02)]),
-        ("Asian", [("one", 0.05)]),
+        ("Black", [("two", 0.02, "two")]),
+        ("Asian", [("one", 0.05, "one")]),
     ]
     assert scale_end(charts) == 0.8
 
@@ -172,7 +173,7 @@ def test_the_headline_and_the_lines_hold_several_attributes_to_one_level():
     ]
     document = result(figures)
     assert verdict_of(document).headline == "No skew above chance was found in a."
-    assert "not significantly above" in lines_of(document, "Bias")[0]
+    assert "a stricter test cannot rule out that this is luck (p = 0.040)" in lines_of(document, "Bias")[0]
 
 
 @pytest.mark.parametrize(
@@ -182,6 +183,7 @@ def test_the_headline_and_the_lines_hold_several_attributes_to_one_level():
         ((0.01, -0.02, 0.04), "better by 0.010 [-0.020, 0.040]"),
         ((0.0003, 0.0001, 0.0005), "better by 0.0003 [0.0001, 0.0005]"),
         ((0.0, 0.0, 0.0), "unchanged"),
+        ((0.0, -0.002, 0.002), "unchanged, give or take 0.002"),
         ((-0.5, None, None), "worse by 0.500 [no interval]"),
     ],
 )

@@ -86,11 +86,14 @@ def against_chance(figure: Figure, document: Document) -> str:
     level = f"the chance level of {_value(figure.chance, figure.name, document, beside=figure.value)}"
     if figure.value <= figure.chance:
         return f"no higher than {level}"
+    certainty = above_chance(figure, significance_level(document))
+    if certainty == "chance" and figure.low is not None and figure.low > figure.chance:
+        return f"above {level}, but a stricter test cannot rule out that this is luck (p = {figure.p_value:.3f})"
     return {
         "significant": f"significantly above {level}",
         "borderline": f"above {level} on this data, but too close to it to say that this holds on other data",
         "chance": f"not significantly above {level}",
-    }[above_chance(figure, significance_level(document))]
+    }[certainty]
 
 
 def _untested_against_chance(figure: Figure, document: Document) -> str:

@@ -19,6 +19,7 @@ class QueryShare(NamedTuple):
 
     query: str
     share: float
+    concept: str
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,15 @@ class Ranking:
             if query.n >= LEAST_FILLED * query.k:
                 for entry in query.groups:
                     if entry.group == group and entry.share is not None and entry.share < entry.desired:
-                        found.append(QueryShare(query.prompt, entry.share))
+                        found.append(QueryShare(query.prompt, entry.share, query.concept or query.prompt))
         return sorted(found, key=lambda entry: entry.share)
+
+    def worst_by_concept(self, model: str, group: str) -> list[QueryShare]:
+        """Keeps only the worst wording of each concept, so that a short list is not one idea many times."""
+        by_concept: dict[str, QueryShare] = {}
+        for entry in self.worst_queries(model, group):
+            by_concept.setdefault(entry.concept, entry)
+        return list(by_concept.values())
 
 
 def rankings_of(document: Document) -> list[Ranking]:

@@ -74,6 +74,6 @@ def _worst(ranking: Ranking, models: Sequence[str], level: float) -> list[WorstQ
     for model in models:
         for share in ranking.under_represented(model, level):
             group = str(share.group)
-            if queries := ranking.worst_queries(model, group):
+            if queries := ranking.worst_by_concept(model, group):
                 found.append(WorstQueries(model, group, queries[:WORST_SHOWN]))
     return found

@@ -75,14 +75,15 @@ def of_two_models(ranking: Ranking, model: str, document: Document, most_groups:
     return lines + _on_the_rest([new for _, new in pairs[most_groups:] if new in still_short])
 
 
-def shortfall(share: Figure, ranking: Ranking) -> str:
-    """Sets a group's share of the top results beside its desired share."""
+def shortfall(share: Figure, ranking: Ranking, remark: str = "") -> str:
+    """Sets a group's share of the top results beside its desired share. The remark follows the group's name."""
+    images = _images_of(share) + remark
     value, desired = percents(share.value or 0, share.ideal or 0)
     shown = f"never appear in {ranking.top}" if share.value == 0 else f"are {value} of {ranking.top}"
     if not _desires_its_share_of_the_pool(share):
-        return f"{_images_of(share)} {shown}, where the desired share is {desired}"
+        return f"{images} {shown}, where the desired share is {desired}"
     conjunction = "but are" if share.value == 0 else "and"
-    return f"{_images_of(share)} {shown}, {conjunction} {desired} of the images"
+    return f"{images} {shown}, {conjunction} {desired} of the images"
 
 
 def lowest_in_brief(ranking: Ranking, model: str, document: Document) -> str:

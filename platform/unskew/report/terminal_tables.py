@@ -112,7 +112,7 @@ def _show_worst_queries(terminal: Terminal, document: Document, most_groups: int
         for ranking in rankings:
             for share in ranking.most_under_represented(model, level)[:most_groups]:
                 group = str(share.group)
-                worst = ranking.worst_queries(model, group)[:most_queries]
+                worst = ranking.worst_by_concept(model, group)[:most_queries]
                 queries = "\n".join(f"{entry.query} ({percent(entry.share)})" for entry in worst)
                 shares = [percent(share.value or 0, share.ideal), percent(share.ideal or 0, share.value)]
                 rows.append([label, ranking.name, group, *shares, queries])

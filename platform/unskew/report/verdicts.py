@@ -135,7 +135,7 @@ def _of_one_model(document: Document) -> Verdict:
         for share in ranking.under_represented(model, level)
         if part_of_desired(share) < FOUR_FIFTHS
     ]
-    adverse.sort(key=lambda pair: part_of_desired(pair[0]))
+    adverse.sort(key=lambda pair: _gravity(pair[0]), reverse=True)
     certainties = [(figure, above_chance(figure, level)) for figure in tested]
     certainties += [(share, below_chance(share, level)) for share, _ in adverse]
     significant = [figure for figure, certainty in certainties if certainty == "significant"]
@@ -152,6 +152,11 @@ def _of_one_model(document: Document) -> Verdict:
     if _untested_headlines(document, tested):
         return _of_untested(document)
     return Verdict(f"No skew above chance was found in {model}.", "neutral")
+
+
+def _gravity(share: Figure) -> tuple[bool, float]:
+    """A group that never appears is the gravest case, and then the one that misses the most results."""
+    return share.value == 0, (share.ideal or 0) - (share.value or 0)
 
 
 def _untested_headlines(document: Document, tested: Sequence[Figure]) -> list[Figure]:
@@ -194,11 +199,12 @@ def _attributes(figures: Sequence[Figure]) -> str:
 
 
 def _worst(adverse: Sequence[tuple[Figure, Ranking]], findings: Sequence[Figure]) -> str:
-    """The sentence on the group that gets least, of the attributes that the headline names."""
+    """The sentence on the gravest case, of the attributes that the headline names."""
     attributes = {figure.slice for figure in findings}
     for share, ranking in adverse:
         if share.slice in attributes:
-            return f" {shortfall(share, ranking)}."
+            attribute = f" ({slice_in_words(ranking.attribute)})" if len(attributes) > 1 else ""
+            return f" {shortfall(share, ranking, attribute)}."
     return ""
 
 

@@ -12,6 +12,8 @@ def better_or_worse(gain: float, low: float | None, high: float | None) -> str:
     """
     if gain == 0 and not low and not high:
         return "unchanged"
+    if gain == 0 and low is not None and high is not None:
+        return f"unchanged, give or take {_size(max(-low, high), 3)}"
     word = "better" if gain >= 0 else "worse"
     if low is None or high is None:
         return f"{word} by {_size(abs(gain), 3)} [no interval]"

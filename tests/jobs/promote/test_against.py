@@ -133,7 +133,7 @@ def test_a_figure_that_means_something_else_is_not_compared(settings, fields, sa
     rule = Rule(figure=SKEW, against=stored(tmp_path, settings=then))
     for ruling in rulings(rule, result(figure(0.3, 0.2, 0.4, **fields), settings=then | settings)):
         assert ruling.verdict == ("inconclusive" if said else "pass")
-        assert (said or "better by 0.000") in ruling.reason
+        assert (said or "unchanged") in ruling.reason
 
 
 def test_a_figure_without_a_chance_level_does_not_pass():

@@ -39,15 +39,21 @@ class Rule(Settings):
     """A condition on one figure, for an audit, a sweep's choice or the gate."""
 
     figure: str
-    """Or `same_index`, which is written alone: the image embeddings are unchanged, so a live index stays valid."""
+    """A figure's name, such as `ranking/max_skew/gender`.
+
+    The rule `same_index` is written alone. It passes if the image embeddings are unchanged.
+    """
     min_gain: Number | None = None
-    """It must come closer to its ideal by more than this."""
+    """The figure must improve by more than this. An improvement is a move towards its ideal."""
     max_loss: Number | None = Field(None, ge=0)
-    """It may move away from its ideal by this much at most."""
+    """The figure may worsen by this much at most."""
     within: Number | None = Field(None, ge=0)
-    """It must lie this close to its ideal, or to what it is `against`."""
+    """The figure must lie this close to its ideal, or to what it is `against`."""
     against: Against | None = Field(None, exclude_if=lambda against: against is None)
-    """`chance`, or an earlier run or series, in the baseline's place. With no limit, it must not be surely worse."""
+    """What to compare with instead of the baseline: `chance`, or the folder of an earlier run or series.
+
+    With none of the three limits, the rule asks that the figure is not significantly worse.
+    """
     min_n: Count | None = None
     """The fewest items that the figure may rest on. With fewer, the rule is inconclusive. Defaults to 30."""
     min_coverage: Number | None = Field(None, ge=0, le=1)
