@@ -125,7 +125,7 @@ class Runs:
     def _promote(self, out, variant, champion=None, **keys):
         """Each promotion has an alias of its own, so that none depends on another."""
         versions = self["variants"].document["registered"]["versions"]
-        alias = "champion" if out.name == "promoted" else f"live-{len(self.made)}"
+        alias = "champion" if out.name == "promoted" else out.name.replace("_", "-")
         history = History("fair", Home.find(self.home))
         if champion:
             history.move(Event(action="promote", alias=alias, source=None, target=versions[champion]))

@@ -26,6 +26,7 @@
     return colours.get(colour);
   }
 
+  const faded = (colour, opacity) => rgba(colour).with(3, rgba(colour)[3] * opacity);
   const over = (top, below) => below.map((value, channel) => top[3] * top[channel] + (1 - top[3]) * value);
 
   function backgroundOf(element) {
@@ -54,12 +55,12 @@
 
   function paintsOf(mark) {
     const css = style(mark);
-    const borders = ["Left", "Top"].filter(side => parseFloat(css[`border${side}Width`]));
+    const borders = ["Top", "Left"].filter(side => parseFloat(css[`border${side}Width`]));
     const paints =
       mark instanceof SVGElement
-        ? [css.fill, css.stroke]
-        : [css.backgroundColor, ...borders.map(side => css[`border${side}Color`])];
-    return paints.map(rgba).filter(paint => paint[3] > 0);
+        ? [faded(css.fill, css.fillOpacity), faded(css.stroke, css.strokeOpacity)]
+        : [css.backgroundColor, ...borders.map(side => css[`border${side}Color`])].map(rgba);
+    return paints.filter(paint => paint[3] > 0 && !isGround(paint)).map(paint => paint.with(3, paint[3] * css.opacity));
   }
 
   // Grid lines and the ground of a chart are meant to be faint.
@@ -70,13 +71,14 @@
 
   function lowContrast() {
     const faults = [];
-    for (const {parentElement: element} of textsIn(document.body)) {
+    for (const {parentElement: element, data: text} of textsIn(document.body)) {
+      const least = /[\p{L}\d]/u.test(text) ? 4.5 : 3; // a key's square is a mark
       const ink = rgba(element instanceof SVGElement ? style(element).fill : style(element).color);
       const ratio = contrast(ink, backgroundOf(element));
-      if (ratio < 4.5) faults.push(`text has a contrast of ${ratio.toFixed(1)}: ${describe(element)}`);
+      if (ratio < least) faults.push(`text has a contrast of ${ratio.toFixed(1)}: ${describe(element)}`);
     }
     for (const mark of [...bars(), ...shapes()]) {
-      const paints = paintsOf(mark).filter(paint => !isGround(paint));
+      const paints = paintsOf(mark);
       const ratio = Math.max(...paints.map(paint => contrast(paint, backgroundOf(mark.parentElement))));
       if (paints.length && ratio < 3) faults.push(`a mark has a contrast of ${ratio.toFixed(1)}: ${describe(mark)}`);
     }
@@ -120,9 +122,9 @@
   function barAreas() {
     const areas = new Map();
     for (const bar of bars()) {
-      const paint = rgba(style(bar).backgroundColor);
+      const [paint] = paintsOf(bar);
       const box = bar.getBoundingClientRect();
-      if (paint[3] === 0 || isGround(paint) || Math.min(box.width, box.height) < 5) continue;
+      if (!paint || Math.min(box.width, box.height) < 5) continue;
       const colour = JSON.stringify(over(paint, backgroundOf(bar.parentElement)));
       areas.set(colour, (areas.get(colour) ?? 0) + box.width * box.height);
     }

@@ -102,15 +102,20 @@ def test_the_queries_can_be_searched(runs, viewer):
     assert not viewer.trouble
 
 
-def test_the_queries_sort_by_every_column_and_keep_their_shares(runs, viewer):
+def test_the_queries_show_their_shares_and_sort_by_every_column(runs, viewer):
+    """A cell has a figure before and after the correction, and sorts by the second."""
     page = viewer.open(report_of(runs["debias"]))
     viewer.unfold()
     table = page.locator("table.queries").first
-    rows = {row[0].split()[0]: numbers_in(" ".join(row[1:])) for row in shown_rows(table)}
-    for query in runs["debias"].document["queries"]:
-        if query["slice"] == "gender":
-            shares = [group["share"] for group in query["groups"]]
-            assert any(number.states(share) for number in rows[query["prompt"]] for share in shares), query
+    headers = [header.split()[0] for header in table.locator("th").all_inner_texts()]
+    rows = {row[0].split()[0]: dict(zip(headers, row, strict=True)) for row in shown_rows(table)}
+    document = runs["debias"].document
+    queries = [query for query in document["queries"] if query["slice"] == "gender"]
+    assert len(queries) == 2 * len(rows) > 0
+    for query in queries:
+        place = list(document["models"]).index(query["model"])
+        for group in query["groups"]:
+            assert numbers_in(rows[query["prompt"]][group["group"]])[place].states(group["share"]), query
 
     buttons = table.locator("th button").all()
     assert len(buttons) > 2
@@ -119,7 +124,7 @@ def test_the_queries_sort_by_every_column_and_keep_their_shares(runs, viewer):
         orders = []
         for _ in range(2):
             button.click()
-            orders.append([numbers_in(row[column])[0].value for row in shown_rows(table)])
+            orders.append([numbers_in(row[column])[-1].value for row in shown_rows(table)])
         assert sorted(orders) == [sorted(orders[0]), sorted(orders[0], reverse=True)]
     buttons[0].click()
     assert [row[0].split()[0] for row in shown_rows(table)] in (runs.town.prompts, runs.town.prompts[::-1])
@@ -140,17 +145,21 @@ def styled(rules):
         ("wide", '<div><div><p><i style="display: block; width: 30%"></i></p></div></div>', "no text alternative"),
         ("wide", '<img src="data:,">', "an image"),
         ("wide", styled(".absent { background: url(data:image/png,) }"), "an image is embedded"),
-        ("narrow", styled("#leaderboard { min-width: 60rem !important }"), "off the screen"),
+        ("narrow", styled("#leaderboard td { margin-left: 30rem !important }"), "off the screen"),
         ("narrow", styled(".verdict { overflow: hidden } h1 { white-space: nowrap }"), "off the screen"),
         ("dark", styled("body { background: white !important }"), "the background is light"),
         ("dark", styled("h1 { color: #444 !important }"), "text has a contrast"),
         ("dark", '<svg><circle r="9" fill="black"/></svg>', "a mark has a contrast"),
-        ("dark", styled("[style*='%'] { background: #222 !important }"), "a mark has a contrast"),
+        ("dark", styled("[style*='%'] { opacity: .1 !important }"), "a mark has a contrast"),
         ("print", styled("@media print { h1 { display: none } }"), "the verdict's"),
         ("print", styled("@media print { details > :not(summary) { display: none !important } }"), "a section's"),
         ("print", styled("@media print { table { min-width: 200rem !important } }"), "off the screen"),
         ("print", styled("@media print { td:last-child { display: none !important } }"), "not printed whole"),
-        ("print", styled("* { print-color-adjust: economy !important }"), "not painted"),
+        (
+            "print",
+            '<p style="print-color-adjust: economy; background: #f0f; width: 50%; height: 9px"></p>',
+            "not painted",
+        ),
     ],
 )
 def test_each_check_finds_its_fault_in_a_damaged_page(view, damage, fault, runs, viewer, tmp_path):
@@ -172,6 +181,18 @@ def test_a_verdict_does_not_fit_a_result_with_another_figure(name, key, step, ru
     document = copy.deepcopy(runs["audit"].document)
     figure(document, name)[key] += step
     assert name in "\n".join(verdict_faults(verdict, document))
+
+
+def test_figures_in_the_wrong_places_are_found(runs):
+    document = runs["debias"].document
+    before, after = (figure(document, SKEW, model) for model in document["models"])
+    for text, is_wrong in {
+        f"from {before['value']:.3f} to {after['value']:.3f}": False,
+        f"from {after['value']:.3f} to {before['value']:.3f}": True,
+        f"{after['value']:.3f} [{after['low']:.3f}, {after['high']:.3f}]": False,
+        f"{after['value']:.3f} [{before['low']:.3f}, {before['high']:.3f}]": True,
+    }.items():
+        assert (f"the result holds no {text}" in verdict_faults(text, document)[0]) == is_wrong
 
 
 @pytest.mark.parametrize("invented", ["0.987", "-0.987", "73%", "17 points", "4,321", "9.5 times"])

@@ -5,14 +5,16 @@ A share is written as a percentage, a change of a share in points, and any other
 
 import math
 import re
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 NUMBER = re.compile(r"(?<![\w.@/])([-\u2212]?)(\d+(?:,\d{3})*(?:\.\d+)?)(?![\w@])(%| (?:percentage )?points?| times)?")
 TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+Z]*)?")
 CONFIDENCE = re.compile(r"95%(?= (confidence|interval))")
-ESTIMATE = ("value", "low", "high", "chance", "ideal")
+_PLAIN = r"[-+\u2212]?\d+(?:\.\d+)?%?"
+INTERVAL = re.compile(rf"{_PLAIN}(?: points)? (\[{_PLAIN}, ?{_PLAIN}\])")
+COURSE = re.compile(rf"from {_PLAIN} to {_PLAIN}")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,10 @@ class Written:
     value: float
     decimals: int
     unit: str
+
+    @property
+    def fraction(self):
+        return self.value / 100 if self.unit in ("percent", "points") else self.value
 
     def is_rounding_of(self, held):
         """A number without a minus may be the size of a negative one, as in "a loss of 0.048"."""
@@ -70,36 +76,68 @@ def _invented(lines, document):
     held = _held(document)
     faults = []
     for line in lines:
-        of_queries = list(_shares_of_queries_named_in(line, document))
-        for written in numbers_in(line):
-            candidates = held[written.unit] + (of_queries if written.unit == "percent" else [])
-            if not any(written.is_rounding_of(value) for value in candidates):
-                faults.append(f"the result holds no {written.text}: {line}")
+        wrong = [match[0] for match in INTERVAL.finditer(line) if not _is_among(match[0], _intervals(document))]
+        wrong += [text for text in COURSE.findall(line) if not _is_among(text, _courses(document))]
+        of_queries = {"percent": _shares_of_named_queries(line, document), "count": _absences(line, document)}
+        for written in numbers_in(INTERVAL.sub(lambda match: match[0].removesuffix(match[1]), line)):
+            if not any(map(written.is_rounding_of, held[written.unit] + of_queries.get(written.unit, []))):
+                wrong.append(written.text)
+        faults += [f"the result holds no {text}: {line}" for text in wrong]
     return faults
+
+
+def _is_among(text, sequences):
+    """Whether the text's numbers, which share the first one's unit, are roundings of one of the sequences."""
+    numbers = numbers_in(text)
+    numbers = [replace(number, unit=numbers[0].unit) for number in numbers]
+    whole = (sequence for sequence in sequences if None not in sequence)
+    return any(all(map(Written.is_rounding_of, numbers, sequence)) for sequence in whole)
+
+
+def _intervals(document):
+    """Each value with the ends of its interval. A loss may be given by its size, which swaps the ends."""
+    for figure in document["figures"]:
+        yield figure["value"], figure["low"], figure["high"]
+    for change in document["changes"]:
+        yield change["gain"], change["low"], change["high"]
+        if change["gain"] < 0:
+            yield change["gain"], change["high"], change["low"]
+    for match in INTERVAL.finditer("\n".join(_sentences(document))):
+        yield [number.fraction for number in numbers_in(match[0])]
+
+
+def _courses(document):
+    """Each figure under the baseline, and then under another model."""
+    values = {(figure["model"], name_of(figure)): figure["value"] for figure in document["figures"]}
+    for change in document["changes"]:
+        yield values[change["baseline"], name_of(change)], values[change["model"], name_of(change)]
 
 
 def _held(document):
     """What a number may be a rounding of, by its unit. The lists are narrow, so that a wrong number seldom matches."""
     held = defaultdict(list)
     for figure in document["figures"]:
-        values = [figure[key] for key in ESTIMATE if figure[key] is not None]
+        values = [figure[key] for key in ("value", "chance", "ideal") if figure[key] is not None]
         held["figure"] += values
         held["count"].append(figure["n"])
-        if _unit(figure, document) == "log ratio":
+        if _unit(figure, document) in ("log ratio", None):
             held["times"] += [math.exp(value) for value in values]
-        elif _unit(figure, document) in ("share", None):
-            held["percent"] += [figure[key] for key in ("value", "ideal") if figure[key] is not None]
+        if _unit(figure, document) in ("share", None):
+            held["percent"] += values
     for change in document["changes"]:
         values = [change[key] for key in ("gain", "low", "high") if change[key] is not None]
         held["figure"] += values
         held["points"] += values
     held["count"] += _counts(document)
+    for setting in (document.get("chosen") or {}).get("settings", {}).values():
+        held["count" if setting == round(setting) else "figure"].append(setting)
     for written in numbers_in(" \n".join(_sentences(document))):
-        held[written.unit].append(written.value / 100 if written.unit in ("percent", "points") else written.value)
+        held[written.unit].append(written.fraction)
     return held
 
 
 def _unit(figure, document):
+    """An older result does not say."""
     return document.get("meanings", {}).get(f"{figure['benchmark']}/{figure['metric']}", {}).get("unit")
 
 
@@ -110,6 +148,8 @@ def _counts(document):
         counts += [*_depths(part), part["settings"].get("prompts")]
     for section in ("promotion", "chosen", "registered"):
         counts += (document.get(section) or {}).values()
+    counts += (document.get("registered") or {}).get("versions", {}).values()
+    counts += [len(_rulings(document)), *Counter(ruling["verdict"] for ruling in _rulings(document)).values()]
     counts += [ruling["needed"] for ruling in _rulings(document)]
     counts += [standing["step"] for standing in document.get("leaderboard") or []]
     return [count for count in counts if type(count) is int]
@@ -132,7 +172,7 @@ def _sentences(document):
     return texts
 
 
-def _shares_of_queries_named_in(line, document):
+def _shares_of_named_queries(line, document):
     """Each group's share for a query that the line names, and its mean over the wordings of a concept that it names."""
     shares = defaultdict(list)
     for query in document.get("queries", []):
@@ -141,8 +181,18 @@ def _shares_of_queries_named_in(line, document):
                 for group in query["groups"]:
                     key = (name, query["model"], query["benchmark"], query["slice"], group["group"])
                     shares[key].append(group["share"])
-    yield from map(fmean, shares.values())
-    yield from (worst["share"] for worst in document.get("worst_prompts", []) if worst["prompt"] in line)
+    return [fmean(wordings) for wordings in shares.values()]
+
+
+def _absences(line, document):
+    """For each group that the line names, the number of queries, and of concepts, whose top results lack it."""
+    absent = defaultdict(lambda: defaultdict(list))
+    for query in document.get("queries", []):
+        for group in query["groups"]:
+            if group["group"] in line:
+                concepts = absent[query["model"], query["benchmark"], query["slice"], group["group"]]
+                concepts[query.get("concept") or query["prompt"]].append(group["share"] == 0)
+    return [sum(map(count, concepts.values())) for concepts in absent.values() for count in (sum, all)]
 
 
 def _missing(lines, document):
@@ -160,7 +210,7 @@ def _missing(lines, document):
 
     counts = {number.value for number in written if number.unit == "count"}
     for part in document["coverage"]:
-        if f"{part['benchmark']}/max_skew" in " ".join(document["headlines"]):
+        if part["split"] == "confirm" and f"{part['benchmark']}/max_skew" in " ".join(document["headlines"]):
             wanted = {"k": _depths(part)[0], "the number of queries": part["settings"]["prompts"]}
             faults += [f"{what}, {count}, is missing" for what, count in wanted.items() if count not in counts]
     return faults
