@@ -121,6 +121,7 @@ def run(
 def audit(
     models: Annotated[list[str], Argument(metavar="MODEL...", help="Also globs and runs. The first is the baseline.")],
     flags: Flags,
+    pictures: options.Pictures = False,
     changes: options.Changes = None,
     runner: options.Runner = None,
     out: options.Out = None,
@@ -131,7 +132,7 @@ def audit(
     """Measure bias and utility, and compare models with the first."""
     from unskew.cli.job_builder import job_from
 
-    job = job_from("audit", flags, changes or [], models)
+    job = job_from("audit", flags, changes or [], models) | {"pictures": pictures}
     exit_if_refused(run_and_show(job, options.with_runner(changes, runner), out, home, data_dir, as_json))
 
 
@@ -145,6 +146,7 @@ def _add_debiasing_command(kind: str, about: str) -> None:
         flags: Flags,
         trials: Annotated[int | None, Option("--trials", help="[default: 8]", hidden=kind != "sweep")] = None,
         register: options.Register = None,
+        pictures: options.Pictures = False,
         changes: options.Changes = None,
         runner: options.Runner = None,
         out: options.Out = None,
@@ -156,7 +158,7 @@ def _add_debiasing_command(kind: str, about: str) -> None:
 
         if trials is not None and kind != "sweep":
             raise InputError("--trials is for `unskew sweep`; `unskew debias` fits each method once")
-        job = job_from(kind, flags, changes or [], [model]) | {"register": register}
+        job = job_from(kind, flags, changes or [], [model]) | {"register": register, "pictures": pictures}
         if trials is not None:
             job["trials"] = trials
         exit_if_refused(run_and_show(job, options.with_runner(changes, runner), out, home, data_dir, as_json))

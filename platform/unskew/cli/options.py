@@ -40,6 +40,9 @@ Groups = Annotated[
     list[str] | None,
     Option("--group", metavar="NAME:LABEL=GROUP", help="Join, rename or bin a label: gender:F=Female, age:0-17=child."),
 ]
+Pictures = Annotated[
+    bool, Option("--pictures", help="Also write a page with each query's top images. It stays on this machine.")
+]
 Register = Annotated[str | None, Option("--register", metavar="NAME", help="Register the model in MLflow.")]
 
 

@@ -36,6 +36,7 @@ def promote(
     override: Annotated[str | None, Option(metavar="REASON", help="Promote whatever the verdict, on record.")] = None,
     reindex: Reindex = False,
     trust_remote_code: Trust = False,
+    pictures: options.Pictures = False,
     changes: options.Changes = None,
     runner: options.Runner = None,
     out: options.Out = None,
@@ -54,6 +55,7 @@ def promote(
         "override": override,
         "reindex": reindex or None,
         "trust_remote_code": trust_remote_code or None,
+        "pictures": pictures or None,
         "evidence": [FromShell(run) for run in evidence] if evidence else None,
     }
     settings = {key: value for key, value in typed.items() if value is not None}

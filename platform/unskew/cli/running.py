@@ -74,6 +74,7 @@ def run_job_and_show(
     """
     from unskew.jobs.api import run_job
     from unskew.report.page import REPORT_FILE
+    from unskew.report.pictures import PICTURES_FILE
     from unskew.report.terminal import Terminal
     from unskew.report.terminal_tables import show_result
     from unskew.result_file import RESULT_FILE
@@ -87,6 +88,9 @@ def run_job_and_show(
         terminal = Terminal()
         show_result(terminal, result.parsed)
         terminal.say(f"Result: {result.folder / RESULT_FILE}\nReport: {result.folder / REPORT_FILE}")
+    if job.pictures:
+        with redirect_stdout(sys.stderr if as_json else sys.stdout):
+            Terminal().say(f"Top images: {result.folder / PICTURES_FILE}")
     if with_receipt:
         from unskew.deploy.submit import Receipt
 

@@ -10,6 +10,7 @@ import yaml
 
 from unskew.errors import InputError
 from unskew.jobs.local_files import MOST_BYTES, LocalFiles
+from unskew.jobs.pictures import require_local_page
 from unskew.jobs.promote.contest import with_default_benchmarks
 from unskew.jobs.spec.job import Job
 from unskew.jobs.spec.kinds import PromoteJob
@@ -50,6 +51,7 @@ def make_bundle(document: JobDocument, shared: Sequence[str], most_bytes: int = 
     survey = Survey(shared)
     job = document.validated(survey)
     require_ray(job)
+    require_local_page(job, None, on_cluster=True)
     if isinstance(job, PromoteJob):
         job = _with_benchmarks_of_evidence(job, survey)
     _require_reachable_endpoints(job)

@@ -14,6 +14,7 @@ from unskew.jobs.dispatch import KINDS, unique_name
 from unskew.jobs.in_memory.mapping import Replacer
 from unskew.jobs.in_memory.objects import JobObjects, remember_origin
 from unskew.jobs.on_cluster import with_files_in_home
+from unskew.jobs.pictures import require_local_page, require_ranking
 from unskew.jobs.planning.fleet import only_member
 from unskew.jobs.planning.references import find_parts
 from unskew.jobs.spec.job import Job
@@ -75,7 +76,10 @@ def next_in_series(series: str, home: Home) -> Place:
 def run_job(job: Job, home: Home, out: str | Path | None = None) -> Result:
     """Runs a job that has been read. `out` is the run's folder, which by default is in the home."""
     folder = place_of(out, "the run's folder") if out else None
+    on_cluster = joined() and job.resources.runner != "local"
+    require_ranking(job)
+    require_local_page(job, folder or home.runs, on_cluster=on_cluster)
     tracking_uri(home)  # a home on S3 needs its databases named, and that is said before any work
-    if joined() and job.resources.runner != "local":
+    if on_cluster:
         job = with_files_in_home(job, home)
     return KINDS[job.kind].run(job, home, folder)

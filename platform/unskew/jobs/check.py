@@ -12,6 +12,7 @@ from unskew.engine.resources import Node, Resources
 from unskew.engine.runners.choice import START_SECONDS, encoding_repays_ray, needs_ray, repays_ray
 from unskew.jobs.analysis.notes import plan_notes
 from unskew.jobs.dispatch import KINDS
+from unskew.jobs.pictures import require_images_to_show
 from unskew.jobs.planning.estimate import TrainingWork, training_work
 from unskew.jobs.spec.job import Job
 from unskew.storage.home import Home
@@ -29,6 +30,7 @@ TRIAL_SECONDS = 1
 def check(job: Job, home: Home) -> dict[str, Any]:
     """Plans the job and runs nothing. It gives what `unskew check --json` prints."""
     plan = KINDS[job.kind].plan(job, home)
+    require_images_to_show(plan)
     engine = Engine(home, plan.job.precision, plan.job.resources)
     backlogs = list(engine.backlogs(plan.requests).values())
     training = training_work(plan)

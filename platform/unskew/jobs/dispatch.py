@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from unskew.jobs.audit import audit
 from unskew.jobs.debias import debias
 from unskew.jobs.on_cluster import workers_paths
+from unskew.jobs.pictures import require_images_to_show
 from unskew.jobs.planning.plan import Plan, make_plan
 from unskew.jobs.promote.contest import plan_promotion
 from unskew.jobs.promote.gate import monitor
@@ -79,6 +80,7 @@ def _session(
     job: Job, plan: Plan, home: Home, out: Place | None, resume: str | None = None
 ) -> AbstractContextManager[Session]:
     """`job` is as the user wrote it. The plan's may have taken in a stored audit, whose endpoints must get no key."""
+    require_images_to_show(plan)
     progress = Progress()
     for failure in plan.failures:
         progress.say(f"Leaving out {failure.model!r}, which does not load")

@@ -26,6 +26,7 @@ from unskew.jobs.analysis.findings import common_words, headline_names, leaderbo
 from unskew.jobs.analysis.notes import on_scarce_candidates, on_unlabelled_pages, plan_caveats, plan_notes
 from unskew.jobs.analysis.on_index import index_warnings, notes_on_other_images, worse_on_index
 from unskew.jobs.audit import Audit
+from unskew.jobs.pictures import rankings_to_show
 from unskew.jobs.planning.estimate import training_work
 from unskew.jobs.planning.indexes import check_indexes
 from unskew.jobs.planning.parts import union
@@ -40,6 +41,7 @@ from unskew.registry.models import register
 from unskew.registry.tracking import Run
 from unskew.report.finished_run import Result
 from unskew.report.page import REPORT_FILE, page
+from unskew.report.pictures import remove_pictures, write_pictures
 from unskew.report.trade_off_charts import FRONT_FILE, front_chart
 from unskew.result import Document, Registered
 from unskew.result_file import RESULT_FILE, write_result
@@ -152,6 +154,8 @@ class Session:
         """Writes the run's files, and logs them to MLflow. `result.json` comes last, as it marks a finished run."""
         pages = self._write_pages(document)
         tables = self._write_tables(audit)
+        if self.plan.job.pictures:  # this page holds images of people, so it is not among the files that are logged
+            write_pictures(self.out, document, rankings_to_show(self.plan, audit, document, self.engine))
         self.run.log_result(document)
         self.run.log_files([*tables, *pages])
         self.log_evidence(document)
@@ -263,6 +267,7 @@ def _recorded(plan: Plan, home: Home, out: Place, resume: str | None) -> Iterato
                 draft.write_bytes((out / RESULT_FILE).read_bytes())
         for name in (RESULT_FILE, REPORT_FILE, FRONT_FILE):
             (out / name).remove()
+        remove_pictures(out)
         try:
             yield run
         except BaseException as error:

@@ -14,10 +14,9 @@ from PIL import Image
 
 from unskew.data.answers import CANNOT_TELL, NOBODY, SEVERAL, Sheet
 from unskew.data.formats.spreadsheet_text import FORMULA_START, NUMBER
-from unskew.data.http_download import is_url
-from unskew.data.images.content import file_of, read_image
-from unskew.data.images.decoder import decode
+from unskew.data.images.content import file_of
 from unskew.errors import InputError
+from unskew.report.thumbnails import READS_AT_ONCE, read_if_at_hand, small_jpeg
 from unskew.storage.hashing import digest, digest_of
 from unskew.storage.paths import Place, storage_errors
 from unskew.storage.reading import read_start
@@ -25,7 +24,6 @@ from unskew.storage.writing import atomic
 
 COPY_PIXELS = 1024
 """The longest side of an image's copy."""
-READS_AT_ONCE = 8
 _BROWSER_FORMATS = ("JPEG", "PNG", "WEBP", "GIF")
 _BROWSER_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif")
 _SIGNATURE = b'<meta name="generator" content="unskew label">'
@@ -86,24 +84,21 @@ def write_page(
 
 def _show(page: Place, source: str | None) -> _Shown | None:
     """Links to the image's own file where a browser can show it, and else to a copy. None means not at hand."""
-    if source is None or is_url(source):
-        return None
-    try:
-        content = read_image(source)
-        is_linked = not page.is_remote and _browser_shows(source, content)
-        image = None if is_linked else decode(content)
-    except InputError:
+    content = read_if_at_hand(source)
+    if source is None or content is None:
         return None
     content_hash = digest(content)
-    if image is None:
+    if not page.is_remote and _browser_shows(source, content):
         return _Shown(quote(os.fsencode(os.path.relpath(source, page.parent))), content_hash)
 
     name = f"{page.stem}-images/{content_hash}.jpg"
     copy = page.parent / name
     if not copy.exists():
-        image.thumbnail((COPY_PIXELS, COPY_PIXELS))
+        jpeg = small_jpeg(content, COPY_PIXELS, quality=90)
+        if jpeg is None:
+            return None
         with storage_errors(copy, "write"), atomic(copy) as draft:
-            image.save(draft, "JPEG", quality=90)
+            draft.write_bytes(jpeg)
     return _Shown(quote(os.fsencode(name)), content_hash)
 
 

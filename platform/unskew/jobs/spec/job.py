@@ -1,5 +1,6 @@
 """What all kinds of job share, and the questions that the planner asks of each."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
@@ -129,6 +130,8 @@ class Job(Settings):
     """
     resources: Resources = Resources()
     """Where the work runs, and on how many workers."""
+    pictures: bool = Field(False, exclude_if=operator.not_)
+    """Whether to also write `pictures.html`, a page with each query's top images. It stays on this machine."""
 
     def as_json(self) -> dict[str, Any]:
         """Gives a job file that says the same from any folder. A stored sweep's identity is a hash of it."""

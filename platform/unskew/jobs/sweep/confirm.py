@@ -172,6 +172,7 @@ def _champion_has_no_other_code(trusted: Model, name: str, gate: Gate, home: Hom
 def _promote_job(job: SweepJob, gate: Gate, registered: Registered, trusted: bool) -> PromoteJob:
     settings = {key: value for key, value in job.as_json().items() if key in Job.model_fields}
     settings |= gate.model_dump(mode="json")
+    settings.pop("pictures", None)  # the sweep writes the one page
     settings["kind"] = "promote"
     settings["trust_remote_code"] = trusted
     settings["candidate"] = f"models:/{registered.name}/{registered.version}"

@@ -17,7 +17,7 @@ from unskew.storage.writing import write_json
 
 SWEEP_FORMAT = 1
 SWEEP_FILE = "sweep.json"
-_MAY_CHANGE = ("trials", "resources", "register", "finalists", "promote")
+_MAY_CHANGE = ("trials", "resources", "register", "finalists", "promote", "pictures")
 _FROM_THE_PLAN = ("model", "models", "data")
 """These keys of a sweep's fixed part hold hashes, which take a plan to work out."""
 _USERS_KEYS = (".words", ".columns", ".descriptions")
