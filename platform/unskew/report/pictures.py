@@ -90,7 +90,9 @@ def write_pictures(folder: Place, document: Document, rankings: Sequence[ShownRa
         thumbnails = dict(zip(paths, pool.map(_thumbnail, paths), strict=True))
     distinct = list(dict.fromkeys(filter(None, thumbnails.values())))
     numbers = {thumbnail: number for number, thumbnail in enumerate(distinct)}
-    missing = {name for row in rows for model in row.results for name, path in row.images(model) if not thumbnails[path]}
+    missing = {
+        name for row in rows for model in row.results for name, path in row.images(model) if not thumbnails[path]
+    }
 
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
