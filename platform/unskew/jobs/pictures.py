@@ -17,8 +17,8 @@ from unskew.jobs.audit import Audit
 from unskew.jobs.planning.indexes import MOST_TRIED
 from unskew.jobs.planning.plan import Plan
 from unskew.jobs.spec.job import Job
+from unskew.report.models import in_focus
 from unskew.report.pictures import ShownRanking
-from unskew.report.summary import in_focus
 from unskew.result import Document, Query
 from unskew.storage.paths import Place
 

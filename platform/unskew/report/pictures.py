@@ -10,9 +10,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from unskew.benchmarks.ranking.details import LEAST_FILLED
-from unskew.report.models import is_correction
+from unskew.report.models import in_focus, is_correction
 from unskew.report.page import REPORT_FILE
-from unskew.report.summary import in_focus
 from unskew.report.thumbnails import READS_AT_ONCE, read_if_at_hand, small_jpeg
 from unskew.result import Document, Query
 from unskew.storage.paths import Place, storage_errors
