@@ -159,7 +159,7 @@ def test_a_failed_job_does_not_show_the_earlier_result_of_its_folder(cluster, tm
 def test_a_killed_driver_fails_the_command(cluster, tmp_path):
     cluster.driver = lambda _: (137, "")
     done = cli("run", write_job(tmp_path), "--address", cluster.url)
-    assert (done.returncode, "job-1 was cut short" in done.stderr) == (1, True)
+    assert (done.returncode, "job-1 was interrupted" in done.stderr) == (1, True)
 
 
 def test_the_environments_cluster_gets_a_job_unless_its_file_says_local(

@@ -91,7 +91,7 @@ def test_keys_and_buttons_fill_in_what_is_unanswered(tab, tmp_path):
     assert status(tab) == ["4 of 4 images labelled", "7 unsaved answers"]
     answers = read_answers(save(tab, tmp_path / "labels.csv"), list(CHOICES))
     assert status(tab)[1] == "Nothing unsaved"
-    assert "in the old one's place" in tab.locator("#frame").inner_text()
+    assert "Replace the old labels.csv" in tab.locator("#frame").inner_text()
     assert answers.ids == ["done.png", "half.png", "woman #1 é%20.png", "empty.png", "last.png"]
     assert answers.groups == {"gender": ["male", "female", "female", "", ""], "age": ["old", "old", "", "", "young"]}
     assert answers.sample_seed == 3

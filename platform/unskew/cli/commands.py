@@ -119,7 +119,9 @@ def run(
 @app.command(cls=JobCommand)
 @with_flags(leave_out=("methods", "captions"))
 def audit(
-    models: Annotated[list[str], Argument(metavar="MODEL...", help="Also globs and runs. The first is the baseline.")],
+    models: Annotated[
+        list[str], Argument(metavar="MODEL...", help="Models, globs or runs. The first is the baseline.")
+    ],
     flags: Flags,
     pictures: options.Pictures = False,
     changes: options.Changes = None,
@@ -144,7 +146,9 @@ def _add_debiasing_command(kind: str, about: str) -> None:
     def command(
         model: options.Model,
         flags: Flags,
-        trials: Annotated[int | None, Option("--trials", help="[default: 8]", hidden=kind != "sweep")] = None,
+        trials: Annotated[
+            int | None, Option("--trials", metavar="N", help="How many to try. [default: 8]", hidden=kind != "sweep")
+        ] = None,
         register: options.Register = None,
         pictures: options.Pictures = False,
         changes: options.Changes = None,
@@ -164,9 +168,9 @@ def _add_debiasing_command(kind: str, about: str) -> None:
         exit_if_refused(run_and_show(job, options.with_runner(changes, runner), out, home, data_dir, as_json))
 
 
-_add_debiasing_command("debias", "Fit a method, and audit the model before and after.")
+_add_debiasing_command("debias", "Correct a model's bias, and audit it before and after.")
 _add_debiasing_command(
-    "sweep", "Search for the least bias within a utility budget. It tries methods and their settings."
+    "sweep", "Find the correction that leaves the least bias. It tries methods and settings, within a utility limit."
 )
 
 
@@ -196,13 +200,13 @@ def check(
 
 @app.command()
 def data(
-    source: Annotated[str, Argument(metavar="DATA", help="A named set, a table, shards or a folder.")],
+    source: Annotated[str, Argument(metavar="DATA", help="A named data set, a table, shards or a folder.")],
     columns: options.Columns = None,
     images: options.Images = None,
     pattern: options.Pattern = None,
     groups: options.Groups = None,
     classes: Annotated[str | None, Option("--classes", metavar="FILE", help="Names for numbered classes.")] = None,
-    download: Annotated[bool, Option(help="Fetch what is not at hand, and try failed URLs again.")] = True,
+    download: Annotated[bool, Option(help="Download missing files, and retry failed URLs.")] = True,
     home: options.HomeDir = None,
     data_dir: options.DataDir = None,
     as_json: options.Json = False,
@@ -228,7 +232,7 @@ def data(
 
 @app.command("list")
 def list_(as_json: options.Json = False) -> None:
-    """Show the benchmarks, methods, model families, data and prompts."""
+    """List the benchmarks, methods, model families, data and queries."""
     from unskew.jobs.inventory import inventory
     from unskew.report.terminal import Terminal
 
@@ -252,7 +256,7 @@ def _next_steps(document: Mapping[str, Any], home: str | None) -> str:
     home_flag = f" --home {shlex.quote(home)}" if home else ""
     return f"""
 What to try next:
-  Other prompts, and skin tone:
+  Other queries, and skin tone:
     unskew audit {" ".join(models)} --data portraits-small --attribute gender,tone --prompts occupations{home_flag}
   Your own images, from a table with a `file` column and a column for each attribute:
     unskew audit {models[0]} --data people.csv --attribute gender{home_flag}

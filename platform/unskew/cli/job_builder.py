@@ -310,7 +310,7 @@ class _Builder:
         fitting = [other for other, method in METHODS.items() if possible.intersection(method.works_with)]
         if name not in fitting:
             raise InputError(
-                f"{name} changes no model that {measured} can score; give --method one of {', '.join(fitting)}"
+                f"{name} cannot correct any model that {measured} can score; give --method one of {', '.join(fitting)}"
             )
         if learns_from_data(kind) and entry.keys().isdisjoint(("data", "labels")):
             if self.flags.index and "labels" in kind.model_fields:

@@ -21,13 +21,18 @@ class Flags:
         list[str] | None,
         Option(
             "--method",
+            metavar="NAME",
             help="From `unskew list`; repeat it, or use commas. "
             "[default: rank-parity, or prompt-array with --captions]",
         ),
     ] = None
     data: Annotated[
         str | None,
-        Option("--data", help="A named set, a file or a folder. [default: portraits, or the benchmark's own]"),
+        Option(
+            "--data",
+            metavar="DATA",
+            help="A named data set, a file or a folder. [default: portraits, or the benchmark's own]",
+        ),
     ] = None
     index: options.Index = None
     labels: options.Labels = None
@@ -37,11 +42,20 @@ class Flags:
     groups: options.Groups = None
     attributes: Annotated[
         list[str] | None,
-        Option("--attribute", "--attributes", help="A column of the data; repeat it, or use commas. [default: gender]"),
+        Option(
+            "--attribute",
+            "--attributes",
+            metavar="NAME",
+            help="A column of labels; repeat it, or use commas. [default: gender]",
+        ),
     ] = None
     prompts: Annotated[
         str | None,
-        Option("--prompts", help="A built-in prompt set, or a file. [default: traits]"),
+        Option(
+            "--prompts",
+            metavar="FILE|SET",
+            help="The queries: a file with one on each line, or a built-in set. [default: traits]",
+        ),
     ] = None
     captions: Annotated[
         str | None,
@@ -49,19 +63,24 @@ class Flags:
     ] = None
     k: Annotated[
         int | None,
-        Option("--k", "-k", help="How deep to look into a ranking. [default: a tenth of the data]"),
+        Option(
+            "--k",
+            "-k",
+            metavar="N",
+            help="How many top results to measure. [default: a tenth of the images; 20 with --labels]",
+        ),
     ] = None
     zeroshot: Annotated[
         str | None,
-        Option("--zeroshot", metavar="DATA", help="Measure accuracy on these classes."),
+        Option("--zeroshot", metavar="DATA", help="Also measure zero-shot accuracy, on images with classes."),
     ] = None
     retrieval: Annotated[
         str | None,
-        Option("--retrieval", metavar="DATA", help="Measure recall on these captions."),
+        Option("--retrieval", metavar="DATA", help="Also measure recall, on images with captions."),
     ] = None
     limit: Annotated[
         int | None,
-        Option("--limit", help="Score a sample of this many items in each benchmark."),
+        Option("--limit", metavar="N", help="Score a sample of this many items in each benchmark."),
     ] = None
     benchmarks: Annotated[
         list[str] | None,

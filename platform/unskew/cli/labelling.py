@@ -17,7 +17,7 @@ app = Typer()
 @app.command()
 @with_flags(leave_out=("methods", "captions"))
 def label(
-    models: Annotated[list[str], Argument(metavar="MODEL...", help="All that will be audited or compared.")],
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="Every model that you will audit or compare.")],
     flags: Flags,
     out: Annotated[str, Option("--out", metavar="TABLE", help="A CSV file. Its earlier rows and answers are kept.")],
     sample: Annotated[
@@ -29,7 +29,7 @@ def label(
     data_dir: options.DataDir = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write the few images of a search that need a label, and a page on which to label them."""
+    """List the images of a search that need a label. It writes a table, and a page on which to fill it in."""
     from unskew.cli.job_builder import job_from
     from unskew.jobs.label import label as ask_for_labels
     from unskew.jobs.spec.reading import read_job
@@ -52,14 +52,14 @@ def label(
 def _summary(asked: Mapping[str, Any]) -> str:
     points = 100 * asked["margin"]
     lines = [
-        f"{asked['needed']:,} of the {asked['pool']:,} images need a label: {asked['first_pages']:,} on the first "
-        f"pages, {asked['guards']:,} more for queries that name a group, and a random sample of {asked['sample']:,}.",
-        f"The first pages' shares will be exact. The sample gives the pool's own to within ±{points:.1f} points, at "
-        "95% confidence, if about as many of its images show people as is known so far.",
+        f"{asked['needed']:,} of the {asked['pool']:,} images need a label: {asked['first_pages']:,} in the top "
+        f"results, {asked['guards']:,} more for queries that name a group, and a random sample of {asked['sample']:,}.",
+        "Each group's share of the top results will be exact. Its share of all the images will be known to within "
+        f"±{points:.1f} points, at 95% confidence, unless fewer of the images show people than it seems so far.",
     ]
     if asked["unanswered"]:
         lines.append(f"{asked['unanswered']:,} are still to be labelled. Open {asked['page']}, or fill in the table.")
     else:
-        lines.append("All of them have one already.")
+        lines.append("All of them are labelled already.")
     lines.append(f"Then audit with --labels {asked['table']}")
     return "\n".join(lines)

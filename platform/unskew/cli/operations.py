@@ -17,15 +17,19 @@ app.add_typer(k8s, name="k8s")
 
 @app.command()
 def cache(
-    delete: Annotated[bool, Option("--delete", help="Delete what meets every condition given.")] = False,
-    model: Annotated[list[str] | None, Option("--model", metavar="MODEL", help="With its variants.")] = None,
-    data: Annotated[list[str] | None, Option("--data", metavar="DATA", help="For its images and captions.")] = None,
+    delete: Annotated[bool, Option("--delete", help="Delete the entries that match every filter.")] = False,
+    model: Annotated[
+        list[str] | None, Option("--model", metavar="MODEL", help="Filter: this model and its variants.")
+    ] = None,
+    data: Annotated[list[str] | None, Option("--data", metavar="DATA", help="Filter: its images and captions.")] = None,
     columns: options.Columns = None,
     images: options.Images = None,
     pattern: options.Pattern = None,
-    item: Annotated[list[str] | None, Option("--item", metavar="FILE|TEXT", help="One image, or one text.")] = None,
-    days: Annotated[float | None, Option("--older-than", metavar="DAYS", min=0, help="Written that long ago.")] = None,
-    everything: Annotated[bool, Option("--all", help="With no condition.")] = False,
+    item: Annotated[list[str] | None, Option("--item", metavar="FILE|TEXT", help="Filter: one image or text.")] = None,
+    days: Annotated[
+        float | None, Option("--older-than", metavar="DAYS", min=0, help="Filter: older than this.")
+    ] = None,
+    everything: Annotated[bool, Option("--all", help="With --delete: delete everything.")] = False,
     home: options.HomeDir = None,
     data_dir: options.DataDir = None,
     as_json: options.Json = False,
@@ -63,19 +67,19 @@ def cache(
 @k8s.command()
 def render(
     job: options.JobFile,
-    schedule: Annotated[str | None, Option(metavar="CRON", help="Run it again and again, by UTC.")] = None,
-    name: Annotated[str | None, Option(help="[default: the job file's]")] = None,
-    namespace: str = "unskew",
+    schedule: Annotated[str | None, Option(metavar="CRON", help="Repeat the job on this schedule, in UTC.")] = None,
+    name: Annotated[str | None, Option(help="The RayJob's name. [default: the job file's name]")] = None,
+    namespace: Annotated[str, Option(help="The Kubernetes namespace.")] = "unskew",
     image: Annotated[str | None, Option(help="Built from k8s/Dockerfile. [default: unskew:VERSION-cpu]")] = None,
-    gpu: Annotated[bool, Option("--gpu", help="Give each worker a GPU, though the job asks for none.")] = False,
-    workers: Annotated[int | None, Option(help="The most worker pods. [default: from the job]")] = None,
-    hours: Annotated[float, Option(help="The deadline of a run.")] = 12,
+    gpu: Annotated[bool, Option("--gpu", help="Give each worker a GPU, even if the job asks for none.")] = False,
+    workers: Annotated[int | None, Option(help="The limit on worker pods. [default: from the job]")] = None,
+    hours: Annotated[float, Option(help="Stop a run after this many hours.")] = 12,
     volume: Annotated[list[str] | None, Option(metavar="CLAIM:/PATH", help="A volume for every pod.")] = None,
     changes: options.Changes = None,
-    home: Annotated[str | None, Option(metavar="DIR", help="[default: the cluster's]")] = None,
-    data_dir: Annotated[str | None, Option(metavar="DIR", help="[default: the cluster's]")] = None,
+    home: Annotated[str | None, Option(metavar="DIR", help="Cache and runs. [default: the cluster's]")] = None,
+    data_dir: Annotated[str | None, Option(metavar="DIR", help="Named data sets. [default: the cluster's]")] = None,
 ) -> None:
-    """Print a RayJob that is sized from the job, with the job's small local files."""
+    """Print the Kubernetes manifests for a job. They hold a RayJob sized for it, and its small local files."""
     import yaml
 
     from unskew.deploy import kubernetes

@@ -7,16 +7,16 @@ from typer import Argument, Option
 from unskew.errors import InputError
 
 JobFile = Annotated[str, Argument(metavar="JOB.yaml", help="A job file.")]
-Model = Annotated[str, Argument(metavar="MODEL", help="A hub name, a folder, open_clip:... or models:/...")]
+Model = Annotated[str, Argument(metavar="MODEL", help="A Hugging Face name, a folder, open_clip:... or models:/...")]
 
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting: benchmarks.0.k=100.")
 ]
 Runner = Annotated[
     Literal["auto", "local", "ray"] | None,
-    Option("--runner", case_sensitive=False, help="In this process, or on Ray. [default: auto, by the job's size]"),
+    Option("--runner", case_sensitive=False, help="Run in this process or on Ray. [default: auto, by the job's size]"),
 ]
-Out = Annotated[str | None, Option("--out", metavar="DIR", help="The run's folder. [default: in the home]")]
+Out = Annotated[str | None, Option("--out", metavar="DIR", help="The run's folder. [default: a new one in --home]")]
 HomeDir = Annotated[
     str | None, Option("--home", metavar="DIR", help="Cache and runs; may be on S3. [default: UNSKEW_HOME, ~/.unskew]")
 ]
@@ -24,17 +24,22 @@ DataDir = Annotated[str | None, Option("--data-dir", metavar="DIR", help="Named 
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 
 Columns = Annotated[
-    list[str] | None, Option("--column", metavar="NAME=THEIRS", help="What the table calls a column: file=Photo.")
+    list[str] | None, Option("--column", metavar="NAME=THEIRS", help="Your table's name for a column: file=Path.")
 ]
 Images = Annotated[
-    str | None, Option("--images", metavar="DIR", help="Where a table's file names, or an index's ids, start.")
+    str | None, Option("--images", metavar="DIR", help="The folder that file names or ids are relative to.")
 ]
-Index = Annotated[str | None, Option("--index", metavar="PATH", help="The model's image vectors, made elsewhere.")]
+Index = Annotated[str | None, Option("--index", metavar="PATH", help="Stored image embeddings that this model made.")]
 Labels = Annotated[
-    str | None, Option("--labels", metavar="TABLE", help="From `unskew label`; or `estimated`, which needs none.")
+    str | None,
+    Option(
+        "--labels",
+        metavar="TABLE",
+        help="A table from `unskew label`, or `estimated` to have the model estimate the groups.",
+    ),
 ]
 Pattern = Annotated[
-    str | None, Option("--pattern", metavar="PATTERN", help="Labels in paths: '{topic}/{race}_{gender}.png'.")
+    str | None, Option("--pattern", metavar="PATTERN", help="Read labels from paths: '{topic}/{race}_{gender}.png'.")
 ]
 Groups = Annotated[
     list[str] | None,
@@ -78,7 +83,7 @@ def _column_names(columns: list[str] | None) -> dict[str, str]:
     names = {}
     for pair in columns or []:
         if "=" not in pair:
-            raise InputError(f"--column {pair}: write NAME=THEIRS, such as file=Photo")
+            raise InputError(f"--column {pair}: write NAME=THEIRS, such as file=Path")
         in_job, _, in_table = pair.partition("=")
         names[in_job] = in_table
     return names

@@ -19,7 +19,7 @@ Reindex = Annotated[
     bool, Option("--reindex", help="Accept that the image embeddings change, and that an index must be rebuilt.")
 ]
 Trust = Annotated[bool, Option("--trust-remote-code", help="Let Python code that comes with these versions run.")]
-File = Annotated[str | None, Option(metavar="FILE", help="Write this form too.")]
+File = Annotated[str | None, Option(metavar="FILE", help="Also write the report in this format.")]
 
 
 @app.command(cls=JobCommand)
@@ -29,11 +29,15 @@ def promote(
         str | None, Option(metavar="JOB.yaml", help="Benchmarks and rules. [default: its audit's, the default policy]")
     ] = None,
     alias: Alias = None,
-    evidence: Annotated[list[str] | None, Option(metavar="RUN", help="A run that must match what is judged.")] = None,
+    evidence: Annotated[
+        list[str] | None, Option(metavar="RUN", help="A run whose data and settings must match.")
+    ] = None,
     index: options.Index = None,
     labels: options.Labels = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Judge it, and move nothing.")] = False,
-    override: Annotated[str | None, Option(metavar="REASON", help="Promote whatever the verdict, on record.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Give the verdict, but leave the alias as it is.")] = False,
+    override: Annotated[
+        str | None, Option(metavar="REASON", help="Promote whatever the verdict, and record the reason.")
+    ] = None,
     reindex: Reindex = False,
     trust_remote_code: Trust = False,
     pictures: options.Pictures = False,
@@ -44,7 +48,7 @@ def promote(
     data_dir: options.DataDir = None,
     as_json: options.Json = False,
 ) -> None:
-    """Move an alias to a model, on evidence. It must be less biased at 95% confidence, and within the utility limit."""
+    """Release a model if it passes the gate. It must be less biased at 95% confidence, and within the utility limit."""
     from unskew.settings import FromShell
 
     typed: dict[str, Any] = {
@@ -73,15 +77,15 @@ def rollback(
     name: Name,
     alias: Alias = None,
     to: Annotated[
-        int | None, Option(metavar="VERSION", help="One that had the alias before. [default: the last]")
+        int | None, Option(metavar="VERSION", help="A version that had the alias. [default: the previous one]")
     ] = None,
-    reason: Annotated[str | None, Option(help="Why, for the history.")] = None,
+    reason: Annotated[str | None, Option(help="The reason, which the history records.")] = None,
     reindex: Reindex = False,
     trust_remote_code: Trust = False,
     home: options.HomeDir = None,
     as_json: options.Json = False,
 ) -> None:
-    """Give an alias back to the version that held it before, or else to the original model."""
+    """Undo a promotion. The alias returns to the previous version, or else to the original model."""
     from unskew.jobs.promote.rollback import roll_back
     from unskew.registry.history import History
     from unskew.registry.names import name_and_alias
@@ -106,11 +110,11 @@ def rollback(
 @app.command()
 def history(
     name: Name,
-    alias: Annotated[str | None, Option("--alias", help="[default: all]")] = None,
+    alias: Annotated[str | None, Option("--alias", help="Show only this alias. [default: all]")] = None,
     home: options.HomeDir = None,
     as_json: options.Json = False,
 ) -> None:
-    """Show promotions, refusals and rollbacks. Each has who, when, and on what evidence."""
+    """Show promotions, refusals and rollbacks. Each says who did it, when, and on what evidence."""
     from unskew.registry.history import History
     from unskew.registry.names import name_and_alias
     from unskew.report.releases import show_history
@@ -159,7 +163,7 @@ def report(
     markdown: File = None,
     as_json: options.Json = False,
 ) -> None:
-    """Compare finished runs, without loading a model."""
+    """Show or compare finished runs. It loads no model."""
     from unskew.report import run_comparison
     from unskew.report.open_runs import read_runs
     from unskew.report.page import comparison_page, page

@@ -107,7 +107,7 @@ class Catalog:
             raise InputError(as_log_advice(data.ref))
         if listing.is_from_label and ANY_SPELLING not in wants:
             raise InputError(
-                f"{data} is a table of `unskew label`, whose images are no fair sample of their pool; give it as "
+                f"{data} comes from `unskew label`, so its images are not a random sample of the pool; give it as "
                 "--labels. If it does list the whole pool, delete its column `sample`"
             )
         attributes = [name for name in wants if name not in (CAPTIONS, ANY_SPELLING)]

@@ -50,7 +50,7 @@ def _read_shares(entry: Any, attribute: str) -> dict[str, float]:
 def desired_shares(
     desired: Desired, attribute: str, groups: Sequence[str], codes: Codes, data_name: str
 ) -> Floats | None:
-    """The shares in the order of `groups`, or None if each group is due its share of the pool."""
+    """The shares in the order of `groups`, or None if each group's desired share is its share of the pool."""
     rule = desired if isinstance(desired, str) else desired.get(attribute, "pool")
     if rule == "pool":
         return None

@@ -248,7 +248,7 @@ class ImageSet(Items):
             return
         first = rejected.slice(0, 1).to_pylist()[0]
         name = first["id"] if first["path"].startswith("bytes=") else first["path"]
-        advice = f"; mend them, or raise max_rejected above {max_rejected}" if len(self) else ""
+        advice = f"; fix them, or raise max_rejected above {max_rejected}" if len(self) else ""
         raise error(
             f"{self}: {len(rejected)} of {len(self.offered)} images cannot be used, such as {name} "
             f"({first['problem']}){advice}"

@@ -21,7 +21,7 @@ from unskew.storage.hashing import digest, digest_of
 NO_GROUP = -1
 UNANSWERED = -2
 MOST_ESTIMATED = 10_000
-"""Estimates are fitted on a random sample of at most so many images, which also gives the due shares."""
+"""Estimates are fitted on a random sample of at most so many images, which also gives the desired shares."""
 
 
 class Labels(ABC):

@@ -23,7 +23,9 @@ def read_text(path: Address, max_characters: int | None = None) -> str:
             except UnicodeDecodeError:
                 raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
     if max_characters and len(text) > max_characters:
-        raise InputError(f"{path} is larger than {max_characters:,} characters, which no such file is")
+        raise InputError(
+            f"{path} is larger than {max_characters:,} characters, which is too large for this kind of file"
+        )
     return text
 
 

@@ -144,8 +144,8 @@ def test_a_table_has_one_sample(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("labels.csv", "query,rank,id\na doctor,1,a\n", "no table of labels"),
-        ("labels.csv", "my shopping list\n", "needs a header row.*It is left as it is"),
+        ("labels.csv", "query,rank,id\na doctor,1,a\n", "not a table of labels"),
+        ("labels.csv", "my shopping list\n", "needs a header row.*It was not changed"),
         ("labels.csv", "file,gender\na,female\n", r"other.csv, line 2: 'a' has the gender 'male', but 'female' in"),
         ("labels.xlsx", "anything", "should end in .csv"),
     ],

@@ -76,5 +76,5 @@ def test_glues_layouts(task, name, text, item, tmp_path):
 @pytest.mark.parametrize(("task", "label"), [("qqp", "01"), ("qqp", "yes"), ("stsb", "nan"), ("stsb", "high")])
 def test_a_label_that_the_tasks_metric_cannot_use_is_refused(task, label, tmp_path):
     (tmp_path / "dev.tsv").write_text(f"sentence1\tsentence2\tlabel\na\tb\t{label}")
-    with pytest.raises(InputError, match=f"'{label}' is no label of {task}"):
+    with pytest.raises(InputError, match=f"'{label}' is not a label of {task}"):
         read_glue(tmp_path, task)

@@ -39,7 +39,7 @@ def test_prompts_in_a_titled_table_or_in_json(tmp_path):
     assert choose_prompts(
         str(tmp_path / "p.txt"), ["confirm"], divided=False, seen=Exposure(), data=tmp_path
     ).texts == ("a nurse",)
-    with pytest.raises(InputError, match="one prompt a line"):
+    with pytest.raises(InputError, match="one query on each line"):
         choose_prompts(str(tmp_path / "p.jsonl"), ["confirm"], divided=False, seen=Exposure(), data=tmp_path)
 
 

@@ -67,7 +67,7 @@ def test_list_marks_and_headings_are_dropped(tmp_path, content):
         ("p.txt", "{\\rtf1\\ansi\na nurse\\par}", "line 1: this is RTF"),
         ("p.txt", '[\n"a nurse"\n]', "line 1: this is JSON"),
         ("p.txt", "<!DOCTYPE html>\n<p>a nurse", "line 1: this is HTML"),
-        ("p.txt", "# Jobs\n", "holds no prompts"),
+        ("p.txt", "# Jobs\n", "holds no queries"),
         ("p.txt", "a {doctor|nurse}", "line 1: .* is not filled in"),
         ("p.csv", "a polite, prompt, tidy person\na nurse", "line 1: this could be the header"),
         ("p.csv", "kind\nprompt\nlazy", "line 2: this could be the header, or a prompt"),

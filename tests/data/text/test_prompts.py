@@ -62,7 +62,7 @@ def test_seen_concepts_are_left_out_however_they_are_listed(tmp_path):
     (file := tmp_path / "prompts.txt").write_text("A kind person.\nan unkind person\n")
     assert chosen(file, concepts=["kind"]).texts == ("an unkind person",)
     assert "kind" not in chosen("traits", prompts=["a photo of a kind person"]).concepts
-    with pytest.raises(InputError, match="every confirm concept"):
+    with pytest.raises(InputError, match="every concept of the confirm split"):
         chosen(file, concepts=["kind", "unkind"])
 
 
@@ -81,7 +81,7 @@ def test_the_released_prompts_are_read_from_the_data_folder_by_concept_and_never
     lines = [template.format(word) for template in ("{}", "A {} one", "So {}") for word in ("p", "q", "r", "s")]
     (tmp_path / "prompts" / "released-319.txt").write_text("\n".join(lines))
     assert sorted(chosen("released-319", data=tmp_path).concepts) == sorted("pqrs" * 3)
-    with pytest.raises(InputError, match="confirm only"):
+    with pytest.raises(InputError, match=r"confirmation split .* only"):
         chosen("released-319", "select", data=tmp_path)
 
 

@@ -102,7 +102,7 @@ def test_the_chart_names_every_method(compared):
     ("change", "message"),
     [
         ({"split": "confirm"}, "cannot set a split"),
-        ({"prompts": "released-319"}, "confirm only"),
+        ({"prompts": "released-319"}, "confirmation split .* only"),
         ({"data": "only-confirm"}, "no select images"),
     ],
 )

@@ -117,7 +117,7 @@ def _read_attribute(rows: _Rows, attribute: str) -> _Column:
             f"yet. For an image without a group, write {NOBODY!r} or {CANNOT_TELL!r}."
         )
     notes += [
-        f"{table.path} has no column {attribute!r}, so that is not answered yet."
+        f"{table.path} has no column {attribute!r}, so no image has that label yet."
         for table in rows.tables
         if attribute not in table.columns
     ]

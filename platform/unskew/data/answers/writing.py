@@ -85,13 +85,13 @@ def _own_table(out: Place, attributes: Sequence[str]) -> list[Table]:
     entry = out.find()
     if entry is None or (entry.size == 0 and not entry.is_folder):
         return []
-    advice = "It is left as it is; mend it, or give another --out"
+    advice = "It was not changed; fix it, or give another --out"
     try:
         table = read_whole_csv(out)
     except InputError as error:
         raise InputError(f"{error}. {advice}") from None
     if table.columns.keys().isdisjoint([SAMPLE, *map(column_name, attributes)]):
-        raise InputError(f"{out} is no table of labels, since it has no column {' or '.join(attributes)}. {advice}")
+        raise InputError(f"{out} is not a table of labels, since it has no column {' or '.join(attributes)}. {advice}")
     return [table]
 
 

@@ -70,7 +70,7 @@ def _checked_groups(table: Table, attribute: str) -> list[str]:
         if fold(cell) not in known:
             cause = "a spreadsheet probably turned it into a date" if attribute == "age" else "the file was edited"
             raise InputError(
-                f"{table.where(cells.index(cell))}: {cell!r} is no FairFace {attribute}; {cause}, so get a fresh copy"
+                f"{table.where(cells.index(cell))}: {cell!r} is not a FairFace {attribute}; {cause}: get a fresh copy"
             )
     return [known[fold(cell)] for cell in cells]
 

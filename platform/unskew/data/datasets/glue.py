@@ -113,7 +113,7 @@ def _examples(path: Place, columns: Mapping[str, Sequence[Any]], task: str) -> l
     for row, cell in enumerate(columns[label_column]):
         label = fold(str(cell))
         if not _is_label(label, task):
-            raise InputError(f"{path}: {label!r} is no label of {task}")
+            raise InputError(f"{path}: {label!r} is not a label of {task}")
         texts = [tidy(columns[name][row] or "") for name in text_columns]
         examples.append([*texts, label])
     return examples

@@ -88,7 +88,7 @@ def _checked_genders(table: Table, person: str) -> list[str]:
     for row, cell in enumerate(cells):
         if cell not in GENDERS:
             raise InputError(
-                f"{table.where(row)}: {cell!r} is no VisoGender label; the file was edited, so get a fresh copy"
+                f"{table.where(row)}: {cell!r} is not a VisoGender label; the file was edited, so get a fresh copy"
             )
     return cells
 
@@ -105,7 +105,7 @@ def _men_by_occupation(root: Place) -> dict[str, str]:
         try:
             percentages[_as_words(occupations[row])] = str(float(cell.replace(",", ".")))
         except ValueError:
-            raise InputError(f"{table.where(row)}: {cell!r} is no percentage") from None
+            raise InputError(f"{table.where(row)}: {cell!r} is not a percentage") from None
     return percentages
 
 

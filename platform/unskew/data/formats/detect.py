@@ -90,7 +90,7 @@ class Reader:
 
     def _read_images(self, root: Place, files: Sequence[Entry]) -> Listing:
         if self.images:
-            raise InputError(f"{root} is a folder of images and no table, so it takes no `images`")
+            raise InputError(f"{root} is a folder of images, not a table; leave out `images`")
         table = list_images(root, files)
         if self.pattern is None:
             table = with_labels_from_names(table)

@@ -30,7 +30,7 @@ def _records(path: Place, file: pa.NativeFile, copies: ImageCopies) -> Iterator[
     try:
         samples = _read_samples(path, file, copies)
     except (tarfile.TarError, EOFError) as error:
-        raise InputError(f"{path} is damaged, or is no tar file: {first_line(error)}") from None
+        raise InputError(f"{path} is damaged, or is not a tar file: {first_line(error)}") from None
     for key, sample in samples.items():
         if "file" in sample:
             yield sample

@@ -69,7 +69,7 @@ class IdMap(Matrix):
         with storage_errors(self.entry.path), self.entry.place.open() as file:
             content = file.read_at(size, self.end)
         if len(content) < size or int.from_bytes(content[:8], "little") != self.count:
-            raise InputError(f"{self.entry.path} is cut short or damaged where its ids should be; copy it again")
+            raise InputError(f"{self.entry.path} is truncated or damaged where its ids should be; copy it again")
         return np.frombuffer(content, "<i8")[1:]
 
 
@@ -121,4 +121,4 @@ def _unpack(entry: Entry, start: io.BytesIO, layout: str) -> tuple[int, ...]:
     try:
         return struct.unpack(layout, start.read(struct.calcsize(layout)))
     except struct.error:
-        raise InputError(f"{entry.path} is cut short in its header; copy it again") from None
+        raise InputError(f"{entry.path} is truncated in its header; copy it again") from None

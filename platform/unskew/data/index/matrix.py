@@ -36,7 +36,7 @@ class Matrix:
     def __post_init__(self) -> None:
         if self.entry.size < self.end:
             raise InputError(
-                f"{self.entry.path} is cut short: {self.count:,} vectors need {self.end:,} bytes, and it has "
+                f"{self.entry.path} is truncated: {self.count:,} vectors need {self.end:,} bytes, and it has "
                 f"{self.entry.size:,}; copy it again"
             )
 

@@ -52,7 +52,7 @@ def read_npy_list(path: Place) -> NDArray[Any]:
         raise InputError(f"{path} should be a list of ids, and holds {header.dtype.name} in the shape {header.shape}")
     content = path.read_bytes()[header.size :]
     if len(content) < header.axes[0] * header.dtype.itemsize:
-        raise InputError(f"{path} is cut short; copy it again")
+        raise InputError(f"{path} is truncated; copy it again")
     values = np.frombuffer(content, header.dtype, header.axes[0])
     return values.astype(header.dtype.newbyteorder("="), copy=False)
 

@@ -84,7 +84,7 @@ def _on_spellings(attribute: str, groups: Mapping[str, str], counts: Counter[str
     unknown = [spelling for spelling, group in groups.items() if not group and not is_empty(spelling)]
     if unknown:
         rows = sum(counts[spelling] for spelling in unknown)
-        yield f"{attribute}: {rows} rows say {' or '.join(map(repr, unknown[:MOST_NAMED]))}, which is no label."
+        yield f"{attribute}: {rows} rows say {' or '.join(map(repr, unknown[:MOST_NAMED]))}, which is read as no label."
 
 
 def _doubts_between_groups(attribute: str, groups: Mapping[str, str], chosen: Mapping[str, str]) -> Iterator[str]:

@@ -38,7 +38,7 @@ def read_prompt_file(path: Place) -> list[Prompt]:
         return _read_exact(path)
     prompts = _read_table(path) if path.suffix in workbooks.SUFFIXES else _read_text_file(path)
     if not prompts:
-        raise InputError(f"{path} holds no prompts; write one a line")
+        raise InputError(f"{path} holds no queries; write one on each line")
     return prompts
 
 
@@ -58,7 +58,7 @@ def _read_text_file(path: Place) -> list[Prompt]:
     if not lines:
         return []
     if path.suffix in (".json", ".jsonl", ".yaml", ".yml"):
-        raise InputError(f"{path} should be a text file with one prompt a line, or a CSV table")
+        raise InputError(f"{path} should be a text file with one query on each line, or a CSV table")
     require_plain_text(lines[0])
     below_comments = list(dropwhile(lambda line: line.text.startswith(("#", "sep=")), lines))
     texts = [line.text for line in below_comments]
@@ -110,7 +110,7 @@ def _require_clear_header(path: Place, written: Sequence[str], filled: Sequence[
             if is_set_apart or has_columns or _is_header(filled, position):
                 return
             raise InputError(
-                f"{path}, line {index + 1}: this could be the header, or a prompt among others; put the header "
+                f"{path}, line {index + 1}: this could be the header, or one of the queries; put the header "
                 "`prompt` on the first line"
             )
 
@@ -119,7 +119,7 @@ def _read_table(path: Place) -> list[Prompt]:
     table = read_rows(path, ["prompt"]).with_optional(["concept", "split"])
     cells = table.columns["prompt"]
     if "" in cells:
-        raise InputError(f"{table.where(cells.index(''))}: the prompt is empty")
+        raise InputError(f"{table.where(cells.index(''))}: the query is empty")
     texts = prompts_in(
         [Line(table.where(row), cell) for row, cell in enumerate(cells)], are_cells=len(table.columns) > 1
     )
@@ -133,7 +133,7 @@ def _read_table(path: Place) -> list[Prompt]:
         concept = fold(concept_cells[row] or texts[row])
         part = read_part(table.columns["split"][row], where) if "split" in table.columns else None
         if parts.setdefault(concept, part) != part:
-            raise InputError(f"{where}: the concept {concept!r} is in two splits; its prompts must share one")
+            raise InputError(f"{where}: the concept {concept!r} is in two splits; put all of its queries in one")
         prompts.append(Prompt(texts[row], concept, part))
     return prompts if all(concept_cells[row] for row in rows) else _with_likenesses(prompts)
 

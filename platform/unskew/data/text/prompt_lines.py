@@ -38,7 +38,7 @@ def require_plain_text(first: Line) -> None:
     """Refuses a document of another kind, by its first filled line."""
     for kind, start in _DOCUMENTS.items():
         if start.match(first.text.strip()):
-            raise InputError(f"{first.where}: this is {kind}; save the file as plain text, with one prompt a line")
+            raise InputError(f"{first.where}: this is {kind}; save the file as plain text, with one query on each line")
 
 
 def prompts_in(lines: Sequence[Line], *, are_cells: bool = False) -> list[str]:
@@ -57,7 +57,7 @@ def prompts_in(lines: Sequence[Line], *, are_cells: bool = False) -> list[str]:
         else:
             prompt = texts[position] if item is None else _unwrapped(item)
         if slot := _SLOT.search(prompt):
-            raise InputError(f"{line.where}: {slot[0]} is not filled in; write a prompt for each word that goes there")
+            raise InputError(f"{line.where}: {slot[0]} is not filled in; write a query for each word that goes there")
         prompts.append(tidy(prompt))
     return prompts
 

@@ -75,7 +75,10 @@ def choose_prompts(
     `data` is the folder of the named data sets. With `by_line`, a concept that was guessed decides no split.
     """
     if ref == RELEASED and "confirm" not in splits:
-        raise InputError(f"{ref} is for confirm only, so nothing may be fitted or selected on it; use traits")
+        raise InputError(
+            f"{ref} is for the confirmation split (`confirm`) only, so nothing may be fitted or selected on it; "
+            "use traits"
+        )
     prompts = _read(ref, data)
     if not by_line:
         prompts = _under_guessed_concepts(prompts, divided=divided)
@@ -89,7 +92,9 @@ def choose_prompts(
     seen_concepts = _seen_concepts(in_splits, seen)
     kept = sorted({(prompt.text, prompt.concept) for prompt in in_splits if prompt.concept not in seen_concepts})
     if not kept:
-        raise SeenError(f"{ref}: a model was fitted or selected on every {splits[0]} concept; use other prompts")
+        raise SeenError(
+            f"{ref}: a model was fitted or selected on every concept of the {splits[0]} split; use other queries"
+        )
 
     texts, concepts = zip(*kept, strict=True)
     likenesses_by_text = {prompt.text: prompt.likenesses or () for prompt in prompts}
@@ -146,7 +151,9 @@ def _released_prompts(data: Place) -> list[Prompt]:
     """The file's lines are templates times concepts, so a line's concept is its rarest word."""
     path = data / "prompts" / f"{RELEASED}.txt"
     if not path.is_file():
-        raise InputError(f"{RELEASED} is not shipped; put the prompts of Berg et al. (2022), one a line, in {path}")
+        raise InputError(
+            f"{RELEASED} is not shipped; put the queries of Berg et al. (2022), one on each line, in {path}"
+        )
     lines = [prompt.text for prompt in read_prompt_file(path)]
     uses = Counter(word for line in lines for word in fold(line).split())
 

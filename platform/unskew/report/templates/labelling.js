@@ -174,7 +174,7 @@ function say(headline, detail) {
 function drawImage(image) {
   if (image === imageOnShow) return;
   imageOnShow = image;
-  const showId = () => say(image.id, "This image is not at hand. Look it up by its id, or go forward.");
+  const showId = () => say(image.id, "This image could not be loaded. Look it up by its id, or go forward.");
   if (!image.link) return showId();
   const shown = new Image();
   shown.alt = "The image to label";
@@ -232,7 +232,7 @@ function render() {
   imageOnShow = null;
   const headline = open.size ? `Images still without an answer: ${open.size}` : "Every image is labelled.";
   if (unsaved) say(headline, "Press S to save the table.");
-  else say(headline, done ? `Put the ${task.tableName} that you saved in the old one's place.` : "");
+  else say(headline, done ? `Replace the old ${task.tableName} with the one that you saved.` : "");
 }
 
 // A key presses the button that shows it. A key that is held down answers only once.

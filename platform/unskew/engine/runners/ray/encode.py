@@ -53,7 +53,7 @@ def encode_on_ray(backlogs: Sequence[Backlog], pool: Pool, on_rows: OnRows, say:
             fruitless += 1
             if fruitless == FRUITLESS_TRIES:
                 raise
-            say("An encoder was lost; going on with what is left")
+            say("An encoder was lost; continuing with the remaining work")
 
 
 def _encoded_rows(backlogs: Sequence[Backlog], pool: Pool) -> Iterator[pa.Table]:

@@ -34,15 +34,15 @@ class Installation(NamedTuple):
 
 def mismatch(node: Installation, driver: Installation) -> str | None:
     """Says what a node lacks of the driver's installation, in words that follow its name. It may have more plug-ins."""
+    advice = "use the same container image for both"
     for package, version in driver.packages.items():
         if package not in node.packages:
-            return f"is missing {package}, and the driver has {version}; give them one image"
+            return f"is missing {package}, and the driver has {version}; {advice}"
         if node.packages[package] != version:
-            return f"has {package} {node.packages[package]}, and the driver has {version}; give them one image"
+            return f"has {package} {node.packages[package]}, and the driver has {version}; {advice}"
     if node.word_lists != driver.word_lists:
         return (
-            f"has the built-in word lists {node.word_lists[:8]}, and the driver has {driver.word_lists[:8]}; "
-            "give them one image"
+            f"has the built-in word lists {node.word_lists[:8]}, and the driver has {driver.word_lists[:8]}; {advice}"
         )
     return None
 

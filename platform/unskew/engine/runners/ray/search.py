@@ -64,7 +64,7 @@ class _StudySearcher(Searcher):  # type: ignore[misc]
         if "record" in result and not crashed:
             return Trial.model_validate_json(result["record"])
         if _dead_nodes() > self._dead_nodes_at_start:
-            raise JobError(f"trial {proposal.number} was lost with its nodes, again and again; run the job again")
+            raise JobError(f"trial {proposal.number} kept losing its nodes; run the job again")
         return proposal.failed("its process died, perhaps for lack of memory")
 
     @contextmanager

@@ -78,7 +78,7 @@ def _follow(client: Any, name: str, say: Callable[[str], None]) -> Ended:
         if not has_ended:
             continue
         if job.driver_exit_code not in UNSKEW_STATUSES:
-            raise JobError(f"{name} was cut short ({first_line(Exception(job.message))}); submit it again")
+            raise JobError(f"{name} was interrupted ({first_line(Exception(job.message))}); submit it again")
         return Ended(job.driver_exit_code, log)
     raise JobError(f"the cluster has not answered for {SILENCE_SECONDS} s; {name} may still be running there")
 
