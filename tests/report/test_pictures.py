@@ -19,7 +19,7 @@ from unskew.report import pictures
 from unskew.report.thumbnails import small_jpeg
 from world import write_csv
 
-MARKUP = '</script><img src=x onerror=alert(1)> "{{ 7 }}"'
+MARKUP = '</script><img src=x onerror=alert(1)> "&amp;"'
 JPEG_IN_BASE64 = b"/9j/4"
 
 
@@ -66,7 +66,7 @@ def read(tab, page):
         heading: side.querySelector("h3").textContent,
         images: [...side.querySelectorAll(".tiles > *")].map(tile =>
           tile.naturalWidth ? `photos/${tile.naturalWidth - 10 + 20 * (tile.naturalHeight - 10)}.jpg` : tile.innerText),
-        shares: [...side.querySelectorAll("tr:has(td)")].map(row => [...row.cells].map(cell => cell.textContent)),
+        shares: [...side.querySelectorAll("[role=row]:has(b)")].map(row => [...row.children].map(cell => cell.textContent)),
         top: side.getBoundingClientRect().top,
       })),
     ])""")
@@ -107,7 +107,7 @@ def test_an_audit_shows_the_most_skewed_queries_first_with_their_images_and_shar
     assert tab.locator("#left-out").inner_text() == "No query is left out."
     assert tab.evaluate("document.documentElement.scrollWidth") <= 390
     text, behind = tab.locator("#find").evaluate("""box => [getComputedStyle(box).color,
-      getComputedStyle(box).backgroundColor].map(colour => Number(colour.match(/[0-9]+/)[0]))""")
+      getComputedStyle(box.parentElement).backgroundColor].map(colour => Number(colour.match(/[0-9]+/)[0]))""")
     assert text > 200 > 50 > behind
 
     tab.get_by_label("Find a query").fill("3 TOPIC")
@@ -162,13 +162,13 @@ def test_a_correction_has_a_before_and_an_after_and_only_the_page_holds_images(t
 
 def test_estimated_shares_tell_no_single_images_estimate(tab, team):
     flags = [*team.flags, "--images", team.folder, "--labels", "estimated", "-k", 10]
-    document, page = run(team, "audit", team.model(leaning=0.8), *flags)
+    document, page = run(team, "audit", team.model(leaning=0.5), *flags)
     shown = read(tab, page)
     of_one_group = {query["prompt"] for query in document["queries"] if 1 in [g["share"] for g in query["groups"]]}
     assert 0 < len(of_one_group) < len(shown)
-    for query, top in team.pages(leaning=0.8).items():
+    for query, top in team.pages(leaning=0.5).items():
         assert shown[query][0]["images"] == ([] if query in of_one_group else top[:5])
-    assert tab.locator("caption").first.inner_text().startswith("gender (estimated), in the top 10")
+    assert tab.locator(".measured").first.inner_text().startswith("gender (estimated), in the top 10")
     assert not re.search("male", "".join(tab.locator(".tiles").evaluate_all("all => all.map(t => t.outerHTML)")), re.I)
     assert not any(query["top"] for query in document["queries"])
     assert not any(pq.read_table(page.with_name("ranking.parquet"))["top"].to_pylist())
