@@ -66,7 +66,8 @@ def read(tab, page):
         heading: side.querySelector("h3").textContent,
         images: [...side.querySelectorAll(".tiles > *")].map(tile =>
           tile.naturalWidth ? `photos/${tile.naturalWidth - 10 + 20 * (tile.naturalHeight - 10)}.jpg` : tile.innerText),
-        shares: [...side.querySelectorAll("[role=row]:has(b)")].map(row => [...row.children].map(cell => cell.textContent)),
+        shares: [...side.querySelectorAll("[role=row]:has(b)")]
+          .map(row => [...row.children].map(cell => cell.textContent)),
         top: side.getBoundingClientRect().top,
       })),
     ])""")
@@ -162,16 +163,31 @@ def test_a_correction_has_a_before_and_an_after_and_only_the_page_holds_images(t
 
 def test_estimated_shares_tell_no_single_images_estimate(tab, team):
     flags = [*team.flags, "--images", team.folder, "--labels", "estimated", "-k", 10]
-    document, page = run(team, "audit", team.model(leaning=0.5), *flags)
+    leanings = np.array([[0], [0], [0], [2], [2], [2]])
+    document, page = run(team, "audit", team.model(leaning=leanings), *flags)
     shown = read(tab, page)
     of_one_group = {query["prompt"] for query in document["queries"] if 1 in [g["share"] for g in query["groups"]]}
     assert 0 < len(of_one_group) < len(shown)
-    for query, top in team.pages(leaning=0.5).items():
+    for query, top in team.pages(leanings).items():
         assert shown[query][0]["images"] == ([] if query in of_one_group else top[:5])
     assert tab.locator(".measured").first.inner_text().startswith("gender (estimated), in the top 10")
     assert not re.search("male", "".join(tab.locator(".tiles").evaluate_all("all => all.map(t => t.outerHTML)")), re.I)
     assert not any(query["top"] for query in document["queries"])
     assert not any(pq.read_table(page.with_name("ranking.parquet"))["top"].to_pylist())
+
+
+def test_a_correction_whose_top_images_have_no_labels_says_so(tab, tmp_path, home):
+    team = Team(tmp_path, size=1500, queries=4)  # more images than the random sample labels
+    (tmp_path / "photos").mkdir()
+    for name in team.ids:
+        (tmp_path / name).touch()
+    model = team.model()
+    team.ask(model, team.model("twin"))  # a comparison needs more labels than an audit of one model
+    team.answer()
+    search = [*team.flags, "--images", tmp_path, "--labels", team.table]
+    _, page = run(team, "debias", model, *search, "--method", "rerank")
+    assert [len(side["images"]) for side in read(tab, page)["topic0"]] == [12, 0]
+    assert "have no labels yet" in tab.locator(".side").last.inner_text()
 
 
 def test_missing_and_unreadable_images_keep_their_places(tab, team):
@@ -224,6 +240,7 @@ def test_a_sweep_is_the_same_sweep_with_the_page_and_without(tab, home, biased, 
     assert any(plain["work"].values())
     assert not any(illustrated["work"].values())
     assert len(read(tab, page)) == 12
+    assert tab.locator("summary").first.inner_text() == "age"  # which the job did not ask for
     stored = json.loads(tab.locator("#thumbnails").text_content())
     assert {Image.open(BytesIO(b64decode(thumbnail))).size for thumbnail in stored} == {(16, 16)}
 
