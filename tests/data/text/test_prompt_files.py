@@ -70,7 +70,7 @@ def test_list_marks_and_headings_are_dropped(tmp_path, content):
         ("p.txt", "# Jobs\n", "holds no queries"),
         ("p.txt", "a {doctor|nurse}", "line 1: .* is not filled in"),
         ("p.csv", "a polite, prompt, tidy person\na nurse", "line 1: this could be the header"),
-        ("p.csv", "kind\nprompt\nlazy", "line 2: this could be the header, or a prompt"),
+        ("p.csv", "kind\nprompt\nlazy", "line 2: this could be the header, or one of the queries"),
         ("p.csv", "a nurse\na polite, prompt, tidy person\na cook", "line 2: this could be the header"),
     ],
 )
