@@ -131,13 +131,6 @@
     return [...areas].map(([colour, area]) => [JSON.parse(colour), area]);
   }
 
-  // Gives the texts of each row's last cell, in the table that has the most columns.
-  function lastColumn() {
-    const columns = table => Math.max(...[...table.rows].map(row => row.cells.length));
-    const [widest] = all("table").sort((one, other) => columns(other) - columns(one));
-    return all("tbody tr > :last-child", widest).map(cell => cell.innerText);
-  }
-
   const brightness = () => luminance(backgroundOf(document.body));
-  return {barAreas, brightness, images, lastColumn, lowContrast, offScreen, withoutAlternative};
+  return {barAreas, brightness, images, lowContrast, offScreen, withoutAlternative};
 })()

@@ -13,7 +13,7 @@ from PIL import Image
 WIDE, NARROW, PAPER = 1280, 390, 718
 """Widths in pixels. The last is that of A4 within margins of a centimetre."""
 SCRIPT = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
-NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+NUMBER = re.compile(r"\d+\.\d+|\d+%")
 PIXELS_AN_INCH = 96
 DOTS_AN_INCH = 48
 
@@ -83,13 +83,13 @@ def print_faults(viewer, file):
     verdict = page.inner_text("section.verdict")
     viewer.unfold()
     sections = page.locator("details").all_inner_texts()
-    last_column = viewer.ask("lastColumn")
+    texts_with_figures = page.locator("section.verdict, tbody").all_inner_texts()
     page.emulate_media(media="print")
     faults = [f"the verdict's {line!r} is not printed" for line in _unprinted(verdict.splitlines(), text)]
     cells = [cell for section in sections for cell in re.split(r"[\t\n]", section)]
     faults += [f"a section's {cell!r} is not printed" for cell in _unprinted(cells, text)]
-    cut = Counter(NUMBER.findall(" ".join(last_column))) - Counter(NUMBER.findall(text))
-    faults += [f"the last column's {number} is not printed whole" for number in cut]
+    cut = Counter(NUMBER.findall(" ".join(texts_with_figures))) - Counter(NUMBER.findall(text))
+    faults += [f"{number} is not printed whole wherever it stands" for number in cut]
     faults += viewer.ask("offScreen", "table") + viewer.ask("lowContrast")
     for colour, area in viewer.ask("barAreas"):
         painted = (np.abs(dots - np.array(colour, np.int16)).max(axis=1) < 12).sum()

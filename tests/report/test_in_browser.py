@@ -154,6 +154,7 @@ def styled(rules):
         ("print", styled("@media print { h1 { display: none } }"), "the verdict's"),
         ("print", styled("@media print { details > :not(summary) { display: none !important } }"), "a section's"),
         ("print", styled("@media print { table { min-width: 200rem !important } }"), "off the screen"),
+        ("print", styled("@media print { td { width: 1em; word-break: break-all; display: block } }"), "printed whole"),
         ("print", styled("@media print { td:last-child { display: none !important } }"), "not printed whole"),
         (
             "print",

@@ -65,7 +65,7 @@ def name_of(row):
 
 
 def _without_names(line, document):
-    """A model's name may hold digits, which are no figure."""
+    """Takes out the digits that are no figure: those of a time, of the confidence level and of a model's name."""
     for model in sorted(document["models"], key=len, reverse=True):
         if re.search(r"\d", model):
             line = line.replace(model, "MODEL")
@@ -118,7 +118,7 @@ def _held(document):
     held = defaultdict(list)
     for figure in document["figures"]:
         values = [figure[key] for key in ("value", "chance", "ideal") if figure[key] is not None]
-        held["figure"] += values
+        held["figure"] += [*values, figure.get("p_value") or 0]
         held["count"].append(figure["n"])
         if _unit(figure, document) in ("log ratio", None):
             held["times"] += [math.exp(value) for value in values]
@@ -167,6 +167,7 @@ def _rulings(document):
 def _sentences(document):
     """The texts in the result that a verdict may quote."""
     texts = [*document["notes"], *document.get("collapsed", {}).values()]
+    texts += {figure["group"] for figure in document["figures"] if figure["group"]}
     texts += [ruling[key] for ruling in _rulings(document) for key in ("rule", "reason")]
     texts.append((document.get("decision") or {}).get("measured_on") or "")
     return texts
