@@ -177,7 +177,7 @@ def test_the_table_shows_names_as_text(job, people):
     ).stdout
     assert "[red]x[/red]" in shown
     assert "\x1b" not in shown
-    assert all(word in shown for word in (SKEW, "zeroshot/accuracy", "before", "+0.000", "chance"))
+    assert all(word in shown for word in (SKEW, "zeroshot/accuracy", "unchanged", "chance"))
 
 
 def test_check_sizes_a_job_without_running_it(job, home, tmp_path):
