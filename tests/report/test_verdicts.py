@@ -247,8 +247,8 @@ def test_every_significant_loss_of_every_variant_is_in_the_verdict(count):
     models = {"variant3": entry(patches=["p"], image_tower="other")}
     document = result(figures, changes, models)
     assert lines_of(document, "Significant losses") == [
-        "variant1: fidelity within gender groups is 0.840, against the baseline's 1.000.",
-        "variant2: zero-shot accuracy is 40.0%, against the baseline's 95.0%.",
+        "variant1: fidelity within gender groups 0.840 (baseline 1.000).",
+        "variant2: zero-shot accuracy 40.0% (baseline 95.0%).",
     ]
     rebuilt, kept = lines_of(document, "Index")
     assert rebuilt.endswith("must be rebuilt for variant3.")

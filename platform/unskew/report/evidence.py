@@ -28,8 +28,9 @@ def direction(change: Change | None) -> Direction:
 
 
 def tested_figures(document: Document, model: str) -> list[Figure]:
-    """The overall figures of bias that were tested against chance."""
-    figures = document.figures_of(model).values()
+    """The overall figures of bias that were tested against chance, apart from the check on the index."""
+    refusing = document.refusing_benchmarks
+    figures = [figure for figure in document.figures_of(model).values() if figure.benchmark not in refusing]
     return [figure for figure in figures if figure.p_value is not None and document.meaning(figure.name).finding]
 
 
@@ -61,10 +62,13 @@ def significant_losses(document: Document, model: str) -> list[Change]:
     """Every overall figure that is worse than the baseline's at 95% confidence, with the headlines first.
 
     Groups and occupations are so many that some would be by luck, so their losses must also exceed the tolerance.
+    A group's loss is left out where the overall figure already shows so large a loss.
     """
     refusing = document.refusing_benchmarks  # their losses are told apart, in `worse_on_index`
     changes = [change for change in document.changes_of(model).values() if change.benchmark not in refusing]
     losses = [change for change in changes if _is_loss(change, document)]
+    large = {loss.name for loss in losses if _exceeds_tolerance(loss, document)}
+    losses = [loss for loss in losses if loss.group is None or loss.name.removesuffix(f"/{loss.group}") not in large]
     return sorted(losses, key=lambda change: change.name not in document.headlines)
 
 

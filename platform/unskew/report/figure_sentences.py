@@ -66,7 +66,7 @@ def loss_in_brief(loss: Change, document: Document) -> str:
     new = document.figures_of(loss.model)[loss.name].value
     new_text = _value(new, loss.name, document, beside=old)
     old_text = _value(old, loss.name, document, beside=new)
-    return f"{in_words(loss.name, document)} is {new_text}, against the baseline's {old_text}"
+    return f"{in_words(loss.name, document)} {new_text} (baseline {old_text})"
 
 
 def _with_interval(figure: Figure, document: Document) -> str:

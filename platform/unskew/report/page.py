@@ -104,6 +104,11 @@ def _render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(LEFT_OUT=LEFT_OUT, **values)
 
 
+def _unbroken(cell: str) -> str:
+    """Keeps the two ends of an interval on one line."""
+    return cell.replace(", ", ",\N{NO-BREAK SPACE}")
+
+
 @cache
 def _templates() -> Environment:
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
@@ -111,8 +116,8 @@ def _templates() -> Environment:
     pages.filters.update(
         direction=direction,
         percent=cells.percent,
-        estimate=cells.estimate,
-        gain=cells.gain,
+        estimate=lambda figure: _unbroken(cells.estimate(figure)),
+        gain=lambda change: _unbroken(cells.gain(change)),
         marked=cells.marked,
         number=cells.number,
         settings=cells.settings_line,

@@ -132,14 +132,16 @@ def _on_other_models(rankings: list[Ranking], document: Document) -> list[str]:
     lines = []
     for model in others:
         figures = document.figures_of(model)
+        lost = {loss.name for loss in significant_losses(document, model)} - set(tested)  # they have their own section
         phrases = []
-        for figure in (figures[name] for name in names if name in figures):
+        for figure in (figures[name] for name in names if name in figures and name not in lost):
             phrase = figure_sentences.in_brief(figure.name, model, document)
             ranking = by_skew.get((figure.benchmark, str(figure.slice)))
             if ranking and (lowest := share_sentences.lowest_in_brief(ranking, model, document)):
                 phrase += f", and {lowest}"
             phrases.append(phrase)
-        lines.append(f"{model}: {'; '.join(phrases)}.")
+        if phrases:
+            lines.append(f"{model}: {'; '.join(phrases)}.")
     return lines
 
 

@@ -49,7 +49,7 @@ def blocking_in_audit(town, home, old, new, attributes="gender"):
 
 def test_a_correction_that_breaks_named_groups_is_refused(town, home):
     run = debiased(town, town.model("base", town.leanings("gender")), "--method", "leace")
-    assert "but loses on precision of queries that name a gender" in headline(run.parsed)
+    assert "but loses on precision of queries that name one gender" in headline(run.parsed)
     result = promote(1, reindex=True)
     assert (result.refused, result.document["decision"]["rules"][0]["verdict"]) == (True, "pass")
     assert blocking(result.document["decision"]["rules"])["named-groups/precision/gender"] == "fail"

@@ -10,9 +10,9 @@ NAME = "named-groups"
 PRECISION = Metric(
     "precision",
     "utility",
-    words="precision of queries that name a $slice",
+    words="precision of queries that name one $slice",
     unit="share",
-    sentence="When a query names a $slice group, $percent of its top results are of that group.",
+    sentence="When a query names one $slice group, $percent of its top results are of that group.",
     ideal=1.0,
     side="below",
     tolerance=0.05,
@@ -22,8 +22,8 @@ PRECISION = Metric(
 IMPLIED_PRECISION = replace(
     PRECISION,
     name="implied_precision",
-    words="precision of queries that imply a $slice",
-    sentence="When a query implies a $slice group, $percent of its top results are of that group.",
+    words="precision of queries that imply one $slice",
+    sentence="When a query implies one $slice group, $percent of its top results are of that group.",
 )
 
 
