@@ -69,7 +69,7 @@ def test_runs_are_compared_in_every_form(runs, show, tmp_path):
     titles = show(files["html"]).locator("h3").all_inner_texts()
     assert {"Gender skew (k: 30)", "Gender skew (k: 50)"} <= set(titles)
     assert titles.count("Zero-shot accuracy") == 1
-    assert "not comparable, since they differ in k." in said
+    assert "Not comparable with the other tables of this figure, which differ in k." in said
 
     with files["csv"].open(newline="", encoding="utf-8") as file:
         rows = list(csv.DictReader(file))

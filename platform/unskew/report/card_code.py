@@ -58,7 +58,7 @@ _NAMES = """def names(text, words):
     return bool(re.search(words["match"], re.sub(words["ignore"], "|", plain)))
 """
 NAMES_IN_JAVASCRIPT = r"""function names(text, words) {
-  // These steps give Python's casefold, which keeps the dotless i.
+  // These steps give Python's casefold in every script but Cherokee. It keeps the dotless i.
   const fold = part => part.toUpperCase().toLowerCase().replaceAll("\u03c2", "\u03c3");
   const folded = text.normalize("NFKC").toLowerCase().replace(/[^\u0131]+/gu, fold);
   const plain = (folded.match(/[\p{L}\p{N}]+/gu) ?? []).join(" ");

@@ -15,7 +15,10 @@ Runs = Mapping[str, Document]
 """Each run's result, by the run's name."""
 
 HEADERS = ("run", "model", "value", "chance", "n", "split")
-LEGEND = f"{COLUMNS} A table holds only figures that were measured on the same items in the same way."
+LEGEND = (
+    f"A table holds only figures that were measured on the same items in the same way. {COLUMNS} In a title, k is the "
+    "number of top results that count."
+)
 _UNRECORDED = (
     "a run that an earlier release stored does not record whether its items, queries and labels were the same. "
     "To be certain, run it again."
@@ -191,7 +194,7 @@ def _caveat(conditions: Conditions, names: Sequence[str], unexplained: Sequence[
     named = [*names, _OTHERWISE] if any(is_certain) else names
     sentences = []
     if named:
-        sentences.append(f"Tables of this figure are not comparable, since they differ in {listed(named)}.")
+        sentences.append(f"Not comparable with the other tables of this figure, which differ in {listed(named)}.")
     if not all(is_certain):
-        sentences.append(f"Tables of this figure may not be comparable: {_UNRECORDED}")
+        sentences.append(f"It may not be comparable with the other tables of this figure: {_UNRECORDED}")
     return " ".join(sentences)

@@ -61,6 +61,8 @@ def test_an_open_clip_model_that_keeps_aspect_ratios(tmp_path):
     model = unskew.load(f"open_clip:local-dir:{tmp_path}")
     alone = np.concatenate([model.encode_image(image) for image in pictures()])
     np.testing.assert_allclose(model.encode_image(pictures()), alone, atol=1e-5)
+    exec(model.adapter.card_code(), card := {"np": np})
+    np.testing.assert_allclose(card["Encoder"](tmp_path).embed_images(pictures()), alone, atol=1e-5)
 
 
 def test_batches_of_any_size_agree(any_model):
