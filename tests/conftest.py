@@ -30,8 +30,8 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
-    """The README's tests are long. If they came last, one core would stand idle meanwhile."""
-    items.sort(key=lambda item: item.path.name != "test_readme.py")
+    """The guides' tests are long. If they came last, one core would stand idle meanwhile."""
+    items.sort(key=lambda item: item.path.name != "test_guides.py")
 
 
 @pytest.fixture(scope="session")

@@ -1,27 +1,47 @@
-"""The README's commands, and a new user's shell to type them in. A tiny model stands in the hub's cache as SigLIP."""
+"""The manual's commands, and a new user's shell to type them in. A tiny model stands in the hub's cache as SigLIP."""
 
 import os
 import re
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
-from benchmarks.material import tower, write_clip
+from benchmarks.material import SIGLIP, tower, write_clip
 from helpers import HANG_SECONDS
 
 ROOT = Path(__file__).parents[1]
-README = (ROOT / "README.md").read_text()
-BLOCKS = re.findall(r"(?s)```sh\n(.*?)```", README)
-MAKE, SEARCH, OWN, SERVE = (re.sub(r" +#.*", "", block).splitlines() for block in BLOCKS)
+README = ROOT / "README.md"
+GUIDES = ROOT / "docs" / "guides"
+
+
+def blocks_of(page, language):
+    """The page's blocks of code in one language, without the indentation of a list."""
+    return [textwrap.dedent(block) for block in re.findall(rf"(?s)```{language}\n(.*?) *```", page.read_text())]
+
+
+def commands_of(page):
+    """Every line that the page tells its reader to type, without comments."""
+    return re.sub(r" +#.*", "", "".join(blocks_of(page, "sh"))).splitlines()
+
+
+MAKE = [command for command in commands_of(README) if command.startswith("make ")]
+
+
+def hub_folder(tmp_path, name):
+    """Gives the folder in which a cache at `tmp_path/hub` keeps the model of that name."""
+    repo = tmp_path / "hub" / f"models--{name.replace('/', '--')}"
+    commit = "a" * 40
+    (repo / "refs").mkdir(parents=True)
+    (repo / "refs" / "main").write_text(commit)
+    return repo / "snapshots" / commit
 
 
 def shell_in(tmp_path, monkeypatch):
-    repo, commit = tmp_path / "hub" / "models--google--siglip-base-patch16-224", "a" * 40
-    write_clip(repo / "snapshots" / commit, tower(256, 1, 1, image_size=16, patch_size=16), tower(32, 1, 1), 256)
-    (repo / "refs").mkdir()
-    (repo / "refs" / "main").write_text(commit)
+    write_clip(hub_folder(tmp_path, SIGLIP), tower(256, 1, 1, image_size=16, patch_size=16), tower(32, 1, 1), 256)
+    hub = tmp_path / "hub"
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    for name, value in {"HOME": tmp_path, "HF_HUB_CACHE": repo.parent, "PATH": path, "NO_PROXY": "127.0.0.1"}.items():
+    for name, value in {"HOME": tmp_path, "HF_HUB_CACHE": hub, "PATH": path, "NO_PROXY": "127.0.0.1"}.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.chdir(tmp_path)
 

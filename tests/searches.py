@@ -125,7 +125,7 @@ def from_audit_to_monitoring(model, truth):
     documents = []
     for command in COMMANDS.strip().splitlines():
         if "last-night" in command:
-            write_csv(Path("last-night.csv"), _served_by_the_champion())
+            write_csv(Path("last-night.csv"), served_by_the_champion())
             write_csv(Path("catalogue.csv"), [{"file": name, "gender": label} for name, label in truth.items()])
         documents.append(document_of(cli(*(model if word == "MODEL" else word for word in command.split()), "--json")))
         if command.startswith("label"):
@@ -134,7 +134,7 @@ def from_audit_to_monitoring(model, truth):
     return documents
 
 
-def _served_by_the_champion():
+def served_by_the_champion():
     model = unskew.load("models:/fair@champion")
     ids = Path("vectors/ids.txt").read_text().split()
     vectors = np.load("vectors/vectors.npy")

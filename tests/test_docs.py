@@ -9,7 +9,7 @@ import yaml
 
 ROOT = Path(__file__).parents[1]
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "jobs/schema.json").read_text()))
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_the_reference_and_the_schema_are_those_of_the_specs():
@@ -56,3 +56,9 @@ def test_every_link_leads_somewhere(page):
                 file,
                 anchor,
             )
+
+
+def test_the_readme_leads_to_every_page():
+    readme, *pages = PAGES
+    linked = {ROOT / file for file in re.findall(r"\]\(([^)#]+)\)", readme.read_text())}
+    assert not set(pages) - linked

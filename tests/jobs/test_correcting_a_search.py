@@ -8,7 +8,7 @@ import pytest
 
 import unskew
 from helpers import cli, figure
-from searches import GENDER_AXIS, PEOPLE_AXIS, SKEW, WIDTH, Team, document_of, from_audit_to_monitoring
+from searches import GENDER_AXIS, PEOPLE_AXIS, SKEW, WIDTH, Team, document_of
 from unskew.cli.job_builder import job_from
 from unskew.cli.job_flags import Flags
 from unskew.data.catalog import Catalog
@@ -18,7 +18,7 @@ from unskew.jobs.sweep.trial import TrialWork
 from unskew.methods.rank_parity import RankParity
 from unskew.models.folder import read_folder
 from unskew.settings import validate
-from world import read_csv, touch, write_csv, write_embeddings
+from world import read_csv, write_csv, write_embeddings
 
 ON_INDEX = "index/max_skew/gender"
 LEANING = 0.3
@@ -55,22 +55,6 @@ def test_a_fit_with_no_labels_corrects_the_index_and_keeps_none_of_it_out_of_the
     assert patch["fitted_on"]["people"] == pytest.approx(after["n"], abs=5)
     assert patch["fitted_on"]["shares"]["gender"]["Male"] == pytest.approx(team.share_of_men(team.ids), abs=0.01)
     assert not any("unlike" in note for note in document["notes"])
-
-
-def test_a_team_goes_from_an_audit_to_a_promotion_and_to_monitoring_it(tmp_path, home, monkeypatch):
-    team = Team(tmp_path, queries=30)
-    team.write_index("vectors", team.ids, team.vectors)
-    touch(tmp_path / "photos", *team.ids)
-    monkeypatch.chdir(tmp_path)
-    _, audited, _, _, promoted, monitored = from_audit_to_monitoring(model_of(team), team.truth)
-    assert figure(audited, SKEW)["p_value"] < 0.05
-    assert promoted["promotion"]["outcome"] == "promoted"
-    assert figure(monitored, SKEW)["value"] < 0.05
-
-    assert cli("export", "models:/fair@champion", "exported").returncode == 0
-    card = (tmp_path / "exported" / "README.md").read_text()
-    assert "rests on: real labels on the first pages" in card
-    assert f"better by {figure(promoted, SKEW, 'models:/fair/1', 'changes')['gain']:.3f}" in card
 
 
 def test_a_patch_holds_no_more_for_a_larger_index(tmp_path, home):
