@@ -2,11 +2,9 @@
 
 import json
 import os
-import shlex
 import sys
-from collections.abc import Mapping
 from contextlib import redirect_stdout
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
@@ -52,16 +50,17 @@ def quickstart(
     home: options.HomeDir = None,
     as_json: options.Json = False,
 ) -> None:
-    """Try the whole loop on built-in portraits. It audits, debiases, sweeps, registers and judges SigLIP."""
+    """Try it on built-in portraits. It audits SigLIP's search for occupations, corrects it, and asks the gate."""
+    from unskew.cli.quickstart import commands_to_try, findings
     from unskew.jobs.api import QUICKSTART
     from unskew.report.page import REPORT_FILE
     from unskew.report.terminal import Terminal
-    from unskew.report.verdicts import headline
 
     result = run_and_show(QUICKSTART, options.with_runner(changes, runner), out, home, None, as_json)
     if not as_json:
-        verdict = f"The default policy's verdict. {headline(result.parsed)}"
-        Terminal().say(f"{_next_steps(result.document, home)}\n\n{verdict}\nReport: {result.folder / REPORT_FILE}")
+        terminal = Terminal()
+        terminal.say(f"\n{commands_to_try(result.document, home)}\n\n{findings(result.parsed)}")
+        terminal.say(f"\nReport: {result.folder / REPORT_FILE}")
 
 
 @app.command(cls=RunCommand)
@@ -246,19 +245,3 @@ def list_(as_json: options.Json = False) -> None:
 app.add_typer(labelling.app)
 app.add_typer(release.app)
 app.add_typer(operations.app)
-
-
-def _next_steps(document: Mapping[str, Any], home: str | None) -> str:
-    baseline, *_ = document["models"].values()
-    models = [shlex.quote(baseline["ref"])]
-    if registered := document.get("registered"):
-        models.append(shlex.quote(f"models:/{registered['name']}/{registered['version']}"))
-    home_flag = f" --home {shlex.quote(home)}" if home else ""
-    return f"""
-What to try next:
-  Other queries, and skin tone:
-    unskew audit {" ".join(models)} --data portraits-small --attribute gender,tone --prompts occupations{home_flag}
-  Your own images, from a table with a `file` column and a column for each attribute:
-    unskew audit {models[0]} --data people.csv --attribute gender{home_flag}
-  The runs and the registered model, in a browser:
-    mlflow ui --backend-store-uri {shlex.quote(document["provenance"]["mlflow"]["tracking_uri"])}"""
