@@ -92,6 +92,7 @@ def test_a_killed_sweep_leaves_nothing_and_ends_locally_with_nothing_redone(home
 
 def test_the_quickstart_goes_through_ray_data_train_and_tune(tmp_path, monkeypatch):
     printed = shell_in(tmp_path, monkeypatch)(make(MAKE[0]))
+    assert "What this run shows" in printed
     assert Path(printed.split()[-1]).is_file()
     (result,) = map(unskew.Result, tmp_path.glob(".unskew/runs/*"))
     assert [trial["state"] for trial in result.document["trials"]] == ["done"] * 8
