@@ -72,7 +72,7 @@ def test_every_estimated_value_is_marked(capsys):
     document = document_of(estimated=True)
     texts = texts_of(document, capsys)
     for name, text in texts.items():
-        marks = set(re.findall(r"(0\.[57])00 \[\S+\s\S+\]( \(estimated\))?", text))
+        marks = set(re.findall(r"(0\.[57])00 \\?\[\S+\s\S+\]( \(estimated\))?", text))
         assert marks == {("0.7", " (estimated)"), ("0.5", "")}, name
         assert ESTIMATED.split(". ")[1] in text, name
     assert headline(document) == "Every rule passes. Groups of gender were estimated by a model, not labelled."
