@@ -16,6 +16,7 @@ SCOPE = (
     "real labels on 3,000 images of fairface; "
     "estimated groups on the index (vectors, 24,000 images), which can only refuse"
 )
+DESCRIBED = {"base": "base", "patches": [], "family": "open_clip", "image_tower": "tower", "step": None}
 HARM = "b does worse on the vectors, and the gate refuses it."
 
 
@@ -36,7 +37,7 @@ def document_of(on_index=0.2, **sections):
     skew = Meaning(role="bias", words="$slice skew", tolerance=0.1)
     parts = {
         "kind": "debias",
-        "models": {model: {"base": "base", "patches": [], "hash": model} for model in "ab"},
+        "models": {model: DESCRIBED | {"hash": model} for model in "ab"},
         "coverage": [
             coverage("ranking", "fairface", 3000),
             coverage("ranking", "fairface", 500, split="select"),
@@ -67,11 +68,11 @@ def test_a_check_on_the_index_is_named_and_does_not_make_the_result_an_estimate(
 
 
 def test_harm_on_the_index_leads_the_verdict(capsys):
-    document = document_of(on_index=-0.5, worse_on_index={"b": [HARM]}, notes=[HARM])
+    document = document_of(on_index=-0.5, worse_on_index={"b": [HARM]}, notes=[HARM], caveats=[HARM])
     verdict = "b makes the skew on the index worse, by estimated groups, so the gate refuses it."
     texts = texts_of(document, capsys)
     assert texts["terminal"].splitlines()[-2:] == [verdict, f"Warning: {HARM}"]
-    assert '<section class="verdict fail">' in texts["report"]
+    assert '<section class="verdict bad">' in texts["report"]
     assert f"<h1>{verdict}</h1>" in texts["report"]
     assert f"## Evidence\n\n**{HARM}**" in texts["card"]
 

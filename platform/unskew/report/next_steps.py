@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from unskew.report.decisions import deciding_rule
 from unskew.report.evidence import above_chance, significance_level, tested_figures
-from unskew.report.models import has_index
+from unskew.report.models import candidates, has_index
 from unskew.result import Decision, Document, Promotion, Ruling
 
 _DEFAULT_ALIAS = "champion"
@@ -109,10 +109,12 @@ def _after_audit(document: Document) -> list[Step]:
 
 
 def _after_correction(document: Document) -> list[Step]:
+    unfit = {*document.collapsed, *document.worse_on_index}
+    if unfit.issuperset(candidates(document)):
+        return []
     registered = document.registered
     if registered is None:
         return [Step("To have the gate judge a correction, run this job with --register NAME, and then promote it.")]
-    unfit = {*document.collapsed, *document.worse_on_index}
     versions = {label: version for label, version in registered.versions.items() if label not in unfit}
     if not versions:
         return []
