@@ -1,11 +1,11 @@
 import shutil
 
 import pytest
-from hostile_names import HOSTILE
 from playwright.sync_api import sync_playwright
 
 import unskew
 from crowd import benchmarks, write_crowd
+from report.hostile_names import HOSTILE
 from world import read_csv, write_csv
 
 

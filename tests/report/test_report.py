@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from hostile_names import HOSTILE
 
 import unskew
 from helpers import cli, invoke, python
+from report.hostile_names import HOSTILE
 from world import write_visogender
 
 

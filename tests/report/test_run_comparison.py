@@ -5,12 +5,12 @@ import json
 from pathlib import Path
 
 import pytest
-from hostile_names import HOSTILE
 from markdown_it import MarkdownIt
 
 import unskew
 from crowd import benchmarks, write_crowd
 from helpers import invoke
+from report.hostile_names import HOSTILE
 from searches import Team
 from unskew.benchmarks.harm import CRIME
 from unskew.report.open_runs import read_runs
