@@ -11,6 +11,11 @@ from report.page_faults import Viewer, dark_faults, narrow_faults, print_faults,
 from report.verdict_numbers import numbers_in, verdict_faults
 
 VIEWS = {"wide": wide_faults, "narrow": narrow_faults, "dark": dark_faults, "print": print_faults}
+LAID_OUT_LIKE_OTHERS = {
+    *("audit_at_chance", "broken_rule", "few_labels", "log", "two_models"),
+    *("kept_for_no_improvement", "kept_for_the_index", "kept_for_thin_data"),
+}
+"""Their pages differ from another kind's in words alone, so only their verdicts are checked."""
 TONES = {"good", "bad", "unclear", "neutral"}
 
 
@@ -35,7 +40,7 @@ def faults_in(view, viewer, file):
 
 
 @pytest.mark.parametrize("view", VIEWS)
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in LAID_OUT_LIKE_OTHERS])
 def test_every_report_reads_in_every_view(kind, view, runs, viewer):
     faults = faults_in(view, viewer, report_of(runs[kind]))
     assert not faults, "\n".join(faults[:10])

@@ -145,7 +145,8 @@ def _counts(document):
     counts = [len(document["models"]), len(document.get("trials") or [])]
     counts += [part["scored"] for part in document["coverage"]]
     for part in document["coverage"]:
-        counts += [*_depths(part), part["settings"].get("prompts")]
+        counts += [*_depths(part), *(value for key, value in part["settings"].items() if key != "seed")]
+    counts += [int(depth) for figure in document["figures"] for depth in re.findall(r"@(\d+)", figure["metric"])]
     for section in ("promotion", "chosen", "registered"):
         counts += (document.get(section) or {}).values()
     counts += (document.get("registered") or {}).get("versions", {}).values()
