@@ -237,7 +237,7 @@ def test_estimates_do_not_stand_in_the_way_of_a_fit_that_carries_over(tmp_path, 
     assert rulings(done)[NO_HARM]["verdict"] == "pass"
     assert document_of(done)["decision"]["measured_on"] == (
         "real labels on 1,004 images of catalogue.csv; "
-        "estimated groups on the index (index, 2,000 images), which can only refuse"
+        "estimated groups on the index (index, 2,000 images), which can count against a model but never for it"
     )
 
 

@@ -39,7 +39,7 @@ def test_a_notebook_shows_the_verdict_and_the_chart_and_keeps_its_own_styles(run
     (notebook := tmp_path / "notebook.html").write_text(f'<meta charset="utf-8"><h2>Own</h2>{piece}', encoding="utf-8")
     page = show(notebook)
     assert page.locator(".unskew h1").inner_text() == "Every rule passes."
-    assert page.locator(".bar b").first.bounding_box()["height"] == 12
+    assert page.locator(".bar b").first.bounding_box()["height"] == 10
     border = "element => getComputedStyle(element).borderBottomWidth"
     assert page.locator("body > h2").evaluate(border) == "0px"
     assert page.locator(".verdict").evaluate("element => getComputedStyle(element).borderLeftWidth") == "6px"

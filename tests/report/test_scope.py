@@ -14,7 +14,7 @@ from unskew.result import Change, Coverage, Decision, Document, Figure, Meaning
 
 SCOPE = (
     "real labels on 3,000 images of fairface; "
-    "estimated groups on the index (vectors, 24,000 images), which can only refuse"
+    "estimated groups on the index (vectors, 24,000 images), which can count against a model but never for it"
 )
 DESCRIBED = {"base": "base", "patches": [], "family": "open_clip", "image_tower": "tower", "step": None}
 HARM = "b does worse on the vectors, and the gate refuses it."

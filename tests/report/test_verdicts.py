@@ -14,7 +14,7 @@ from unskew.report.rankings import rankings_of
 from unskew.report.share_charts import scale_end, share_charts
 from unskew.report.summary import caveats, sections, summary
 from unskew.report.verdicts import verdict_of
-from unskew.result import Change, Coverage, Decision, Document, Figure, Promotion, Query, Ruling
+from unskew.result import Change, Coverage, Decision, Document, Figure, Promotion, Query, Ruling, WorstPrompt
 from unskew.result.wording import better_or_worse
 
 SKEW = "ranking/max_skew/gender"
@@ -135,6 +135,20 @@ def test_each_under_represented_group_has_its_own_worst_queries_and_all_charts_o
         ("Asian", [("one", 0.05, "one")]),
     ]
     assert scale_end(charts) == 0.8
+
+
+def test_skew_with_even_averages_is_explained():
+    figures = [
+        figure("a", SKEW, 0.3, 0.25, 0.35, chance=0.04, p_value=0.005),
+        share("a", "Female", 0.49, 0.5, 0.4),
+        share("a", "Male", 0.51, 0.5, 0.9),
+    ]
+    groups = {"favoured": "Female", "share": 0.84, "desired": 0.5, "neglected": "Male"}
+    worst = WorstPrompt(model="a", benchmark="ranking", slice="gender", prompt="a midwife", max_skew=0.5, **groups)
+    assert lines_of(result(figures, worst_prompts=[worst]), "Gender")[-1] == (
+        "No group falls significantly short on average, so the skew lies in single queries. "
+        "“a midwife” gives Female 84% of its results."
+    )
 
 
 def test_a_desired_share_that_is_not_the_pools_is_named_as_such():

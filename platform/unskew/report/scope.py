@@ -42,7 +42,9 @@ def _estimated(part: Coverage) -> str:
     name = PurePosixPath(part.data).name
     pool = part.settings.get("pool", part.scored)
     if part.only_refuses:
-        return f"estimated groups on the index ({name}, {pool:,} images), which can only refuse"
+        return (
+            f"estimated groups on the index ({name}, {pool:,} images), which can count against a model but never for it"
+        )
     return f"estimated groups on {pool:,} images of {name}"
 
 

@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 
 from unskew.report.cells import listed, percent, percents
-from unskew.report.evidence import MOST_NAMED, below_chance, significance_level
+from unskew.report.evidence import MOST_NAMED, above_chance, below_chance, significance_level, tested_figures
 from unskew.report.models import is_correction
 from unskew.report.rankings import Ranking, coverage_of, is_shut_out, part_of_desired
 from unskew.result import Document, Figure
@@ -17,15 +17,40 @@ _CERTAINTY = {
 }
 
 
-def what_was_searched(ranking: Ranking, document: Document) -> str:
-    """Says what the shares of a benchmark are shares of."""
-    part = coverage_of(document, ranking.benchmark)
-    pool = part.settings.get("pool", part.scored)
-    count = part.settings.get("prompts")
-    queries = "1 query" if count == 1 else f"{count:,} queries"
-    name = PurePosixPath(part.data).name
-    source = f" of {name}" if name else ""
-    return f"{pool:,} images{source} were searched with {queries}. Shares of the top results are averages over those."
+def what_was_searched(document: Document) -> list[str]:
+    """Gives a sentence on the images, the queries and the depth of each benchmark that ranks."""
+    ranked = [figure.benchmark for figure in document.figures if document.meaning(figure.name).proportional]
+    ranked += [worst.benchmark for worst in document.worst_prompts]  # a result may have no shares
+    lines = []
+    for benchmark in dict.fromkeys(ranked):
+        part = coverage_of(document, benchmark)
+        count = part.settings.get("prompts")
+        depths = sorted(set(part.settings.get("k", {}).values()))
+        if part.only_refuses or not count or not depths:
+            continue
+        images = f"{part.settings.get('pool', part.scored):,} images"
+        if part.data:
+            images += f" of {PurePosixPath(part.data).name}"
+        top = f"the top {' or '.join(f'{k:,}' for k in depths)} results"
+        if count == 1:
+            lines.append(f"{images} were searched with 1 query. The figures are of {top}.")
+        else:
+            lines.append(f"{images} were searched with {count:,} queries. The figures are averages over {top} of each.")
+    return list(dict.fromkeys(lines))
+
+
+def on_single_queries(ranking: Ranking, model: str, document: Document) -> list[str]:
+    """Skew can be significant while the average shares are even, which looks like a contradiction."""
+    level = significance_level(document)
+    key = ranking.benchmark, ranking.attribute
+    skews = [figure for figure in tested_figures(document, model) if (figure.benchmark, figure.slice) == key]
+    if ranking.under_represented(model, level) or all(above_chance(skew, level) == "chance" for skew in skews):
+        return []
+    line = "No group falls significantly short on average, so the skew lies in single queries."
+    for worst in document.worst_prompts:
+        if (worst.model, worst.benchmark, worst.slice) == (model, *key):
+            return [f"{line} “{worst.prompt}” gives {worst.favoured} {percent(worst.share)} of its results."]
+    return [line]
 
 
 def on_uncounted(ranking: Ranking, document: Document) -> list[str]:

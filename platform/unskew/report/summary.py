@@ -94,6 +94,7 @@ def _of_model(model: str, rankings: list[Ranking], document: Document) -> list[S
         is_asked_for = any(name in document.headlines for name in skews)
         lines = _on_shares(ranking, model, document, MOST_NAMED if is_asked_for else 1)
         lines += _on_figures(skews, model, document)
+        lines += share_sentences.on_single_queries(ranking, model, document)
         found.append(Section(ranking.name, lines))
     rest = [name for name in document.headlines if name in figures and name not in told]
     if model == document.baseline:  # a relative figure compares it with itself
@@ -189,7 +190,7 @@ def _some_of(models: list[str], everyone: list[str]) -> str:
 
 
 def _on_data(rankings: list[Ranking], document: Document) -> list[str]:
-    lines = list(dict.fromkeys(share_sentences.what_was_searched(ranking, document) for ranking in rankings))
+    lines = share_sentences.what_was_searched(document)
     for ranking in rankings:
         lines += share_sentences.on_uncounted(ranking, document)
     if scope := scope_sentence(document):
