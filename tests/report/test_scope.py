@@ -71,10 +71,15 @@ def test_harm_on_the_index_leads_the_verdict(capsys):
     document = document_of(on_index=-0.5, worse_on_index={"b": [HARM]}, notes=[HARM], caveats=[HARM])
     verdict = "b makes the skew on the index worse, by estimated groups, so the gate refuses it."
     texts = texts_of(document, capsys)
-    assert texts["terminal"].splitlines()[-2:] == [verdict, f"Warning: {HARM}"]
+    assert texts["terminal"].splitlines()[-3:-1] == [verdict, f"Warning: {HARM}"]
     assert '<section class="verdict bad">' in texts["report"]
     assert f"<h1>{verdict}</h1>" in texts["report"]
     assert f"## Evidence\n\n**{HARM}**" in texts["card"]
+
+
+def test_a_harm_on_the_index_that_may_be_chance_is_not_stated_as_fact():
+    document = document_of(on_index=-0.005, worse_on_index={"b": [HARM]})
+    assert headline(document) == "b is not shown to be safe on the index, so the gate refuses it."
 
 
 @pytest.mark.parametrize("stored", ["real labels on other images", None])

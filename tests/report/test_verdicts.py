@@ -256,6 +256,7 @@ def test_every_significant_loss_of_every_variant_is_in_the_verdict(count):
             figure(label, FIDELITY, fidelity, ideal=1),
         ]
         if place:
+            changes.append(change(label, SKEW, place / 100, -0.5, 0.5))
             changes.append(change(label, ZEROSHOT, accuracy - 0.95, accuracy - 0.97, accuracy - 0.93))
             changes.append(change(label, FIDELITY, fidelity - 1, fidelity - 1.01, fidelity - 0.99))
     models = {"variant3": entry(patches=["p"], image_tower="other")}
@@ -327,3 +328,62 @@ def test_a_promotion_says_how_to_reload_and_roll_back(reindex, flag):
     *_, restart, rollback = next_steps(promotion("promoted", name="fair search", reindex=reindex))
     assert "Restart each server that loads models:/fair search@champion" in restart.text
     assert rollback.command == f"unskew rollback 'fair search'{flag}"
+
+
+def test_a_missing_reindex_is_added_to_the_same_job_so_that_a_dry_run_stays_one():
+    (step,) = next_steps(promotion("dry-run", "fail", "reindex", reindex=True))
+    assert (step.text.endswith("run the same job with --reindex added."), step.command) == (True, "")
+
+
+def test_under_an_override_only_the_index_is_in_the_way():
+    document = promotion("kept", "fail", reason="in a hurry", reindex=True)
+    on_index = Ruling(rule="the index stays", model="b", verdict="fail", reason="it does not", cause="reindex")
+    document.decision.rules.append(on_index)
+    assert verdict_of(document).headline.endswith("To accept that, pass --reindex.")
+    assert [step.text.startswith("Plan to rebuild") for step in next_steps(document)] == [True]
+
+
+@pytest.mark.parametrize(("gain", "advice"), [((0.1, 0.05, 0.15), "stronger"), ((-0.2, -0.25, -0.15), "weaker")])
+def test_a_remedy_points_the_right_way(gain, advice):
+    assert advice in next_steps(promotion("kept", "fail", gain=gain))[0].text
+
+
+def test_the_data_that_is_asked_for_decides_every_open_rule():
+    document = promotion("kept", "inconclusive", "thin_data")
+    document.decision.rules.append(document.decision.rules[-1].model_copy(update={"needed": 5000}))
+    assert "about 5,000 items" in next_steps(document)[0].text
+
+
+def test_a_significant_rise_in_another_skew_is_in_the_headline():
+    race = "ranking/max_skew/race"
+    document = comparison(0.1, 0.05, 0.15)
+    figures = [figure(model, race, value, chance=0.1, p_value=0.005) for model, value in {"a": 0.38, "b": 0.47}.items()]
+    document = result([*document.figures, *figures], [*document.changes, change("b", race, -0.09, -0.12, -0.06)])
+    assert verdict_of(document) == ("b does better than a on gender skew, but loses on race skew.", "unclear")
+
+
+def test_a_correction_gets_no_credit_for_a_better_base():
+    document = comparison(0.23, 0.2, 0.26)
+    trial = {"number": 0, "method": "m", "settings": {}, "base": "other", "state": "done"}
+    chosen = {"trial": 0, "model": "b", "settings": {}, "rule": "", "folder": ""}
+    figures = [*document.figures, figure("other", SKEW, 0.065)]
+    verdict = verdict_of(result(figures, document.changes, trials=[trial], chosen=chosen))
+    assert verdict.headline.endswith("other, which measures 0.065 without the correction and 0.070 with it.")
+    assert verdict.outcome == "unclear"
+
+
+def test_no_all_clear_is_given_for_what_was_missed_or_not_measured():
+    at_chance = figure("a", SKEW, 0.6, 0.5, 0.7, chance=0.6, p_value=0.5)
+    scarce = verdict_of(result([at_chance, share("a", "Female", 0.1, 0.5, 0.5, chance=0.1)]))
+    assert ("where the desired share is 50%" in scarce.headline, scarce.outcome) == (True, "unclear")
+    race = "ranking/max_skew/race"
+    unknown = verdict_of(result([at_chance, figure("a", race, None)], headlines=[SKEW, race]))
+    assert unknown == ("No skew above chance was found in a, but race skew could not be measured.", "unclear")
+    thin = lines_of(comparison(0.1, None, None), "Significant losses")
+    assert thin[-1] == "For b, there is too little data to compare gender skew."
+
+
+def test_queries_are_listed_where_the_groups_are_too_many_for_shares():
+    document = result([figure("a", SKEW, 0.6)], queries=[query("a", "a chef", {}, {})], settings={"k": 300})
+    (view,) = query_views(rankings_of(document), ["a"], document)
+    assert (view.title, [row.name for row in view.rows]) == ("Gender in the top 300 results", ["a chef"])

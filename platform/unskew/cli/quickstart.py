@@ -92,7 +92,7 @@ def _of_correction(skew: Figure, model: str, document: Document) -> list[str]:
 
 def _of_gate(document: Document) -> list[str]:
     sentences = [headline(document)]
-    ruling = deciding_rule(document.decision) if document.decision else None
+    ruling = deciding_rule(document)
     if ruling and ruling.cause == "thin_data" and ruling.figure and ruling.needed:
         sentences.append(
             f"The gate wants proof for each rule, and these images are too few to settle the one on "

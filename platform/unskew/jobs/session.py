@@ -67,6 +67,7 @@ class Session:
     runner: Runner
     run: Run
     notes: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
     started: float = field(default_factory=time.time)
     _collapsed_by_audit: dict[Audit, dict[str, str]] = field(default_factory=dict, init=False)
 
@@ -179,7 +180,7 @@ class Session:
         caveats += notes_on_other_images(audit.models, self.plan.evaluations, self.engine)
         caveats += on_unlabelled_pages(audit)
         caveats += plan_caveats(self.plan)
-        return list(dict.fromkeys(caveats))
+        return list(dict.fromkeys(caveats + self.caveats))
 
     def _collapsed(self, audit: Audit) -> dict[str, str]:
         """The contrasts and the document both need this, and it is worked out once."""

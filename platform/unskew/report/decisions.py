@@ -9,13 +9,21 @@ from unskew.result import Decision, Document, Promotion, Ruling
 REINDEX = "The image embeddings change, so a live index of images must be rebuilt."
 
 
-def deciding_rule(decision: Decision) -> Ruling | None:
-    """Gives the most serious obstacle, if there is any. A missing `--reindex` and too little data come last."""
+def deciding_rule(document: Document) -> Ruling | None:
+    """Gives the most serious obstacle, if there is any. A missing `--reindex` and too little data come last.
+
+    An override waives every rule but that on the index, which then decides.
+    """
+    obstacles = [
+        ruling for ruling in (document.decision.rules if document.decision else ()) if ruling.verdict != "pass"
+    ]
+    if document.promotion and document.promotion.reason:
+        obstacles = [ruling for ruling in obstacles if ruling.cause == "reindex"] or obstacles
 
     def mildness(ruling: Ruling) -> tuple[bool, bool, bool]:
         return ruling.cause == "thin_data", ruling.cause == "reindex", ruling.verdict != "fail"
 
-    return min((ruling for ruling in decision.rules if ruling.verdict != "pass"), key=mildness, default=None)
+    return min(obstacles, key=mildness, default=None)
 
 
 def of_promotion(promotion: Promotion, document: Document) -> str:
@@ -40,7 +48,7 @@ def of_promotion(promotion: Promotion, document: Document) -> str:
 
 def of_rules(decision: Decision, document: Document) -> str:
     """Says in one short sentence why the rules came out as they did."""
-    ruling = deciding_rule(decision)
+    ruling = deciding_rule(document)
     if ruling is None:
         return "Every rule passes." if decision.verdict == "pass" else "A rule fails."
     if ruling.cause == "thin_data":
@@ -49,18 +57,24 @@ def of_rules(decision: Decision, document: Document) -> str:
         return f"{REINDEX} To accept that, pass --reindex."
     if ruling.cause == "not_measured":
         return f"The verdict is inconclusive: {with_names_in_words(ruling.reason, document)}."
+    if any(failure.model == ruling.model for failure in document.failures or []):
+        return f"{ruling.model} could not be measured, which fails the audit."
+    whose = f" for {ruling.model}" if len({other.model for other in decision.rules}) > 1 else ""
     if ruling.figure is None:
-        return f"A rule fails: {with_names_in_words(ruling.reason, document)}."
+        return f"A rule fails{whose}: {with_names_in_words(ruling.reason, document)}."
     figure = in_words(ruling.figure, document)
     if ruling.cause == "no_gain":
         is_worse = decision.baseline == document.baseline and _is_worse(ruling, document)
-        return f"{capitalised(figure)} is significantly worse." if is_worse else f"No improvement in {figure} is shown."
-    return f"A rule on {figure} fails." if ruling.verdict == "fail" else f"A rule on {figure} is not shown to hold."
+        if is_worse:
+            return f"{capitalised(figure)} is significantly worse{whose}."
+        return f"No improvement in {figure} is shown{whose}."
+    outcome = "fails" if ruling.verdict == "fail" else "is not shown to hold"
+    return f"A rule on {figure} {outcome}{whose}."
 
 
 def rule_sentences(decision: Decision, document: Document) -> list[str]:
     """Names the rule that decided, and counts the others that stand in the way."""
-    deciding = deciding_rule(decision)
+    deciding = deciding_rule(document)
     if deciding is None:
         if not decision.rules:
             return []

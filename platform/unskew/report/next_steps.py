@@ -6,9 +6,10 @@ from typing import NamedTuple
 from unskew.report.decisions import deciding_rule
 from unskew.report.evidence import above_chance, significance_level, tested_figures
 from unskew.report.models import candidates, has_index
-from unskew.result import Decision, Document, Promotion, Ruling
+from unskew.result import Document, Promotion, Ruling
 
 _DEFAULT_ALIAS = "champion"
+_REFIT = "Fit the correction on the index that you search, with --index PATH --labels estimated."
 
 
 class Step(NamedTuple):
@@ -20,12 +21,12 @@ class Step(NamedTuple):
 
 
 def next_steps(document: Document) -> list[Step]:
+    if document.trials and not document.chosen:
+        return [Step("Try another method or more trials, or set your own limits under the job's key “choose”.")]
     if document.promotion:
         return _after_promotion(document.promotion, document)
     if document.decision:
-        return _after_monitoring(document.decision)
-    if document.trials and not document.chosen:
-        return [Step("Try another method or more trials, or set your own limits under the job's key “choose”.")]
+        return _after_monitoring(document)
     if document.kind == "audit":
         return _after_audit(document)
     return _after_correction(document)
@@ -39,22 +40,25 @@ def _after_promotion(promotion: Promotion, document: Document) -> list[Step]:
         return [Step("See who moved it:", history), Step("To judge it against the new version, run this job again.")]
     if promotion.outcome == "unchanged" or document.decision is None:
         return []
-    ruling = deciding_rule(document.decision)
-    if ruling is None:
-        return [Step("To promote it, run the same command without --dry-run.")]
-    lacks_reindex = any(other.cause == "reindex" for other in document.decision.rules)
-    blocking = [other for other in document.decision.rules if other.verdict != "pass" and other.cause != "reindex"]
+    obstacles = [ruling for ruling in document.decision.rules if ruling.verdict != "pass"]
+    unwaived = [ruling for ruling in obstacles if ruling.cause != "reindex" and not promotion.reason]
+    steps = []
+    if any(ruling.cause == "reindex" for ruling in obstacles):
+        how = "with “reindex: true” under “promote”" if document.trials else "with --reindex added"
+        steps.append(Step(f"Plan to rebuild the index, and then run the same job {how}."))
+    if unwaived:
+        deciding = deciding_rule(document)
+        steps.append(Step(_remedy(deciding if deciding in unwaived else unwaived[0], document)))
+        steps.append(_to_override(promotion))
+    return steps or [Step("To promote it, run the same command without --dry-run.")]
+
+
+def _to_override(promotion: Promotion) -> Step:
     command = f"unskew promote {shlex.quote(f'models:/{promotion.name}/{promotion.candidate}')}{_alias_flag(promotion)}"
     if promotion.reindex:
         command += " --reindex"
-    steps = []
-    if lacks_reindex:
-        steps.append(Step("Plan to rebuild the index, and then add --reindex:", "" if blocking else command))
-    if blocking:
-        steps.append(Step(_remedy(ruling if ruling in blocking else blocking[0])))
-        override = "To promote it anyway, give a reason, which is recorded, and any other flags as before:"
-        steps.append(Step(override, f'{command} --override "REASON"'))
-    return steps
+    text = "To promote it anyway, give a reason, which is recorded, and any other flags as before:"
+    return Step(text, f'{command} --override "REASON"')
 
 
 def _to_serve(promotion: Promotion) -> list[Step]:
@@ -73,29 +77,39 @@ def _alias_flag(promotion: Promotion) -> str:
     return "" if promotion.alias == _DEFAULT_ALIAS else f" --alias {shlex.quote(promotion.alias)}"
 
 
-def _remedy(ruling: Ruling) -> str:
+def _remedy(ruling: Ruling, document: Document) -> str:
     if ruling.cause == "thin_data":
-        amount = f"about {ruling.needed:,} items" if ruling.needed else "more items"
+        rules = document.decision.rules if document.decision else []
+        needed = max(other.needed or 0 for other in rules if other.cause == "thin_data")
+        amount = f"about {needed:,} items" if needed else "more items"
         return f"Judge it on {amount}. For a search, add queries as well as images."
     if ruling.cause == "not_measured":
         return "Supply what the deciding rule asks for, and judge it again."
-    if ruling.cause == "no_gain":
-        return "Try another method or a stronger setting. A sweep searches for one."
     if ruling.figure is None:
         return "Offer a candidate that meets the deciding rule."
+    if ruling.figure.partition("/")[0] in document.refusing_benchmarks:
+        return _REFIT
+    change = document.changes_of(ruling.model).get(ruling.figure)
+    is_bias = document.meaning(ruling.figure).role == "bias"
+    if is_bias and (change is None or change.gain >= 0):
+        return "Try another method or a stronger setting. A sweep searches for one."
+    if ruling.cause == "no_gain":
+        return "Try another method, or fit this one on other data."
     return (
         "Try another method or a weaker setting, which a sweep searches for. If this loss is acceptable, "
         "give your own limits with --policy."
     )
 
 
-def _after_monitoring(decision: Decision) -> list[Step]:
-    ruling = deciding_rule(decision)
+def _after_monitoring(document: Document) -> list[Step]:
+    ruling = deciding_rule(document)
     if ruling is None:
         return []
+    if any(failure.model == ruling.model for failure in document.failures or []):
+        return [Step(f"Mend what kept {ruling.model} from being measured, and run the audit again.")]
     if ruling.cause in ("thin_data", "not_measured"):
-        return [Step(_remedy(ruling))]
-    return [Step("An audit changes no model. Correct this one or go back to an earlier one, or else change the rule.")]
+        return [Step(_remedy(ruling, document))]
+    return [Step(f"An audit changes no model. Correct or replace {ruling.model}, or else change the rule.")]
 
 
 def _after_audit(document: Document) -> list[Step]:
@@ -111,7 +125,7 @@ def _after_audit(document: Document) -> list[Step]:
 def _after_correction(document: Document) -> list[Step]:
     unfit = {*document.collapsed, *document.worse_on_index}
     if unfit.issuperset(candidates(document)):
-        return []
+        return [Step(_REFIT)] if document.worse_on_index else []
     registered = document.registered
     if registered is None:
         return [Step("To have the gate judge a correction, run this job with --register NAME, and then promote it.")]

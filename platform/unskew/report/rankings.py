@@ -1,8 +1,9 @@
 """Whom a model's rankings show: each group's share of the top results, and the queries on which it is lowest."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from unskew.report.cells import marked, slice_in_words
 from unskew.report.evidence import below_chance
@@ -89,6 +90,9 @@ def rankings_of(document: Document) -> list[Ranking]:
     for query in document.queries:
         queries[query.benchmark, query.slice][query.model].append(query)
 
+    for key in queries:  # with very many groups, none has a share of its own
+        shares.setdefault(key, {})
+
     refusing = document.refusing_benchmarks
     benchmarks = {benchmark for benchmark, _ in shares} - refusing
     estimated = {(figure.benchmark, figure.slice) for figure in document.figures if figure.estimated}
@@ -105,7 +109,7 @@ def rankings_of(document: Document) -> list[Ranking]:
                 benchmark=benchmark,
                 attribute=attribute,
                 name=marked(name, (benchmark, attribute) in estimated),
-                k=depths[0] if depths else settings.get("k", {}).get(attribute),
+                k=depths[0] if depths else depths_of(settings).get(attribute),
                 query_count=settings.get("counted_prompts", {}).get(attribute, settings.get("prompts")),
                 shares=dict(by_model),
                 queries=own_queries,
@@ -118,6 +122,12 @@ def coverage_of(document: Document, benchmark: str) -> Coverage:
     """Finds what a benchmark's figures were measured on. A sweep also lists what its trials were."""
     split = next(figure.split for figure in document.figures if figure.benchmark == benchmark)
     return next(part for part in document.coverage if (part.benchmark, part.split) == (benchmark, split))
+
+
+def depths_of(settings: Mapping[str, Any]) -> Mapping[str, int]:
+    """Gives k by attribute. A plug-in's benchmark need not record it so."""
+    depths = settings.get("k")
+    return depths if isinstance(depths, Mapping) else {}
 
 
 def part_of_desired(share: Figure) -> float:

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from unskew.report.cells import listed, percent, percents
 from unskew.report.evidence import MOST_NAMED, above_chance, below_chance, significance_level, tested_figures
 from unskew.report.models import is_correction
-from unskew.report.rankings import Ranking, coverage_of, is_shut_out, part_of_desired
+from unskew.report.rankings import Ranking, coverage_of, depths_of, is_shut_out, part_of_desired
 from unskew.result import Document, Figure
 
 _SAME_SHARE = 1e-6
@@ -25,8 +25,8 @@ def what_was_searched(document: Document) -> list[str]:
     for benchmark in dict.fromkeys(ranked):
         part = coverage_of(document, benchmark)
         count = part.settings.get("prompts")
-        depths = sorted(set(part.settings.get("k", {}).values()))
-        if part.only_refuses or not count or not depths:
+        depths = sorted(set(depths_of(part.settings).values()))
+        if part.only_refuses or not isinstance(count, int) or not depths:
             continue
         images = f"{part.settings.get('pool', part.scored):,} images"
         if part.data:
@@ -44,7 +44,8 @@ def on_single_queries(ranking: Ranking, model: str, document: Document) -> list[
     level = significance_level(document)
     key = ranking.benchmark, ranking.attribute
     skews = [figure for figure in tested_figures(document, model) if (figure.benchmark, figure.slice) == key]
-    if ranking.under_represented(model, level) or all(above_chance(skew, level) == "chance" for skew in skews):
+    is_even = model in ranking.shares and not ranking.under_represented(model, level)
+    if not is_even or all(above_chance(skew, level) == "chance" for skew in skews):
         return []
     line = "No group falls significantly short on average, so the skew lies in single queries."
     for worst in document.worst_prompts:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from unskew.report import decisions, figure_sentences, share_sentences
-from unskew.report.cells import capitalised, listed, marked
+from unskew.report.cells import capitalised, in_words, listed, marked
 from unskew.report.choice import choice_sentences
 from unskew.report.contrasts import contrast_sentences
 from unskew.report.evidence import MOST_NAMED, significant_losses, tested_figures
@@ -158,7 +158,20 @@ def _on_losses(document: Document) -> list[str]:
             phrases = [marked(figure_sentences.loss_in_brief(loss, document), loss.estimated) for loss in losses]
             lines.append(f"{model}: {'; '.join(phrases)}.")
     if candidates and not lines and not document.worse_on_index:
-        return [f"None, against {document.baseline}."]
+        return [f"None is shown, against {document.baseline}.", *_on_uncompared(document)]
+    return lines + _on_uncompared(document)
+
+
+def _on_uncompared(document: Document) -> list[str]:
+    """Where a change has no interval, a loss could not have been shown."""
+    _, *candidates = document.models
+    lines = []
+    for model in candidates:
+        changes = document.changes_of(model)
+        names = [name for name in document.headlines if name not in changes or changes[name].low is None]
+        if names:
+            figures = listed([in_words(name, document) for name in names])
+            lines.append(f"For {model}, there is too little data to compare {figures}.")
     return lines
 
 

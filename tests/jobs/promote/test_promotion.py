@@ -221,7 +221,7 @@ def test_an_alias_moves_to_or_from_other_image_embeddings_only_with_reindex(hist
     for flags in ([], ["--override", "in a hurry"]):
         refused = cli("promote", "models:/fair/4", *flags)
         assert (refused.returncode, history.aliases()) == (3, {})
-        assert "Next: Plan to rebuild the index, and then add --reindex" in refused.stdout
+        assert "Next: Plan to rebuild the index, and then run the same job with --reindex" in refused.stdout
     assert promote(REINDEXED, rules=RULES).refused
     assert cli("promote", "models:/fair/4", "--reindex").returncode == 0
     refused = cli("rollback", "fair")

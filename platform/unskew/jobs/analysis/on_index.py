@@ -56,8 +56,10 @@ def worse_on_index(plan: Plan, audit: Audit) -> dict[str, list[str]]:
         changes = {change.name: change for change in audit.changes if change.model == model.label}
         for name, finding in harm_on_index(plan.evaluations, changes).items():
             if finding.verdict != "pass":
+                is_significant = finding.verdict == "fail" and name in changes
+                harm = "does worse" if is_significant else "is not shown to be safe"
                 sentences.setdefault(model.label, []).append(
-                    f"{model.label} does worse on {index}, and the gate refuses it. On {name}, {finding.reason}."
+                    f"{model.label} {harm} on {index}, and the gate refuses it. On {name}, {finding.reason}."
                 )
     return sentences
 

@@ -47,6 +47,7 @@ def confirm(job: SweepJob, session: Session, outcome: Outcome) -> Result:
     plan = session.plan
     chosen = outcome.chosen
     session.notes += _notes(job, outcome)
+    session.caveats += _caveats(job, outcome)
     models = [_final_model(job, session, trial) for trial in outcome.finalists]
 
     chosen_variants = []
@@ -126,17 +127,22 @@ def _notes(job: SweepJob, outcome: Outcome) -> list[str]:
             f"No trial meets the rules, so none was chosen: {count} break the rule that {rule}. Try another method, "
             "raise `trials`, or set `choose`."
         )
-        return notes
+    return notes
 
+
+def _caveats(job: SweepJob, outcome: Outcome) -> list[str]:
+    if outcome.chosen is None:
+        return []
+    caveats = []
     chosen_distance = outcome.criteria.first_distance(outcome.chosen.figures)
     for base in outcome.untouched:
         is_an_option = base is outcome.untouched[0] or base.feasible
         if is_an_option and outcome.criteria.first_distance(base.figures) <= chosen_distance:
-            notes.append(
+            caveats.append(
                 f"On the selection split, the chosen trial is no better at {job.goals[0]} than {base.label} without a "
                 "correction."
             )
-    return notes
+    return caveats
 
 
 def _with_promotion(document: Document, job: SweepJob, gate: Gate, session: Session, swept: Model) -> Document:
