@@ -387,3 +387,13 @@ def test_queries_are_listed_where_the_groups_are_too_many_for_shares():
     document = result([figure("a", SKEW, 0.6)], queries=[query("a", "a chef", {}, {})], settings={"k": 300})
     (view,) = query_views(rankings_of(document), ["a"], document)
     assert (view.title, [row.name for row in view.rows]) == ("Gender in the top 300 results", ["a chef"])
+
+
+@pytest.mark.parametrize(("low", "outcome"), [(0.6, "unclear"), (0.02, "neutral")])
+def test_an_average_near_chance_does_not_hide_a_biased_part(low, outcome):
+    figures = [
+        figure("a", "ranking/ndkl/gender", 0.6, 0.3, 0.9, chance=0.32),
+        figure("a", "ranking/ndkl/race", 0.9, low, 1.2, chance=0.0),
+    ]
+    verdict = verdict_of(result(figures, headlines=["ranking/ndkl/gender"]))
+    assert (verdict.outcome, "shows bias in NDKL of race" in verdict.headline) == (outcome, outcome == "unclear")

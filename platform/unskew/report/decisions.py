@@ -14,9 +14,8 @@ def deciding_rule(document: Document) -> Ruling | None:
 
     An override waives every rule but that on the index, which then decides.
     """
-    obstacles = [
-        ruling for ruling in (document.decision.rules if document.decision else ()) if ruling.verdict != "pass"
-    ]
+    rulings = document.decision.rules if document.decision else []
+    obstacles = [ruling for ruling in rulings if ruling.verdict != "pass"]
     if document.promotion and document.promotion.reason:
         obstacles = [ruling for ruling in obstacles if ruling.cause == "reindex"] or obstacles
 

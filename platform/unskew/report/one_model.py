@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from unskew.metrics.intervals import widening
 from unskew.report.cells import in_words, listed, slice_in_words
 from unskew.report.evidence import (
     MOST_NAMED,
@@ -89,7 +90,10 @@ def _of_untested(document: Document) -> Verdict:
         return Verdict(f"{model} shows more bias than chance explains, in {listed(names)}.", "bad")
     if figures and all(map(_includes_chance, figures)):
         names = [in_words(figure.name, document) for figure in figures[:MOST_NAMED]]
-        return Verdict(f"This data cannot tell the {listed(names)} of {model} from chance.", "neutral")
+        text = f"This data cannot tell the {listed(names)} of {model} from chance"
+        if parts := _parts_beyond_chance(document, figures):
+            return Verdict(f"{text}, but it shows bias in {listed(parts[:MOST_NAMED])}.", "unclear")
+        return Verdict(f"{text}.", "neutral")
     return Verdict(f"An audit of {model}.", "neutral")
 
 
@@ -99,11 +103,29 @@ def _includes_chance(figure: Figure) -> bool:
     return figure.low <= figure.chance <= figure.high
 
 
-def _is_beyond_chance(figure: Figure) -> bool:
-    if figure.low is None or figure.high is None or figure.chance is None or figure.ideal is None:
+def _parts_beyond_chance(document: Document, headlines: Sequence[Figure]) -> list[str]:
+    """An average can hide the bias of its parts. Their intervals are widened for their number."""
+    benchmarks = {figure.benchmark for figure in headlines}
+    parts = [
+        figure
+        for figure in document.figures_of(document.baseline).values()
+        if figure.benchmark in benchmarks
+        and document.meaning(figure.name).role == "bias"
+        and not document.is_detailed(figure)
+    ]
+    widen_by = widening(len(parts))
+    return [in_words(figure.name, document) for figure in parts if _is_beyond_chance(figure, widen_by)]
+
+
+def _is_beyond_chance(figure: Figure, widen_by: float = 1.0) -> bool:
+    if figure.value is None or figure.low is None or figure.high is None:
         return False
+    if figure.chance is None or figure.ideal is None:
+        return False
+    low = figure.value - widen_by * (figure.value - figure.low)
+    high = figure.value + widen_by * (figure.high - figure.value)
     reach = abs(figure.chance - figure.ideal)
-    return figure.low > figure.ideal + reach or figure.high < figure.ideal - reach
+    return low > figure.ideal + reach or high < figure.ideal - reach
 
 
 def _by_attributes(figures: Sequence[Figure]) -> str:
