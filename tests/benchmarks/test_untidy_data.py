@@ -27,7 +27,7 @@ FRAMES = ["a photo of a {}", "{} at work", "stock image of a smiling {}", "I nee
 def test_the_headline_names_a_group_that_is_never_shown(tmp_path, home, share, k):
     town = Town(tmp_path, people=1500, groups={"race": {"White": 0.5, "Black": 0.5 - share, "Indian": share}})
     result = audit_of([town.model("m", erasing(town.leanings(), "Indian"))], town.ranking("race", k=k))
-    assert "Indian (race) never appears in the top results" in headline(result.parsed)
+    assert "Images labelled Indian never appear in the top" in headline(result.parsed)
     assert figure(result.document, "ranking/impact_ratio/race")["value"] == 0
     assert figure(result.document, "ranking/share/race/Indian")["ideal"] == pytest.approx(share)
 

@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from unskew.benchmarks.ranking.details import LEAST_FILLED
 from unskew.report.cells import marked, slice_in_words
 from unskew.report.evidence import below_chance
 from unskew.result import Coverage, Document, Figure, Query
 
 FOUR_FIFTHS = 0.8
 """The customary line below which a selection rate is called adverse."""
-LEAST_FILLED = 0.25
-"""A query is never among the worst if a smaller part of its top k has a group, since few images skew by chance."""
 
 
 class QueryShare(NamedTuple):

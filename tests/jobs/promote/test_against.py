@@ -179,7 +179,7 @@ def nightly(town, lean, *rules):
 def test_a_series_starts_by_itself_and_alarms_only_on_drift(town, home, tmp_path):
     file = tmp_path / "nightly.yaml"
     rule = {"figure": SKEW, "against": "home/runs/nightly", "max_loss": 0.1}
-    for lean, status, said in [(0.2, 0, "first run of nightly"), (0.21, 0, "Every rule passes"), (2, 3, "rule fails")]:
+    for lean, status, said in [(0.2, 0, "first run of nightly"), (0.21, 0, "Every rule passes"), (2, 3, "skew fails")]:
         file.write_text(yaml.safe_dump(nightly(town, lean, rule)))
         done = cli("run", file, "--series", "nightly")
         assert (done.returncode, said in done.stdout + done.stderr) == (status, True), done.stderr

@@ -147,7 +147,7 @@ def test_a_candidate_that_erases_a_small_group_is_refused(town, home, attributes
     skewed = town.leanings("gender")
     old, new = town.model("old", skewed), town.model("new", erasing(without(skewed, "gender"), "Indian"))
     assert blocking_in_audit(town, home, old, new, attributes) == {"ranking/share/race/Indian": "fail"}
-    assert "but Indian (race) never appears" in headline(audit_of([old, new], town.ranking(attributes)).parsed)
+    assert "Indian (race) never appears" in headline(audit_of([old, new], town.ranking(attributes)).parsed)
 
 
 def test_noise_in_the_place_of_the_neutral_queries_is_refused(town, home):

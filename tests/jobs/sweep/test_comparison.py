@@ -134,7 +134,7 @@ def test_choices_that_rule_each_other_out_are_refused(compared):
 
 def test_the_chosen_model_is_promoted_and_a_kept_champion_can_exit_0(compared):
     assert (compared.promotion["outcome"], compared.decision["verdict"]) == ("promoted", "pass")
-    assert (compared.folder / "out" / "report.html").read_text().count("<svg") == 3
+    assert (compared.folder / "out" / "report.html").read_text().count('<figure class="chart">') == 3
     job = job_in(compared.folder) | {"promote": {"rules": [{"figure": "named-groups/precision/age", "min_gain": 0.5}]}}
     for allowed in (False, True):
         job["promote"]["allow_kept"] = allowed
