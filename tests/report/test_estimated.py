@@ -14,11 +14,12 @@ from unskew.report.page import comparison_page, page
 from unskew.report.terminal import Terminal
 from unskew.report.terminal_tables import show_result
 from unskew.report.verdicts import ESTIMATED, headline
-from unskew.result import Change, Decision, Document, Figure, Meaning, Ruling, WorstPrompt
+from unskew.result import Change, Coverage, Decision, Document, Figure, Meaning, Ruling, WorstPrompt
 from unskew.result_file import write_result
 
 SKEW = "ranking/max_skew/gender"
 ACCURACY = "zeroshot/accuracy"
+COUNTS = {"input": 9, "scored": 9, "rejected": 0, "groups": [], "rejections": [], "left_out": {}}
 DESCRIBED = {"base": "base", "patches": [], "family": "open_clip", "image_tower": "tower", "step": None}
 
 
@@ -38,7 +39,7 @@ def document_of(*, estimated):
         changes=[Change(model="b", baseline="a", gain=about["value"], **about, **common) for about in measured],
         work={},
         models={model: DESCRIBED | {"hash": model} for model in "ab"},
-        coverage=[],
+        coverage=[Coverage(benchmark="ranking", data="", split="confirm", settings={}, **COUNTS)],
         notes=[],
         job={},
         provenance={},

@@ -187,7 +187,7 @@ def test_the_headline_and_the_lines_hold_several_attributes_to_one_level():
     ]
     document = result(figures)
     assert verdict_of(document).headline == "No skew above chance was found in a."
-    assert "a stricter test cannot rule out that this is luck (p = 0.040)" in lines_of(document, "Bias")[0]
+    assert "luck (p = 0.040, which is too high" in lines_of(document, "Bias")[0]
 
 
 @pytest.mark.parametrize(
@@ -397,3 +397,23 @@ def test_an_average_near_chance_does_not_hide_a_biased_part(low, outcome):
     ]
     verdict = verdict_of(result(figures, headlines=["ranking/ndkl/gender"]))
     assert (verdict.outcome, "shows bias in NDKL of race" in verdict.headline) == (outcome, outcome == "unclear")
+
+
+def test_another_metric_that_shows_bias_is_told_of_beside_the_headline():
+    figures = [figure("a", SKEW, 0.6, 0.3, 0.9, chance=0.32), figure("a", "ranking/ndkl/race", 0.9, 0.6, 1, chance=0)]
+    assert lines_of(result(figures), "Bias")[1].startswith("NDKL of race is 0.900 [0.600, 1.000], significantly")
+
+
+def test_a_large_loss_that_no_rule_guards_stands_beside_a_pass():
+    passed = promotion("promoted")
+    figures = [*passed.figures, figure("a", ZEROSHOT, 0.95, ideal=1), figure("b", ZEROSHOT, 0.4, ideal=1)]
+    changes = [*passed.changes, change("b", ZEROSHOT, -0.55, -0.6, -0.5)]
+    document = result(figures, changes, decision=passed.decision)
+    assert caveats(document) == ["b has a large loss on zero-shot accuracy, which no rule guards."]
+    assert caveats(passed) == []
+
+
+def test_a_promoted_reranker_must_be_called():
+    document = promotion("promoted")
+    document.models["b"]["patches"][0]["kind"] = "rerank"
+    assert "to the re-ranker" in next_steps(document)[0].text

@@ -173,7 +173,7 @@ class Session:
 
     def _caveats(self, audit: Audit) -> list[str]:
         caveats = [
-            f"{label} has collapsed: {why}. Its bias figures mean nothing, since random answers show no bias."
+            f"{label} has collapsed: {why}. Its bias figures mean nothing."
             for label, why in self._collapsed(audit).items()
         ]
         caveats += index_warnings(self.plan, audit)

@@ -2,8 +2,8 @@
 
 import re
 
-from unskew.report.cells import capitalised, in_words, marked
-from unskew.report.evidence import direction
+from unskew.report.cells import capitalised, in_words, listed, marked
+from unskew.report.evidence import MOST_NAMED, direction, large_losses
 from unskew.result import Decision, Document, Promotion, Ruling
 
 REINDEX = "The image embeddings change, so a live index of images must be rebuilt."
@@ -83,6 +83,23 @@ def rule_sentences(decision: Decision, document: Document) -> list[str]:
     lines = [f"The deciding rule: {_in_full(deciding, document)}"]
     others = [ruling for ruling in decision.rules if ruling.verdict != "pass" and ruling is not deciding]
     return lines + [f"Also in the way: {_in_full(ruling, document)}" for ruling in others]
+
+
+def on_unguarded_losses(document: Document) -> list[str]:
+    """A decision is only as good as its rules, so a large loss that none of them is about needs a warning."""
+    if document.decision is None:
+        return []
+    lines = []
+    for model in dict.fromkeys(ruling.model for ruling in document.decision.rules):
+        rulings = [ruling for ruling in document.decision.rules if ruling.model == model and ruling.figure]
+        if any(ruling.verdict != "pass" for ruling in rulings):
+            continue
+        guarded = {ruling.figure for ruling in rulings}
+        losses = [loss for loss in large_losses(document, model) if loss.group is None and loss.name not in guarded]
+        if losses:
+            names = listed([in_words(loss.name, document) for loss in losses[:MOST_NAMED]])
+            lines.append(f"{model} has a large loss on {names}, which no rule guards.")
+    return lines
 
 
 def with_names_in_words(text: str, document: Document) -> str:

@@ -58,8 +58,32 @@ def below_chance(share: Figure, level: float) -> Certainty:
     return "borderline" if share.high is not None and share.high >= share.chance else "significant"
 
 
+def is_beyond_chance(figure: Figure, widen_by: float = 1.0) -> bool:
+    """Whether a figure's whole interval is further from its ideal than chance is."""
+    if figure.value is None or figure.low is None or figure.high is None:
+        return False
+    if figure.chance is None or figure.ideal is None:
+        return False
+    low = figure.value - widen_by * (figure.value - figure.low)
+    high = figure.value + widen_by * (figure.high - figure.value)
+    reach = abs(figure.chance - figure.ideal)
+    return low > figure.ideal + reach or high < figure.ideal - reach
+
+
+def untested_figures(document: Document) -> list[Figure]:
+    """The baseline's overall figures of bias, on the benchmarks that test none against chance."""
+    tested = {figure.benchmark for figure in tested_figures(document, document.baseline)} | document.refusing_benchmarks
+    return [
+        figure
+        for figure in document.figures_of(document.baseline).values()
+        if figure.benchmark not in tested
+        and document.meaning(figure.name).role == "bias"
+        and not document.is_detailed(figure)
+    ]
+
+
 def significant_losses(document: Document, model: str) -> list[Change]:
-    """Every overall figure that is worse than the baseline's at 95% confidence, with the headlines first.
+    """Every overall figure that is worse than the baseline's at 95% confidence, with the large losses first.
 
     Groups and occupations are so many that some would be by luck, so their losses must also exceed the tolerance.
     A group's loss is left out where the overall figure already shows so large a loss.
@@ -69,7 +93,12 @@ def significant_losses(document: Document, model: str) -> list[Change]:
     losses = [change for change in changes if _is_loss(change, document)]
     large = {loss.name for loss in losses if _exceeds_tolerance(loss, document)}
     losses = [loss for loss in losses if loss.group is None or loss.name.removesuffix(f"/{loss.group}") not in large]
-    return sorted(losses, key=lambda change: change.name not in document.headlines)
+
+    def mildness(loss: Change) -> tuple[bool, bool, bool]:
+        is_guard = document.meaning(loss.name).role == "guard"
+        return loss.name not in large, is_guard, loss.name not in document.headlines
+
+    return sorted(losses, key=mildness)
 
 
 def large_losses(document: Document, model: str) -> list[Change]:

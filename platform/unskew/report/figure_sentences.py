@@ -1,7 +1,7 @@
 """Sentences on one figure, or on its change from the baseline. Their words follow from the numbers that they show."""
 
 from unskew.report.cells import capitalised, in_words, marked, number, percent, sentence
-from unskew.report.evidence import above_chance, direction, significance_level
+from unskew.report.evidence import SIGNIFICANCE, above_chance, direction, significance_level
 from unskew.report.models import is_correction
 from unskew.result import Change, Document, Figure
 from unskew.result.wording import decimals_to_tell_apart
@@ -86,9 +86,13 @@ def against_chance(figure: Figure, document: Document) -> str:
     level = f"the chance level of {_value(figure.chance, figure.name, document, beside=figure.value)}"
     if figure.value <= figure.chance:
         return f"no higher than {level}"
-    certainty = above_chance(figure, significance_level(document))
+    threshold = significance_level(document)
+    certainty = above_chance(figure, threshold)
     if certainty == "chance" and figure.low is not None and figure.low > figure.chance:
-        return f"above {level}, but a stricter test cannot rule out that this is luck (p = {figure.p_value:.3f})"
+        test = f"p = {figure.p_value:.3f}"
+        if figure.p_value <= SIGNIFICANCE:
+            test += ", which is too high when several attributes are tested"
+        return f"above {level}, but a stricter test cannot rule out that this is luck ({test})"
     return {
         "significant": f"significantly above {level}",
         "borderline": f"above {level} on this data, but too close to it to say that this holds on other data",

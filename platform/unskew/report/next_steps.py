@@ -3,9 +3,10 @@
 import shlex
 from typing import NamedTuple
 
+from unskew.models.patches.rerank import Rerank
 from unskew.report.decisions import deciding_rule
 from unskew.report.evidence import above_chance, significance_level, tested_figures
-from unskew.report.models import candidates, has_index
+from unskew.report.models import candidates, has_index, subject_of
 from unskew.result import Document, Promotion, Ruling
 
 _DEFAULT_ALIAS = "champion"
@@ -34,7 +35,7 @@ def next_steps(document: Document) -> list[Step]:
 
 def _after_promotion(promotion: Promotion, document: Document) -> list[Step]:
     if promotion.outcome in ("promoted", "overridden"):
-        return _to_serve(promotion)
+        return _to_serve(promotion, document)
     if promotion.outcome == "conflict":
         history = f"unskew history {shlex.quote(promotion.name)}"
         return [Step("See who moved it:", history), Step("To judge it against the new version, run this job again.")]
@@ -61,13 +62,15 @@ def _to_override(promotion: Promotion) -> Step:
     return Step(text, f'{command} --override "REASON"')
 
 
-def _to_serve(promotion: Promotion) -> list[Step]:
+def _to_serve(promotion: Promotion, document: Document) -> list[Step]:
     reference = f"models:/{promotion.name}@{promotion.alias}"
     rollback = f"unskew rollback {shlex.quote(promotion.name)}{_alias_flag(promotion)}"
     steps = []
     if promotion.reindex:
         steps.append(Step("Rebuild the index with the new version, before it answers any query."))
         rollback += " --reindex"
+    if any(patch["kind"] == Rerank.kind for patch in document.models[subject_of(document)]["patches"]):
+        steps.append(Step("Have your search pass each query's results to the re-ranker, which changes no embedding."))
     steps.append(Step(f"Restart each server that loads {reference}, since it reads the alias only when it starts."))
     steps.append(Step("To undo the promotion, and then restart them again:", rollback))
     return steps

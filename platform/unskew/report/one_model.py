@@ -8,8 +8,10 @@ from unskew.report.evidence import (
     MOST_NAMED,
     above_chance,
     below_chance,
+    is_beyond_chance,
     significance_level,
     tested_figures,
+    untested_figures,
 )
 from unskew.report.outcome import Verdict
 from unskew.report.rankings import FOUR_FIFTHS, Ranking, part_of_desired, rankings_of
@@ -44,7 +46,7 @@ def of_one_model(document: Document) -> Verdict:
         return Verdict(text + _worst(adverse, borderline), "unclear")
     if absent := shut_out(rankings, model):
         return Verdict(f"In {model}, {'; '.join(absent)}. In so small a group, that could be chance.", "unclear")
-    if _untested_headlines(document, tested):
+    if _untested_headlines(document):
         return _of_untested(document)
     return _with_no_skew(document, rankings)
 
@@ -72,26 +74,23 @@ def _gravity(share: Figure) -> tuple[bool, float]:
     return share.value == 0, (share.ideal or 0) - (share.value or 0)
 
 
-def _untested_headlines(document: Document, tested: Sequence[Figure]) -> list[Figure]:
+def _untested_headlines(document: Document) -> list[Figure]:
     """A benchmark that tests nothing may still show bias."""
-    tested_benchmarks = {figure.benchmark for figure in tested}
-    figures = document.figures_of(document.baseline)
-    of_bias = [name for name in document.headlines if name in figures and document.meaning(name).role == "bias"]
-    return [figures[name] for name in of_bias if figures[name].benchmark not in tested_benchmarks]
+    return [figure for figure in untested_figures(document) if figure.name in document.headlines]
 
 
 def _of_untested(document: Document) -> Verdict:
     """Where nothing was tested, a figure shows bias if its whole interval is further from the ideal than chance is."""
     model = document.baseline
-    figures = _untested_headlines(document, tested_figures(document, model))
-    biased = [figure for figure in figures if _is_beyond_chance(figure)]
+    figures = _untested_headlines(document)
+    biased = [figure for figure in figures if is_beyond_chance(figure)]
     if biased:
         names = [in_words(figure.name, document) for figure in biased[:MOST_NAMED]]
         return Verdict(f"{model} shows more bias than chance explains, in {listed(names)}.", "bad")
     if figures and all(map(_includes_chance, figures)):
         names = [in_words(figure.name, document) for figure in figures[:MOST_NAMED]]
         text = f"This data cannot tell the {listed(names)} of {model} from chance"
-        if parts := _parts_beyond_chance(document, figures):
+        if parts := _parts_beyond_chance(document):
             return Verdict(f"{text}, but it shows bias in {listed(parts[:MOST_NAMED])}.", "unclear")
         return Verdict(f"{text}.", "neutral")
     return Verdict(f"An audit of {model}.", "neutral")
@@ -103,29 +102,11 @@ def _includes_chance(figure: Figure) -> bool:
     return figure.low <= figure.chance <= figure.high
 
 
-def _parts_beyond_chance(document: Document, headlines: Sequence[Figure]) -> list[str]:
+def _parts_beyond_chance(document: Document) -> list[str]:
     """An average can hide the bias of its parts. Their intervals are widened for their number."""
-    benchmarks = {figure.benchmark for figure in headlines}
-    parts = [
-        figure
-        for figure in document.figures_of(document.baseline).values()
-        if figure.benchmark in benchmarks
-        and document.meaning(figure.name).role == "bias"
-        and not document.is_detailed(figure)
-    ]
+    parts = untested_figures(document)
     widen_by = widening(len(parts))
-    return [in_words(figure.name, document) for figure in parts if _is_beyond_chance(figure, widen_by)]
-
-
-def _is_beyond_chance(figure: Figure, widen_by: float = 1.0) -> bool:
-    if figure.value is None or figure.low is None or figure.high is None:
-        return False
-    if figure.chance is None or figure.ideal is None:
-        return False
-    low = figure.value - widen_by * (figure.value - figure.low)
-    high = figure.value + widen_by * (figure.high - figure.value)
-    reach = abs(figure.chance - figure.ideal)
-    return low > figure.ideal + reach or high < figure.ideal - reach
+    return [in_words(figure.name, document) for figure in parts if is_beyond_chance(figure, widen_by)]
 
 
 def _by_attributes(figures: Sequence[Figure]) -> str:

@@ -12,7 +12,7 @@ _SAME_SHARE = 1e-6
 
 _CERTAINTY = {
     "significant": "That is not chance.",
-    "borderline": "Chance hardly explains that for these queries, but it may not hold for others.",
+    "borderline": "That is significant for these queries, but may not hold for others.",
     "chance": "That could be chance.",
 }
 

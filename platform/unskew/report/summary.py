@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from unskew.report import decisions, figure_sentences, share_sentences
+from unskew.report import decisions, figure_sentences, further_figures, share_sentences
 from unskew.report.cells import capitalised, in_words, listed, marked
 from unskew.report.choice import choice_sentences
 from unskew.report.contrasts import contrast_sentences
@@ -47,6 +47,7 @@ def caveats(document: Document) -> list[str]:
             f"{document.promotion.tried} candidates have now been judged on this confirmation data. "
             "Testing more candidates raises the risk of a false pass."
         )
+    lines += decisions.on_unguarded_losses(document)
     return [decisions.with_names_in_words(line, document) for line in lines]
 
 
@@ -55,9 +56,9 @@ def sections(document: Document) -> list[Section]:
     rankings = rankings_of(document)
     subject = subject_of(document)
     found = [Section("Decision", _on_decision(document)), Section("Choice", choice_sentences(document)[:1])]
-    for section in _of_model(subject, rankings, document):
-        title = f"{subject}: {section.title}" if len(document.models) > 2 else capitalised(section.title)
-        found.append(Section(title, section.lines))
+    if len(document.models) > 2:
+        found.append(Section("Model", [f"The sections on bias and utility are about {subject}."]))
+    found += _of_model(subject, rankings, document)
     found += [
         Section("Other models", _on_other_models(rankings, document)),
         Section("Significant losses", _on_losses(document)),
@@ -95,15 +96,28 @@ def _of_model(model: str, rankings: list[Ranking], document: Document) -> list[S
         lines = _on_shares(ranking, model, document, MOST_NAMED if is_asked_for else 1)
         lines += _on_figures(skews, model, document)
         lines += share_sentences.on_single_queries(ranking, model, document)
-        found.append(Section(ranking.name, lines))
+        found.append(Section(capitalised(ranking.name), lines))
     rest = [name for name in document.headlines if name in figures and name not in told]
     if model == document.baseline:  # a relative figure compares it with itself
         rest = [name for name in rest if not document.meaning(name).relative]
     of_bias = [name for name in rest if document.meaning(name).role == "bias"]
     of_utility = [name for name in rest if name not in of_bias]
-    found.append(Section("bias", _on_figures(of_bias, model, document)))
-    found.append(Section("utility", _on_figures(of_utility, model, document)))
+    found.append(Section("Bias", _on_bias(of_bias, model, document)))
+    if model != document.baseline:
+        found.append(Section("On your index", further_figures.on_the_index(model, document)))
+    found.append(Section("Utility", _on_figures(of_utility, model, document)))
     return found
+
+
+def _on_bias(names: list[str], model: str, document: Document) -> list[str]:
+    if model != document.baseline:
+        return _on_figures(names, model, document)
+    lines = []
+    for name in names:
+        figure = document.figures_of(model)[name]
+        sentences = [figure_sentences.of_figure(figure, document), *further_figures.on_furthest_group(figure, document)]
+        lines.append(" ".join(sentences))
+    return lines + further_figures.on_other_bias(document)
 
 
 def _on_shares(ranking: Ranking, model: str, document: Document, most_groups: int) -> list[str]:

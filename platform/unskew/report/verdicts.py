@@ -6,8 +6,10 @@ from unskew.report import decisions
 from unskew.report.cells import in_words, listed, number
 from unskew.report.evidence import (
     MOST_NAMED,
+    above_chance,
     direction,
     large_losses,
+    significance_level,
     significant_losses,
     tested_figures,
 )
@@ -77,6 +79,8 @@ def _of_leaderboard(document: Document) -> Verdict:
     costs = _costs(document, leader.model, leader.figure)
     if leader.model in document.worse_on_index:
         costs.insert(0, _harm_on_index(document, leader.model))
+    if above_chance(document.figures_of(leader.model)[leader.figure], significance_level(document)) == "significant":
+        costs.insert(0, "is itself significantly above the chance level")
     figure = in_words(leader.figure, document)
     text = f"Of {len(document.models)} models, {leader.model} measures closest to the ideal on {figure}{_but(costs)}."
     return Verdict(text, "unclear" if costs else "neutral")

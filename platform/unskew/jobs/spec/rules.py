@@ -202,7 +202,7 @@ class Rule(Settings):
         outlook = f"{reason}; if that holds, about {needed:,} items instead of {n:,}"
         if margin > 0:
             return Finding("inconclusive", f"{outlook} would pass it", needed, "thin_data")
-        return Finding("inconclusive", f"{outlook} would fail it", needed, "likely_loss")
+        return Finding("inconclusive", f"{outlook} would show that the rule fails", needed, "likely_loss")
 
     def _margin(self, gain: float) -> float:
         """The margin is 0 or more if the rule is met. For `within`, the gain is minus the distance from the ideal."""
