@@ -122,6 +122,8 @@ def _held(document):
         held["count"].append(figure["n"])
         if _unit(figure, document) in ("log ratio", None):
             held["times"] += [math.exp(value) for value in values]
+        if _unit(figure, document) == "ratio":
+            held["times"] += values
         if _unit(figure, document) in ("share", None):
             held["percent"] += values
     for change in document["changes"]:

@@ -43,15 +43,13 @@ def _after_promotion(promotion: Promotion, document: Document) -> list[Step]:
         return []
     obstacles = [ruling for ruling in document.decision.rules if ruling.verdict != "pass"]
     unwaived = [ruling for ruling in obstacles if ruling.cause != "reindex" and not promotion.reason]
-    steps = []
-    if any(ruling.cause == "reindex" for ruling in obstacles):
-        how = "with “reindex: true” under “promote”" if document.trials else "with --reindex added"
-        steps.append(Step(f"Plan to rebuild the index, and then run the same job {how}."))
     if unwaived:
         deciding = deciding_rule(document)
-        steps.append(Step(_remedy(deciding if deciding in unwaived else unwaived[0], document)))
-        steps.append(_to_override(promotion))
-    return steps or [Step("To promote it, run the same command without --dry-run.")]
+        return [Step(_remedy(deciding if deciding in unwaived else unwaived[0], document)), _to_override(promotion)]
+    if any(ruling.cause == "reindex" for ruling in obstacles):
+        how = "with “reindex: true” under “promote”" if document.trials else "with --reindex added"
+        return [Step(f"Plan to rebuild the index, and then run the same job {how}.")]
+    return [Step("To promote it, run the same command without --dry-run.")]
 
 
 def _to_override(promotion: Promotion) -> Step:

@@ -174,7 +174,7 @@ def test_the_default_policy_watches_every_attribute(history, crowd):
     result = promote(STRONG, benchmarks=benchmarks(crowd)[:2])
     verdicts = {rule["rule"]: rule["verdict"] for rule in result.document["decision"]["rules"]}
     assert verdicts["ranking/max_skew/age worsens by at most 0.1"] == "fail"
-    assert "Age skew goes from" in (result.folder / "report.html").read_text()
+    assert "A rule on age skew fails." in (result.folder / "report.html").read_text()
 
 
 def test_what_the_candidate_was_fitted_on_is_no_evidence(history, crowd):
