@@ -18,16 +18,22 @@ PIXELS_AN_INCH = 96
 DOTS_AN_INCH = 48
 
 
+def watch(page, may_fetch):
+    """Gives a list that fills with whatever the page logs or raises, and with each address that it may not fetch."""
+    trouble = []
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda what: trouble.append(str(what)))
+    page.on("request", lambda request: may_fetch(request.url) or trouble.append(request.url))
+    return trouble
+
+
 class Viewer:
     """One tab. Its `trouble` is whatever the open file has fetched, logged or raised."""
 
     def __init__(self, browser):
         self.page = browser.new_page()
         self.address = None
-        self.trouble = []
-        for event in ("console", "pageerror", "dialog"):
-            self.page.on(event, lambda what: self.trouble.append(str(what)))
-        self.page.on("request", lambda request: request.url == self.address or self.trouble.append(request.url))
+        self.trouble = watch(self.page, may_fetch=lambda url: url == self.address)
 
     def open(self, file, width=WIDE, scheme="light"):
         self.address = file.as_uri()

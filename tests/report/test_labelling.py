@@ -11,6 +11,7 @@ from PIL import Image
 
 import unskew
 from helpers import cli, figure
+from report.page_faults import watch
 from unskew.data.answers import read_answers, write_requests
 from unskew.data.images.content import path_inside
 from unskew.errors import InputError
@@ -27,10 +28,7 @@ def tab(browser):
     """A tab with storage of its own. It must fetch only files, log nothing and raise nothing."""
     context = browser.new_context(viewport={"width": 390, "height": 800})
     page = context.new_page()
-    trouble = []
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda what: trouble.append(str(what)))
-    page.on("request", lambda request: request.url.startswith("file:") or trouble.append(request.url))
+    trouble = watch(page, may_fetch=lambda url: url.startswith("file:"))
     yield page
     context.close()
     assert not trouble

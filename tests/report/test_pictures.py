@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 
 from helpers import cli
+from report.page_faults import watch
 from searches import Team, document_of
 from unskew.registry.client import connect
 from unskew.report import pictures
@@ -28,10 +29,7 @@ def tab(browser):
     """A narrow, dark tab. It must fetch nothing but the page, log nothing and raise nothing."""
     context = browser.new_context(viewport={"width": 390, "height": 800}, color_scheme="dark")
     page = context.new_page()
-    trouble = []
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda what: trouble.append(str(what)))
-    page.on("request", lambda request: request.url.endswith("/pictures.html") or trouble.append(request.url))
+    trouble = watch(page, may_fetch=lambda url: url.endswith("/pictures.html"))
     yield page
     context.close()
     assert not trouble

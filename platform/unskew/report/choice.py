@@ -12,9 +12,9 @@ def choice_sentences(document: Document) -> list[str]:
     """Gives the chosen trial's method and settings, and the reason that it won. Only a sweep has any."""
     if not document.trials:
         return []
-    if document.chosen is None:
+    chosen = document.chosen_trial
+    if document.chosen is None or chosen is None:
         return _why_none_was_chosen(document.trials, document)
-    chosen = next(trial for trial in document.trials if trial.number == document.chosen.trial)
     refitted = "fitted again with the selection split added, and " if document.chosen.refitted else ""
     return [
         f"Trial {chosen.number} was chosen: {method_and_settings(chosen)}.",

@@ -112,7 +112,7 @@ def _is_loss(change: Change, document: Document) -> bool:
         is_significant = change.kept_high is not None and change.kept_high < 1
     else:
         is_significant = direction(change) == "worse"
-    if change.group is None and not meaning.detailed:
+    if not document.is_detailed(change):
         return is_significant
     return is_significant and _exceeds_tolerance(change, document)
 

@@ -5,17 +5,16 @@ import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
 from unskew.data.answers import CANNOT_TELL, NOBODY, SEVERAL, Sheet
 from unskew.data.formats.spreadsheet_text import FORMULA_START, NUMBER
 from unskew.data.images.content import file_of
 from unskew.errors import InputError
+from unskew.report.rendering import render
 from unskew.report.thumbnails import READS_AT_ONCE, read_if_at_hand, small_jpeg
 from unskew.storage.hashing import digest, digest_of
 from unskew.storage.paths import Place, storage_errors
@@ -76,10 +75,8 @@ def write_page(
         "words": {"nobody": NOBODY, "cannotTell": CANNOT_TELL, "several": SEVERAL},
         "formula": f"^(?!{NUMBER}$)(?:{FORMULA_START})",
     }
-    loader = FileSystemLoader(Path(__file__).with_name("templates"))
-    template = Environment(loader=loader, autoescape=True, undefined=StrictUndefined).get_template("labelling.html")
     with storage_errors(page, "write"), atomic(page) as draft:
-        draft.write_text(template.render(task=task, table_name=table_name), encoding="utf-8")
+        draft.write_text(render("labelling.html", task=task, table_name=table_name), encoding="utf-8")
 
 
 def _show(page: Place, source: str | None) -> _Shown | None:

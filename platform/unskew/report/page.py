@@ -2,28 +2,25 @@
 
 import json
 from collections.abc import Sequence
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any
-
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from unskew.report import cells, run_comparison
 from unskew.report.charts import COLOURS, INK
 from unskew.report.corrected_queries import query_tables
 from unskew.report.decisions import with_names_in_words
-from unskew.report.evidence import direction
 from unskew.report.models import in_focus
 from unskew.report.next_steps import next_steps
 from unskew.report.query_views import query_views
 from unskew.report.rankings import rankings_of
+from unskew.report.rendering import render
 from unskew.report.share_charts import scale_end, share_charts
 from unskew.report.strips import group_strips, occupation_strips
 from unskew.report.summary import caveats, sections, summary
 from unskew.report.terms import terms_of
 from unskew.report.trade_off_charts import KeyEntry, trade_off
 from unskew.report.verdicts import verdict_of
-from unskew.result import LEFT_OUT, Document
+from unskew.result import Document
 
 REPORT_FILE = "report.html"
 
@@ -35,7 +32,7 @@ def page(document: Document) -> str:
     figures = {model: document.figures_of(model) for model in document.models}
     headlines = [name for name in document.headlines if name in figures[document.baseline]]
     with_queries = {query.model for query in document.queries}
-    return _render(
+    return render(
         "report.html",
         **opening,
         headline_words={name: cells.capitalised(cells.in_words(name, document)) for name in headlines},
@@ -55,7 +52,7 @@ def page(document: Document) -> str:
 
 def notebook_view(document: Document) -> str:
     """Renders a run's verdict and charts, as a piece of another page. Its styles reach nothing outside it."""
-    return _render("notebook.html", **_opening(document))
+    return render("notebook.html", **_opening(document))
 
 
 def _opening(document: Document) -> dict[str, Any]:
@@ -81,7 +78,7 @@ def _opening(document: Document) -> dict[str, Any]:
 
 def comparison_page(runs: run_comparison.Runs) -> str:
     """Renders several runs side by side."""
-    return _render(
+    return render(
         "comparison.html",
         runs={run: (verdict_of(document), summary(document)) for run, document in runs.items()},
         blocks=run_comparison.blocks(runs),
@@ -98,29 +95,3 @@ def _colours(document: Document, key: Sequence[KeyEntry]) -> dict[str, str]:
             free = [colour for colour in (entry.colour, *COLOURS) if colour not in colours.values()]
             colours[entry.name] = free[0]
     return colours
-
-
-def _render(template: str, **values: Any) -> str:
-    return _templates().get_template(template).render(LEFT_OUT=LEFT_OUT, **values)
-
-
-def _unbroken(cell: str) -> str:
-    """Keeps the two ends of an interval on one line."""
-    return cell.replace(", ", ",\N{NO-BREAK SPACE}")
-
-
-@cache
-def _templates() -> Environment:
-    loader = FileSystemLoader(Path(__file__).with_name("templates"))
-    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    pages.filters.update(
-        direction=direction,
-        percent=cells.percent,
-        estimate=lambda figure: _unbroken(cells.estimate(figure)),
-        gain=lambda change: _unbroken(cells.gain(change)),
-        marked=cells.marked,
-        number=cells.number,
-        settings=cells.settings_line,
-        word_shares=cells.word_shares,
-    )
-    return pages

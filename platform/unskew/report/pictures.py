@@ -5,13 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
-
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from unskew.benchmarks.ranking.details import LEAST_FILLED
 from unskew.report.models import in_focus, is_correction
 from unskew.report.page import REPORT_FILE
+from unskew.report.rendering import render
 from unskew.report.thumbnails import READS_AT_ONCE, read_if_at_hand, small_jpeg
 from unskew.result import Document, Query
 from unskew.storage.paths import Place, storage_errors
@@ -93,9 +91,8 @@ def write_pictures(folder: Place, document: Document, rankings: Sequence[ShownRa
         name for row in rows for model in row.results for name, path in row.images(model) if not thumbnails[path]
     }
 
-    loader = FileSystemLoader(Path(__file__).with_name("templates"))
-    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    text = pages.get_template(PICTURES_FILE).render(
+    text = render(
+        PICTURES_FILE,
         headings=_headings(document, models),
         other_models=len(document.models) - len(models),
         rankings=rankings,

@@ -39,7 +39,6 @@ def caveats(document: Document) -> list[str]:
     if not lines:
         lines += [f"{label} has collapsed: {why}." for label, why in document.collapsed.items()]
         lines += [f"{failure.model} failed, and is left out." for failure in document.failures or []]
-        lines += document.harms
     if document.estimated_claims:
         lines.append(ESTIMATED)
     if document.promotion and document.promotion.tried > 1:

@@ -41,7 +41,7 @@ def trials_chart(document: Document) -> Chart | None:
     )
     return Chart(
         title="Every trial, on the selection split",
-        finding=_finding(finished, document),
+        finding=_finding(document),
         caption=caption,
         x_axis=x_axis,
         y_axis=figure_axis(y_figures[0], [point.y for point in points], document, is_vertical=True),
@@ -64,7 +64,7 @@ def hypervolume_chart(document: Document) -> Chart | None:
             steps.append((float(trial.number), points[-1].y))
         steps.append((trial.number, volume))
         points.append(Point(trial.number, volume, Style(COLOURS[0], "dot"), tooltip))
-    finding = _hypervolume_sentence(document)
+    finding = hypervolume_sentence(document)
     return Chart(
         title="Would more trials help?",
         finding=finding,
@@ -79,7 +79,7 @@ def hypervolume_chart(document: Document) -> Chart | None:
     )
 
 
-def _hypervolume_sentence(document: Document) -> str:
+def hypervolume_sentence(document: Document) -> str:
     volumes = document.hypervolume or [0.0]
     trials_needed = volumes.index(volumes[-1])
     if not trials_needed or not document.trials:
@@ -95,7 +95,7 @@ def _trial_point(trial: Trial, chance: Chance, document: Document) -> Point | No
     x = others[0].value if others else trial.number
     if x is None or y_figure.value is None:
         return None
-    is_chosen = document.chosen is not None and document.chosen.trial == trial.number
+    is_chosen = trial is document.chosen_trial
     tooltip = [
         f"Trial {trial.number}{' (chosen)' if is_chosen else ''}: {method_and_settings(trial)}",
         *figure_lines(figures, document),
@@ -137,10 +137,10 @@ def _front_line(document: Document) -> list[tuple[float, float]]:
     return sorted(corners) if len(corners) > 1 else []
 
 
-def _finding(finished: Sequence[Trial], document: Document) -> str:
+def _finding(document: Document) -> str:
     objectives = objectives_of(document)[:2]
     subject = f"A chart of each trial's {' against its '.join(words_for(name, document) for name in objectives)}."
-    chosen = next((trial for trial in finished if document.chosen and document.chosen.trial == trial.number), None)
+    chosen = document.chosen_trial
     if chosen is None:
         return f"{subject} No trial meets the rules."
     values = " and ".join(estimate(figure_of(chosen, name)) for name in objectives)

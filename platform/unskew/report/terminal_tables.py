@@ -1,13 +1,14 @@
 """A result document, as tables in a terminal."""
 
 from unskew.report.cells import estimate, gain, marked, number, percent, settings_line, word_shares
-from unskew.report.choice import choice_sentences
+from unskew.report.choice import choice_sentences, objectives_of
 from unskew.report.corrected_queries import query_tables
 from unskew.report.evidence import MOST_NAMED, significance_level
 from unskew.report.models import is_correction
 from unskew.report.next_steps import next_steps
 from unskew.report.rankings import rankings_of
 from unskew.report.summary import caveats, sections
+from unskew.report.sweep_charts import hypervolume_sentence
 from unskew.report.terminal import Terminal
 from unskew.report.terms import terms_of
 from unskew.report.verdicts import headline
@@ -60,7 +61,7 @@ def _show_verdict(terminal: Terminal, document: Document) -> None:
 
 def _show_trials(terminal: Terminal, document: Document) -> None:
     front = document.front or []
-    objectives = list(front[0].objectives)
+    objectives = objectives_of(document)
     rows = []
     for point in front:
         if point.trial is None:
@@ -77,7 +78,7 @@ def _show_trials(terminal: Terminal, document: Document) -> None:
 
 def _status(trial: Trial, document: Document) -> str:
     applies = {
-        "chosen": document.chosen is not None and document.chosen.trial == trial.number,
+        "chosen": trial is document.chosen_trial,
         "front": any(point.trial == trial.number for point in document.front or []),
         "breaks a rule": trial.state == "done" and not trial.feasible,
         "stopped early": bool(trial.fit.get("stopped")),
@@ -87,13 +88,8 @@ def _status(trial: Trial, document: Document) -> str:
 
 
 def _show_choice(terminal: Terminal, document: Document) -> None:
-    if volumes := document.hypervolume:
-        trials_needed = volumes.index(volumes[-1])
-        if trials_needed:
-            course = f"went from {volumes[0]:.3f} to {volumes[-1]:.3f}, and last rose with trial {trials_needed - 1}"
-        else:
-            course = f"stayed at {volumes[0]:.3f}"
-        terminal.say(f"\nThe hypervolume {course}.")
+    if document.hypervolume:
+        terminal.say(f"\n{hypervolume_sentence(document)}")
     for line in choice_sentences(document):
         terminal.say(line)
     if infeasible := [finalist.model for finalist in document.finalists or [] if not finalist.feasible]:

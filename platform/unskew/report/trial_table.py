@@ -34,7 +34,7 @@ def trial_table(document: Document) -> TrialTable:
 
     rows = []
     for trial in trials:
-        is_chosen = document.chosen is not None and document.chosen.trial == trial.number
+        is_chosen = trial is document.chosen_trial
         cells = [
             Cell(str(trial.number), is_numeric=True, value=trial.number),
             Cell(f"{trial.method} on {trial.base}" if trial.base else trial.method),

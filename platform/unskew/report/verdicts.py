@@ -121,13 +121,11 @@ def _harm_on_index(document: Document, model: str) -> str:
 
 def _on_other_base(document: Document, name: str) -> str:
     """A sweep may choose a correction of another model than the baseline. That model may deserve the credit."""
-    chosen = document.chosen
-    if chosen is None:
-        return ""
-    base = next((trial.base for trial in document.trials or [] if trial.number == chosen.trial), None)
+    trial = document.chosen_trial
+    base = trial.base if trial else None
     if base is None or base == document.baseline or name not in document.figures_of(base):
         return ""
-    alone, corrected = (number(document.figures_of(label)[name].value) for label in (base, chosen.model))
+    alone, corrected = (number(document.figures_of(label)[name].value) for label in (base, subject_of(document)))
     return f"It corrects {base}, which measures {alone} without the correction and {corrected} with it."
 
 
@@ -140,7 +138,7 @@ def _costs(document: Document, model: str, apart_from: str) -> list[str]:
     large = large_losses(document, model)
     losses = [loss for loss in significant_losses(document, model) if loss in large or loss.name in skews]
     losses = [loss for loss in losses if not f"{loss.name}/".startswith(f"{apart_from}/")]
-    overall = [loss for loss in losses if loss.group is None and not document.meaning(loss.name).detailed]
+    overall = [loss for loss in losses if not document.is_detailed(loss)]
     names = [in_words(loss.name, document) for loss in (overall or losses)[:MOST_NAMED]]
     phrases = [f"loses on {listed(names)}"] if names else []
     return phrases + shut_out(rankings_of(document), model)

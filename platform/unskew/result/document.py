@@ -62,6 +62,13 @@ class Document(Record):
         return next(iter(self.models))
 
     @property
+    def chosen_trial(self) -> Trial | None:
+        """The trial that a sweep chose, if it chose any."""
+        if self.chosen is None:
+            return None
+        return next((trial for trial in self.trials or [] if trial.number == self.chosen.trial), None)
+
+    @property
     def estimated(self) -> dict[str, Figure]:
         """By name, one of each figure whose groups were estimated, be it a model's or a trial's."""
         trial_figures = [figure for trial in self.trials or [] for figure in trial.figures]
@@ -96,7 +103,7 @@ class Document(Record):
         benchmark, metric, *_ = name.split("/")
         return self.meanings.get(figure_name(benchmark, metric)) or Meaning()
 
-    def is_detailed(self, figure: Figure) -> bool:
+    def is_detailed(self, figure: Figure | Change) -> bool:
         """Whether the figure is about one group or one occupation."""
         return figure.group is not None or self.meaning(figure.name).detailed
 
