@@ -62,9 +62,8 @@ def export(named: ModelRef, target: Path, home: Home) -> dict[str, Any]:
             about["instructions"] = instructions
         write_json(draft / EXPORT_FILE, about)
         encoder_code, test_vectors = _write_examples(model, steps_of(about), draft)
-        card = model_card(
-            about, model.patches, _evidence(model, home), _events(model, home), encoder_code, test_vectors
-        )
+        events = _events(model, home)
+        card = model_card(about, model.patches, _evidence(model, events, home), events, encoder_code, test_vectors)
         (draft / "README.md").write_text(card, encoding="utf-8")
     return about
 
@@ -111,17 +110,17 @@ def _events(model: Model, home: Home) -> list[dict[str, Any]]:
     return [event.model_dump() for event in events if version in (str(event.source), str(event.target))]
 
 
-def _last_judged(model: Model, home: Home) -> Document | None:
+def _last_judged(model: Model, events: list[dict[str, Any]], home: Home) -> Document | None:
     version = int(model.ref.rpartition("/")[2])
-    runs = [event["run"] for event in _events(model, home) if event["target"] == version and event["run"]]
+    runs = [event["run"] for event in events if event["target"] == version and event["run"]]
     return logged_result(runs[-1], home) if runs else None
 
 
-def _evidence(model: Model, home: Home) -> Document | None:
+def _evidence(model: Model, events: list[dict[str, Any]], home: Home) -> Document | None:
     """The gate's last audit of it, or else the one that it was registered with, or that of the run that holds it."""
     audit = None
     if model.ref.startswith(REGISTRY_SCHEME):
-        audit = _last_judged(model, home) or stored_audit(fetch(model.ref, home)[0])
+        audit = _last_judged(model, events, home) or stored_audit(fetch(model.ref, home)[0])
     elif Place(model.ref).is_absolute:
         with suppress(InputError):
             audit = Result(Place(model.ref).parent.parent).parsed

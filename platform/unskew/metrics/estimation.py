@@ -71,13 +71,17 @@ def fit_estimator(
     people = images[presence.counted(images)]
     tally = _Tally(list(groups), people=len(people), nobody=len(images) - len(people))
 
+    leanings = people @ directions.T
     if len(people) < FEWEST_IMAGES * len(directions):
-        raise tally.refusal("too few images show people", (people @ directions.T).argmax(axis=1))
+        raise tally.refusal("too few images show people", leanings.argmax(axis=1))
 
-    by_texts = _fit_by_texts(people, directions)
-    refinement = _refinement(people, directions, by_texts.classes(people))
-    if worded_alike or not refinement.is_distinct:
-        _require_evidence(people, directions, tally)
+    clusters = k_means(leanings)
+    mixture = fit_mixture(leanings, clusters.guesses)
+    by_texts = Discriminant(mixture.weights @ directions, mixture.offsets)
+    refinement = _refinement(people, leanings, by_texts.classes(people), clusters.unexplained)
+    needs_evidence = worded_alike or not refinement.is_distinct
+    if needs_evidence and not clusters.show_groups:
+        _require_evidence(people, directions, leanings, tally)
     discriminant = refinement.discriminant if refinement.is_sharper else by_texts
     tally.require_every_group(discriminant.classes(people))
     return Estimator(Discriminant(CAUTION * discriminant.weights, CAUTION * discriminant.offsets), presence)
@@ -112,11 +116,8 @@ class _Tally(NamedTuple):
         return np.bincount(guesses[guesses != _UNCLEAR], minlength=len(self.names))
 
 
-def _require_evidence(people: Embeddings, directions: Floats, tally: _Tally) -> None:
+def _require_evidence(people: Embeddings, directions: Floats, leanings: Floats, tally: _Tally) -> None:
     """Clustering splits one group as readily as two, so the texts must first show that each is there."""
-    leanings = people @ directions.T
-    if k_means(leanings).show_groups:
-        return
     tally.require_every_group(_plain_matches(leanings))
     by_chance = people.var(axis=0).mean() * np.square(directions).sum()
     if leanings.var(axis=0).sum() <= LEAST_VARIANCE * by_chance:
@@ -129,29 +130,22 @@ def _plain_matches(leanings: Floats) -> Guesses:
     return np.where(lead > PLAIN_LEAD * np.median(lead), leanings.argmax(axis=1), _UNCLEAR)
 
 
-def _fit_by_texts(people: Embeddings, directions: Floats) -> Discriminant:
-    leanings = people @ directions.T
-    mixture = fit_mixture(leanings, k_means(leanings).guesses)
-    return Discriminant(mixture.weights @ directions, mixture.offsets)
-
-
 class _Refinement(NamedTuple):
     discriminant: Discriminant
     is_sharper: bool
     is_distinct: bool
 
 
-def _refinement(people: Embeddings, directions: Floats, guesses: Guesses) -> _Refinement:
+def _refinement(people: Embeddings, leanings: Floats, guesses: Guesses, unexplained_by_texts: float) -> _Refinement:
     """Refines the guesses over the whole vectors, and judges whether that found the groups.
 
     Refining rescues texts that point poorly. With good ones it drifts to whatever else divides the images, such as age.
     """
-    leanings = people @ directions.T
-    refined = refine(people, guesses, classes=len(directions))
+    refined = refine(people, guesses, classes=leanings.shape[1])
     unexplained = k_means(_held_out_scores(people, leanings, guesses)).unexplained
     return _Refinement(
         refined,
-        is_sharper=unexplained < SHARPER * k_means(leanings).unexplained,
+        is_sharper=unexplained < SHARPER * unexplained_by_texts,
         is_distinct=unexplained < DISTINCT and _follow_texts(refined.classes(people), leanings),
     )
 

@@ -145,7 +145,7 @@ def top_figures(ranked: Codes, desired: Floats, small: Mask, *, by_group: bool, 
     return np.stack(rows)
 
 
-def page_figures(top_codes: Codes, desired: Floats, small: Mask, *, by_group: bool, ordered: bool = True) -> Floats:
+def page_figures(top_codes: Codes, desired: Floats, small: Mask, *, by_group: bool) -> Floats:
     """Gives `top_figures` of each ranking without its places of code -1, which are empty or have no group.
 
     The later images move up. A ranking with no other place has NaN for every figure.
@@ -157,7 +157,7 @@ def page_figures(top_codes: Codes, desired: Floats, small: Mask, *, by_group: bo
     for length in np.unique(people[people > 0]):
         rows = people == length
         ranked = top_codes[rows][has_group[rows]].reshape(-1, length)
-        figures[:, rows] = top_figures(ranked, desired, small, by_group=by_group, ordered=ordered)
+        figures[:, rows] = top_figures(ranked, desired, small, by_group=by_group)
     return figures
 
 

@@ -180,12 +180,13 @@ class PagesEvaluation(SearchEvaluation):
 
     def score(self, compute: Compute, baseline: Compute | None) -> Scores:
         pages = self.pages(compute)
+        baseline_pages = None if baseline is None else self.pages(baseline)
         clusters = self.search.clusters(pages, compute)
         measures = dict(agreement_measures(self.search))
         details = []
         for pool in self.pools:
             codes = self.search.answered_codes(pool.attribute, pages, "the first pages")
-            if baseline is None or not self._loses_its_people(pool.attribute, pages, codes, self.pages(baseline)):
+            if baseline_pages is None or not self._loses_its_people(pool.attribute, pages, codes, baseline_pages):
                 measures |= self._measures(pool, codes, clusters, compute, baseline)
             details.append(self._details(pool, pages, codes, clusters))
         return Scores(measures, pa.concat_tables(details))
