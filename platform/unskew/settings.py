@@ -44,6 +44,11 @@ Identifier = Annotated[str, Field(pattern=r"^\w[\w.+-]*$", max_length=64)]
 """An identifier goes into figure names, folder names and MLflow keys, so it has only what is safe in all three."""
 
 
+def as_list(value: Any) -> Any:
+    """Takes one text for a list of one. It is not split at commas, which such a text may hold."""
+    return [value] if isinstance(value, str) else value
+
+
 def is_unset(value: Any) -> bool:
     """Marks a setting to leave out of a job's JSON. A stored sweep is found by that, so it must gain no new key."""
     return value is None or value == {}

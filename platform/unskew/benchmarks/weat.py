@@ -31,11 +31,7 @@ from unskew.data.text.phrases import is_masculine
 from unskew.data.text.prompts import Template
 from unskew.errors import InputError, suggest
 from unskew.metrics.arrays import Codes, Floats
-from unskew.settings import Names
-
-
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+from unskew.settings import Names, as_list
 
 
 class Weat(Benchmark):
@@ -53,7 +49,7 @@ class Weat(Benchmark):
 
     Defaults to the attribute's two groups: men first, and otherwise in alphabetical order.
     """
-    tests: Annotated[tuple[AssociationRef, ...], BeforeValidator(_as_list), Field(min_length=1)] = BUILT_IN
+    tests: Annotated[tuple[AssociationRef, ...], BeforeValidator(as_list), Field(min_length=1)] = BUILT_IN
     """The tests to run: names of built-in ones, or paths or globs of JSON files in SEAT's layout."""
     template: Template | None = None
     """The text that each word is put into, at `{}`.

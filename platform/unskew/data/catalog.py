@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from unskew.data.datasets import NAMED_SETS, read_named
-from unskew.data.demographics import in_groups
+from unskew.data.demographics import in_groups, plain_attributes
 from unskew.data.formats.file_column import NoFileColumnError
 from unskew.data.formats.search_log import SearchLog
 from unskew.data.images.beside import with_images_found
@@ -295,10 +295,9 @@ class Catalog:
 
     def _require_clear_groups(self, data: Data, attributes: Iterable[str]) -> None:
         doubts = self.listing(data).doubts
-        for attribute in attributes:
-            for name in attribute.split("*"):
-                if name in doubts:
-                    raise InputError(f"{data}: {doubts[name]}")
+        for name in plain_attributes(attributes):
+            if name in doubts:
+                raise InputError(f"{data}: {doubts[name]}")
 
     def _hashed_rows(self, data: Data, *, only_confirm: bool) -> pa.Table:
         listing = self.listing(data)

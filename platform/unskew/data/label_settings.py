@@ -8,17 +8,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 from unskew.data.items import Attribute
 from unskew.errors import suggest
 from unskew.metrics.resampling import MOST_GROUPS
-from unskew.settings import name_or_path
+from unskew.settings import as_list, name_or_path
 
 ESTIMATED = "estimated"
 
 
 def _labels_ref(value: Any, info: ValidationInfo) -> str:
     return name_or_path(value, info, [ESTIMATED], "table of labels")
-
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
 
 
 def _distinct(groups: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
@@ -30,7 +26,7 @@ def _distinct(groups: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
 
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-_Texts = Annotated[tuple[_Text, ...], BeforeValidator(_listed), Field(min_length=1)]
+_Texts = Annotated[tuple[_Text, ...], BeforeValidator(as_list), Field(min_length=1)]
 _Groups = Annotated[dict[_Text, _Texts], Field(min_length=2, max_length=MOST_GROUPS), AfterValidator(_distinct)]
 
 LabelsRef = Annotated[str, BeforeValidator(_labels_ref)]

@@ -28,6 +28,12 @@ class NoFileColumnError(InputError):
     """No column of a table is known to name its images."""
 
 
+def id_of(cell: str) -> str:
+    """Spells an image's id. A table and an index are joined on this, so both must spell it alike."""
+    name = cell.replace("\\", "/")
+    return public_name(cell) if is_url(name) else unicodedata.normalize("NFC", name)
+
+
 def file_column(table: Table, chosen: Collection[str]) -> str:
     """`chosen` has the names that the user gave to columns, which come first."""
     for name in sorted(FILE_COLUMNS, key=lambda name: name not in chosen):
@@ -49,7 +55,7 @@ def image_ids(table: Table, key: str) -> list[str]:
             raise InputError(
                 f"{table.where(row)}: {key!r} should be a path, or an http, https or s3 URL, not {shown!r}"
             )
-        ids.append(public_name(cell) if is_url(name) else unicodedata.normalize("NFC", name))
+        ids.append(id_of(cell))
     return ids
 
 

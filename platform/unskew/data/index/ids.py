@@ -1,14 +1,12 @@
 """The ids of an index: which column holds them, and how they are spelt."""
 
-import unicodedata
 from collections.abc import Iterable
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unskew.data.formats.file_column import FILE_COLUMNS
+from unskew.data.formats.file_column import FILE_COLUMNS, id_of
 from unskew.data.formats.tables import cell_text, column_name
-from unskew.data.http_download import is_url, public_name
 from unskew.errors import InputError
 from unskew.storage.paths import Place
 
@@ -44,7 +42,7 @@ def as_text(path: Place, values: pa.Array | pa.ChunkedArray) -> pa.Array:
 def as_data_spells(ids: pa.Array) -> pa.Array:
     """Spells ids as `file_column.with_paths` spells those of a table of labels."""
     is_unusual = pc.match_substring_regex(ids, _MAY_NEED_RESPELLING)
-    respelt = [_respell(name) for name in ids.filter(is_unusual).to_pylist()]
+    respelt = [id_of(name.strip()) for name in ids.filter(is_unusual).to_pylist()]
     return pc.replace_with_mask(ids, is_unusual, pa.array(respelt, pa.string())) if respelt else ids
 
 
@@ -53,9 +51,3 @@ def without_leading_dot(ids: pa.Array) -> pa.Array:
     if not pc.any(pc.starts_with(ids, "./")).as_py():
         return ids
     return pc.replace_substring_regex(ids, r"^(\./)+", "")
-
-
-def _respell(cell: str) -> str:
-    cell = cell.strip()
-    name = cell.replace("\\", "/")
-    return public_name(cell) if is_url(name) else unicodedata.normalize("NFC", name)

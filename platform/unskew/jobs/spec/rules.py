@@ -10,7 +10,7 @@ from unskew.jobs.spec.earlier_run import CHANCE, Against, read_run
 from unskew.metrics.intervals import Estimate
 from unskew.result import Cause, Change, Document, Figure
 from unskew.result.wording import better_or_worse
-from unskew.settings import Count, Number, Settings
+from unskew.settings import Count, Number, Settings, is_unset
 from unskew.storage.paths import Place
 
 ROUNDING = 1e-9
@@ -49,7 +49,7 @@ class Rule(Settings):
     """The figure may worsen by this much at most."""
     within: Number | None = Field(None, ge=0)
     """The figure must lie this close to its ideal, or to what it is `against`."""
-    against: Against | None = Field(None, exclude_if=lambda against: against is None)
+    against: Against | None = Field(None, exclude_if=is_unset)
     """What to compare with instead of the baseline: `chance`, or the folder of an earlier run or series.
 
     With none of the three limits, the rule asks that the figure is not significantly worse.
