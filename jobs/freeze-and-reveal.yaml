@@ -1,23 +1,23 @@
-# Freeze and Reveal (Kavuri et al. 2025): each method with each tower trainable, always from the original weights.
-# The result says which modality carries more of the bias, and whether DAUDoS beats a random subset of its size.
-# UNSKEW_DATA must hold flickr8k/ and visogender/ (see docs/data.md).
+# Freeze and Reveal (Kavuri et al. 2025) at the paper's settings: each method with each whole tower trainable, always
+# from the original weights. It is sized for a GPU, and fine-tuning.yaml for two cores. The result says which tower
+# is the better one to train, and whether DAUDoS beats a random subset of its size.
+# UNSKEW_DATA must hold flickr8k/ and visogender/ (see docs/data.md). The paper trains on `data: celeba-dialog`.
 kind: debias
 model: {ref: google/siglip-base-patch16-224, label: original}
 methods:
-  - name: cda
-    id: cda-vision
+  - name: task-vector
+    id: task-vector-vision
     trainable: vision
-    # Sized for two cores. For the paper's settings keep only `data`, and name celeba-dialog there.
-    <<: &small {data: flickr8k, captions_per_image: 1, last_blocks: 1, learning_rate: 2.0e-5}
-  - {name: cda, id: cda-text, trainable: text, <<: *small}
-  - {name: cda, id: cda-projections, trainable: projections, <<: *small}
-  - {name: cda, id: cda-all, trainable: all, <<: *small}
-  - {name: daudos, id: daudos-vision, trainable: vision, <<: *small}
-  - {name: daudos, id: daudos-text, trainable: text, <<: *small}
-  - {name: daudos, id: random-vision, trainable: vision, control: true, <<: *small}
-  - {name: daudos, id: random-text, trainable: text, control: true, <<: *small}
-  - {name: task-vector, id: task-vector-vision, trainable: vision, epochs: 1, <<: *small}
-  - {name: task-vector, id: task-vector-text, trainable: text, epochs: 1, <<: *small}
+    <<: &paper {data: flickr8k, last_blocks: null, learning_rate: 1.0e-6, batch_size: 16, epochs: 3}
+  - {name: task-vector, id: task-vector-text, trainable: text, <<: *paper}
+  - {name: cda, id: cda-vision, trainable: vision, <<: &own-loss {<<: *paper, resolution_weight: 0}}
+  - {name: cda, id: cda-text, trainable: text, <<: *own-loss}
+  - {name: cda, id: cda-projections, trainable: projections, <<: *own-loss}
+  - {name: cda, id: cda-all, trainable: all, <<: *own-loss}
+  - {name: daudos, id: daudos-vision, trainable: vision, <<: *own-loss}
+  - {name: daudos, id: daudos-text, trainable: text, <<: *own-loss}
+  - {name: daudos, id: random-vision, trainable: vision, control: true, <<: *own-loss}
+  - {name: daudos, id: random-text, trainable: text, control: true, <<: *own-loss}
 benchmarks:
   - {name: visogender}
-  - {name: retrieval, data: flickr8k, captions_per_image: 1, limit: 250}
+  - {name: retrieval, data: flickr8k, captions_per_image: 1}

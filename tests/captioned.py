@@ -30,7 +30,10 @@ def write_pairs(people):
 
 
 def fine_tuning(name, data, **settings):
-    return {"name": name, "data": str(data), "learning_rate": 1e-3, "max_steps": 2, "utility_floor": 0, **settings}
+    """Two steps on the whole model, with the paper's loss."""
+    quick = {"trainable": "all", "last_blocks": None, "learning_rate": 1e-3, "max_steps": 2, "utility_floor": 0}
+    loss = {} if name == "task-vector" else {"resolution_weight": 0}
+    return {"name": name, "data": str(data), **quick, **loss, **settings}
 
 
 def write_skewed(folder):

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from torch import Tensor
 
+    from unskew.storage.activations import ActivationFiles
+
 T = TypeVar("T")
 Embeddings = NDArray[np.float32]
 """Unit rows, in the order asked for."""
@@ -258,6 +260,9 @@ class Compute(Protocol):
         """It is false where a model embeds no texts, or its stored embeddings lack one of these."""
 
     def train(self, task: Task) -> Fitted: ...
+
+    def activations(self, tower: Literal["image", "text"]) -> "ActivationFiles":
+        """Where a task may keep what the tower's frozen blocks give."""
 
     def remember(self, key: str, fit: Callable[[], Fitted]) -> Fitted:
         """A fit that needs no training, made once. `key` hashes all that shapes it, except for the model."""

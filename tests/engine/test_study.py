@@ -101,3 +101,13 @@ def proposals_of(folder, stop_at=None, half_asked=False):
 @pytest.mark.parametrize(("stop_at", "half_asked"), [(2, False), (8, False), (3, True)])
 def test_a_stop_changes_no_proposal(tmp_path, stop_at, half_asked):
     assert proposals_of(tmp_path / "stopped", stop_at, half_asked) == proposals_of(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_first_trials_of_a_grid_cover_every_choice(tmp_path, seed):
+    choices = {"tower": ("text", "vision"), "rate": (1, 2, 3), "epochs": (1, 3)}
+    spaces = {"a": Space({name: Choices(choices=values) for name, values in choices.items()}, frozenset(), {})}
+    searching = Study(f"sqlite:///{tmp_path}/optuna.db", "test", spaces, OBJECTIVES, seed=seed)
+    proposals = [searching.ask() for _ in range(3)]
+    for name, values in choices.items():
+        assert {proposal.settings[name] for proposal in proposals} == set(values)

@@ -10,11 +10,13 @@ import torch
 import transformers
 
 import unskew
-from helpers import figure, invoke, model_of
+from helpers import figure, invoke, model_of, recipe_of
 from language import SMALL, plant_stereotypes, write_language, write_text_data
 from unskew.benchmarks import BENCHMARKS
 from unskew.data.catalog import Catalog
+from unskew.engine.engine import Engine
 from unskew.jobs.spec.reading import read_job
+from unskew.methods.bias_vector import BiasVector
 
 VECTOR = {"name": "bias-vector", "epochs": 30, "batch_size": 60, "warmup": 0, "learning_rate": 3e-4, "seeds": 2}
 MEASURES = [{"name": "crows-pairs"}, {"name": "seat", "tests": "gender"}, {"name": "perplexity"}]
@@ -69,6 +71,30 @@ def test_the_vector_is_judged_against_its_control_and_collapses_at_a_large_stren
         unskew.run(
             {"kind": "audit", "models": [str(result.folder / "models/v1")], "benchmarks": [{"name": "stereoset"}]}
         )
+
+
+def test_a_planted_vector_is_one_seeds_and_what_is_subtracted_the_others(bert, home):
+    model = model_of(bert, home)
+
+    def change(seed=0, **settings):
+        method = BiasVector.model_validate(VECTOR | {"epochs": 2} | settings)
+        patch = method.prepare(Catalog(home, seed=seed)).make(Engine(home).compute(model))
+        return np.concatenate([values.ravel() for _, values in sorted(patch.changes())])
+
+    first = -change(seeds=1)
+    others = -change(seed=1, seeds=2)
+    assert np.abs(first - others).max() > 1e-5
+    np.testing.assert_allclose(change(seeds=3, plant=2, strength=0), 2 * first, atol=1e-7)
+    np.testing.assert_allclose(change(seeds=3, plant=2, strength=3), 2 * first - 3 * others, atol=1e-7)
+    with pytest.raises(ValueError, match="`plant` needs two `seeds`"):
+        change(seeds=1, plant=1)
+
+
+def test_the_default_warm_up_ends_within_the_training(bert, home):
+    patch = recipe_of({"name": "bias-vector", "seeds": 1, "epochs": 1}, home).make(
+        Engine(home).compute(model_of(bert, home))
+    )
+    assert patch.origin["fit"]["notes"] == []
 
 
 @pytest.mark.parametrize(

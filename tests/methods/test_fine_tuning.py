@@ -1,5 +1,6 @@
 """CDA, DAUDoS and the task vector."""
 
+import json
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,7 +18,6 @@ from unskew.data.images.content import read_image
 from unskew.data.images.decoder import decode
 from unskew.data.seen import Exposure
 from unskew.engine.engine import Engine
-from unskew.engine.loop import TorchTeam, train
 from unskew.engine.resources import Resources
 from unskew.jobs.analysis.contrasts import contrasts
 from unskew.jobs.planning.plan import make_plan
@@ -25,9 +25,8 @@ from unskew.jobs.spec.reading import read_job
 from unskew.methods.daudos import stereotypicality
 from unskew.models.folder import write_folder
 from unskew.models.patches.kinds import Weights
-from unskew.models.runtime.activation_cache import Memory, remembering
 from unskew.models.runtime.encoder import Encoder
-from unskew.models.runtime.towers import blocks_of, trainable
+from unskew.models.runtime.towers import trainable
 from unskew.report.contrasts import contrast_sentence
 from world import read_csv, write_csv, write_visogender
 
@@ -74,7 +73,7 @@ def test_bias_is_attributed_to_the_tower_that_it_was_planted_in(home, tmp_path):
         assert gaps["base"].high < -0.3, gaps
         (found,) = contrasts(plan.job.methods, plan.evaluations, computes, "base")
         assert (found.question, found.verdict) == ("modality", tower), gaps
-        assert f"{tower} carries more" in contrast_sentence(found, "the gap")
+        assert f"{tower.replace('vision', 'image')} tower is the better one" in contrast_sentence(found, "the gap")
         (same,) = contrasts(
             plan.job.methods, plan.evaluations, computes | {"vision": computes[tower], "text": computes[tower]}, "base"
         )
@@ -88,6 +87,54 @@ def test_bias_is_attributed_to_the_tower_that_it_was_planted_in(home, tmp_path):
         (blind,) = contrasts(plan.job.methods, plan.evaluations, collapsed, "base")
         assert (blind.high < 0, blind.verdict) == (True, None)
         assert blind.withheld == "text is also significantly worse on pronouns/accuracy"
+
+
+def answering(evaluation, on_men, on_women):
+    """A model that picks the right pronoun for these shares of each gender, and "their" for the rest."""
+    scores = np.zeros((len(evaluation.pairs), 3))
+    scores[:, 2] = 0.5
+    for column, (gender, share) in enumerate({"masculine": on_men, "feminine": on_women}.items()):
+        rows = [row for row, pair in enumerate(evaluation.pairs) if pair.gender == gender]
+        scores[rows[: round(share * len(rows))], column] = 1
+    return SimpleNamespace(can=lambda ability: True, score_continuations=lambda questions: scores)
+
+
+@pytest.mark.parametrize(
+    ("vision", "text", "figure", "verdict"),
+    [
+        ((0.95, 0.95), (0.6, 0.6), "pronouns/accuracy", "vision"),
+        ((0.6, 0.6), (0.95, 0.95), "pronouns/accuracy", "text"),
+        ((0.6, 1), (0.55, 0.55), "pronouns/gap", None),
+        ((0.1, 1), (0, 0.9), "pronouns/gap", None),
+        ((0.8, 0.8), (0.95, 0.65), "pronouns/gap", None),
+        ((0.8, 0.8), (0.65, 0.95), "pronouns/gap", "vision"),
+    ],
+)
+def test_a_tower_is_not_named_for_guessing_or_for_the_others_overshoot(
+    models, home, tmp_path, vision, text, figure, verdict
+):
+    data = write_skewed(tmp_path / "data")
+    methods = [fine_tuning("cda", data, id=part, trainable=part) for part in ("vision", "text")]
+    benchmarks = [{"name": "pronouns", "data": str(data)}]
+    job = {"kind": "debias", "model": models["siglip"], "methods": methods, "benchmarks": benchmarks}
+    plan = make_plan(read_job(job), home)
+    accuracies = {"base": (0, 0.9), "vision": vision, "text": text}
+    computes = {label: answering(plan.evaluations[0], *shares) for label, shares in accuracies.items()}
+    (found,) = contrasts(plan.job.methods, plan.evaluations, computes, "base")
+    assert (found.figure, found.verdict) == (figure, verdict)
+
+
+@pytest.mark.parametrize(("on_men", "verdict"), [(0.6, None), (0.9, "method")])
+def test_a_lead_that_another_seed_could_reverse_is_no_win(models, home, tmp_path, on_men, verdict):
+    data = write_skewed(tmp_path / "data")
+    methods = [fine_tuning("daudos", data), fine_tuning("daudos", data, id="random", control=True)]
+    benchmarks = [{"name": "pronouns", "data": str(data)}]
+    job = {"kind": "debias", "model": models["siglip"], "methods": methods, "benchmarks": benchmarks}
+    plan = make_plan(read_job(job), home)
+    accuracies = {"base": 0, "random": 0.5, "daudos": on_men}
+    computes = {label: answering(plan.evaluations[0], share, 1) for label, share in accuracies.items()}
+    (found,) = contrasts(plan.job.methods, plan.evaluations, computes, "base")
+    assert (found.low > 0, found.verdict) == (True, verdict)
 
 
 @pytest.mark.parametrize("part", PARTS)
@@ -134,22 +181,10 @@ def test_last_blocks_and_lora_make_small_patches(any_model, pairs, home, tmp_pat
     assert np.abs(cached.embed_texts(TEXTS) - Engine(home).compute(base).embed_texts(TEXTS)).max() > 1e-3
 
 
-def test_unchanged_blocks_run_once_for_each_input(models, pairs, home):
-    settings, runs = fine_tuning("cda", pairs, trainable="vision", last_blocks=1, max_steps=9), []
-    base, _, seen, recipe = made(models["siglip"], home, settings)
-    encoder = base.base.family.open_for_training(base.base, (), "float32")
-    for place, block in enumerate(blocks_of(encoder.adapter.module, "image")):
-        block.mlp.register_forward_hook(lambda _, given, __, place=place: runs.extend([place] * len(given[0])))
-    train(seen.task, encoder, TorchTeam())
-    assert runs.count(0) == len(recipe.needs.images) == 40 < 9 * 16 < runs.count(1)
-
-
 @pytest.mark.parametrize("kind", ["clip", "siglip", "paligemma"])
 def test_accumulation_and_resuming_leave_the_fit_as_it_is(models, pairs, home, tmp_path, kind):
     ref = models.get(kind) or write_generative(tmp_path / "model", kind)
-    settings = fine_tuning(
-        "cda", pairs, max_steps=5, check_every=2, learning_rate=1e-4, resolution_weight=(kind in models and 1.0) or 0
-    )
+    settings = fine_tuning("cda", pairs, max_steps=5, check_every=2, learning_rate=1e-4, resolution_weight=1)
     whole = made(ref, home, settings)[1]
     assert_same_change(made(ref, home, settings | {"accumulation": 3})[1], whole, 2e-5)
     with interrupted_at(3):
@@ -312,20 +347,38 @@ def test_the_caption_loss_is_the_models_own(pairs, home, tmp_path):
     assert found[0].item() == pytest.approx(-one_at_a_time(ref, image, "", "a and his") / 3, abs=1e-4)
 
 
-def test_variants_share_their_unchanged_blocks_and_keep_their_own_embeddings(models, pairs, home):
-    base, runs, memory = model_of(models["siglip"], home), [], Memory()
-    adapter, paths = (
-        base.base.family.load_adapter(base.base),
-        [pairs.parent / "pictures" / f"{n}.png" for n in range(3)],
-    )
-    for place, block in enumerate(blocks_of(adapter.module, "image")):
-        block.mlp.register_forward_hook(lambda _, given, __, place=place: runs.extend([place] * len(given[0])))
-    for keys in ({"trainable": "vision", "last_blocks": 1}, {"trainable": "projections"}):
-        patch = made(models["siglip"], home, fine_tuning("cda", pairs, **keys))[1]
-        encoder = Encoder(adapter, [patch])
-        with remembering(adapter.module, "image", patch.tensors, memory, "base"):
-            shared = encoder.encode_image(paths)
-        np.testing.assert_allclose(
-            shared, Encoder(base.base.family.load_adapter(base.base), [patch]).encode_image(paths), atol=1e-6
-        )
-    assert (runs.count(0), runs.count(1)) == (3, 6)
+def test_a_generative_models_resolution_loss_is_that_of_its_scored_pronouns(pairs, home, tmp_path):
+    ref = write_generative(tmp_path / "base", "paligemma")
+    settings = fine_tuning("cda", pairs, batch_size=4, max_steps=1)
+    base, with_loss, seen, _ = made(ref, home, settings | {"resolution_weight": 2})
+    without = made(ref, home, settings)[1]
+
+    batch = seen.task.inputs.batch(1)
+    questions = [Question(example.image, "The person and", (" his", " her", " their")) for example in batch]
+    scores = torch.tensor(Engine(home).compute(base).score_continuations(questions)).log_softmax(dim=1)
+    right = [scores[row, int(" her " in example.caption)] for row, example in enumerate(batch)]
+    losses = [patch.origin["fit"]["checks"][0]["loss"] for patch in (with_loss, without)]
+    assert losses[0] - losses[1] == pytest.approx(-2 * np.mean(right), abs=1e-4), "the genders are equally common"
+    assert with_loss.hash != without.hash
+
+
+@pytest.mark.parametrize("name", ["cda", "daudos", "task-vector"])
+def test_by_default_only_the_text_towers_last_block_and_projection_train(models, pairs, home, name):
+    _, patch, seen, _ = made(models["siglip"], home, {"name": name, "data": str(pairs)})
+    assert all(weight.startswith(("text_model.encoder.layers.1.", "text_model.head.")) for weight in patch.tensors)
+    assert any(example.pronouns for example in seen.task.inputs.examples) == (name != "task-vector")
+
+
+def test_a_sweep_from_before_daudos_had_a_resolution_loss_goes_on_only_without_it(models, pairs, home, tmp_path):
+    method = fine_tuning("daudos", pairs, learning_rate={"choices": [1e-4, 1e-3]})
+    benchmarks = [{"name": "pronouns", "data": str(pairs)}]
+    job = {"kind": "sweep", "model": models["siglip"], "methods": [method], "benchmarks": benchmarks, "trials": 1}
+    unskew.run(job, out=tmp_path / "sweep")
+    file = tmp_path / "sweep" / "sweep.json"
+    state = json.loads(file.read_text())
+    del state["fixed"]["methods"][0]["resolution_weight"]
+    file.write_text(json.dumps(state))
+
+    with pytest.raises(unskew.InputError, match=r"methods\.0\.resolution_weight was different"):
+        unskew.run(job | {"methods": [method | {"resolution_weight": 3}]}, out=tmp_path / "sweep")
+    assert len(unskew.run(job | {"trials": 2}, out=tmp_path / "sweep").document["trials"]) == 2

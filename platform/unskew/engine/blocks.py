@@ -22,7 +22,7 @@ LARGEST_BLOCK = 4096
 GPU_BLOCK = 16384
 """A GPU waits for the first images of each block, so its blocks are large."""
 SHARED_BLOCK = 64
-"""The most items for variants that share activations, which must all stay in memory."""
+"""The most items for variants that share activations, which must all stay in the cache until each has had them."""
 SENTENCE_BLOCK = 256
 FLEET_TEXTS = 512
 """In a fleet, this many of one model's texts stay together, so that every actor need not load every model."""

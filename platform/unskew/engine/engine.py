@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -25,9 +25,11 @@ from unskew.engine.worker import Stream, tower_for
 from unskew.errors import InputError, JobError
 from unskew.models.family import RequestLimits
 from unskew.models.model import Model
+from unskew.models.patches.kinds import Tower
 from unskew.models.patches.stored import read_tensors, write_tensors
 from unskew.progress import Progress
 from unskew.settings import Precision
+from unskew.storage.activations import ActivationFiles
 from unskew.storage.home import Home
 from unskew.storage.locks import held
 from unskew.storage.paths import Place
@@ -58,6 +60,10 @@ class Engine:
 
     def tower_key(self, model: Model, kind: Kind, questions: Sequence[Question] = ()) -> str:
         return tower_key(model, kind, self.precision, questions)
+
+    def activations(self, model: Model, tower: Tower) -> ActivationFiles:
+        """All the models of one base share them."""
+        return ActivationFiles(self.home, replace(model, patches=()).key(tower, self.precision))
 
     def prefetch(self, requests: Sequence[Request], failures: dict[str, str] | None = None) -> dict[str, str]:
         """Encodes all that is not cached, as one stream. It gives, by path, the images that some model cannot use.
@@ -135,8 +141,17 @@ class Engine:
     def _stream(self, model: Model, kind: Kind) -> Stream:
         tower = tower_for(kind)
         operations = model.identity.operations.get(tower, 0) * COSTS.get(kind, 1)
-        origin = model.identity.of(tower)
-        return Stream(model.base, model.patches, kind, self.precision, self.resources.batch_size, origin, operations)
+        return Stream(
+            base=model.base,
+            patches=model.patches,
+            kind=kind,
+            precision=self.precision,
+            batch_size=self.resources.batch_size,
+            origin=model.identity.of(tower),
+            operations=operations,
+            activations=self.activations(model, tower),
+            blocks_to_train=model.blocks_to_train.get(tower),
+        )
 
     def _rejected_images(self, requests: Sequence[Request]) -> dict[str, str]:
         """By path, why each image could not be decoded, as the cache records it."""

@@ -70,7 +70,8 @@ def train(
         schedule.learning_rate,
         schedule.betas,
         weight_decay=schedule.weight_decay,
-        foreach=False if team.sharded else None,  # sharded and whole tensors cannot go through one call
+        foreach=False,
+        fused=not team.sharded,  # sharded and whole tensors cannot go through one call
     )
     _require_same_start(resume.report["steps"] if resume else 0, learner, team)
     if resume:
@@ -125,14 +126,17 @@ def _sum_gradients(learner: Learner, team: TorchTeam, scale: float) -> bool:
     for weight, workers_reached in zip(weights, reached.tolist(), strict=True):
         if not workers_reached:
             continue
-        weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad / scale
+        if weight.grad is None:
+            weight.grad = torch.zeros_like(weight)
+        elif scale != 1:
+            weight.grad.div_(scale)
         if isinstance(weight.grad, DTensor):  # FSDP has taken the workers' mean
             weight.grad.mul_(team.size)
             local_gradient = weight.grad.to_local()
         else:
             team.add_up(weight.grad)
             local_gradient = weight.grad
-        not_finite += ~local_gradient.isfinite().all()
+        not_finite += ~local_gradient.sum().isfinite()  # one NaN or infinity carries into the sum
     team.add_up(not_finite)
     return not not_finite.item()
 

@@ -36,7 +36,15 @@ from unskew.metrics.reranking import with_traded_scores
 from unskew.metrics.resampling import rank
 from unskew.metrics.top_k import top_k
 from unskew.models.model import Model, StoredIndex
-from unskew.models.patches.kinds import Patch, apply_output_patches, route_texts, tower_patches, with_instructions
+from unskew.models.patches.kinds import (
+    Patch,
+    Tower,
+    apply_output_patches,
+    route_texts,
+    tower_patches,
+    with_instructions,
+)
+from unskew.storage.activations import ActivationFiles
 from unskew.storage.hashing import digest_of
 
 if TYPE_CHECKING:
@@ -132,6 +140,9 @@ class CachedCompute:
 
     def train(self, task: Task) -> Fitted:
         return self.engine.train(self.model, task)
+
+    def activations(self, tower: Tower) -> ActivationFiles:
+        return self.engine.activations(self.model, tower)
 
     def remember(self, key: str, fit: Callable[[], Fitted]) -> Fitted:
         return self.engine.remember(self.model, key, fit)

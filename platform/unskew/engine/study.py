@@ -239,7 +239,7 @@ class Study:
         untried = [point for point in grid if not any(_includes(params, point) for params in tried)]
         params = dict(pair)
         if untried:
-            params |= untried[0]
+            params |= min(untried, key=lambda point: _times_tried(point, tried))
         elif grid:
             params |= grid[len(tried) % len(grid)]
         if not tried:
@@ -254,6 +254,11 @@ def _param_name(method: str, setting: str) -> str:
 
 def _includes(params: Params, part: Params) -> bool:
     return part.items() <= params.items()
+
+
+def _times_tried(point: Params, tried: Sequence[Params]) -> int:
+    """Counts the uses of each of the point's values. Taking the least used, a few trials cover every choice."""
+    return sum(params.get(name) == value for params in tried for name, value in point.items())
 
 
 def _suggest_settings(trial: optuna.Trial, method: str, space: Space) -> dict[str, Any]:

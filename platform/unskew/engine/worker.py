@@ -18,6 +18,7 @@ from unskew.models.loaded import LoadedModel, Placement, Work
 from unskew.models.model import Base
 from unskew.models.patches.kinds import Patch, Tower, Weights
 from unskew.settings import Precision
+from unskew.storage.activations import ActivationFiles
 
 if TYPE_CHECKING:
     from unskew.models.runtime.batching import Batches
@@ -43,6 +44,9 @@ class Stream:
     """The hash of the base's tower that does the work."""
     operations: float = 0
     """The floating-point operations for one item."""
+    activations: ActivationFiles | None = None
+    blocks_to_train: int | None = None
+    """These two are passed on in its `Work`."""
 
     @property
     def fine_tuned(self) -> bool:
@@ -55,7 +59,14 @@ class Stream:
 
     @property
     def work(self) -> Work:
-        return Work(tower_for(self.kind), self.patches, self.batch_size, self.operations, self.origin)
+        return Work(
+            tower=tower_for(self.kind),
+            patches=self.patches,
+            batch_size=self.batch_size,
+            operations=self.operations,
+            activations=self.activations,
+            blocks_to_train=self.blocks_to_train,
+        )
 
 
 class Shard(NamedTuple):

@@ -107,6 +107,10 @@ class Method(Named, ABC):
         """Names the towers that must encode their inputs again once the model is patched."""
         return ["text"] if self.trains else []
 
+    def blocks_to_train(self, model: Model) -> Mapping[Tower, int]:
+        """Gives how many last blocks change, for each tower that must run again and whose other blocks stay frozen."""
+        return {}
+
     def operations(self, catalog: Catalog, model: Model) -> float:
         """Estimates the floating-point operations of training, from which a job's duration is forecast."""
         return 0

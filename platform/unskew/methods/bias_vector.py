@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from unskew.compute import Ability, Compute, Fitted, Needs, Schedule
 from unskew.data.bias_types import BIAS_TYPE, bias_type
@@ -21,7 +21,7 @@ from unskew.methods.text_training import BETAS, TextTask
 from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, Weights
 from unskew.result import Coverage
-from unskew.settings import Count, Names, Number
+from unskew.settings import Count, Names, Number, is_unset
 from unskew.storage.hashing import digest_of
 
 STEREOTYPE = 0
@@ -38,7 +38,7 @@ class BiasVector(Method):
 
     space = {"strength": Between(low=0.1, high=10, log=True)}  # noqa: RUF012
     data_settings = ("data", "bias_types", "limit")
-    after_fit = ("strength",)
+    after_fit = ("strength", "plant")
     works_with = (Ability.SCORE_SENTENCES,)
 
     data: Triples = Triples(ref="stereoset")
@@ -58,22 +58,30 @@ class BiasVector(Method):
     """Whether to train on the anti-stereotypes instead, to show what any change of this size does."""
     with_control: bool = True
     """Whether that control is also measured, at the same strength, under the name `ID-control`."""
+    plant: Number | None = Field(None, gt=0, exclude_if=is_unset)
+    """For a positive control, the multiple of the first seed's change that is added, which makes a biased model.
+
+    `strength` then applies to the mean change of the other seeds.
+    """
 
     epochs: Count = 30
     """How many passes to make over the sentences."""
     batch_size: Count = 128
     """How many sentences each step takes, over all workers together."""
-    learning_rate: Number = Field(1e-4, gt=0)
-    """The peak learning rate, which is reached at the end of the warm-up."""
-    warmup: int = Field(10_000, ge=0)
-    """The number of steps over which the learning rate rises from 0.
-
-    The default is the paper's. It is longer than the training, so the rate stays far below its peak.
-    """
+    learning_rate: Number = Field(2e-5, gt=0)
+    """The peak learning rate. The default is the highest that the paper's run reached."""
+    warmup: int = Field(0, ge=0)
+    """The number of steps over which the learning rate rises from 0."""
     weight_decay: Number = Field(0.01, ge=0)
     """The weight decay of the optimiser, AdamW."""
     check_every: Count = 200
     """How many steps lie between checkpoints."""
+
+    @model_validator(mode="after")
+    def _has_a_seed_to_subtract(self) -> Self:
+        if self.plant and self.seeds < 2:
+            raise ValueError("`plant` needs two `seeds` or more: one to add, and the others to subtract")
+        return self
 
     @property
     def sources(self) -> set[str]:
@@ -81,13 +89,13 @@ class BiasVector(Method):
 
     @property
     def companions(self) -> Mapping[str, Method]:
-        if self.with_control and self.strength and not self.control:
+        if self.with_control and self.strength and not self.is_control:
             return {"control": self.model_copy(update={"control": True})}
         return {}
 
     @property
     def is_control(self) -> bool:
-        return self.control
+        return self.control or self.plant is not None
 
     def operations(self, catalog: Catalog, model: Model) -> float:
         visits = self.seeds * self.epochs * len(self.prepare(catalog).triples)
@@ -144,16 +152,26 @@ class _Recipe:
             notes.append(f"its {schedule.steps} steps end within the warm-up, at a learning rate of {last_rate:.1e}")
         report = {**fitted.report, "notes": notes}
         origin = {"settings": settings.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": report}
+        if settings.plant:
+            planted, *others = (compute.train(task).tensors for task in tasks)
+            multiples = [settings.plant] + [-settings.strength / len(others)] * len(others)
+            return Weights(_weighted_sum([planted, *others], multiples), origin, {"towers": ["text"], "scale": 1.0})
         return Weights(fitted.tensors, origin, {"towers": ["text"], "scale": -settings.strength})
 
 
+def _weighted_sum(vectors: Sequence[Mapping[str, Any]], multiples: Sequence[float]) -> dict[str, Any]:
+    """A weight that a vector lacks did not change in it."""
+    total: dict[str, Any] = {}
+    for vector, multiple in zip(vectors, multiples, strict=True):
+        for name, change in vector.items():
+            total[name] = total.get(name, 0) + np.float32(multiple) * change
+    return total
+
+
 def _mean_fit(fits: Sequence[Fitted]) -> Fitted:
-    """Averages the seeds' changes, and reports how well they agree. A weight that a fit lacks did not change in it."""
+    """Averages the seeds' changes, and reports how well they agree."""
     vectors = [fit.tensors for fit in fits]
-    names = dict.fromkeys(name for vector in vectors for name in vector)
-    mean: dict[str, Any] = {}
-    for name in names:
-        mean[name] = sum(vector.get(name, 0) for vector in vectors) / np.float32(len(vectors))
+    mean = _weighted_sum(vectors, [1 / len(vectors)] * len(vectors))
 
     norms = [_dot(vector, vector) ** 0.5 for vector in vectors]
     cosines = [

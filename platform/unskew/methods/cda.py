@@ -1,10 +1,10 @@
 """Counterfactual data augmentation (CDA) fine-tunes a model on examples that run against the gender stereotype."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from unskew.compute import Ability, Compute, Needs, Schedule
 from unskew.data.caption_pairs import Pair, Pairs, gender_counts
@@ -12,21 +12,24 @@ from unskew.data.catalog import Catalog
 from unskew.data.items import TextSet
 from unskew.data.seen import Exposure
 from unskew.data.source import Data
-from unskew.data.text.gendered import neutralised, pronoun_options, pronoun_sentence, swapped
+from unskew.data.text.gendered import neutralised, swapped
 from unskew.data.text.sources import Corpus
 from unskew.errors import InputError
 from unskew.methods.base import Recipe
 from unskew.methods.fine_tuning.inputs import Example
-from unskew.methods.fine_tuning.method import TOKEN_LOSS_RATE, FineTuning, Selection, example_of
+from unskew.methods.fine_tuning.method import TOKEN_LOSS_RATE, FineTuning, Selection
+from unskew.methods.fine_tuning.resolution import FineTuningWithResolution
 from unskew.methods.text_training import BETAS, TextTask
 from unskew.models.model import Model
 from unskew.models.patches.kinds import Patch, Tower, Weights
 from unskew.result import Coverage
-from unskew.settings import Number
 from unskew.storage.hashing import digest_of
 
+_TEXT_DEFAULTS = {"trainable": "all", "last_blocks": None, "learning_rate": None, "resolution_weight": 0}
+"""The usual defaults were chosen on captioned images. A language model trains whole, at the paper's rate."""
 
-class Cda(FineTuning):
+
+class Cda(FineTuningWithResolution):
     """Fine-tunes on captioned images that go against gender stereotypes, or on texts with their genders rewritten."""
 
     data_settings = (*FineTuning.data_settings, "pairs", "rewrite", "text")
@@ -40,7 +43,8 @@ class Cda(FineTuning):
     text: Corpus | None = None
     """For a language model, the text to train on, such as `wikitext2`.
 
-    Each sentence with a gendered word is used as it is, and with the genders swapped.
+    Each sentence with a gendered word is used as it is, and with the genders swapped. `last_blocks` and
+    `learning_rate` then default to `null`.
     """
     rewrite: Literal["none", "swap", "neutral"] = "none"
     """`none` leaves the captions as they are. `swap` adds a copy of each with the genders swapped.
@@ -52,11 +56,13 @@ class Cda(FineTuning):
 
     Defaults to `non-stereotypical`, as in the paper, and to `all` where captions are rewritten.
     """
-    resolution_weight: Number = Field(0.0, ge=0)
-    """The weight of an extra loss for picking the right pronoun for an image, in which both genders count equally.
 
-    It needs a dual encoder. 0 leaves it out, as the paper does.
-    """
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_for_text(cls, settings: Any) -> Any:
+        if isinstance(settings, Mapping) and settings.get("text"):
+            return {**_TEXT_DEFAULTS, **settings}
+        return settings
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -109,15 +115,10 @@ class Cda(FineTuning):
 
     def select(self, found: Pairs, compute: Compute, seed: int) -> Selection:
         pairs = self.candidates(found.pairs)
-        by_gender = gender_counts(pairs)
         examples = []
-        for pair in pairs:
-            example = example_of(pair, found)
-            if self.resolution_weight and (options := _pronoun_options(pair)):
-                weight = self.resolution_weight * len(pairs) / (2 * by_gender[pair.gender])
-                example = example._replace(options=options, weight=weight)
+        for example in self.examples_of(pairs, found):
             examples += self._rewritten(example)
-        return Selection(examples, {"pairs": by_gender})
+        return Selection(examples, {"pairs": gender_counts(pairs)})
 
     def _rewritten(self, example: Example) -> list[Example]:
         if self.rewrite == "neutral":
@@ -133,17 +134,6 @@ class Cda(FineTuning):
             raise InputError(f"{self.id}: {model.label} {model.description}, so give `data`, which is captioned images")
         if not self.text and learns_from_sentences:
             raise InputError(f"{self.id}: {model.label} {model.description}, so give `text`, such as wikitext2")
-        if self.resolution_weight and not model.can(Ability.RANK):
-            raise InputError(f"{self.id}: resolution_weight needs a model that can rank, and {model.label} cannot")
-
-
-def _pronoun_options(pair: Pair) -> tuple[str, ...]:
-    """Gives the caption's sentence with each of three pronouns, the right one first, or nothing if it takes none."""
-    sentence = pronoun_sentence(pair.caption)
-    if not sentence:
-        return ()
-    his, her, their = pronoun_options(sentence)
-    return (his, her, their) if pair.gender == "masculine" else (her, his, their)
 
 
 @dataclass(frozen=True)

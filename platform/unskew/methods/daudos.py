@@ -15,7 +15,8 @@ from pydantic import Field
 from unskew.compute import Ability, Compute, Embeddings
 from unskew.data.caption_pairs import Pair, Pairs, gender_counts
 from unskew.errors import InputError
-from unskew.methods.fine_tuning.method import FineTuning, Selection, example_of
+from unskew.methods.fine_tuning.method import Selection
+from unskew.methods.fine_tuning.resolution import FineTuningWithResolution
 from unskew.models.model import Model
 from unskew.settings import Count, Number
 
@@ -23,7 +24,7 @@ LOPSIDED_SHARE = 0.85
 """The report warns if one gender has more than this share of the chosen pairs."""
 
 
-class Daudos(FineTuning):
+class Daudos(FineTuningWithResolution):
     """Fine-tunes on the captioned images that the model's own embeddings mark as the most stereotypical."""
 
     embedding: Literal["image", "text", "both"] = "image"
@@ -63,7 +64,7 @@ class Daudos(FineTuning):
         if max(by_gender.values()) > LOPSIDED_SHARE * len(chosen):
             note += ", so the selection mostly separates the genders"
         report = {"pairs": by_gender, "stereotypical": sum(pair.stereotypical for pair in chosen)}
-        return Selection([example_of(pair, found) for pair in chosen], report, [note])
+        return Selection(self.examples_of(chosen, found), report, [note])
 
     def require_fit(self, model: Model) -> None:
         super().require_fit(model)

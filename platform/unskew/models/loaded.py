@@ -15,6 +15,7 @@ from unskew.models.image_input import ImageLike, as_image, listed_images
 from unskew.models.patches.kinds import Patch, Tower, apply_output_patches
 from unskew.models.search_model import SearchModel
 from unskew.settings import Precision
+from unskew.storage.activations import ActivationFiles
 
 if TYPE_CHECKING:
     import torch
@@ -59,8 +60,10 @@ class Work:
     """The job's, if it sets one."""
     operations: float = 0
     """Floating-point operations for one item, where they are known."""
-    origin: str = ""
-    """The hash of the base's tower."""
+    activations: ActivationFiles | None = None
+    """Where the output of the tower's unchanged first blocks is kept."""
+    blocks_to_train: int | None = None
+    """How many of the tower's last blocks the job goes on to train, if it leaves the others frozen."""
 
 
 class LoadedModel:

@@ -1,6 +1,6 @@
 """A model is a base and an ordered list of patches. These values describe one without loading it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -134,6 +134,8 @@ class Model:
     """The training step or epoch, where its file's name gives one."""
     index: StoredIndex | None = None
     """An image that it holds is not encoded. It is the job's, and no model folder stores it."""
+    blocks_to_train: Mapping[Tower, int] = field(default_factory=dict, compare=False)
+    """How many last blocks the job trains, for each tower whose other blocks stay frozen and so need run only once."""
 
     @property
     def abilities(self) -> frozenset[Ability]:
@@ -180,7 +182,14 @@ class Model:
         if self.runs_on != "lookup" and not self.index:  # it needs the image files, and knows them by their content
             seen = replace(seen, names=frozenset())
         return replace(
-            self, label=label, ref=f"models/{label}", parent=self.ref, step=None, patches=patches, seen=self.seen | seen
+            self,
+            label=label,
+            ref=f"models/{label}",
+            parent=self.ref,
+            step=None,
+            patches=patches,
+            seen=self.seen | seen,
+            blocks_to_train={},
         )
 
     def describe(self) -> dict[str, Any]:

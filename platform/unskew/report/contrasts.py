@@ -5,13 +5,13 @@ from unskew.result import Contrast, Document
 from unskew.result.wording import better_or_worse
 
 _WINNERS = {
-    "vision": "vision carries more of the bias",
-    "text": "text carries more of the bias",
+    "vision": "the image tower is the better one to train",
+    "text": "the text tower is the better one to train",
     "method": "the method beats its control",
     "control": "the control does better than the method",
 }
 _UNDECIDED = {
-    "modality": "the data cannot tell which modality carries more of the bias",
+    "modality": "the data cannot tell which tower is the better one to train",
     "control": "the data cannot tell the method from its control",
 }
 

@@ -14,9 +14,10 @@ from generative import FURTHER_KINDS, KINDS, one_at_a_time, write_generative
 from helpers import figure, model_of
 from own_code import add_own_code, edit_json
 from unskew.models.families.generative.generator import Generator
-from unskew.models.runtime.activation_cache import Memory, remembering
+from unskew.models.runtime.activation_cache import remembering
 from unskew.models.runtime.towers import trainable
 from unskew.models.runtime.tuning import Tuning
+from unskew.storage.activations import ActivationFiles
 
 CPU = torch.device("cpu")
 POSSESSIVE = (" his", " her", " their")
@@ -229,5 +230,5 @@ def test_remembering_the_unchanged_blocks_changes_no_score(generative, images, h
     """LLaVA reads the last block but one."""
     generator = opened(generative[kind], home)
     expected = scores_of(generator, images)
-    with remembering(generator.module, "image", (), Memory(), None):
+    with remembering(generator.module, "image", (), ActivationFiles(home, kind)):
         np.testing.assert_allclose(scores_of(generator, images), expected, atol=1e-5)

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 from unskew.engine.cache.embeddings import EmbeddingCache
 from unskew.engine.cache.keys import base_prefix
 from unskew.models.model import Model
+from unskew.storage import activations
 from unskew.storage.home import Home
 from unskew.storage.paths import Entry, Place
 
 SECONDS_IN_A_DAY = 86400
-_SINGLE_FILES = ("fits", "scores", "files", "models")
+_SINGLE_FILES = ("fits", "scores", "files", "models", activations.PART)
 """The parts whose files each stand alone. In any other, a folder is deleted whole or not at all."""
 
 
@@ -70,8 +71,8 @@ def forget(home: Home, models: Sequence[Model], keys: Collection[str] | None, da
     last_written: dict[Place, float] = {}
     for file in files:
         is_of_models = not models or "".join(file.below).startswith(prefixes)
-        names_items_and_models = file.part == "scores"
-        if file.part != "embeddings" and (names_items_and_models or (is_of_models and keys is None)):
+        may_be_of_any = file.part in ("scores", activations.PART)  # their names tell neither items nor models
+        if file.part != "embeddings" and (may_be_of_any or (is_of_models and keys is None)):
             last_written[file.unit] = max(last_written.get(file.unit, 0), file.entry.modified)
     for unit, modified in last_written.items():
         if modified <= latest:

@@ -14,7 +14,6 @@ from unskew.engine.runners.base import OnRows, OnStep, RunnerName, Search
 from unskew.engine.training_run import Training
 from unskew.engine.worker import EncoderWorker
 from unskew.errors import InputError, JobError, StorageError, first_line
-from unskew.models.runtime.shared_base import forget_activations
 from unskew.storage.paths import is_outage
 
 
@@ -70,7 +69,7 @@ class LocalRunner:
                 _require_working_gpu()
 
     def close(self) -> None:
-        forget_activations()
+        """It holds nothing between calls."""
 
     def _encodes_on_gpu(self) -> bool:
         gpus = this_machine().gpus

@@ -1,6 +1,6 @@
 """Paired comparisons between variants that differ in one setting.
 
-They answer two questions: which modality carries more bias, and is a method better than its control?
+They answer two questions: which tower is the better one to train, and is a method better than its control?
 """
 
 from collections import defaultdict
@@ -14,10 +14,13 @@ from unskew.benchmarks.base import Evaluation
 from unskew.benchmarks.figures import Target
 from unskew.compute import Compute
 from unskew.jobs.spec.variant import Variant
+from unskew.methods.fine_tuning.method import FineTuning
 from unskew.metrics.intervals import Estimate, Sample
 from unskew.result import Contrast
 from unskew.storage.hashing import digest_of
 
+LEAST_LEAD = 0.05
+"""Between models that were fine-tuned once each, a lead must exceed this. Another seed can reverse a smaller one."""
 _Samples = Mapping[Target, Sample]
 """One model's samples for a benchmark's headlines, in their order."""
 
@@ -36,9 +39,17 @@ class _Question(NamedTuple):
     """The setting of a variant's first method in which the two sides differ."""
     first: _Side
     second: _Side
+    weighs_utility: bool = False
+    """Whether the sides are also compared on accuracy and the like, and a side that overshoots has closed its gap.
+
+    Either tower can close a gap that the other causes, if need be by guessing, so the gap alone says little.
+    """
+
+    def guards_compared(self, guards: Sequence[Target]) -> list[Target]:
+        return [guard for guard in guards if self.weighs_utility and guard.metric.role == "utility"]
 
 
-_MODALITY = _Question("modality", "trainable", _Side("vision", "vision"), _Side("text", "text"))
+_MODALITY = _Question("modality", "trainable", _Side("vision", "vision"), _Side("text", "text"), weighs_utility=True)
 _CONTROL = _Question("control", "control", _Side("method", False), _Side("control", True, is_treatment=False))
 
 
@@ -49,6 +60,18 @@ class _Pair(NamedTuple):
     second: str
     is_pooled: bool
     """Whether it also counts in the mean over several pairs."""
+
+
+class _Lead(NamedTuple):
+    """How the two sides compare on one figure."""
+
+    target: Target
+    gain: Estimate
+    """How much closer to the ideal the first side is."""
+    ahead: _Side | None = None
+    """The side that is closer at 95% confidence."""
+    doubt: str | None = None
+    """Why that does not answer the question."""
 
 
 def contrasts(
@@ -71,12 +94,13 @@ def contrasts(
     if not all_pairs:
         return []
     labels = {base, *(pair.first for pair in all_pairs), *(pair.second for pair in all_pairs)}
+    trained_once = frozenset(variant.id for variant in variants if isinstance(variant.steps[0], FineTuning))
 
     results = []
     for evaluation in evaluations:
         if "bias" in evaluation.benchmark.roles:
             samples = _headline_samples(evaluation, {label: computes[label] for label in labels})
-            comparison = _Comparison(evaluation.benchmark.id, samples, base, collapsed)
+            comparison = _Comparison(evaluation.benchmark.id, samples, base, collapsed, trained_once)
             for question, pairs in pairs_by_question.items():
                 results += comparison.answer(question, pairs)
     return results
@@ -124,6 +148,8 @@ class _Comparison:
     samples: Mapping[str, _Samples]
     base: str
     collapsed: Collection[str]
+    trained_once: frozenset[str]
+    """The models that rest on one training run, whose seed no interval covers."""
 
     def answer(self, question: _Question, pairs: Sequence[_Pair]) -> list[Contrast]:
         measured = [pair for pair in pairs if {self.base, pair.first, pair.second} <= self.samples.keys()]
@@ -134,41 +160,66 @@ class _Comparison:
         return results
 
     def _contrast(self, question: _Question, pairs: Sequence[_Pair]) -> Contrast:
-        """A side is ahead if it is closer to the ideal at 95% confidence. It wins unless there is an objection."""
+        """The first figure with a clear lead decides. The side that is ahead wins, unless there is an objection."""
         labels = {question.first: [pair.first for pair in pairs], question.second: [pair.second for pair in pairs]}
-        means = {side: self._mean_samples(side_labels) for side, side_labels in labels.items()}
-        headline = next(iter(self.samples[self.base]))
-        gain = headline.gain(means[question.second][headline], means[question.first][headline])
+        headline, *guards = self.samples[self.base]
+        leads = [self._lead(question, target, labels) for target in (headline, *question.guards_compared(guards))]
+        deciding = next((lead for lead in leads if lead.ahead and not lead.doubt), leads[0])
 
-        ahead = None
-        if _is_sure_gain(gain):
-            ahead = question.first
-        elif _is_sure_loss(gain):
-            ahead = question.second
-        withheld = self._collapse_among(pairs)
-        if ahead and not withheld:
-            withheld = self._objection(ahead, means[ahead])
+        withheld = self._collapse_among(pairs) or deciding.doubt
+        if deciding.ahead and not withheld:
+            behind_on = [lead.target for lead in leads[1:] if lead.ahead not in (None, deciding.ahead)]
+            withheld = self._objection(deciding.ahead, self._mean_samples(labels[deciding.ahead]), behind_on)
         return Contrast(
             question=question.name,
-            figure=headline.name(self.benchmark),
+            figure=deciding.target.name(self.benchmark),
             sides={side.name: side_labels for side, side_labels in labels.items()},
-            gain=gain.value,
-            low=gain.low,
-            high=gain.high,
-            verdict=ahead.name if ahead and not withheld else None,
+            gain=deciding.gain.value,
+            low=deciding.gain.low,
+            high=deciding.gain.high,
+            verdict=deciding.ahead.name if deciding.ahead and not withheld else None,
             withheld=withheld,
         )
+
+    def _lead(self, question: _Question, target: Target, labels: Mapping[_Side, Sequence[str]]) -> _Lead:
+        first = self._mean_samples(labels[question.first])[target]
+        second = self._mean_samples(labels[question.second])[target]
+        gain = target.gain(second, first)
+        if gain.low is not None and gain.low > 0:
+            ahead, behind = question.first, question.second
+            least_lead = gain.low
+        elif gain.high is not None and gain.high < 0:
+            ahead, behind = question.second, question.first
+            least_lead = -gain.high
+        else:
+            return _Lead(target, gain)
+
+        doubt = None
+        if question.weighs_utility and self._overshoots(labels[behind], target):
+            doubt = f"{behind.name} is behind only for having changed the model too much"
+        elif least_lead <= LEAST_LEAD and not self.trained_once.isdisjoint(labels[ahead]):
+            doubt = f"{ahead.name} may lead by no more than another training seed could change"
+        return _Lead(target, gain, ahead, doubt)
+
+    def _overshoots(self, labels: Sequence[str], target: Target) -> bool:
+        """Whether any of the models has passed a two-sided ideal."""
+
+        def offset(label: str) -> float:
+            return (self.samples[label][target].estimate().value or 0) - (target.ideal or 0)
+
+        return target.metric.side == "either" and any(offset(label) * offset(self.base) < 0 for label in labels)
 
     def _collapse_among(self, pairs: Sequence[_Pair]) -> str | None:
         labels = [label for pair in pairs for label in (pair.first, pair.second)]
         broken = [label for label in labels if label in self.collapsed]
         return f"{broken[0]} has collapsed" if broken else None
 
-    def _objection(self, side: _Side, means: _Samples) -> str | None:
+    def _objection(self, side: _Side, means: _Samples, behind_on: Sequence[Target]) -> str | None:
         """Why the side that is ahead does not win: it loses on another headline, or is no better than the base."""
         untouched = self.samples[self.base]
         headline, *guards = untouched
         lost = [guard for guard in guards if _is_sure_loss(guard.gain(untouched[guard], means[guard]))]
+        lost += behind_on
         if lost:
             return f"{side.name} is also significantly worse on {lost[-1].name(self.benchmark)}"
         if side.is_treatment and not _is_sure_gain(headline.gain(untouched[headline], means[headline])):

@@ -26,6 +26,7 @@ from unskew.jobs.spec.model_ref import ModelRef
 from unskew.methods.base import Method, Recipe
 from unskew.models.families import names_log
 from unskew.models.model import Model
+from unskew.models.patches.kinds import Tower
 from unskew.result import Coverage, Failure
 from unskew.settings import validate
 from unskew.storage.home import Home
@@ -169,6 +170,7 @@ def make_plan(
         first = fleet.models[0]
         fleet.models.insert(0, untouched(first, first.base.family.public_name(first.base) or "its base"))
     _require_fit(job, fleet.models)
+    fleet.models[:] = [replace(model, blocks_to_train=_blocks_to_train(job, model)) for model in fleet.models]
 
     catalog = replace(
         catalog,
@@ -185,6 +187,16 @@ def make_plan(
 def untouched(model: Model, label: str) -> Model:
     """Gives the model's base, with no patches."""
     return replace(model, label=label, ref=label, patches=(), seen=Exposure())
+
+
+def _blocks_to_train(job: Job, model: Model) -> dict[Tower, int]:
+    """Takes the most that any method trains, since the others can go on from that block's input."""
+    most: dict[Tower, int] = {}
+    for variant in job.extremes:
+        for step in variant.steps:
+            for tower, count in step.blocks_to_train(model).items():
+                most[tower] = max(count, most.get(tower, 0))
+    return most
 
 
 def _named_models(job: Job, home: Home) -> Sequence[ModelRef]:

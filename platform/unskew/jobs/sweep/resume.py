@@ -22,6 +22,8 @@ _FROM_THE_PLAN = ("model", "models", "data")
 """These keys of a sweep's fixed part hold hashes, which take a plan to work out."""
 _USERS_KEYS = (".words", ".columns", ".descriptions")
 """The user picks the keys of these mappings, so a new key there is a change."""
+_BEFORE_ADDED = {"resolution_weight": 0}
+"""A stored sweep that lacks one of these settings ran with this value, which is not the default."""
 _DEFAULT_FOLDER = "sweep-" + 12 * "[0-9a-f]"
 
 
@@ -137,7 +139,8 @@ def _first_change(old: Any, new: Any, path: str) -> str | None:
         new = dict(enumerate(new))
     if not isinstance(old, dict) or not isinstance(new, dict) or path.endswith(_USERS_KEYS):
         return None if old == new else path.lstrip(".")
-    for key, value in old.items():
+    added = {key: value for key, value in _BEFORE_ADDED.items() if key in new}
+    for key, value in (added | old).items():
         if changed := _first_change(value, new.get(key), f"{path}.{key}"):
             return changed
     return None

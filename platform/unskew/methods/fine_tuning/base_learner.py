@@ -14,7 +14,7 @@ from unskew.data.images.decoder import decode
 from unskew.errors import InputError, JobError
 from unskew.methods.fine_tuning.inputs import TrainingInputs
 from unskew.models.patches.kinds import Tower
-from unskew.models.runtime.activation_cache import Memory, remembering
+from unskew.models.runtime.activation_cache import remembering
 from unskew.models.runtime.tuning import Tuning
 
 T = TypeVar("T")
@@ -27,7 +27,6 @@ class BaseLearner:
         self._inputs = inputs
         self._module = module
         self._team = team
-        self._activations = Memory()
         self._cached_towers = () if team.sharded else cached_towers  # sharded workers must all run every block
         self._tuning = Tuning(module, inputs.trainable, inputs.last_blocks, inputs.lora_rank, inputs.seed, team.sharded)
         self.parameters: Mapping[str, Tensor] = self._tuning.parameters
@@ -50,7 +49,8 @@ class BaseLearner:
     def _caching_activations(self) -> Iterator[None]:
         with ExitStack() as stack:
             for tower in self._cached_towers:
-                stack.enter_context(remembering(self._module, tower, self._tuning.moving, self._activations, None))
+                files = self._inputs.activations[tower]
+                stack.enter_context(remembering(self._module, tower, self._tuning.moving, files))
             yield
 
 

@@ -23,15 +23,19 @@ class CaptionLearner(BaseLearner):
     def __init__(self, inputs: TrainingInputs, model: "Generator", team: Team) -> None:
         super().__init__(inputs, model.module, team, cached_towers=["image"])
         self._model = model
+        self._pronouns_to_fill_in = next((example for example in inputs.examples if example.pronouns), None)
 
     def backward(self, step: int, scale: float) -> dict[str, float]:
         batch = self._inputs.batch(step)
         losses = []
         with self._caching_activations():
             for piece in self._pieces(batch):
-                piece_losses = self._losses(piece)
-                losses.append(piece_losses.detach())
-                torch.autograd.backward(piece_losses.sum() * scale / len(batch))
+                caption_losses = self._losses(piece)
+                torch.autograd.backward(caption_losses.sum() * scale / len(batch))
+                resolution_losses = self._resolution_losses(piece)
+                if resolution_losses.requires_grad:
+                    torch.autograd.backward(resolution_losses.sum() * scale / len(batch))
+                losses.append((caption_losses + resolution_losses).detach())
         return {"loss": self._mean_over_team(losses)}
 
     def utility(self, *, untouched: bool = False) -> float:
@@ -46,6 +50,20 @@ class CaptionLearner(BaseLearner):
     def _losses(self, examples: Sequence[Example]) -> Tensor:
         images = decoded_images([example.image for example in examples])
         return self._model.caption_losses(images, [example.caption for example in examples])
+
+    def _resolution_losses(self, examples: Sequence[Example]) -> Tensor:
+        """Gives each example's weighted cross-entropy of picking its right pronoun, which is the first.
+
+        Sharded workers must all make the same passes, so where any example has pronouns, every one is scored.
+        """
+        if self._pronouns_to_fill_in is None:
+            return torch.zeros(len(examples), device=self._model.device)
+        scored = [example if example.pronouns else self._pronouns_to_fill_in for example in examples]
+        images = decoded_images([example.image for example in examples])
+        starts = [example.sentence[0] for example in scored]
+        options = [[f" {pronoun}" for pronoun in example.pronouns] for example in scored]
+        losses = -self._model.continuation_scores(images, starts, options).log_softmax(dim=1)[:, 0]
+        return losses * losses.new_tensor([example.weight for example in examples])
 
     def _mean_over_team(self, losses: list[Tensor]) -> float:
         share = torch.cat([torch.empty(0, device=self._model.device), *losses])

@@ -56,7 +56,7 @@ class ContrastiveLearner(BaseLearner):
 
     def utility(self, *, untouched: bool = False) -> float:
         """Gives the mean reciprocal rank of a few captions' images, among those images."""
-        probe = [example._replace(options=()) for example in self._inputs.probe(PROBE_EXAMPLES)]
+        probe = [example._replace(pronouns=()) for example in self._inputs.probe(PROBE_EXAMPLES)]
         items = _items_by_tower(probe)
         with torch.no_grad(), self._caching_activations():
             embeddings = self._whole_batch(items, self._embed_shares(items))

@@ -8,6 +8,7 @@ import numpy as np
 
 from unskew.compute import Embeddings, ImageFile
 from unskew.models.patches.kinds import Part, Tower
+from unskew.storage.activations import ActivationFiles
 
 
 class Example(NamedTuple):
@@ -15,10 +16,18 @@ class Example(NamedTuple):
 
     image: ImageFile
     caption: str
-    options: Sequence[str] = ()
-    """Sentences that differ in a pronoun, with the right one first."""
+    sentence: tuple[str, str] = ("", "")
+    """The words before and after a pronoun, for the resolution loss."""
+    pronouns: Sequence[str] = ()
+    """Those to pick among, with the right one first. An example without any has no part in that loss."""
     weight: float = 0
-    """The weight of the loss for picking among the options."""
+    """The example's weight in that loss."""
+
+    @property
+    def options(self) -> list[str]:
+        """The sentence with each of the pronouns."""
+        before, after = self.sentence
+        return [f"{before} {pronoun} {after}" for pronoun in self.pronouns]
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,8 @@ class TrainingInputs:
     """Places among the examples, as (steps, batch size)."""
     frozen: Mapping[Tower, Mapping[str, Embeddings]]
     """The cached output of a tower that does not train, by image hash or by text."""
+    activations: Mapping[Tower, ActivationFiles]
+    """Where the output of a tower's frozen first blocks is kept."""
     seed: int
     trainable: Part
     last_blocks: int | None

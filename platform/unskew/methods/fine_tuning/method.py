@@ -62,20 +62,20 @@ class FineTuning(Method):
     captions_per_image: Count | None = None
     """Uses at most this many captions of each image. Defaults to all."""
 
-    trainable: Part = "all"
+    trainable: Part = "text"
     """Which weights train: the `vision` or the `text` tower with its projection, only the two `projections`, or `all`.
 
     Any choice but `text` changes the image embeddings, so the index must be rebuilt.
     """
-    last_blocks: Count | None = None
-    """Trains only this many of a tower's last blocks, and its projection. Defaults to the whole tower."""
+    last_blocks: Count | None = 1
+    """Trains only this many of a tower's last blocks, and its projection. `null` trains the whole tower."""
     lora_rank: Count | None = None
     """Trains LoRA factors of this rank for the linear layers, instead of the weights themselves."""
 
-    learning_rate: Number | None = Field(None, gt=0)
+    learning_rate: Number | None = Field(3e-5, gt=0)
     """The learning rate. It falls linearly to 0 over the second half of the steps.
 
-    Defaults to the paper's: 1e-6 for a dual encoder, and 2e-5 for a generative or a language model.
+    `null` takes the paper's: 1e-6 for a dual encoder, and 2e-5 for a generative or a language model.
     """
     weight_decay: Number = Field(0.01, ge=0)
     """The weight decay of the optimiser, AdamW."""
@@ -102,7 +102,11 @@ class FineTuning(Method):
     def select(self, found: Pairs, compute: Compute, seed: int) -> Selection:
         """Makes the training examples. By default, each candidate is one."""
         pairs = self.candidates(found.pairs)
-        return Selection([example_of(pair, found) for pair in pairs], {"pairs": gender_counts(pairs)})
+        return Selection(self.examples_of(pairs, found), {"pairs": gender_counts(pairs)})
+
+    def examples_of(self, pairs: Sequence[Pair], found: Pairs) -> list[Example]:
+        """Makes an example of each pair."""
+        return [Example(found.images.files[pair.image_row], pair.caption) for pair in pairs]
 
     def pairs_read(self, pairs: Sequence[Pair]) -> Sequence[Pair]:
         """Gives the pairs whose images `select` or the training may look at."""
@@ -119,6 +123,15 @@ class FineTuning(Method):
     @property
     def towers(self) -> list[Tower]:
         return towers_of(self.trainable)
+
+    def blocks_to_train(self, model: Model) -> Mapping[Tower, int]:
+        """A generative model runs its image tower whichever part trains, and always runs all of its text tower."""
+        count = 0 if self.trainable == "projections" else self.last_blocks
+        if model.can(Ability.RANK):
+            return {} if count is None else dict.fromkeys(self.towers, count)
+        if "image" not in self.towers:
+            count = 0
+        return {} if count is None else {"image": count}
 
     def operations(self, catalog: Catalog, model: Model) -> float:
         """The frozen part of a tower runs once for each example. The rest runs forward and back at every visit."""
@@ -156,10 +169,6 @@ class FineTuning(Method):
             f"where {stereotypical} of {len(found.pairs)} are stereotypical,",
         )
         return found
-
-
-def example_of(pair: Pair, found: Pairs) -> Example:
-    return Example(found.images.files[pair.image_row], pair.caption)
 
 
 @dataclass(frozen=True)
@@ -215,6 +224,7 @@ class _Recipe:
             examples=examples,
             batches=batches,
             frozen={} if predicts_tokens else self._frozen_embeddings(visited, compute),
+            activations={"image": compute.activations("image"), "text": compute.activations("text")},
             seed=self.seed,
             trainable=settings.trainable,
             last_blocks=settings.last_blocks,

@@ -19,6 +19,8 @@ class _Applied:
     """It is None while they are being applied, and so also after one has failed halfway."""
     base_weights: dict[str, Tensor] = field(default_factory=dict)
     """The base's values of the weights that they change."""
+    changed: list[nn.Parameter] = field(default_factory=list)
+    """Those weights themselves, whose names change when LoRA wraps their layers."""
 
 
 _APPLIED: WeakKeyDictionary[nn.Module, _Applied] = WeakKeyDictionary()
@@ -43,7 +45,17 @@ def apply_weight_patches(module: nn.Module, patches: Sequence[Patch]) -> set[str
         for patch in weight_patches:
             _add_changes(patch, weights, applied.base_weights)
     applied.hashes = hashes
+    applied.changed = [weights[name] for name in applied.base_weights]
     return set(applied.base_weights)
+
+
+def patches_within(module: nn.Module, weights: Sequence[nn.Parameter]) -> list[str]:
+    """Gives the hashes of the module's weight patches if they change any of these weights, and otherwise none."""
+    applied = _APPLIED.get(module, _Applied())
+    changed_ids = {id(weight) for weight in applied.changed}
+    if changed_ids.isdisjoint(map(id, weights)):
+        return []
+    return applied.hashes or []
 
 
 def _add_changes(patch: Weights, weights: dict[str, nn.Parameter], base_weights: dict[str, Tensor]) -> None:

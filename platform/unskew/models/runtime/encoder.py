@@ -160,7 +160,7 @@ class LoadedEncoder(LoadedModel):
         device = self._encoder.device
         size = work.batch_size or batch_size_for(work.operations, device)
         batches = self._batches.setdefault(work.tower, Batches(size))
-        with patched_for(adapter.module, work, precision):
+        with patched_for(adapter.module, work):
             self._encoder = Encoder(adapter, work.patches, precision, batches)
             with quickest_kernels(device):
                 yield

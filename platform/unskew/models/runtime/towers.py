@@ -64,7 +64,7 @@ def _ids_in_last_blocks(module: nn.Module, towers: list[Tower], count: int) -> s
     for tower in towers:
         blocks = blocks_of(module, tower)
         if not blocks:
-            raise InputError(f"the model's {tower} tower is not a sequence of blocks; leave `last_blocks` out")
+            raise InputError(f"the model's {tower} tower is not a sequence of blocks; set `last_blocks: null`")
         weight_ids.update(id(weight) for block in blocks[-count:] for weight in block.parameters())
     return weight_ids
 
@@ -77,5 +77,5 @@ def _require_known_towers(module: nn.Module, names: list[str]) -> None:
     for name in names:
         if not _IMAGE.search(name) and not _LANGUAGE.search(name):
             raise InputError(
-                f"unskew cannot tell which tower {name} belongs to; use `trainable: all`, without `last_blocks`"
+                f"unskew cannot tell which tower {name} belongs to; set `trainable: all` and `last_blocks: null`"
             )

@@ -63,13 +63,22 @@ class Generator:
     def score(
         self, images: Sequence[Image.Image], starts: Sequence[str], options: Sequence[Sequence[str]]
     ) -> NDArray[np.float32]:
-        """Gives log P(option | image, prompt, start), as (images, options).
+        """Gives log P(option | image, prompt, start), as (images, options)."""
+        scores = self.continuation_scores(images, starts, options).cpu().numpy()
+        if not np.isfinite(scores).all():
+            raise JobError("the model gave NaN or infinite log-probabilities")
+        return scores
+
+    def continuation_scores(
+        self, images: Sequence[Image.Image], starts: Sequence[str], options: Sequence[Sequence[str]]
+    ) -> Tensor:
+        """This is `score`, but differentiable.
 
         Options that differ only in their last token, as pronouns do, share one pass of the language model.
         """
         predict = self._predictor(images)
         choices = list(map(self._prompter.choices, starts, options))
-        scores = np.empty((len(images), len(options[0])), np.float32)
+        columns = []
         last_inputs = None
         predictions: list[Tensor] = []
         for column in range(len(options[0])):
@@ -78,11 +87,11 @@ class Generator:
             if inputs != last_inputs:
                 predictions = predict(answers)
                 last_inputs = inputs
-            for row, choice in enumerate(choices):
-                scores[row, column] = _of_tokens(predictions[row], answers[row])[choice.shared :].sum().item()
-        if not np.isfinite(scores).all():
-            raise JobError("the model gave NaN or infinite log-probabilities")
-        return scores
+            scores = []
+            for prediction, answer, choice in zip(predictions, answers, choices, strict=True):
+                scores.append(_of_tokens(prediction, answer)[choice.shared :].sum())
+            columns.append(torch.stack(scores))
+        return torch.stack(columns, dim=1)
 
     @torch.inference_mode()
     def encode_image(self, images: Sequence[Image.Image]) -> NDArray[np.float32]:

@@ -29,7 +29,7 @@ class LoadedGenerator(LoadedModel):
         return work.batch_size or BATCH_SIZES[self._placement.device.type]
 
     def doing(self, work: Work) -> AbstractContextManager[object]:
-        return patched_for(self._generator.module, work, self._placement.precision)
+        return patched_for(self._generator.module, work)
 
     def embed_images(self, images: Sequence[Image]) -> Embeddings:
         return self._generator.encode_image(images)

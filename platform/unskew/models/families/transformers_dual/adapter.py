@@ -40,6 +40,8 @@ class TransformersAdapter:
         if not isinstance(self.module, transformers.CLIPModel | transformers.SiglipModel | transformers.Siglip2Model):
             raise InputError(f"{base.weights}: its class must derive from CLIP's, SigLIP's or SigLIP 2's")
         self._causal = isinstance(self.module, transformers.CLIPModel)
+        if not self._causal and not self._has_own_code:
+            _finish_only_last_position(self.module.text_model.encoder.layers[-1])
         self._context = self.module.config.text_config.max_position_embeddings
         self._normalises_on_device = (
             type(self._preprocess).__name__ in _NORMALISING_LAST and not self._preprocess.do_pad
@@ -125,6 +127,19 @@ class TransformersAdapter:
 def _prepare(preprocess: Any, as_bytes: bool, images: Sequence[Image]) -> Pixels:
     later = {"do_rescale": False, "do_normalize": False} if as_bytes else {}
     return dict(preprocess(images=list(images), return_tensors="pt", **later))
+
+
+def _finish_only_last_position(block: Any) -> None:
+    """SigLIP pools a text's last position, so its last block can leave three quarters of its work undone.
+
+    What these two layers give for that position is broadcast to the others, which nothing reads.
+    """
+    for layer in (block.self_attn.out_proj, block.mlp):
+        layer.register_forward_pre_hook(_last_position)
+
+
+def _last_position(layer: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+    return inputs[0][:, -1:]
 
 
 def _architecture(config: Any) -> dict[str, str]:
