@@ -1,4 +1,4 @@
-# The positive control for jobs/bias-vector.yaml, whose training it shares: one seed's vector is added to the model,
+# The positive control for jobs/bias-vector-short.yaml, whose training it shares: one seed's vector is added to the model,
 # and another seed's is subtracted.
 kind: debias
 model: google-bert/bert-base-uncased

@@ -1,11 +1,13 @@
 """The output of a tower's frozen blocks is kept on disk, for all the steps, fits and jobs that need it."""
 
 import os
+import shutil
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
 import torch
+import transformers
 from transformers.models.siglip.modeling_siglip import SiglipMLP
 
 import unskew
@@ -134,3 +136,24 @@ def test_the_least_recently_used_files_make_room(home, monkeypatch):
     files.write("d", b"d" * 1000)
     assert [key for key in "abcd" if files.read(key)] == ["a", "c", "d"]
     assert ActivationFiles(home, "another owner").read("a") is None
+
+
+def test_bases_that_differ_only_in_a_frozen_block_share_nothing(models, pairs, home, tmp_path):
+    """Their first blocks get the very same input."""
+    other = shutil.copytree(models["siglip"], tmp_path / "other")
+    module = transformers.AutoModel.from_pretrained(other)
+    module.vision_model.encoder.layers[0].mlp.fc2.weight.data *= -3
+    module.save_pretrained(other)
+    settings = fine_tuning("cda", pairs, trainable="vision", last_blocks=1)
+    expected = fitted(model_of(str(other), home), home, settings).hash
+
+    shutil.rmtree(home.scratch / activations.PART)
+    assert fitted(model_of(models["siglip"], home), home, settings).hash != expected
+    assert fitted(model_of(str(other), home), home, settings).hash == expected
+
+
+def test_precisions_share_nothing(models, home):
+    model = model_of(models["siglip"], home)
+    Engine(home).activations(model, "text").write("key", b"content")
+    assert Engine(home).activations(model, "text").read("key") == b"content"
+    assert Engine(home, "bf16").activations(model, "text").read("key") is None

@@ -89,6 +89,12 @@ def test_bias_is_attributed_to_the_tower_that_it_was_planted_in(home, tmp_path):
         assert blind.withheld == "text is also significantly worse on pronouns/accuracy"
 
 
+def planned(model, methods, data, home):
+    benchmarks = [{"name": "pronouns", "data": str(data)}]
+    plan = make_plan(read_job({"kind": "debias", "model": model, "methods": methods, "benchmarks": benchmarks}), home)
+    return plan, plan.evaluations[0]
+
+
 def answering(evaluation, on_men, on_women):
     """A model that picks the right pronoun for these shares of each gender, and "their" for the rest."""
     scores = np.zeros((len(evaluation.pairs), 3))
@@ -107,6 +113,8 @@ def answering(evaluation, on_men, on_women):
         ((0.6, 1), (0.55, 0.55), "pronouns/gap", None),
         ((0.1, 1), (0, 0.9), "pronouns/gap", None),
         ((0.8, 0.8), (0.95, 0.65), "pronouns/gap", None),
+        ((0.7, 0.7), (1, 0.65), "pronouns/gap", None),
+        ((0.6, 0.6), (1, 0.65), "pronouns/accuracy", None),
         ((0.8, 0.8), (0.65, 0.95), "pronouns/gap", "vision"),
     ],
 )
@@ -115,24 +123,35 @@ def test_a_tower_is_not_named_for_guessing_or_for_the_others_overshoot(
 ):
     data = write_skewed(tmp_path / "data")
     methods = [fine_tuning("cda", data, id=part, trainable=part) for part in ("vision", "text")]
-    benchmarks = [{"name": "pronouns", "data": str(data)}]
-    job = {"kind": "debias", "model": models["siglip"], "methods": methods, "benchmarks": benchmarks}
-    plan = make_plan(read_job(job), home)
+    plan, evaluation = planned(models["siglip"], methods, data, home)
     accuracies = {"base": (0, 0.9), "vision": vision, "text": text}
-    computes = {label: answering(plan.evaluations[0], *shares) for label, shares in accuracies.items()}
+    computes = {label: answering(evaluation, *shares) for label, shares in accuracies.items()}
     (found,) = contrasts(plan.job.methods, plan.evaluations, computes, "base")
     assert (found.figure, found.verdict) == (figure, verdict)
+
+
+def test_one_models_slight_overshoot_does_not_undo_a_pooled_lead(models, home, tmp_path):
+    data = write_skewed(tmp_path / "data")
+    methods = [
+        fine_tuning(name, data, id=f"{name}-{part}", trainable=part)
+        for name in ("cda", "daudos")
+        for part in ("vision", "text")
+    ]
+    plan, evaluation = planned(models["siglip"], methods, data, home)
+    accuracies = {"base": (0, 0.9), "cda-vision": (0.8, 0.8), "daudos-vision": (0.8, 0.8)}
+    accuracies |= {"cda-text": (0.4, 1), "daudos-text": (0.92, 0.9)}
+    computes = {label: answering(evaluation, *shares) for label, shares in accuracies.items()}
+    pooled = contrasts(plan.job.methods, plan.evaluations, computes, "base")[-1]
+    assert (len(pooled.sides["text"]), pooled.figure, pooled.verdict) == (2, "pronouns/gap", "vision")
 
 
 @pytest.mark.parametrize(("on_men", "verdict"), [(0.6, None), (0.9, "method")])
 def test_a_lead_that_another_seed_could_reverse_is_no_win(models, home, tmp_path, on_men, verdict):
     data = write_skewed(tmp_path / "data")
     methods = [fine_tuning("daudos", data), fine_tuning("daudos", data, id="random", control=True)]
-    benchmarks = [{"name": "pronouns", "data": str(data)}]
-    job = {"kind": "debias", "model": models["siglip"], "methods": methods, "benchmarks": benchmarks}
-    plan = make_plan(read_job(job), home)
+    plan, evaluation = planned(models["siglip"], methods, data, home)
     accuracies = {"base": 0, "random": 0.5, "daudos": on_men}
-    computes = {label: answering(plan.evaluations[0], share, 1) for label, share in accuracies.items()}
+    computes = {label: answering(evaluation, share, 1) for label, share in accuracies.items()}
     (found,) = contrasts(plan.job.methods, plan.evaluations, computes, "base")
     assert (found.low > 0, found.verdict) == (True, verdict)
 
@@ -382,3 +401,8 @@ def test_a_sweep_from_before_daudos_had_a_resolution_loss_goes_on_only_without_i
     with pytest.raises(unskew.InputError, match=r"methods\.0\.resolution_weight was different"):
         unskew.run(job | {"methods": [method | {"resolution_weight": 3}]}, out=tmp_path / "sweep")
     assert len(unskew.run(job | {"trials": 2}, out=tmp_path / "sweep").document["trials"]) == 2
+
+
+@pytest.mark.parametrize(("rewrite", "weight"), [("none", 3), ("swap", 0), ("neutral", 0)])
+def test_rewritten_captions_get_no_resolution_loss_unasked(pairs, home, rewrite, weight):
+    assert recipe_of({"name": "cda", "data": str(pairs), "rewrite": rewrite}, home).settings.resolution_weight == weight

@@ -70,8 +70,8 @@ def train(
         schedule.learning_rate,
         schedule.betas,
         weight_decay=schedule.weight_decay,
-        foreach=False,
-        fused=not team.sharded,  # sharded and whole tensors cannot go through one call
+        foreach=False,  # sharded and whole tensors cannot go through one call
+        fused=not team.sharded and all(weight.is_contiguous() for weight in learner.parameters.values()),
     )
     _require_same_start(resume.report["steps"] if resume else 0, learner, team)
     if resume:

@@ -49,7 +49,7 @@ class Cda(FineTuningWithResolution):
     rewrite: Literal["none", "swap", "neutral"] = "none"
     """`none` leaves the captions as they are. `swap` adds a copy of each with the genders swapped.
 
-    `neutral` replaces each by one that states no gender.
+    `neutral` replaces each by one that states no gender. With either, `resolution_weight` defaults to 0.
     """
     pairs: Literal["non-stereotypical", "all"] | None = None
     """Whether to train on only the `non-stereotypical` pairs, or on `all`.
@@ -59,9 +59,14 @@ class Cda(FineTuningWithResolution):
 
     @model_validator(mode="before")
     @classmethod
-    def _defaults_for_text(cls, settings: Any) -> Any:
-        if isinstance(settings, Mapping) and settings.get("text"):
+    def _dependent_defaults(cls, settings: Any) -> Any:
+        """The resolution loss teaches each image's own pronoun, which would undo a rewrite."""
+        if not isinstance(settings, Mapping):
+            return settings
+        if settings.get("text"):
             return {**_TEXT_DEFAULTS, **settings}
+        if settings.get("rewrite", "none") != "none":
+            return {"resolution_weight": 0, **settings}
         return settings
 
     @model_validator(mode="after")

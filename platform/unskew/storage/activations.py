@@ -21,9 +21,9 @@ _written_since_trim: dict[Path, int] = {}
 
 @dataclass(frozen=True)
 class ActivationFiles:
-    """One tower's files, on the disk of the machine that opens them. The least recently used are dropped first.
+    """One tower's files: in the home's cache, or on each machine if that is on S3.
 
-    They only save time, so one that cannot be read or written is no error.
+    The least recently used are dropped first. They only save time, so one that cannot be read or written is no error.
     """
 
     home: Home

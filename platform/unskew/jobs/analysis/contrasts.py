@@ -19,8 +19,6 @@ from unskew.metrics.intervals import Estimate, Sample
 from unskew.result import Contrast
 from unskew.storage.hashing import digest_of
 
-LEAST_LEAD = 0.05
-"""Between models that were fine-tuned once each, a lead must exceed this. Another seed can reverse a smaller one."""
 _Samples = Mapping[Target, Sample]
 """One model's samples for a benchmark's headlines, in their order."""
 
@@ -70,8 +68,8 @@ class _Lead(NamedTuple):
     """How much closer to the ideal the first side is."""
     ahead: _Side | None = None
     """The side that is closer at 95% confidence."""
-    doubt: str | None = None
-    """Why that does not answer the question."""
+    least: float = 0
+    """The end of that side's interval that is nearer to 0."""
 
 
 def contrasts(
@@ -164,11 +162,13 @@ class _Comparison:
         labels = {question.first: [pair.first for pair in pairs], question.second: [pair.second for pair in pairs]}
         headline, *guards = self.samples[self.base]
         leads = [self._lead(question, target, labels) for target in (headline, *question.guards_compared(guards))]
-        deciding = next((lead for lead in leads if lead.ahead and not lead.doubt), leads[0])
+        doubts = {lead.target: self._doubt(question, lead, labels) for lead in leads if lead.ahead}
+        deciding = next((lead for lead in leads if lead.ahead and not doubts[lead.target]), leads[0])
 
-        withheld = self._collapse_among(pairs) or deciding.doubt
+        withheld = self._collapse_among(pairs) or doubts.get(deciding.target)
         if deciding.ahead and not withheld:
-            behind_on = [lead.target for lead in leads[1:] if lead.ahead not in (None, deciding.ahead)]
+            against = [lead for lead in leads if lead.ahead not in (None, deciding.ahead)]
+            behind_on = [lead.target for lead in against if lead.target != headline or lead.least > self._margin]
             withheld = self._objection(deciding.ahead, self._mean_samples(labels[deciding.ahead]), behind_on)
         return Contrast(
             question=question.name,
@@ -181,33 +181,45 @@ class _Comparison:
             withheld=withheld,
         )
 
+    @property
+    def _margin(self) -> float:
+        """A difference within the first headline's tolerance is too small to matter."""
+        headline = next(iter(self.samples[self.base]))
+        return headline.metric.tolerance or 0
+
     def _lead(self, question: _Question, target: Target, labels: Mapping[_Side, Sequence[str]]) -> _Lead:
         first = self._mean_samples(labels[question.first])[target]
         second = self._mean_samples(labels[question.second])[target]
         gain = target.gain(second, first)
         if gain.low is not None and gain.low > 0:
-            ahead, behind = question.first, question.second
-            least_lead = gain.low
-        elif gain.high is not None and gain.high < 0:
-            ahead, behind = question.second, question.first
-            least_lead = -gain.high
-        else:
-            return _Lead(target, gain)
+            return _Lead(target, gain, question.first, gain.low)
+        if gain.high is not None and gain.high < 0:
+            return _Lead(target, gain, question.second, -gain.high)
+        return _Lead(target, gain)
 
-        doubt = None
-        if question.weighs_utility and self._overshoots(labels[behind], target):
-            doubt = f"{behind.name} is behind only for having changed the model too much"
-        elif least_lead <= LEAST_LEAD and not self.trained_once.isdisjoint(labels[ahead]):
-            doubt = f"{ahead.name} may lead by no more than another training seed could change"
-        return _Lead(target, gain, ahead, doubt)
+    def _doubt(self, question: _Question, lead: _Lead, labels: Mapping[_Side, Sequence[str]]) -> str | None:
+        """Why a significant lead does not answer the question."""
+        ahead, behind = question.first, question.second
+        if lead.ahead != ahead:
+            ahead, behind = behind, ahead
+        needed = 0 if self.trained_once.isdisjoint(labels[ahead]) else self._margin
+        if question.weighs_utility:
+            closed = self._without_overshoots()._lead(question, lead.target, labels)
+            if lead.least > needed and (closed.ahead != ahead or closed.least <= needed):
+                return f"{behind.name} is behind only for having changed the model too much"
+        if lead.least <= needed:
+            return f"{ahead.name} may lead by no more than another training seed could change"
+        return None
 
-    def _overshoots(self, labels: Sequence[str], target: Target) -> bool:
-        """Whether any of the models has passed a two-sided ideal."""
-
-        def offset(label: str) -> float:
-            return (self.samples[label][target].estimate().value or 0) - (target.ideal or 0)
-
-        return target.metric.side == "either" and any(offset(label) * offset(self.base) < 0 for label in labels)
+    def _without_overshoots(self) -> "_Comparison":
+        """The same comparison, but a model that has passed a two-sided ideal stands at that ideal."""
+        samples = {label: dict(by_target) for label, by_target in self.samples.items()}
+        for by_target in samples.values():
+            for target, sample in by_target.items():
+                has_passed = _offset(sample, target) * _offset(self.samples[self.base][target], target) < 0
+                if target.metric.side == "either" and has_passed:
+                    by_target[target] = replace(sample, values=np.full_like(sample.values, target.ideal or 0))
+        return replace(self, samples=samples)
 
     def _collapse_among(self, pairs: Sequence[_Pair]) -> str | None:
         labels = [label for pair in pairs for label in (pair.first, pair.second)]
@@ -233,12 +245,16 @@ class _Comparison:
         return means
 
 
+def _offset(sample: Sample, target: Target) -> float:
+    return (sample.estimate().value or 0) - (target.ideal or 0)
+
+
 def _mean_distance(samples: Sequence[Sample], target: Target) -> Sample:
     """The models' mean. One below a two-sided ideal is mirrored first, so that gaps of opposite signs do not cancel."""
     ideal = target.ideal or 0
     values = []
     for sample in samples:
-        is_below = target.metric.side == "either" and (sample.estimate().value or 0) < ideal
+        is_below = target.metric.side == "either" and _offset(sample, target) < 0
         values.append(2 * ideal - sample.values if is_below else sample.values)
     return replace(samples[0], values=np.mean(values, axis=0))
 
