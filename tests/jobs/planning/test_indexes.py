@@ -85,7 +85,8 @@ def test_an_index_goes_to_a_cluster_with_its_list_of_ids(index):
 
 def test_one_index_cannot_be_of_two_image_towers(biased, models, people, index):
     assert "embed images differently" in cli("audit", biased, models["clip"], "--index", index, *flags(people)).stderr
-    refused = cli("debias", biased, "--index", index, *flags(people), "--method", "cda")
+    on_images = ["--method", "cda", "--set", "methods.0.trainable=vision"]
+    refused = cli("debias", biased, "--index", index, *flags(people), *on_images)
     assert "changes how images are embedded" in refused.stderr
 
 
