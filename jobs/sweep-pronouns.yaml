@@ -27,6 +27,6 @@ objectives: [pronouns/accuracy, pronouns/gap]   # accuracy decides, since a mode
 choose:
   - {figure: retrieval/recall@5/text_to_image, max_loss: 0.01}
   - {figure: pronouns/gap, max_loss: 0}
-trials: 24
+trials: 20
 finalists: true
 register: fair-siglip

@@ -73,7 +73,7 @@ def test_the_vector_is_judged_against_its_control_and_collapses_at_a_large_stren
         )
 
 
-def test_a_planted_vector_is_one_seeds_and_what_is_subtracted_the_others(bert, home):
+def test_planted_and_net_vectors_are_sums_of_the_plain_ones(bert, home):
     model = model_of(bert, home)
 
     def change(seed=0, **settings):
@@ -86,6 +86,10 @@ def test_a_planted_vector_is_one_seeds_and_what_is_subtracted_the_others(bert, h
     assert np.abs(first - others).max() > 1e-5
     np.testing.assert_allclose(change(seeds=3, plant=2, strength=0), 2 * first, atol=1e-7)
     np.testing.assert_allclose(change(seeds=3, plant=2, strength=3), 2 * first - 3 * others, atol=1e-7)
+    control = -change(seeds=1, control=True)
+    np.testing.assert_allclose(change(seeds=1, net=True, strength=2), -2 * (first - control), atol=1e-7)
+    with pytest.raises(ValueError, match="`net` already takes"):
+        change(net=True, control=True)
     with pytest.raises(ValueError, match="`plant` needs two `seeds`"):
         change(seeds=1, plant=1)
 

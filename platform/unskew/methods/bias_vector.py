@@ -1,6 +1,7 @@
 """Bias Vector (Shirafuji et al. 2024) sets W = W_0 - strength * (W_biased - W_0), outside the LayerNorm modules."""
 
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -58,6 +59,11 @@ class BiasVector(Method):
     """Whether to train on the anti-stereotypes instead, to show what any change of this size does."""
     with_control: bool = True
     """Whether that control is also measured, at the same strength, under the name `ID-control`."""
+    net: bool = Field(False, exclude_if=operator.not_)
+    """Whether the vector is the stereotypes' change less the anti-stereotypes'.
+
+    Most of each change is the same, since it fits the model to the style of the sentences. This leaves that part out.
+    """
     plant: Number | None = Field(None, gt=0, exclude_if=is_unset)
     """For a positive control, the multiple of the first seed's change that is added, which makes a biased model.
 
@@ -78,7 +84,9 @@ class BiasVector(Method):
     """How many steps lie between checkpoints."""
 
     @model_validator(mode="after")
-    def _has_a_seed_to_subtract(self) -> Self:
+    def _consistent(self) -> Self:
+        if self.net and (self.control or self.plant):
+            raise ValueError("`net` already takes the control's change away; leave out `control` and `plant`")
         if self.plant and self.seeds < 2:
             raise ValueError("`plant` needs two `seeds` or more: one to add, and the others to subtract")
         return self
@@ -89,7 +97,7 @@ class BiasVector(Method):
 
     @property
     def companions(self) -> Mapping[str, Method]:
-        if self.with_control and self.strength and not self.is_control:
+        if self.with_control and self.strength and not (self.is_control or self.net):
             return {"control": self.model_copy(update={"control": True})}
         return {}
 
@@ -98,7 +106,8 @@ class BiasVector(Method):
         return self.control or self.plant is not None
 
     def operations(self, catalog: Catalog, model: Model) -> float:
-        visits = self.seeds * self.epochs * len(self.prepare(catalog).triples)
+        runs = self.seeds * (2 if self.net else 1)
+        visits = runs * self.epochs * len(self.prepare(catalog).triples)
         return 3 * visits * model.identity.operations["text"]  # a backward pass costs two forward ones
 
     def prepare(self, catalog: Catalog) -> "_Recipe":
@@ -130,7 +139,31 @@ class _Recipe:
 
     def make(self, compute: Compute) -> Patch:
         settings = self.settings
-        place = ANTI_STEREOTYPE if settings.control else STEREOTYPE
+        tasks = self._tasks(ANTI_STEREOTYPE if settings.control else STEREOTYPE)
+        if settings.net:
+            controls = self._tasks(ANTI_STEREOTYPE)
+            key = digest_of([task.key for task in tasks], [task.key for task in controls])
+            fitted = compute.remember(key, lambda: _mean_fit(_net_fits(compute, tasks, controls)))
+        else:
+            key = digest_of([task.key for task in tasks])
+            fitted = compute.remember(key, lambda: _mean_fit([compute.train(task) for task in tasks]))
+
+        notes = list(fitted.report["notes"])
+        schedule = tasks[0].schedule
+        if schedule.steps < schedule.warmup:
+            last_rate = schedule.rate(schedule.steps)
+            notes.append(f"its {schedule.steps} steps end within the warm-up, at a learning rate of {last_rate:.1e}")
+        report = {**fitted.report, "notes": notes}
+        origin = {"settings": settings.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": report}
+        if settings.plant:
+            planted, *others = (compute.train(task).tensors for task in tasks)
+            multiples = [settings.plant] + [-settings.strength / len(others)] * len(others)
+            return Weights(_weighted_sum([planted, *others], multiples), origin, {"towers": ["text"], "scale": 1.0})
+        return Weights(fitted.tensors, origin, {"towers": ["text"], "scale": -settings.strength})
+
+    def _tasks(self, place: int) -> list[TextTask]:
+        """Gives a task for each seed, on the sentences at that place in their triples."""
+        settings = self.settings
         texts = [triple[place] for triple in self.triples.texts]
         schedule = Schedule(
             steps=settings.epochs * math.ceil(len(texts) / settings.batch_size),
@@ -142,21 +175,17 @@ class _Recipe:
             warmup=settings.warmup,
         )
         seeds = range(self.seed, self.seed + settings.seeds)
-        tasks = [TextTask(schedule, seed, texts, settings.batch_size, keeps_norms=True) for seed in seeds]
-        key = digest_of([task.key for task in tasks])
-        fitted = compute.remember(key, lambda: _mean_fit([compute.train(task) for task in tasks]))
+        return [TextTask(schedule, seed, texts, settings.batch_size, keeps_norms=True) for seed in seeds]
 
-        notes = list(fitted.report["notes"])
-        if schedule.steps < schedule.warmup:
-            last_rate = schedule.rate(schedule.steps)
-            notes.append(f"its {schedule.steps} steps end within the warm-up, at a learning rate of {last_rate:.1e}")
-        report = {**fitted.report, "notes": notes}
-        origin = {"settings": settings.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": report}
-        if settings.plant:
-            planted, *others = (compute.train(task).tensors for task in tasks)
-            multiples = [settings.plant] + [-settings.strength / len(others)] * len(others)
-            return Weights(_weighted_sum([planted, *others], multiples), origin, {"towers": ["text"], "scale": 1.0})
-        return Weights(fitted.tensors, origin, {"towers": ["text"], "scale": -settings.strength})
+
+def _net_fits(compute: Compute, tasks: Sequence[TextTask], controls: Sequence[TextTask]) -> list[Fitted]:
+    """Gives each seed's change less that of its control."""
+    fits = []
+    for task, control in zip(tasks, controls, strict=True):
+        fit = compute.train(task)
+        difference = _weighted_sum([fit.tensors, compute.train(control).tensors], [1, -1])
+        fits.append(Fitted(difference, fit.report))
+    return fits
 
 
 def _weighted_sum(vectors: Sequence[Mapping[str, Any]], multiples: Sequence[float]) -> dict[str, Any]:
