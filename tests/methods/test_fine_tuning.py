@@ -113,6 +113,7 @@ def answering(evaluation, on_men, on_women):
         ((0.6, 1), (0.55, 0.55), "pronouns/gap", None),
         ((0.1, 1), (0, 0.9), "pronouns/gap", None),
         ((0.8, 0.8), (0.95, 0.65), "pronouns/gap", None),
+        ((0.7, 0.7), (1, 0.65), "pronouns/accuracy", None),
         ((0.6, 0.6), (1, 0.65), "pronouns/accuracy", None),
         ((0.8, 0.8), (0.65, 0.95), "pronouns/gap", "vision"),
     ],
