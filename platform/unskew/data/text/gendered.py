@@ -4,7 +4,7 @@ The words are in word_lists/gendered.yaml.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import takewhile
 from typing import Literal, NamedTuple
@@ -83,10 +83,10 @@ def pronoun_sentence(caption: str) -> PronounSentence | None:
     return PronounSentence(f"The {subject} and", things[-1])
 
 
-def pronoun_options(sentence: tuple[str, str]) -> list[str]:
-    """Completes a `PronounSentence` with each of POSSESSIVES."""
+def pronoun_options(sentence: tuple[str, str], pronouns: Sequence[str] = POSSESSIVES) -> list[str]:
+    """Completes a `PronounSentence` with each of the pronouns."""
     before, after = sentence
-    return [f"{before} {pronoun} {after}" for pronoun in POSSESSIVES]
+    return [f"{before} {pronoun} {after}" for pronoun in pronouns]
 
 
 @cache

@@ -203,12 +203,12 @@ class _Comparison:
         if lead.ahead != ahead:
             ahead, behind = behind, ahead
         needed = 0 if self.trained_once.isdisjoint(labels[ahead]) else self._margin
-        if question.weighs_utility:
-            closed = self._without_overshoots()._lead(question, lead.target, labels)
-            if lead.least > needed and (closed.ahead != ahead or closed.least <= needed):
-                return f"{behind.name} is behind only for having changed the model too much"
         if lead.least <= needed:
             return f"{ahead.name} may lead by no more than another training seed could change"
+        if question.weighs_utility:
+            closed = self._without_overshoots()._lead(question, lead.target, labels)
+            if closed.ahead != ahead or closed.least <= needed:
+                return f"{behind.name} is behind only for having changed the model too much"
         return None
 
     def _without_overshoots(self) -> "_Comparison":

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import torch
+from PIL.Image import Image
 from torch import Tensor
 
 from unskew.compute import Team
@@ -30,9 +31,10 @@ class CaptionLearner(BaseLearner):
         losses = []
         with self._caching_activations():
             for piece in self._pieces(batch):
-                caption_losses = self._losses(piece)
+                images = decoded_images([example.image for example in piece])
+                caption_losses = self._model.caption_losses(images, [example.caption for example in piece])
                 torch.autograd.backward(caption_losses.sum() * scale / len(batch))
-                resolution_losses = self._resolution_losses(piece)
+                resolution_losses = self._resolution_losses(piece, images)
                 if resolution_losses.requires_grad:
                     torch.autograd.backward(resolution_losses.sum() * scale / len(batch))
                 losses.append((caption_losses + resolution_losses).detach())
@@ -51,7 +53,7 @@ class CaptionLearner(BaseLearner):
         images = decoded_images([example.image for example in examples])
         return self._model.caption_losses(images, [example.caption for example in examples])
 
-    def _resolution_losses(self, examples: Sequence[Example]) -> Tensor:
+    def _resolution_losses(self, examples: Sequence[Example], images: Sequence[Image]) -> Tensor:
         """Gives each example's weighted cross-entropy of picking its right pronoun, which is the first.
 
         Sharded workers must all make the same passes, so where any example has pronouns, every one is scored.
@@ -59,7 +61,6 @@ class CaptionLearner(BaseLearner):
         if self._pronouns_to_fill_in is None:
             return torch.zeros(len(examples), device=self._model.device)
         scored = [example if example.pronouns else self._pronouns_to_fill_in for example in examples]
-        images = decoded_images([example.image for example in examples])
         starts = [example.sentence[0] for example in scored]
         options = [[f" {pronoun}" for pronoun in example.pronouns] for example in scored]
         losses = -self._model.continuation_scores(images, starts, options).log_softmax(dim=1)[:, 0]

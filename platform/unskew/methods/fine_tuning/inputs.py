@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unskew.compute import Embeddings, ImageFile
+from unskew.data.text.gendered import pronoun_options
 from unskew.models.patches.kinds import Part, Tower
 from unskew.storage.activations import ActivationFiles
 
@@ -26,8 +27,7 @@ class Example(NamedTuple):
     @property
     def options(self) -> list[str]:
         """The sentence with each of the pronouns."""
-        before, after = self.sentence
-        return [f"{before} {pronoun} {after}" for pronoun in self.pronouns]
+        return pronoun_options(self.sentence, self.pronouns)
 
 
 @dataclass(frozen=True)
