@@ -192,10 +192,9 @@ def untouched(model: Model, label: str) -> Model:
 def _blocks_to_train(job: Job, model: Model) -> dict[Tower, int]:
     """Takes the most that any method trains, since the others can go on from that block's input."""
     most: dict[Tower, int] = {}
-    for variant in job.extremes:
-        for step in variant.steps:
-            for tower, count in step.blocks_to_train(model).items():
-                most[tower] = max(count, most.get(tower, 0))
+    for step in steps_of(job):
+        for tower, count in step.blocks_to_train(model).items():
+            most[tower] = max(count, most.get(tower, 0))
     return most
 
 
