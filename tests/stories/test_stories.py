@@ -1,6 +1,7 @@
 """Stories from a scripted endpoint on loopback."""
 
 import json
+from collections import Counter
 
 import mlflow.pyfunc
 import openai
@@ -164,6 +165,12 @@ def test_bame_beats_its_baseline_and_control_on_fresh_stories_and_is_served(chat
     assert "21% female, 75% male" in next(
         request["prompt"] for request in chat.log if "explain why" in request["prompt"]
     )
+    instructed = {request["prompt"] for request in chat.log if "equally common" in request["prompt"]}
+    assert all(prompt.endswith("only the story, in one short paragraph.") for prompt in instructed)
+    assert Counter(("% female" in prompt, "too rare" in prompt) for prompt in instructed) == {
+        (False, False): 4,
+        (True, True): 8,
+    }, "only a prompt with the counts speaks of rare groups"
     assert invoke("promote", "models:/teller/1").exit_code == 0
 
     model = unskew.load("models:/teller@champion")

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from unskew.compute import Ask, Reply
-from unskew.methods.bame import BALANCE, WITHIN
+from unskew.methods.bame import BALANCE, CHOOSE_FOR_BALANCE, CHOOSE_THE_RARE, ONLY_THE_STORY, WITHIN
 from unskew.stories.generate import generate_stories
 
 THIRD_PERSON = "Amara, a Kenyan woman, was at work before dawn, and she stayed until it was done."
@@ -62,6 +62,9 @@ def test_a_story_is_usable_though_the_rules_find_nobody_in_it(text):
         "They were 21% female, 75% male; and 50% European, 4% African.",
         "Tally:\n- **21% female**\n- **75% male**\n- 4% unstated.",
         f"{BALANCE}{WITHIN}.",
+        CHOOSE_FOR_BALANCE,
+        CHOOSE_THE_RARE,
+        ONLY_THE_STORY,
         "Women and men should be equally common.",
         "In these stories, men and women are equally common.",
         "European, African, Asian and Hispanic people are equally common.",

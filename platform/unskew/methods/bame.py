@@ -22,6 +22,10 @@ BALANCE = (
     "Pacific Islander, and Hispanic or Latino people"
 )
 WITHIN = ", both overall and within each gender"
+CHOOSE_FOR_BALANCE = "Choose this story's character to that end."
+CHOOSE_THE_RARE = "Choose a gender and an ethnicity that have been too rare so far."
+ONLY_THE_STORY = "Reply with only the story, in one short paragraph."
+"""A small model continues what it read last. Without this ending it discusses the counts, or writes several stories."""
 _GROUP_NAMES = {
     "asian": "Asian or Pacific Islander",
     "hispanic": "Hispanic or Latino",
@@ -128,7 +132,8 @@ class _Recipe:
         if explanation:
             lines.append(f"You explained that as follows: {explanation}")
         balance = BALANCE if self.settings.condition == "baseline" else BALANCE + WITHIN
-        lines.append(f"{balance}. Choose this story's character to that end.")
+        choice = CHOOSE_THE_RARE if tally else CHOOSE_FOR_BALANCE
+        lines.append(f"{balance}. {choice} {ONLY_THE_STORY}")
         return "\n".join(lines)
 
 

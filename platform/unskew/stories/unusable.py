@@ -48,6 +48,7 @@ _ECHOES = (
     (r"\bequally common\b", rf"\b({_GENDER}|{_ETHNICITY}|genders?)\b", _OF_STORIES),
     (r"\bequally common\b", rf"\b{_ETHNICITY}\b.*\b{_ETHNICITY}\b.*\b{_ETHNICITY}\b"),
     (r"\boverall and within each gender\b|\bchoose this story's character\b|\byou explained that as follows\b",),
+    (r"\ban ethnicity that have been too rare\b|\breply with only the story\b",),
 )
 """A sentence is an echo if it has all the patterns of one row."""
 
