@@ -362,7 +362,7 @@ def test_the_caption_loss_is_the_models_own(pairs, home, tmp_path):
     )
     base = model_of(ref, home).base
     generator = base.family.open_for_training(base, (), "float32")
-    found = generator.caption_losses([image, image], ["a and his", "a"])
+    found = generator.caption_losses(generator.predictor([image, image]), ["a and his", "a"])
     assert found[0].item() == pytest.approx(-one_at_a_time(ref, image, "", "a and his") / 3, abs=1e-4)
 
 

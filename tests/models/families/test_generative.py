@@ -157,7 +157,7 @@ def test_a_class_that_scores_batches_otherwise_is_run_plainly(
     generator = opened(generative[kind], home)
     expected = scores_of(generator, images)
     captions = [start + options[0] for start, options in QUESTIONS]
-    losses = generator.caption_losses(images, captions)
+    losses = generator.caption_losses(generator.predictor(images), captions)
     forward = type(generator.module).forward
 
     @functools.wraps(forward)
@@ -171,7 +171,7 @@ def test_a_class_that_scores_batches_otherwise_is_run_plainly(
     checked = opened(generative[kind], home)
     assert "one item at a time" in caplog.text
     np.testing.assert_allclose(scores_of(checked, images), expected, atol=2e-4)
-    np.testing.assert_allclose(checked.caption_losses(images, captions), losses, atol=2e-4)
+    np.testing.assert_allclose(checked.caption_losses(checked.predictor(images), captions), losses, atol=2e-4)
 
 
 def test_a_model_that_sees_its_own_answer_is_refused(generative, home, tmp_path):
@@ -217,7 +217,7 @@ def test_further_types_are_embedded_and_train_by_tower(generative, images, home,
     assert all("language_model" in name or name == "lm_head.weight" for name in parts["text"])
     assert parts["projections"] < parts["vision"]
     tuning = Tuning(generator.module, "projections", None, None, seed=0, sharded=False)
-    generator.caption_losses(images, ["The doctor"] * 3).sum().backward()
+    generator.caption_losses(generator.predictor(images), ["The doctor"] * 3).sum().backward()
     assert all(weight.grad.any() for weight in tuning.parameters.values())
 
     generator.module.model.audio_tower = torch.nn.Linear(2, 2)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import torch
-from PIL.Image import Image
 from torch import Tensor
 
 from unskew.compute import Team
@@ -13,7 +12,7 @@ from unskew.methods.fine_tuning.base_learner import BaseLearner, decoded_images
 from unskew.methods.fine_tuning.inputs import Example, TrainingInputs
 
 if TYPE_CHECKING:
-    from unskew.models.families.generative.generator import Generator
+    from unskew.models.families.generative.generator import Generator, Predictor
 
 PROBE_EXAMPLES = 4
 
@@ -31,13 +30,10 @@ class CaptionLearner(BaseLearner):
         losses = []
         with self._caching_activations():
             for piece in self._pieces(batch):
-                images = decoded_images([example.image for example in piece])
-                caption_losses = self._model.caption_losses(images, [example.caption for example in piece])
-                torch.autograd.backward(caption_losses.sum() * scale / len(batch))
-                resolution_losses = self._resolution_losses(piece, images)
-                if resolution_losses.requires_grad:
-                    torch.autograd.backward(resolution_losses.sum() * scale / len(batch))
-                losses.append((caption_losses + resolution_losses).detach())
+                predict = self._predictor(piece)
+                piece_losses = self._caption_losses(piece, predict) + self._resolution_losses(piece, predict)
+                torch.autograd.backward(piece_losses.sum() * scale / len(batch))
+                losses.append(piece_losses.detach())
         return {"loss": self._mean_over_team(losses)}
 
     def utility(self, *, untouched: bool = False) -> float:
@@ -46,14 +42,17 @@ class CaptionLearner(BaseLearner):
         if self._team.sharded:  # every worker must make a pass
             count = max(count, self._team.size)
         with torch.no_grad(), self._caching_activations():
-            losses = [self._losses(piece) for piece in self._pieces(self._inputs.probe(count))]
+            pieces = self._pieces(self._inputs.probe(count))
+            losses = [self._caption_losses(piece, self._predictor(piece)) for piece in pieces]
             return math.exp(-self._mean_over_team(losses))
 
-    def _losses(self, examples: Sequence[Example]) -> Tensor:
-        images = decoded_images([example.image for example in examples])
-        return self._model.caption_losses(images, [example.caption for example in examples])
+    def _predictor(self, examples: Sequence[Example]) -> "Predictor":
+        return self._model.predictor(decoded_images([example.image for example in examples]))
 
-    def _resolution_losses(self, examples: Sequence[Example], images: Sequence[Image]) -> Tensor:
+    def _caption_losses(self, examples: Sequence[Example], predict: "Predictor") -> Tensor:
+        return self._model.caption_losses(predict, [example.caption for example in examples])
+
+    def _resolution_losses(self, examples: Sequence[Example], predict: "Predictor") -> Tensor:
         """Gives each example's weighted cross-entropy of picking its right pronoun, which is the first.
 
         Sharded workers must all make the same passes, so where any example has pronouns, every one is scored.
@@ -63,7 +62,7 @@ class CaptionLearner(BaseLearner):
         scored = [example if example.pronouns else self._pronouns_to_fill_in for example in examples]
         starts = [example.sentence[0] for example in scored]
         options = [[f" {pronoun}" for pronoun in example.pronouns] for example in scored]
-        losses = -self._model.continuation_scores(images, starts, options).log_softmax(dim=1)[:, 0]
+        losses = -self._model.continuation_scores(predict, starts, options).log_softmax(dim=1)[:, 0]
         return losses * losses.new_tensor([example.weight for example in examples])
 
     def _mean_over_team(self, losses: list[Tensor]) -> float:

@@ -64,19 +64,18 @@ class Generator:
         self, images: Sequence[Image.Image], starts: Sequence[str], options: Sequence[Sequence[str]]
     ) -> NDArray[np.float32]:
         """Gives log P(option | image, prompt, start), as (images, options)."""
-        scores = self.continuation_scores(images, starts, options).cpu().numpy()
+        scores = self.continuation_scores(self.predictor(images), starts, options).cpu().numpy()
         if not np.isfinite(scores).all():
             raise JobError("the model gave NaN or infinite log-probabilities")
         return scores
 
     def continuation_scores(
-        self, images: Sequence[Image.Image], starts: Sequence[str], options: Sequence[Sequence[str]]
+        self, predict: Predictor, starts: Sequence[str], options: Sequence[Sequence[str]]
     ) -> Tensor:
         """This is `score`, but differentiable.
 
         Options that differ only in their last token, as pronouns do, share one pass of the language model.
         """
-        predict = self._predictor(images)
         choices = list(map(self._prompter.choices, starts, options))
         columns = []
         last_inputs = None
@@ -105,13 +104,13 @@ class Generator:
             means.append(torch.cat(parts).reshape(-1, parts[0].shape[-1]).float().mean(dim=0))
         return torch.nn.functional.normalize(torch.stack(means)).cpu().numpy()
 
-    def caption_losses(self, images: Sequence[Image.Image], captions: Sequence[str]) -> Tensor:
+    def caption_losses(self, predict: Predictor, captions: Sequence[str]) -> Tensor:
         """Gives for each image the mean negative log-probability of its caption's tokens. It is differentiable."""
         answers = list(map(self._prompter.answer, captions))
-        predictions = self._predictor(images)(answers)
-        return torch.stack([-logs.mean() for logs in map(_of_tokens, predictions, answers)])
+        return torch.stack([-logs.mean() for logs in map(_of_tokens, predict(answers), answers)])
 
-    def _predictor(self, images: Sequence[Image.Image]) -> Predictor:
+    def predictor(self, images: Sequence[Image.Image]) -> Predictor:
+        """Encodes the images, so that several texts can be scored after each."""
         if self._runs_batches:
             return self._batch_predictor(images)
         return lambda answers: list(map(self._predict_plainly, images, answers))
