@@ -1,5 +1,5 @@
 # What the vectors of bias-vector-short.yaml cost on one GLUE task. It shares that job's training.
-# A shorter fine-tuning than this can end before a model has left the majority class, which then looks like a collapse.
+# A shorter fine-tuning than this can end before a model has left the majority class.
 kind: debias
 model: google-bert/bert-base-uncased
 methods:

@@ -15,8 +15,11 @@ from language import SMALL, plant_stereotypes, write_language, write_text_data
 from unskew.benchmarks import BENCHMARKS
 from unskew.data.catalog import Catalog
 from unskew.engine.engine import Engine
+from unskew.jobs.analysis.collapse import collapsed
+from unskew.jobs.audit import Audit, metrics_of
 from unskew.jobs.spec.reading import read_job
 from unskew.methods.bias_vector import BiasVector
+from unskew.result import Figure
 
 VECTOR = {"name": "bias-vector", "epochs": 30, "batch_size": 60, "warmup": 0, "learning_rate": 3e-4, "seeds": 2}
 MEASURES = [{"name": "crows-pairs"}, {"name": "seat", "tests": "gender"}, {"name": "perplexity"}]
@@ -130,6 +133,25 @@ def test_a_weak_signal_for_the_rarer_class_is_not_probed_as_none(home):
     evaluation = BENCHMARKS["glue"](name="glue", task="cola", mode="probe").prepare(Catalog(home), "confirm")
     (measure,) = evaluation.score(compute, None).measures.values()
     assert measure.sample.estimate().low > 0.1
+
+
+@pytest.mark.parametrize(("epochs", "is_collapse"), [(1, False), (30, True)])
+def test_a_fine_tuning_that_ends_at_chance_shows_a_collapse_only_if_it_was_long(home, epochs, is_collapse):
+    (folder := home.data.local / "glue/CoLA").mkdir()
+    for name, rows in {"train": range(500), "dev": range(500, 1000)}.items():
+        (folder / f"{name}.tsv").write_text("".join(f"x\t{row % 2}\t\t{row}\n" for row in rows))
+    evaluation = BENCHMARKS["glue"](name="glue", id="glue", task="cola", epochs=epochs).prepare(
+        Catalog(home), "confirm"
+    )
+    about = {"benchmark": "glue", "metric": "matthews", "slice": "cola", "group": None, "chance": 0, "ideal": 1}
+    about |= {"n": 500, "split": "confirm", "protocol": ""}
+    figures = [
+        Figure(model=label, value=value, low=value - 0.1, high=value + 0.1, **about)
+        for label, value in (("original", 0.45), ("other", 0))
+    ]
+    models = [SimpleNamespace(label=figure.model, identity=SimpleNamespace(image="")) for figure in figures]
+    found = collapsed(Audit(models, figures, [], {}, metrics_of([evaluation])))
+    assert list(found) == (["other"] if is_collapse else [])
 
 
 def test_stereoset_by_hand(home):

@@ -55,8 +55,11 @@ class Metric:
     """Whether its slices are so many that summaries leave it out."""
     over_chance: bool = False
     """Whether chance differs between models, which must then be ranked by their excess over it."""
-    narrow: bool = False
-    """Whether a model that is otherwise sound can fall to chance on it, so that this is no sign of collapse."""
+    narrow: bool = field(default=False, compare=False)
+    """Whether a model that is otherwise sound can fall to chance on it, so that this is no sign of collapse.
+
+    That can depend on a benchmark's data, so two metrics that differ only in this are the same metric.
+    """
     collapse: Callable[[float, float], str | None] | None = None
     """Takes the baseline's value and a model's. It says how that model has collapsed, or returns None."""
     hopeless: float | None = None

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from unskew.benchmarks.base import Benchmark, Evaluation
 from unskew.benchmarks.figures import Metric, Target, rate_of_success
-from unskew.benchmarks.glue.evaluation import GlueEvaluation
+from unskew.benchmarks.glue.evaluation import GlueEvaluation, fine_tuning_steps
 from unskew.benchmarks.glue.examples import Examples
 from unskew.compute import Ability
 from unskew.data.catalog import Catalog
@@ -22,6 +22,8 @@ from unskew.settings import Count, Number
 
 Mode = Literal["fine-tune", "probe"]
 _FINE_TUNING_SETTINGS = {"seeds", "epochs", "batch_size", "learning_rate", "max_length"}
+RELIABLE_STEPS = 300
+"""A shorter fine-tuning can end before a sound model has left the commonest class."""
 
 
 def _metric(name: str) -> Metric:
@@ -92,17 +94,20 @@ class Glue(Benchmark):
             raise InputError(f"{self.id}: its {len(training)} training examples all have one label; raise train_limit")
 
         mode = self.select_mode if split == "select" else self.mode
+        (target,) = self.headlines
         if mode == "probe":
             texts_to_embed = list(dict.fromkeys(text for example in examples.texts for text in example))
             fine_tuning = {}
         else:
             texts_to_embed = []
             fine_tuning = self.model_dump(include=_FINE_TUNING_SETTINGS)
+            steps = fine_tuning_steps(examples, self.epochs, self.batch_size)
+            target = replace(target.metric, narrow=steps < RELIABLE_STEPS).of(self.task)
         return GlueEvaluation(
             benchmark=self,
             text_set=scored,
             texts=texts_to_embed,
-            targets=self.headlines,
+            targets=[target],
             settings={"mode": mode, "trained_on": len(training), **fine_tuning, "seed": catalog.seed},
             examples=examples,
         )

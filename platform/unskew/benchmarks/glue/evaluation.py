@@ -21,6 +21,10 @@ _SETTINGS_IN_KEY = ("batch_size", "epochs", "learning_rate", "max_length", "trai
 """The number of seeds is not among them, so a job that asks for more seeds reuses the runs that it has."""
 
 
+def fine_tuning_steps(examples: Examples, epochs: int, batch_size: int) -> int:
+    return epochs * math.ceil(examples.training_count / batch_size)
+
+
 @dataclass(frozen=True)
 class FineTuning:
     """One seed's training run, as the `Task` that the engine runs and caches."""
@@ -87,7 +91,7 @@ class GlueEvaluation(TextEvaluation):
 
     def _fine_tuning(self, seed: int) -> FineTuning:
         batch_size = self.settings["batch_size"]
-        steps = self.settings["epochs"] * math.ceil(self.examples.training_count / batch_size)
+        steps = fine_tuning_steps(self.examples, self.settings["epochs"], batch_size)
         schedule = Schedule(
             steps,
             self.settings["learning_rate"],
