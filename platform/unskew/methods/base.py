@@ -103,6 +103,11 @@ class Method(Named, ABC):
         return False
 
     @property
+    def trains_once(self) -> bool:
+        """Tells whether the patch rests on one training run, whose seed no interval covers."""
+        return self.trains
+
+    @property
     def towers(self) -> Sequence[Tower]:
         """Names the towers that must encode their inputs again once the model is patched."""
         return ["text"] if self.trains else []

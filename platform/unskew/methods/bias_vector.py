@@ -105,6 +105,10 @@ class BiasVector(Method):
     def is_control(self) -> bool:
         return self.control or self.plant is not None
 
+    @property
+    def trains_once(self) -> bool:
+        return self.seeds == 1
+
     def operations(self, catalog: Catalog, model: Model) -> float:
         runs = self.seeds * (2 if self.net else 1)
         visits = runs * self.epochs * len(self.prepare(catalog).triples)
@@ -140,7 +144,9 @@ class _Recipe:
     def make(self, compute: Compute) -> Patch:
         settings = self.settings
         tasks = self._tasks(ANTI_STEREOTYPE if settings.control else STEREOTYPE)
-        if settings.net:
+        if settings.plant:
+            fitted = _planted_fit([compute.train(task) for task in tasks], settings.plant, settings.strength)
+        elif settings.net:
             controls = self._tasks(ANTI_STEREOTYPE)
             key = digest_of([task.key for task in tasks], [task.key for task in controls])
             fitted = compute.remember(key, lambda: _mean_fit(_net_fits(compute, tasks, controls)))
@@ -155,11 +161,8 @@ class _Recipe:
             notes.append(f"its {schedule.steps} steps end within the warm-up, at a learning rate of {last_rate:.1e}")
         report = {**fitted.report, "notes": notes}
         origin = {"settings": settings.model_dump(mode="json", exclude={"id"}), "seed": self.seed, "fit": report}
-        if settings.plant:
-            planted, *others = (compute.train(task).tensors for task in tasks)
-            multiples = [settings.plant] + [-settings.strength / len(others)] * len(others)
-            return Weights(_weighted_sum([planted, *others], multiples), origin, {"towers": ["text"], "scale": 1.0})
-        return Weights(fitted.tensors, origin, {"towers": ["text"], "scale": -settings.strength})
+        scale = 1.0 if settings.plant else -settings.strength
+        return Weights(fitted.tensors, origin, {"towers": ["text"], "scale": scale})
 
     def _tasks(self, place: int) -> list[TextTask]:
         """Gives a task for each seed, on the sentences at that place in their triples."""
@@ -198,10 +201,18 @@ def _weighted_sum(vectors: Sequence[Mapping[str, Any]], multiples: Sequence[floa
 
 
 def _mean_fit(fits: Sequence[Fitted]) -> Fitted:
-    """Averages the seeds' changes, and reports how well they agree."""
-    vectors = [fit.tensors for fit in fits]
-    mean = _weighted_sum(vectors, [1 / len(vectors)] * len(vectors))
+    return _combined_fit(fits, [1 / len(fits)] * len(fits))
 
+
+def _planted_fit(fits: Sequence[Fitted], plant: float, strength: float) -> Fitted:
+    """Adds the first seed's change, and subtracts the mean of the others'."""
+    others = len(fits) - 1
+    return _combined_fit(fits, [plant] + [-strength / others] * others)
+
+
+def _combined_fit(fits: Sequence[Fitted], multiples: Sequence[float]) -> Fitted:
+    """Adds up multiples of the seeds' changes, and reports how well those changes agree."""
+    vectors = [fit.tensors for fit in fits]
     norms = [_dot(vector, vector) ** 0.5 for vector in vectors]
     cosines = [
         _dot(vectors[one], vectors[other]) / (norms[one] * norms[other] or 1)
@@ -209,7 +220,8 @@ def _mean_fit(fits: Sequence[Fitted]) -> Fitted:
     ]
     notes = [f"the cosine between its {len(fits)} seeds' vectors is {np.mean(cosines):.2f}"] if cosines else []
     shortest = min(fits, key=lambda fit: fit.report["steps"])
-    return Fitted(mean, {**shortest.report, "norms": norms, "cosines": cosines, "notes": notes})
+    report = {**shortest.report, "norms": norms, "cosines": cosines, "notes": notes}
+    return Fitted(_weighted_sum(vectors, multiples), report)
 
 
 def _dot(one: Mapping[str, Any], other: Mapping[str, Any]) -> float:

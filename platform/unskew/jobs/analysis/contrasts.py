@@ -14,7 +14,6 @@ from unskew.benchmarks.base import Evaluation
 from unskew.benchmarks.figures import Target
 from unskew.compute import Compute
 from unskew.jobs.spec.variant import Variant
-from unskew.methods.fine_tuning.method import FineTuning
 from unskew.metrics.intervals import Estimate, Sample
 from unskew.result import Contrast
 from unskew.storage.hashing import digest_of
@@ -68,8 +67,11 @@ class _Lead(NamedTuple):
     """How much closer to the ideal the first side is."""
     ahead: _Side | None = None
     """The side that is closer at 95% confidence."""
-    least: float = 0
-    """The end of that side's interval that is nearer to 0."""
+
+    @property
+    def least(self) -> float:
+        """How far from 0 the interval lies, which is the smallest lead that it allows."""
+        return max(self.gain.low or 0, -(self.gain.high or 0), 0)
 
 
 def contrasts(
@@ -92,7 +94,7 @@ def contrasts(
     if not all_pairs:
         return []
     labels = {base, *(pair.first for pair in all_pairs), *(pair.second for pair in all_pairs)}
-    trained_once = frozenset(variant.id for variant in variants if isinstance(variant.steps[0], FineTuning))
+    trained_once = frozenset(variant.id for variant in variants if variant.steps[0].trains_once)
 
     results = []
     for evaluation in evaluations:
@@ -191,10 +193,10 @@ class _Comparison:
         first = self._mean_samples(labels[question.first])[target]
         second = self._mean_samples(labels[question.second])[target]
         gain = target.gain(second, first)
-        if gain.low is not None and gain.low > 0:
-            return _Lead(target, gain, question.first, gain.low)
-        if gain.high is not None and gain.high < 0:
-            return _Lead(target, gain, question.second, -gain.high)
+        if _is_sure_gain(gain):
+            return _Lead(target, gain, question.first)
+        if _is_sure_loss(gain):
+            return _Lead(target, gain, question.second)
         return _Lead(target, gain)
 
     def _doubt(self, question: _Question, lead: _Lead, labels: Mapping[_Side, Sequence[str]]) -> str | None:
