@@ -17,7 +17,8 @@ from pydantic import (
 )
 
 from unskew.errors import InputError, suggest
-from unskew.storage.paths import S3, Place, expand_home
+from unskew.storage.paths import Place, expand_home
+from unskew.storage.s3 import S3
 
 Precision = Literal["float32", "bf16", "fp16"]
 Split = Literal["fit", "select", "confirm", "all"]

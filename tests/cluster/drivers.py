@@ -15,10 +15,11 @@ from unskew.storage.paths import Place
 HASTY = {
     "unskew.engine.cache.embeddings.FLUSH_SECONDS": 0.5,
     "unskew.engine.meter.PUBLISH_SECONDS": 1,
-    "unskew.storage.locks.LEASE_SECONDS": 5,
-    "unskew.storage.locks.RENEW_SECONDS": 1,
-    "unskew.storage.paths.ATTEMPTS": 5,
-    "unskew.storage.paths.REQUEST_SECONDS": 3,
+    "unskew.storage.lease.LEASE_SECONDS": 5,
+    "unskew.storage.lease.RENEW_SECONDS": 1,
+    "unskew.storage.s3.READ_ATTEMPTS": 5,
+    "unskew.storage.s3.WRITE_ATTEMPTS": 4,
+    "unskew.storage.s3.REQUEST_SECONDS": 3,
 }
 """A driver's waits, shortened. Its workers keep the usual ones."""
 

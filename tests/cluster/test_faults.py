@@ -94,7 +94,7 @@ def test_an_audit_outlives_an_encoder_its_driver_two_outages_a_damaged_shard_and
     encoder.suspend()  # so that the job cannot finish before it loses this node
     for process in (paused := stack.servers["s3"].processes()):
         process.suspend()
-    time.sleep(2 * HASTY["unskew.storage.paths.REQUEST_SECONDS"])
+    time.sleep(2 * HASTY["unskew.storage.s3.REQUEST_SECONDS"])
     for process in paused:
         process.resume()
     stack.servers[node].stop()

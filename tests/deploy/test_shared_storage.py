@@ -1,8 +1,6 @@
 """A home on S3, what travels with a job, and the upkeep of the cache. tests/cluster has the real servers."""
 
 import json
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -21,7 +19,6 @@ from unskew.jobs.on_cluster import with_files_in_home
 from unskew.jobs.planning.plan import make_plan
 from unskew.jobs.spec.reading import read_document, read_job
 from unskew.storage.home import Home
-from unskew.storage.locks import held
 from unskew.storage.paths import Place
 from world import read_csv, write_csv, write_visogender
 
@@ -58,31 +55,10 @@ def test_a_truncated_shard_on_s3_is_removed_and_encoded_again(bucket, biased, tm
 def test_an_outage_rejects_no_image(bucket, upload, people, monkeypatch, web):
     catalog = Catalog(Home.find())
     catalog.listing(data := data_of(f"{upload(people.parent)}/people.csv"))
-    monkeypatch.setattr("unskew.storage.paths.ATTEMPTS", 0)
+    monkeypatch.setattr("unskew.storage.s3.READ_ATTEMPTS", 0)
     monkeypatch.setenv("AWS_ENDPOINT_URL", web.url)  # which knows no HEAD
     with pytest.raises(StorageError, match="once S3 allows it"):
         catalog.images(data, "confirm", wants=[], limit=None, max_rejected=1)
-
-
-def test_a_lock_on_s3_excludes_and_a_dead_holders_lapses(bucket, monkeypatch):
-    monkeypatch.setattr("unskew.storage.locks.RENEW_SECONDS", 0.2)
-    lock, inside = bucket.root / "lock", []
-
-    def enter(_):
-        with held(lock):
-            inside.append(1)
-            time.sleep(0.1)
-            inside.append(-1)
-
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(enter, range(4)))
-    assert inside == [1, -1] * 4
-    with held(lock), pytest.raises(TimeoutError), held(lock, wait=False):
-        pass
-    (lock / "dead").write_bytes(b"")
-    monkeypatch.setattr("unskew.storage.locks.LEASE_SECONDS", 2)
-    with held(lock, wait=False):
-        assert "dead" not in [lease.name for lease in lock.glob("*")]
 
 
 @pytest.mark.parametrize(("operations", "most"), [(35e9, 8), (400e9, 1)])

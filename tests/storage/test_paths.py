@@ -178,7 +178,8 @@ class Refusing(BaseHTTPRequestHandler):
 @pytest.fixture(params=["down", HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.FORBIDDEN], ids=["down", "503", "403"])
 def unreachable(request, monkeypatch):
     """A path on a store on loopback that takes no connection, or that refuses every request."""
-    monkeypatch.setattr("unskew.storage.paths.ATTEMPTS", 0)
+    monkeypatch.setattr("unskew.storage.s3.READ_ATTEMPTS", 0)
+    monkeypatch.setattr("unskew.storage.s3.WRITE_ATTEMPTS", 1)
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "test")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")

@@ -18,6 +18,7 @@ from unskew.errors import InputError, JobError, advice_if_full, cause_of, withou
 from unskew.methods.search_space import Choices, Range
 from unskew.result import Trial
 from unskew.storage.reading import require_format
+from unskew.storage.s3 import require_right_to_write
 
 STUDY_FORMAT = 1
 LARGEST_GRID = 16
@@ -63,6 +64,7 @@ class _Turn(NamedTuple):
 
 @contextmanager
 def _database_errors() -> Iterator[None]:
+    require_right_to_write()
     try:
         yield
     except InputError:

@@ -20,7 +20,8 @@ from unskew.models.patches.kinds import Patch
 from unskew.models.text_model import TextModel
 from unskew.settings import Precision
 from unskew.storage.hashing import digest_of
-from unskew.storage.paths import S3, Entry
+from unskew.storage.paths import Entry
+from unskew.storage.s3 import S3
 
 RunsOn = Literal["worker", "endpoint", "lookup", "log"]
 """Where a model's answers come from: `Family.load`, `Family.connect`, `Family.lookup` or `Family.log`."""

@@ -10,6 +10,7 @@ from unskew.errors import InputError, JobError, advice_if_full, cause_of, withou
 from unskew.storage.home import Home
 from unskew.storage.locks import held
 from unskew.storage.moving import MLFLOW_FILE, sqlite_uri
+from unskew.storage.s3 import require_right_to_write
 from unskew.storage.writing import atomic
 
 LONGEST_TAG = 5000
@@ -54,7 +55,11 @@ def mlflow_lock(home: Home) -> AbstractContextManager[None]:
 
 @contextmanager
 def mlflow_errors(home: Home, action: str) -> Iterator[None]:
-    """Turns any failure into a JobError that reads "cannot ACTION MLflow at URI", with no password in it."""
+    """Turns any failure into a JobError that reads "cannot ACTION MLflow at URI", with no password in it.
+
+    Every call to MLflow is made within it, so this is also where a job that has lost a lock stops.
+    """
+    require_right_to_write()
     try:
         yield
     except (InputError, JobError):

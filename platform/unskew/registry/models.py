@@ -22,6 +22,7 @@ from unskew.storage.home import Home
 from unskew.storage.locks import held
 from unskew.storage.paths import Place
 from unskew.storage.reading import read_json
+from unskew.storage.s3 import require_right_to_write
 from unskew.storage.writing import atomic, write_json
 
 LOADER = "unskew.pyfunc"
@@ -51,6 +52,7 @@ def register(run: Run, name: str, folder: Place, label: str, audit: Document) ->
             client.create_registered_model(name)
         logged = _log_model(run, folder, audit)
         tags = _figure_tags(audit, label) | {HASH_TAG: model_hash, SEEN_TAG: seen_hash, "unskew.label": label}
+        require_right_to_write()  # the upload may have taken long
         created = client.create_model_version(
             name, logged.artifact_location, run_id=run.id, tags=tags, model_id=logged.model_id
         )

@@ -5,6 +5,7 @@ store cannot be reached, and a job would then take an outage for an empty cache 
 """
 
 import errno
+import io
 import os
 import re
 import shutil
@@ -20,12 +21,10 @@ from pyarrow import fs
 from pyarrow.fs import FileInfo, FileSelector, FileSystem, FileType
 
 from unskew.errors import InputError, StorageError, first_line
+from unskew.storage import s3
+from unskew.storage.s3 import S3
 
-S3 = "s3://"
 MAX_MATCHES = 100_000
-REQUEST_SECONDS = 20
-ATTEMPTS = 10
-"""How often one request is tried. The pauses between the attempts double, and come to about 25 seconds."""
 COPY_CHUNK_BYTES = 1 << 24
 
 _BRACES = re.compile(r"\{(?P<low>[0-9]+)\.\.(?P<high>[0-9]+)\}|\{(?P<listed>[^{}]*,[^{}]*)\}")
@@ -194,27 +193,21 @@ class Place:
 
     def write_bytes(self, content: bytes) -> None:
         """On S3 a file appears whole or not at all. On a disk, `writing.atomic` does that, and makes its folder."""
+        if self.is_remote:
+            s3.upload(io.BytesIO(content), self._address)
+            return
         with storage_errors(self, "write"):
-            system, path = self._located()
-            with system.open_output_stream(path, compression=None) as file:
-                file.write(content)
+            self.local.write_bytes(content)
 
     def copy_to(self, target: Address) -> None:
-        """Copies one file.
-
-        Arrow's `copy_files` is not used. It leaves an upload to be finished by a destructor, which ignores a failure.
-        """
-        with storage_errors(f"{self} to {target}", "copy"):
-            source_system, source_path = self._located()
-            target_system, target_path = Place(target)._located()
-            if source_system.equals(target_system):
-                source_system.copy_file(source_path, target_path)
-                return
-            with (
-                source_system.open_input_stream(source_path, compression=None) as source,
-                target_system.open_output_stream(target_path, compression=None) as copy,
-            ):
-                shutil.copyfileobj(source, copy, COPY_CHUNK_BYTES)
+        """Copies one file."""
+        copy = Place(target)
+        with storage_errors(f"{self} to {copy}", "copy"), self.open() as source:
+            if copy.is_remote:
+                s3.upload(source, str(copy))
+            else:
+                with copy.local.open("wb") as file:
+                    shutil.copyfileobj(source, file, COPY_CHUNK_BYTES)
 
     def remove(self) -> None:
         """Deletes a file or a whole folder, if it is there."""
@@ -225,6 +218,8 @@ class Place:
             for inner in self.entries(missing_ok=True):
                 if inner.is_folder:
                     inner.place.remove()
+        if self.is_remote:
+            s3.require_right_to_write()
         system, path = self._located()
         with storage_errors(self, "delete"), suppress(FileNotFoundError):
             if entry.is_folder:
@@ -254,9 +249,8 @@ class Place:
         """Its file system, and its path within that."""
         if not self.is_remote:
             return _disk(), self._address
-        path = self._address.removeprefix(S3)
-        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-        return _bucket(path.partition("/")[0], endpoint), path
+        bucket, _ = s3.bucket_and_key(self._address)
+        return s3.file_system(bucket), self._address.removeprefix(S3)
 
 
 def natural_key(name: str) -> list[str | int]:
@@ -273,7 +267,7 @@ def storage_errors(path: object, action: str = "read") -> Iterator[None]:
     except (OSError, UnicodeError, pa.ArrowException) as error:
         if is_outage(error):
             cause = first_line(error).rpartition("AWS Error ")[2]
-            raise StorageError(f"cannot {action} {path} ({cause}); once S3 allows it, run the job again") from None
+            raise s3.outage(action, path, cause) from None
         number = getattr(error, "errno", None)
         kind = StorageError if number == errno.ENOSPC else InputError
         cause = os.strerror(number) if number else first_line(error)
@@ -300,19 +294,6 @@ def _entry(info: FileInfo, path: str) -> Entry:
 @cache
 def _disk() -> FileSystem:
     return fs.LocalFileSystem()
-
-
-@cache
-def _bucket(name: str, endpoint: str | None) -> FileSystem:
-    """Arrow takes the credentials from the usual AWS variables and files."""
-    return fs.S3FileSystem(
-        region=None if endpoint else fs.resolve_s3_region(name),
-        endpoint_override=endpoint,
-        allow_delayed_open=True,  # a small file is then one request, and not three
-        connect_timeout=5,
-        request_timeout=REQUEST_SECONDS,
-        retry_strategy=fs.AwsDefaultS3RetryStrategy(ATTEMPTS),
-    )
 
 
 def expand_home(path: str | Path) -> Path:

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
@@ -51,8 +52,12 @@ def read_json(path: Address) -> dict[str, Any]:
     return document
 
 
-def read_shard(address: Address, columns: list[str] | None = None) -> pa.Table | None:
-    """Reads a Parquet file of the cache. It returns None if the file is missing or damaged.
+def read_shard(
+    address: Address,
+    columns: list[str] | None = None,
+    choose_groups: Callable[[pq.FileMetaData], list[int]] | None = None,
+) -> pa.Table | None:
+    """Reads a Parquet file of the cache, or some of its row groups. It returns None if it is missing or damaged.
 
     A damaged file is deleted, so that its content is worked out again.
     """
@@ -63,7 +68,8 @@ def read_shard(address: Address, columns: list[str] | None = None) -> pa.Table |
         return None
     try:
         with pq.ParquetFile(source, page_checksum_verification=True) as file:
-            return file.read(columns, use_threads=False)
+            groups = choose_groups(file.metadata) if choose_groups else range(file.num_row_groups)
+            return file.read_row_groups(groups, columns, use_threads=False) if groups else pa.table({})
     except (pa.ArrowInvalid, OSError) as error:
         if getattr(error, "errno", None) and not isinstance(error, FileNotFoundError):
             raise  # the system failed, and the shard may be sound

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from unskew.storage.locks import held
 from unskew.storage.paths import Address, Place
 from unskew.storage.permissions import follow_umask
 
@@ -68,11 +69,9 @@ def is_made(folder: Place) -> bool:
 
 def made_once(folder: Place, make: Callable[[Path], object]) -> None:
     """Makes a folder whose name fixes its content, unless any job has done so. `make` fills an empty local folder."""
-    from unskew.storage.locks import held
-
     if is_made(folder):
         return
-    with held(folder.parent / f".{folder.name}.lock"):
+    with held(_lock_of(folder)):
         if is_made(folder):
             return
         with atomic(folder) as draft:
@@ -80,6 +79,20 @@ def made_once(folder: Place, make: Callable[[Path], object]) -> None:
             make(draft)
         if folder.is_remote:
             _marker_of(folder).write_bytes(b"")
+
+
+def unmake(folder: Place) -> None:
+    """Deletes what `made_once` made, while nobody makes it. A folder that is half deleted does not pass for whole."""
+    if folder.is_remote:
+        _marker_of(folder).remove()
+        folder.remove()
+    elif folder.is_dir():
+        shutil.rmtree(folder.local.rename(folder.local.with_name(f".{uuid.uuid4().hex}.old")))
+    _lock_of(folder).remove()
+
+
+def _lock_of(folder: Place) -> Place:
+    return folder.parent / f".{folder.name}.lock"
 
 
 def _marker_of(folder: Place) -> Place:

@@ -10,7 +10,8 @@ from unskew.data.formats.tables import ID, PATH, URL, Table
 from unskew.data.http_download import is_url, public_name
 from unskew.data.spelling import fold, visible
 from unskew.errors import InputError
-from unskew.storage.paths import S3, Place
+from unskew.storage.paths import Place
+from unskew.storage.s3 import S3
 
 _OTHER_NAMES = [
     f"{thing}{gap}{kind}"

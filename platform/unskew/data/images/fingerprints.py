@@ -10,8 +10,9 @@ import pyarrow.parquet as pq
 from unskew.data.images.content import read_image
 from unskew.errors import InputError
 from unskew.storage.hashing import digest
-from unskew.storage.paths import S3, Entry, Place
+from unskew.storage.paths import Entry, Place
 from unskew.storage.reading import read_shard
+from unskew.storage.s3 import S3
 from unskew.storage.writing import atomic
 
 NOT_FOUND = "file not found"

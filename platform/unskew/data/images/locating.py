@@ -7,7 +7,8 @@ import pyarrow as pa
 from unskew.data.images.downloads import Downloads
 from unskew.data.images.fingerprints import NOT_FOUND, fingerprint
 from unskew.data.seen import name_key
-from unskew.storage.paths import S3, Place
+from unskew.storage.paths import Place
+from unskew.storage.s3 import S3
 
 
 class Located(NamedTuple):

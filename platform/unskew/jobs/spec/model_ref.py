@@ -9,7 +9,8 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 from unskew.models.families import family_of_scheme
 from unskew.models.references import endpoint_url, split_reference
 from unskew.settings import Settings, absolute_path, context_of, existing, exists, is_unset
-from unskew.storage.paths import S3, Place
+from unskew.storage.paths import Place
+from unskew.storage.s3 import S3
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
 

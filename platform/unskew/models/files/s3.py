@@ -8,7 +8,8 @@ from pathlib import Path
 from unskew.models.files.hub import Files
 from unskew.models.files.names import WEIGHT_SUFFIXES
 from unskew.storage.copies import copied_down
-from unskew.storage.paths import S3, Entry, Place
+from unskew.storage.paths import Entry, Place
+from unskew.storage.s3 import S3
 
 _TRAINING_STATE = re.compile(r"optimizer|scheduler|scaler|rng_state|training_args|\.")
 _MODEL_SUBFOLDER = re.compile(r"base|processor|adapter|patches|[0-9]+_\w+")
