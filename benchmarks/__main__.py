@@ -13,6 +13,7 @@ from benchmarks.material import Bench
 BENCHMARKS = {
     "ranking": ("ranking", "run"),
     "texts": ("texts", "run"),
+    "lookups": ("lookups", "run"),
     "sweep": ("sweeping", "run"),
     "gpu": ("gpu", "run"),
     "scoring": ("scale", "scoring"),

@@ -2,29 +2,28 @@
 
 A row has the `key` of an item's content, and one of three things: its `embedding`, the `problem` of an image that
 cannot be decoded, or as JSON the `reply` to a prompt.
-
-Shards appear atomically under unique names, so jobs can share a cache without locks. Those on S3 are read from a copy
-on this machine.
 """
 
 import json
 import math
 import time
-import uuid
-from collections.abc import Callable, Collection, Iterator, KeysView, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from unskew.compute import Block, Embeddings, Reply
-from unskew.errors import InputError, JobError
+from unskew.engine.cache.shards import WRITTEN, Wanted
+from unskew.engine.cache.tower_folder import TowerFolder
+from unskew.errors import InputError, JobError, StorageError
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
-from unskew.storage.reading import read_json, read_shard
-from unskew.storage.writing import atomic, write_json
+from unskew.storage.reading import read_json
+from unskew.storage.writing import write_json
 
 SCHEMA = pa.schema(
     {"key": pa.string(), "embedding": pa.list_(pa.float32()), "problem": pa.string(), "reply": pa.string()}
@@ -74,26 +73,16 @@ class EmbeddingCache:
 
     def known(self, tower: str, keys: Sequence[str]) -> dict[str, str | None]:
         """Those of `keys` that have been encoded, each with its problem or None."""
-        if not keys:
-            return {}
-        wanted = set(keys)
-        found: dict[str, str | None] = {}
-        for shard in self._shards(tower):
-            if table := self._read(tower, shard, ["key", "problem"]):
-                rows = zip(table["key"].to_pylist(), table["problem"].to_pylist(), strict=True)
-                found.update((key, problem) for key, problem in rows if key in wanted)
-        return found
+        return self._values(tower, keys, "problem")
 
     def blocks(self, tower: str, keys: Sequence[str]) -> Iterator[Block]:
         """Gives the embeddings a shard at a time. Keys that are absent are in no block."""
         waiting = {key: position for position, key in enumerate(keys)}
         repeats = _earlier_positions(keys, waiting)
-        for shard in self._shards(tower):
-            if not waiting:
-                return
-            table = self._embeddings(tower, shard, waiting.keys())
-            if not table:
-                continue
+        if not waiting:
+            return
+        for whole_table in self._folder(tower).tables(Wanted(keys), ["key", "embedding"]):
+            table = whole_table.drop_null()
             positions = []
             rows = []
             for row, key in enumerate(table["key"].to_pylist()):
@@ -104,28 +93,32 @@ class EmbeddingCache:
             if rows:
                 vectors = table["embedding"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
                 yield np.array(positions), vectors[rows]
+            if not waiting:
+                return
 
     def replies(self, tower: str, keys: Sequence[str]) -> list[Reply] | None:
         """Gives None unless the cache holds them all."""
-        found: dict[str, str] = {}
-        for shard in reversed(self._shards(tower)):
-            if table := self._read(tower, shard, ["key", "reply"]):
-                found.update(zip(table["key"].to_pylist(), table["reply"].to_pylist(), strict=True))
+        found = self._values(tower, keys, "reply")
         if not found.keys() >= set(keys):
             return None
         return [Reply(*json.loads(found[key])) for key in keys]
 
     @contextmanager
     def writer(self) -> Iterator[Callable[[str, pa.Table], None]]:
-        """Yields a function that takes a tower and rows. They reach the disk within seconds, and on any exit."""
+        """Yields a function that takes a tower and rows. They reach the disk within seconds, and on any exit.
+
+        If the block finishes, those towers' small shards are merged.
+        """
         pending: dict[str, list[pa.Table]] = {}
+        written: set[str] = set()
         last_flush = -math.inf  # the first rows go at once, and so prove that the cache takes them
 
         def flush() -> None:
             nonlocal last_flush
             while pending:
                 tower, tables = pending.popitem()
-                self._write(tower, f"{time.time_ns():x}", pa.concat_tables(tables))
+                self._folder(tower).add(pa.concat_tables(tables))
+                written.add(tower)
             last_flush = time.monotonic()
 
         def add(tower: str, rows: pa.Table) -> None:
@@ -137,56 +130,37 @@ class EmbeddingCache:
             yield add
         finally:
             flush()
+        with suppress(StorageError):  # it only saves time, and the next job will try again
+            for tower in written:
+                self._folder(tower).merge()
 
-    def forget(self, tower: str, shard: str, keys: Collection[str] | None) -> int:
-        """Deletes a shard's rows for these items, or all its rows. It gives their number."""
-        columns = ["key"] if keys is None else SCHEMA.names
-        table = self._read(tower, shard, columns) or SCHEMA.empty_table()
-        kept = [keys is not None and key.partition(":")[0] not in keys for key in table["key"].to_pylist()]
-        if not all(kept):
-            if any(kept):  # under a name that keeps its place in the order
-                self._write(tower, shard.partition("-")[0], table.filter(kept))
-            self._remove(tower, shard)
-        return kept.count(False)
+    def forget(self, tower: str, keys: Collection[str] | None, latest: float) -> int:
+        """Deletes the rows of these items, or of all, that were made by the time `latest`. It gives their number."""
 
-    def _shards(self, tower: str) -> list[str]:
-        """The oldest comes first, so that an item which two jobs both encoded always reads the same."""
-        return sorted(shard.name for shard in (self._root / tower).glob("*.parquet"))
+        def goes(rows: pa.Table) -> NDArray[np.bool_]:
+            is_named = [keys is None or key.partition(":")[0] in keys for key in rows["key"].to_pylist()]
+            is_old: NDArray[np.bool_] = rows[WRITTEN].to_numpy() <= latest
+            return is_old & np.array(is_named, bool)
 
-    def _embeddings(self, tower: str, shard: str, wanted: KeysView[str]) -> pa.Table | None:
-        """A shard's rows that have an embedding. They are not read if it holds none of the wanted keys."""
-        index = self._read(tower, shard, ["key"])
-        if not index or wanted.isdisjoint(index["key"].to_pylist()):
-            return None
-        table = self._read(tower, shard, ["key", "embedding"])
-        return table.drop_null() if table else None
+        return self._folder(tower).forget(goes)
 
-    def _write(self, tower: str, stamp: str, rows: pa.Table) -> None:
-        with atomic(self._root / tower / f"{stamp}-{uuid.uuid4().hex[:8]}.parquet") as draft:
-            pq.write_table(rows, draft, use_dictionary=False, write_page_checksum=True)
+    def _values(self, tower: str, keys: Sequence[str], column: str) -> dict[str, Any]:
+        """Gives, for those of `keys` that it holds, the column's value in the oldest row."""
+        waiting = set(keys)
+        found: dict[str, Any] = {}
+        if not waiting:
+            return found
+        for table in self._folder(tower).tables(Wanted(keys), ["key", column]):
+            for key, value in zip(table["key"].to_pylist(), table[column].to_pylist(), strict=True):
+                if key in waiting:
+                    waiting.remove(key)
+                    found[key] = value
+            if not waiting:
+                break
+        return found
 
-    def _read(self, tower: str, shard: str, columns: list[str]) -> pa.Table | None:
-        """Gives None for a shard that is gone, or that was damaged and has now been deleted."""
-        original = self._root / tower / shard
-        if not self._copies:
-            return read_shard(original, columns)
-        copy = self._copies / tower / shard
-        if copy.exists() and (table := read_shard(copy, columns)):
-            return table
-        content = b""
-        with suppress(InputError):  # another job has just deleted it
-            content = original.read_bytes()
-        with atomic(copy) as draft:
-            draft.write_bytes(content)
-        table = read_shard(copy, columns)
-        if table is None:
-            self._remove(tower, shard)
-        return table
-
-    def _remove(self, tower: str, shard: str) -> None:
-        (self._root / tower / shard).remove()
-        if self._copies:
-            Place(self._copies / tower / shard).remove()
+    def _folder(self, tower: str) -> TowerFolder:
+        return TowerFolder(Place(self._root / tower), self._copies / tower if self._copies else None)
 
 
 def _earlier_positions(keys: Sequence[str], last_positions: Mapping[str, int]) -> dict[str, list[int]]:

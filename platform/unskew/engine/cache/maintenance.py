@@ -88,15 +88,9 @@ def _forget_embeddings(
 ) -> int:
     cache = EmbeddingCache.of(home)
     origins = {origin for model in models for origin in (model.identity.image, model.identity.text)}
-    rows = 0
-    for file in files:
-        is_shard = file.part == "embeddings" and file.root == home.cache and file.entry.name.endswith(".parquet")
-        if not is_shard or file.entry.modified > latest:
-            continue
-        tower = file.below[0]
-        if not models or cache.about(tower).get("origin") in origins:
-            rows += cache.forget(tower, file.entry.name, keys)
-    return rows
+    towers = {file.below[0] for file in files if file.part == "embeddings" and file.root == home.cache}
+    chosen = [tower for tower in towers if not models or cache.about(tower).get("origin") in origins]
+    return sum(cache.forget(tower, keys, latest) for tower in chosen)
 
 
 def _files(home: Home) -> list[_CachedFile]:
