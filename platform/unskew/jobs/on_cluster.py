@@ -1,30 +1,29 @@
 """What a job does about its files when its driver has joined a cluster, whose nodes share no disk with it."""
 
 from unskew.data.images.content import file_of
+from unskew.jobs.carried import carry
 from unskew.jobs.local_files import LocalFiles, shared_folders, survey_of
 from unskew.jobs.planning.plan import Plan
 from unskew.jobs.spec.job import Job
+from unskew.jobs.spec.kinds import AuditJob
 from unskew.jobs.sweep.resume import SWEEP_FILE
 from unskew.settings import validate
 from unskew.storage.hashing import digest, digest_of
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
-from unskew.storage.writing import made_once
 
 
 def with_files_in_home(job: Job, home: Home) -> Job:
     """Copies the job's small local files into the home, where every node can read them, and gives the job on those.
 
-    The copies are named by their content, so a sweep that is submitted again is the same sweep. They are not in the
-    cache, since a promotion may need the data that its candidate was audited on.
+    The copies are named by their content, so a sweep that is submitted again is the same sweep.
     """
     mounted = [str(folder) for folder in (home.root, home.data) if not folder.is_remote]
     local = LocalFiles.of(job, shared_folders(mounted))
     if not local.files:
         return job
     digests = {name: digest(file.read_bytes()) for name, file in local.files.items()}
-    folder = home.root / "carried" / digest_of(digests)
-    made_once(folder, local.copy_to)
+    folder = carry(home, digest_of(digests), local.copy_to, for_good=not isinstance(job, AuditJob))
     return validate(type(job), local.document, "", folder)
 
 
