@@ -18,10 +18,13 @@ COPY . /source
 RUN pip install '/source[cluster]'
 USER 1000
 
-# The usual wheels of torch bring CUDA's libraries. The node supplies the driver.
+# The usual wheels of torch bring CUDA's libraries. The node supplies the driver, which must support CUDA 13.
 FROM system AS cuda
 RUN pip install torch torchvision
 COPY . /source
 RUN pip install '/source[cluster]'
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts the driver in /usr/local/nvidia, and does not tell the loader.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility LD_LIBRARY_PATH=/usr/local/nvidia/lib64 PATH=$PATH:/usr/local/nvidia/bin
+# For some products torch would compile a Triton kernel, and this image has no C compiler.
+ENV TORCH_DISABLE_NATIVE_JIT=1
 USER 1000

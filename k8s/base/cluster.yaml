@@ -14,7 +14,10 @@ spec:
   headGroupSpec:
     rayStartParams: {num-cpus: "0"}   # it runs the driver, and no other work
     template:
+      # KubeRay does not retry a job whose head is away for five minutes, so no autoscaler may move it.
+      metadata: {annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: "false", karpenter.sh/do-not-disrupt: "true"}}
       spec:
+        serviceAccountName: unskew
         securityContext: {runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000, seccompProfile: {type: RuntimeDefault}}
         enableServiceLinks: false
         containers:
@@ -44,7 +47,8 @@ spec:
       rayStartParams: {}
       template:
         spec:
-          automountServiceAccountToken: false
+          serviceAccountName: unskew
+          automountServiceAccountToken: false   # it has the autoscaler's rights; a cloud identity brings its own token
           securityContext: {runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000, seccompProfile: {type: RuntimeDefault}}
           enableServiceLinks: false
           containers:

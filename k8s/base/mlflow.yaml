@@ -13,6 +13,7 @@ spec:
   template:
     metadata: {labels: {app: mlflow}}
     spec:
+      serviceAccountName: unskew
       automountServiceAccountToken: false
       enableServiceLinks: false   # the Service would set MLFLOW_PORT, which the server reads as its own option
       securityContext: {runAsNonRoot: true, runAsUser: 1000, seccompProfile: {type: RuntimeDefault}}

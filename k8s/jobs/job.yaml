@@ -5,7 +5,9 @@ metadata:
   name: job
   annotations: {config.kubernetes.io/local-config: "true"}
 spec:
-  backoffLimit: 2   # each try has a new cluster, and goes on from the cache
+  # After a crash, each try has a new cluster, and goes on from the cache. KubeRay tries nothing again that has passed
+  # its deadline, or whose head has not answered for five minutes.
+  backoffLimit: 2
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 120
   submitterPodTemplate:

@@ -59,6 +59,7 @@ def kubectl(kuberay, tmp_path_factory):
             (("create", "-f", kuberay, "-f", ROOT / "k8s/base/namespace.yaml", "-f", "-"), POD_MONITOR),
             (("create", "-f", "-"), PROMETHEUS_RULE),
             (("create", "serviceaccount", "default", "--namespace=unskew"), None),
+            (("create", "-f", ROOT / "k8s/base/account.yaml", "--namespace=unskew"), None),
         ]:
             assert not (done := call(*arguments, given=given)).returncode, done.stderr
         kinds = "rayclusters,rayjobs,raycronjobs,podmonitors,prometheusrules"
@@ -113,12 +114,14 @@ def manifests(request, people, tmp_path):
         return printed(subprocess.run(command, capture_output=True, text=True))
     job = {"kind": "audit", "models": ["s3://models/run", "/mnt/shared/run"], "benchmarks": benchmarks(people)}
     (tmp_path / "My Audit.yaml").write_text(yaml.safe_dump(job))
-    flags = ["--schedule", "0 2 * * *", "--gpu"] if request.param == "RayCronJob" else []
+    placed = ["--gpu", "--memory=1.5Ti", "--node-selector=a.io/b=true", "--toleration=c=d", "--toleration=e"]
+    flags = ["--schedule", "0 2 * * *", *placed] if request.param == "RayCronJob" else []
     return printed(cli("k8s", "render", tmp_path / "My Audit.yaml", "--volume", "shared:/mnt/shared", *flags))
 
 
 def test_the_server_takes_every_manifest_and_every_pod(kubectl, manifests):
-    assert not refusals(kubectl, [item for item in manifests if item["kind"] != "Namespace"] + pods_of(manifests))
+    new = [item for item in manifests if item["kind"] not in ("Namespace", "ServiceAccount")]
+    assert not refusals(kubectl, new + pods_of(manifests))
 
 
 def test_the_server_would_refuse_a_misspelt_key_and_a_root_user(kubectl):

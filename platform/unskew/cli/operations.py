@@ -73,7 +73,12 @@ def render(
     image: Annotated[str | None, Option(help="Built from k8s/Dockerfile. [default: unskew:VERSION-cpu]")] = None,
     gpu: Annotated[bool, Option("--gpu", help="Give each worker a GPU, even if the job asks for none.")] = False,
     workers: Annotated[int | None, Option(help="The limit on worker pods. [default: from the job]")] = None,
-    hours: Annotated[float, Option(help="Stop a run after this many hours.")] = 12,
+    memory: Annotated[str | None, Option(metavar="SIZE", help="Each worker's memory. [default: 16Gi]")] = None,
+    head_memory: Annotated[str | None, Option(metavar="SIZE", help="The head's memory. [default: 12Gi]")] = None,
+    node_selector: Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="A label of workers' nodes.")] = None,
+    toleration: Annotated[list[str] | None, Option(metavar="TAINT", help="A taint that workers tolerate.")] = None,
+    service_account: Annotated[str, Option(help="The account of the head and the workers. It must exist.")] = "unskew",
+    hours: Annotated[float, Option(help="The deadline, after which a run fails and is not retried.")] = 12,
     volume: Annotated[list[str] | None, Option(metavar="CLAIM:/PATH", help="A volume for every pod.")] = None,
     changes: options.Changes = None,
     home: Annotated[str | None, Option(metavar="DIR", help="Cache and runs. [default: the cluster's]")] = None,
@@ -83,6 +88,7 @@ def render(
     import yaml
 
     from unskew.deploy import kubernetes
+    from unskew.deploy.placement import Placement
     from unskew.settings import validate
 
     flags = {
@@ -92,11 +98,16 @@ def render(
         "schedule": schedule,
         "gpu": gpu,
         "workers": workers,
+        "memory": memory,
+        "head_memory": head_memory,
+        "node_selector": node_selector or (),
+        "toleration": toleration or (),
+        "service_account": service_account,
         "hours": hours,
         "volume": volume or (),
         "home": home,
         "data_dir": data_dir,
     }
-    manifests = kubernetes.render(job, changes or [], validate(kubernetes.Placement, flags, ""))
+    manifests = kubernetes.render(job, changes or [], validate(Placement, flags, ""))
     print("# Use kubectl apply --server-side, or create: the files may be too large for a plain apply.")
     print(yaml.safe_dump_all(manifests, sort_keys=False), end="")

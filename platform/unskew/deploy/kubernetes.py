@@ -7,16 +7,15 @@ import re
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any
 
 import yaml
-from pydantic import AfterValidator, Field
 
 from unskew.deploy.bundle import JOB_FILE, Bundle, make_bundle, reachable
+from unskew.deploy.placement import Placement
 from unskew.jobs.local_files import FILES, shared_folders
 from unskew.jobs.spec.job import Job
 from unskew.jobs.spec.reading import read_document
-from unskew.settings import Count, Number, Settings
 from unskew.storage.hashing import digest_of
 from unskew.storage.reading import read_text
 
@@ -27,44 +26,6 @@ MOST_WORKERS = 8
 """A cluster gets no more workers than this for its models alone."""
 JOB_FOLDER = "/job"
 """The head mounts the ConfigMap here."""
-_LABEL = r"[a-z0-9]([a-z0-9-]*[a-z0-9])?"
-
-
-def _cron(schedule: str) -> str:
-    if not re.fullmatch(r"([\w*/,?-]+ +){4}[\w*/,?-]+|@(hourly|daily|weekly|monthly|yearly)", schedule.strip()):
-        raise ValueError('should be five cron fields, such as "0 2 * * *"')
-    return schedule.strip()
-
-
-def _volume(text: str) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]*:/[^:]+", text):
-        raise ValueError("should be CLAIM:/PATH, such as data:/mnt/data")
-    return text
-
-
-class _Volume(NamedTuple):
-    claim: str
-    path: str
-
-
-class Placement(Settings):
-    """Where and how a job runs on Kubernetes. Its fields are the flags of `unskew k8s render`."""
-
-    name: str = Field(pattern=r"^[a-z]([a-z0-9-]*[a-z0-9])?$", max_length=36)
-    """It is short enough for what KubeRay adds to it."""
-    namespace: str = Field("unskew", pattern=f"^{_LABEL}$", max_length=63)
-    image: str | None = Field(None, pattern=r"^\S+$")
-    schedule: Annotated[str, AfterValidator(_cron)] | None = None
-    gpu: bool = False
-    workers: Count | None = None
-    hours: Number = Field(12, gt=0, le=24 * 365)
-    volume: tuple[Annotated[str, AfterValidator(_volume)], ...] = ()
-    home: str | None = None
-    data_dir: str | None = None
-
-    @property
-    def volumes(self) -> list[_Volume]:
-        return [_Volume(*text.split(":")) for text in self.volume]
 
 
 def name_for(source: str) -> str:
@@ -154,9 +115,13 @@ def _cluster(job: Job, placement: Placement, variables: Mapping[str, str | None]
     cluster["rayVersion"] = version("ray")
     if gpus:
         _give_gpus(workers, gpus)
+    _choose_nodes(workers, placement)
+    _set_memory(workers, placement.memory)
+    _set_memory(head, placement.head_memory)
 
     variables = {**variables, "UNSKEW_AUTOSCALE": f"workers={worker_count},cpus={cpus},gpus={gpus}"}
     for group in (head, workers):
+        group["template"]["spec"]["serviceAccountName"] = placement.service_account
         container = _ray_container(group)
         if placement.image:
             container["image"] = placement.image
@@ -192,6 +157,21 @@ def _give_gpus(group: dict[str, Any], gpus: int) -> None:
     container["resources"]["requests"]["nvidia.com/gpu"] = str(gpus)
     container["image"] = container["image"].replace("-cpu", "-cuda")
     group["template"]["spec"]["tolerations"] = [{"key": "nvidia.com/gpu", "operator": "Exists"}]
+
+
+def _choose_nodes(group: dict[str, Any], placement: Placement) -> None:
+    pod = group["template"]["spec"]
+    if placement.node_labels:
+        pod["nodeSelector"] = placement.node_labels
+    if placement.tolerations:
+        pod["tolerations"] = pod.get("tolerations", []) + placement.tolerations
+
+
+def _set_memory(group: dict[str, Any], memory: str | None) -> None:
+    if memory:
+        resources = _ray_container(group)["resources"]
+        resources["requests"]["memory"] = memory
+        resources["limits"]["memory"] = memory
 
 
 def _set_variables(container: dict[str, Any], variables: Mapping[str, str | None]) -> None:
