@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 TOOLS ?= .tools
 PEERS ?= .peers
 
-.PHONY: bench docs install quickstart test test-cluster test-real lint
+.PHONY: bench docs install quickstart test test-cluster test-gpu test-real lint
 
 install: $(VENV)/.installed
 
@@ -32,6 +32,11 @@ $(TOOLS)/.installed:
 test-cluster: install $(TOOLS)/.installed
 	PATH="$(abspath $(BIN)):$$PATH:$(abspath $(TOOLS))/bin:/usr/sbin" UNSKEW_TOOLS=$(abspath $(TOOLS))/bin \
 		unshare --net --map-root-user sh -c 'ip link set lo up && pytest tests/cluster $(ARGS)'
+
+# It installs and downloads nothing, and needs no Ray or MLflow. PYTHON must have torch with CUDA, transformers and pytest,
+# and for the rest of unskew's engine pydantic, pyarrow, PyYAML, pandas, SciPy, scikit-learn and rich.
+test-gpu:
+	UNSKEW_TEST_GPU=1 TORCH_DISABLE_NATIVE_JIT=1 PYTHONPATH="platform:$$PYTHONPATH" $(PYTHON) -m pytest --noconftest tests/gpu
 
 # Downloads SigLIP, SigLIP 2 and some language models.
 # Tests that need real data look in UNSKEW_DATA, and for SigLIP's vectors of it in UNSKEW_INDEX. They are skipped without.

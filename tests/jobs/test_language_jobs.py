@@ -122,6 +122,12 @@ def test_what_does_not_fit_is_refused_before_any_work(bert, home, method, benchm
     assert not home.runs.local.exists()
 
 
+def test_fsdp_is_refused(bert):
+    job = {"kind": "debias", "model": bert, "methods": [VECTOR], "benchmarks": MEASURES}
+    with pytest.raises(unskew.InputError, match=r"fsdp cannot shard .* masked language model"):
+        unskew.run(job | {"resources": {"fsdp": True, "train_workers": 2}})
+
+
 def test_a_weak_signal_for_the_rarer_class_is_not_probed_as_none(home):
     rng = np.random.default_rng(0)
     labels = (rng.random(1000) < 0.75).astype(int)

@@ -1,15 +1,20 @@
 """Jobs on one real Ray, which has been told of two GPUs that need not exist."""
 
+import logging
 import os
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import psutil
 import pyarrow.parquet as pq
 import pytest
+import ray
+import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
@@ -20,7 +25,9 @@ from helpers import assert_same_figures, benchmarks, data_of, interrupted_at, pr
 from processes import addresses_of, assert_loopback, titled
 from unskew.background import every
 from unskew.data.catalog import Catalog
+from unskew.engine.resources import Pool
 from unskew.engine.runners.ray.temporary import temporary_ray
+from unskew.engine.runners.ray.train import train_on_ray
 from unskew.models.patches.stored import read_patch
 from world import write_run, write_visogender
 
@@ -28,9 +35,19 @@ LOCAL = {"resources": {"runner": "local"}}
 
 
 @pytest.fixture(scope="module", autouse=True)
-def shared_ray():
-    with temporary_ray(cpus=2, gpus=2):
-        yield
+def pretence(tmp_path_factory):
+    """The file by which tests/startup/sitecustomize.py lets workers pass those GPUs as working."""
+    (switch := tmp_path_factory.mktemp("gpus") / "pretended").touch()
+    with mock.patch.dict(os.environ, PRETENDED_GPUS=str(switch)), temporary_ray(cpus=2, gpus=2):
+        yield switch
+
+
+@pytest.fixture(autouse=True)
+def no_logs():
+    """pytest would keep Ray's record of an actor's error, and with it the actor and its CPUs."""
+    logging.disable()
+    yield
+    logging.disable(logging.NOTSET)
 
 
 @pytest.fixture
@@ -164,3 +181,39 @@ def test_an_actors_own_error_reaches_the_user(biased, people, home, tmp_path):
     job = {"kind": "audit", "models": [biased], "benchmarks": benchmarks(copy), "resources": {"encoders": 1}}
     with pytest.raises(unskew.JobError, match=r"140\.png has changed since it was listed"):
         unskew.run(job)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_a_reserved_gpu_that_torch_cannot_use_fails_the_job(biased, people, home, pretence):
+    job = {"kind": "audit", "models": [biased], "benchmarks": benchmarks(people), "resources": {"encoders": 1}}
+    training = SimpleNamespace(folder=home.cache / "training/fit")
+    pretence.unlink()
+    message = r"^torch \S+ cannot use the GPU on .* LD_LIBRARY_PATH"
+    try:
+        with pytest.raises(unskew.JobError, match=message) as failure:
+            unskew.run(job)
+        wait_for(lambda: ray.available_resources().get("GPU") == 2, seconds=60)
+        assert failure.value.__traceback__, "the caller still holds the error, and the actor is gone all the same"
+        with pytest.raises(unskew.JobError, match=message):
+            train_on_ray(training, Pool(1, 1, 1), False, print)
+    finally:
+        pretence.touch()
+    assert not list(home.cache.local.glob("embeddings/*/*.parquet"))
+
+
+def test_one_workers_error_ends_a_training_whose_other_worker_waits_for_it(home, tmp_path):
+    """As under NCCL, destroying the group never returns. These workers reserve no GPU, and so must see none."""
+
+    def run(team, on_step):
+        import torch
+
+        torch.distributed.destroy_process_group = threading.Event().wait
+        (tmp_path / f"started-{team.rank}-{os.getpid()}").touch()
+        if team.rank == 1:
+            raise unskew.JobError(f"the second worker failed, and sees the GPUs {os.environ['CUDA_VISIBLE_DEVICES']!r}")
+        team.add_up(torch.zeros(1))
+
+    training = SimpleNamespace(folder=home.cache / "training/fit", run=run)
+    with pytest.raises(unskew.JobError, match=r"^the second worker failed, and sees the GPUs ''$"):
+        train_on_ray(training, Pool(2, 1, 0), False, print)
+    assert len(list(tmp_path.glob("started-1-*"))) == 1, "it is not tried again"

@@ -31,16 +31,18 @@ class Training:
     def run(self, team: "TorchTeam", on_step: Callable[[int], None]) -> Fitted:
         """Goes on from the folder's checkpoint, if there is one. The first worker writes the new ones."""
         from unskew.engine.loop import train
+        from unskew.models.runtime.precision import exact_float32
 
         def save(checkpoint: Fitted) -> None:
             if team.rank == 0:
                 write_tensors(self.folder / CHECKPOINT_FILE, checkpoint.tensors, checkpoint.report)
 
         resume = self._checkpoint()
-        model = self.base.family.open_for_training(self.base.here(), self.patches, self.precision)
-        fitted = train(self.task, model, team, resume=resume, on_step=on_step, on_checkpoint=save)
+        with exact_float32():
+            model = self.base.family.open_for_training(self.base.here(), self.patches, self.precision)
+            fitted = train(self.task, model, team, resume=resume, on_step=on_step, on_checkpoint=save)
         resumed_from = resume.report["steps"] if resume else 0
-        return Fitted(fitted.tensors, {**fitted.report, "resumed_from": resumed_from})
+        return Fitted(fitted.tensors, {**fitted.report, "resumed_from": resumed_from, "device": model.device.type})
 
     def _checkpoint(self) -> Fitted | None:
         with suppress(InputError):  # it is missing or damaged

@@ -116,11 +116,12 @@ class EncoderWorker:
 
     def _rows(self, number: int, keys: list[str], items: list[str]) -> list[pa.Table]:
         from unskew.models.runtime.batching import Batches
+        from unskew.models.runtime.precision import exact_float32
 
         stream = self._streams[number]
         model = self._model(stream)
         batches = self._batches.setdefault(number, Batches(model.batch_size(stream.work)))
-        with model.doing(stream.work):
+        with exact_float32(), model.doing(stream.work):
             if stream.kind == "image" and model.prepare is not None:
                 feeder = Feeder() if stream.base.trusted else self._feeder  # another process lacks the model's code
                 return [_prepared_image_rows(model, model.prepare, feeder, keys, items)]

@@ -16,19 +16,29 @@ from PIL import Image, ImageFile
 
 import unskew
 from captioned import fine_tuning, write_pairs
-from helpers import HANG_SECONDS, assert_same_figures, benchmarks, cli, data_of, model_of, prompt_array, python
+from helpers import (
+    HANG_SECONDS,
+    assert_same_figures,
+    benchmarks,
+    cli,
+    data_of,
+    model_of,
+    prompt_array,
+    python,
+    recipe_of,
+)
 from unskew.compute import Fitted, Needs
 from unskew.data.catalog import Catalog
 from unskew.engine.engine import Engine
-from unskew.engine.resources import Node, Resources
+from unskew.engine.resources import Node, Pool, Resources
 from unskew.engine.runners import choice
-from unskew.engine.runners.isolation import isolated
 from unskew.engine.runners.local import LocalRunner
 from unskew.engine.runners.ray.cluster import Cluster
 from unskew.errors import StorageError
 from unskew.jobs import check
 from unskew.jobs.spec import reading
 from unskew.jobs.sweep.trial import TrialWork
+from unskew.models.runtime.precision import exact_float32
 
 IMAGE = 35e9
 
@@ -268,11 +278,30 @@ def test_products_are_exact_whichever_of_torchs_settings_allowed_less():
     products = torch.backends.cuda.matmul
     before, products.fp32_precision = products.fp32_precision, "tf32"
     try:
-        with isolated(threads=1):
+        with exact_float32():
             assert (torch.get_float32_matmul_precision(), products.allow_tf32) == ("highest", False)
         assert products.fp32_precision == "tf32"
     finally:
         products.fp32_precision = before
+
+
+@pytest.mark.parametrize("everywhere", ["none", "tf32"])
+def test_tf32_is_off_in_the_backward_pass_too(models, people, home, monkeypatch, everywhere):
+    """cuDNN allows it for convolutions by default, and a caller can allow it everywhere."""
+    allowed = set()
+    backward = torch.autograd.backward
+
+    def watched(*arguments, **options):
+        allowed.update([torch.backends.cudnn.conv.fp32_precision, torch.backends.cuda.matmul.fp32_precision])
+        return backward(*arguments, **options)
+
+    monkeypatch.setattr(torch.autograd, "backward", watched)
+    recipe = recipe_of(fine_tuning("cda", write_pairs(people), max_steps=1), home)
+    with torch.backends.flags(fp32_precision=everywhere):
+        patch = recipe.make(Engine(home).compute(model_of(models["siglip"], home)))
+        assert torch.backends.cudnn.conv.fp32_precision == "tf32"
+    assert allowed == {"ieee"}
+    assert patch.origin["fit"]["device"] == ("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def test_two_that_need_one_fit_at_once_make_it_once(biased, home):
@@ -289,6 +318,16 @@ def test_two_that_need_one_fit_at_once_make_it_once(biased, home):
         assert started.wait(HANG_SECONDS)
         second = Engine(home).remember(model, "key", fit)
     assert (len(fits), first.result().tensors["value"], second.tensors["value"]) == (1, 1, 1)
+
+
+def test_an_encoder_of_a_pool_without_gpus_sees_none(monkeypatch):
+    from unskew.engine.runners.ray.encode import _Actor
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
+    _Actor([], Pool(1, 1, 0.5))
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == "0,1"
+    _Actor([], Pool(1, 1, 0))
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == ""
 
 
 def test_the_caller_keeps_its_own_number_of_threads(biased, home):

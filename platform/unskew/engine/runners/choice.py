@@ -6,9 +6,10 @@ from functools import cached_property
 
 from unskew.compute import Fitted
 from unskew.engine.backlog import Backlog
+from unskew.engine.devices import this_machine
 from unskew.engine.resources import Node, Resources
 from unskew.engine.runners.base import OnRows, OnStep, Runner, RunnerName, Search
-from unskew.engine.runners.local import LocalRunner, this_machine
+from unskew.engine.runners.local import LocalRunner
 from unskew.engine.runners.ray.cluster import Cluster, is_running, joined
 from unskew.engine.runners.ray.runner import RayRunner
 from unskew.engine.training_run import Training

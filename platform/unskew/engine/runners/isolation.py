@@ -29,26 +29,8 @@ def isolated(threads: int) -> Iterator[None]:
         for device in ("cpu", "cuda"):
             if torch.is_autocast_enabled(device):
                 stack.enter_context(torch.autocast(device, enabled=False))
-        stack.enter_context(_exact_products())
         stack.enter_context(_strict_decoding())
         yield
-
-
-@contextmanager
-def _exact_products() -> Iterator[None]:
-    """Forbids TF32 and bf16 inside float32 products. Torch has an older and a newer setting, which must agree."""
-    backends = (torch.backends.cuda.matmul, torch.backends.mkldnn.matmul)  # type: ignore[attr-defined]
-    newer = [backend.fp32_precision for backend in backends]
-    for backend in backends:
-        backend.fp32_precision = "ieee"
-    older = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("highest")
-    try:
-        yield
-    finally:
-        torch.set_float32_matmul_precision(older)
-        for backend, precision in zip(backends, newer, strict=True):
-            backend.fp32_precision = precision
 
 
 @contextmanager

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from unskew.compute import Fitted
 from unskew.engine.backlog import Backlog
 from unskew.engine.blocks import blocks_of
-from unskew.engine.resources import Node, Pool
+from unskew.engine.devices import this_machine, working_gpus
+from unskew.engine.resources import Pool
 from unskew.engine.runners.base import OnRows, OnStep, RunnerName, Search
 from unskew.engine.training_run import Training
 from unskew.engine.worker import EncoderWorker
@@ -37,7 +38,7 @@ class LocalRunner:
         """It starts no decoder processes, since each would run the caller's main script again."""
         with self._using_torch() as threads:
             on_gpu = self._encodes_on_gpu()
-            device = "gpu:0" if on_gpu else "cpu"
+            device = working_gpus(1) if on_gpu else "cpu"
             name = f"local/{os.getpid()}/{device}"
             streams = [backlog.stream for backlog in backlogs]
             blocks = blocks_of(streams, [backlog.items for backlog in backlogs], Pool(1, threads, int(on_gpu)))
@@ -87,14 +88,6 @@ class LocalRunner:
         threads = self.threads or min(torch.get_num_threads(), this_machine().cpus)
         with isolated(threads):
             yield threads
-
-
-def this_machine() -> Node:
-    """The cores that this process may use, within a container's limit, and the GPUs that torch finds."""
-    import joblib
-    import torch
-
-    return Node(joblib.cpu_count(), torch.cuda.device_count() if torch.cuda.is_available() else 0)
 
 
 def _require_working_gpu() -> None:

@@ -14,7 +14,7 @@ from unskew.data.splits import DIVISION_VERSION
 from unskew.engine.engine import Engine
 from unskew.engine.requests import Request
 from unskew.errors import InputError, JobError
-from unskew.jobs.planning.compatibility import require_abilities
+from unskew.jobs.planning.compatibility import require_abilities, require_shardable
 from unskew.jobs.planning.fleet import Fleet, new_baseline, only_member, resolve
 from unskew.jobs.planning.indexes import absent_images, require_fitting_models
 from unskew.jobs.planning.judged_figures import require_judged_figures
@@ -244,6 +244,7 @@ def _require_fit(job: Job, models: Sequence[Model]) -> None:
     require_fitting_models(models, steps)
     for model in models:
         require_abilities(job.benchmarks, steps, model)
+        require_shardable(job.resources, model)
         for variant in job.extremes:
             variant.require_fit(model)
 

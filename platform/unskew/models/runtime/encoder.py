@@ -22,7 +22,7 @@ from unskew.models.patches.kinds import Patch, PromptTokens, Tower, apply_output
 from unskew.models.runtime.adapter import Adapter, Pixels
 from unskew.models.runtime.batching import Batches, batch_size_for
 from unskew.models.runtime.kernels import quickest_kernels
-from unskew.models.runtime.precision import autocast
+from unskew.models.runtime.precision import autocast, exact_convolutions
 from unskew.models.runtime.shared_base import patched_for
 from unskew.models.search_model import SearchModel
 from unskew.settings import Precision
@@ -115,8 +115,7 @@ class Encoder(SearchModel):
 
     def _pixel_features(self, pixels: Pixels) -> Tensor:
         apply_weight_patches(self.adapter.module, self.patches)
-        # cuDNN would otherwise run float32 convolutions in TF32, and GPUs would disagree with CPUs.
-        with autocast(self.device, self.precision), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        with autocast(self.device, self.precision), exact_convolutions():
             return _unit(self.adapter.image_features(pixels))
 
     def _on_device(self, pixels: Pixels) -> Pixels:

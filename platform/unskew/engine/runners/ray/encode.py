@@ -1,7 +1,10 @@
 """Encoding on Ray Data: items stream through a pool of actors, each of which reads, decodes and encodes."""
 
+import gc
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 import pyarrow as pa
 import ray
@@ -9,11 +12,13 @@ from ray.data import ActorPoolStrategy
 
 from unskew.engine.backlog import Backlog
 from unskew.engine.blocks import MOST_BLOCKS, blocks_of
+from unskew.engine.devices import hide_gpus, working_gpus
 from unskew.engine.resources import Pool
 from unskew.engine.runners.base import OnRows
 from unskew.engine.runners.ray.cluster import joined
 from unskew.engine.runners.ray.failures import LostWorkerError, as_job_error
 from unskew.engine.worker import EncoderWorker, Shard, Stream
+from unskew.errors import JobError
 
 FRUITLESS_TRIES = 3
 """Encoding outlives any number of lost workers, unless this many are lost with nothing encoded in between."""
@@ -28,10 +33,21 @@ _KEEP_FREED_MEMORY = {
 class _Actor(EncoderWorker):
     """Encodes one block in each call, and adds its name to the rows as `node/process/device`."""
 
+    def __init__(self, streams: Sequence[Stream], pool: Pool) -> None:
+        super().__init__(streams, on_gpu=pool.gpus > 0, sharded=pool.gpus > 1, decoders=pool.decoders)
+        self._gpus = math.ceil(pool.gpus)
+        if not self._gpus:
+            hide_gpus()
+
+    @cached_property
+    def _name(self) -> str:
+        """It proves that the GPUs work. An error in the constructor would reach the driver only as a dead actor."""
+        device = working_gpus(self._gpus) if self._gpus else "cpu"
+        return f"{ray.get_runtime_context().get_node_id()[:8]}/{os.getpid()}/{device}"
+
     def __call__(self, blocks: pa.Table) -> pa.Table:
+        name = self._name
         rows = self.encode_block([Shard(**shard) for shard in blocks["shards"][0].as_py()])
-        device = ",".join(f"gpu:{number}" for number in ray.get_gpu_ids()) or "cpu"
-        name = f"{ray.get_runtime_context().get_node_id()[:8]}/{os.getpid()}/{device}"
         return rows.append_column("encoder", pa.array([name] * len(rows), pa.string()))
 
 
@@ -49,11 +65,14 @@ def encode_on_ray(backlogs: Sequence[Backlog], pool: Pool, on_rows: OnRows, say:
                 for encoder in rows["encoder"].unique().to_pylist():
                     on_rows(rows.filter(rows["encoder"].to_numpy() == encoder), encoder)
             return
-        except LostWorkerError:
-            fruitless += 1
-            if fruitless == FRUITLESS_TRIES:
-                raise
-            say("An encoder was lost; continuing with the remaining work")
+        except JobError as error:
+            failure = type(error)(str(error))
+        # An actor keeps its GPU while anything refers to it, as the error's frames and Ray's own cycles do.
+        gc.collect()
+        fruitless += 1
+        if not isinstance(failure, LostWorkerError) or fruitless == FRUITLESS_TRIES:
+            raise failure
+        say("An encoder was lost; continuing with the remaining work")
 
 
 def _encoded_rows(backlogs: Sequence[Backlog], pool: Pool) -> Iterator[pa.Table]:
@@ -78,8 +97,7 @@ def _encode_wave(blocks: list[list[Shard]], streams: Sequence[Stream], pool: Poo
     context.wait_for_min_actors_s = 0 if joined() else 600
     encoded = source.map_batches(
         _Actor,
-        fn_constructor_args=(streams,),
-        fn_constructor_kwargs={"on_gpu": pool.gpus > 0, "sharded": pool.gpus > 1, "decoders": pool.decoders},
+        fn_constructor_args=(streams, pool),
         compute=ActorPoolStrategy(size=min(pool.size, len(blocks)), max_tasks_in_flight_per_actor=2),
         batch_size=1,
         batch_format="pyarrow",

@@ -8,6 +8,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
@@ -19,6 +20,7 @@ from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
 from unskew.background import every
 from unskew.compute import Fitted
+from unskew.engine.devices import hide_gpus, working_gpus
 from unskew.engine.resources import Pool
 from unskew.engine.runners.base import OnStep
 from unskew.engine.runners.ray.failures import as_job_error
@@ -33,11 +35,23 @@ _FITTED = "fitted.safetensors"
 _STEP = "step.txt"
 
 
+@dataclass(frozen=True)
+class _Orders:
+    """What each worker is given."""
+
+    training: Training
+    pool: Pool
+    fsdp: bool
+    problem_file: Place
+    """A worker leaves there an error that would only happen again."""
+
+
 def train_on_ray(training: Training, pool: Pool, fsdp: bool, on_step: OnStep) -> Fitted:
     """`Training` writes the checkpoint, and Ray Train does not, so that the local runner can resume from it too."""
+    orders = _Orders(training, pool, fsdp, training.folder / f"problem-{uuid.uuid4().hex}.txt")
     trainer = DataParallelTrainer(
         _work,
-        train_loop_config={"training": training, "fsdp": fsdp, "threads": max(1, pool.cpus)},
+        train_loop_config={"orders": orders},
         scaling_config=ScalingConfig(
             num_workers=pool.size,
             use_gpu=bool(pool.gpus),
@@ -59,17 +73,49 @@ def train_on_ray(training: Training, pool: Pool, fsdp: bool, on_step: OnStep) ->
     return Fitted(*read_tensors(training.folder / _FITTED))
 
 
-def _work(config: dict[str, Any]) -> str | None:
-    """Runs on each worker. An error that unskew raises would only happen again, so it is returned, and not retried."""
+def _work(config: dict[str, _Orders]) -> str | None:
+    """Runs on each worker. It returns an error that unskew raised, since Ray would try a failed run again.
+
+    One worker of several cannot just return, as the others would wait for it. It stores its error and fails. Ray then
+    stops them all at once, and their successors return that error.
+    """
+    orders = config["orders"]
+    if not orders.pool.gpus:
+        hide_gpus()
+    is_alone = orders.pool.size == 1
+    if not is_alone and (problem := _stored_problem(orders.problem_file)):
+        return problem
+    try:
+        _train(orders)
+    except StorageError:
+        raise
+    except (InputError, JobError) as error:
+        if is_alone:
+            return str(error)
+        with atomic(orders.problem_file) as draft:
+            draft.write_text(str(error), encoding="utf-8")
+        raise
+    return None
+
+
+def _stored_problem(file: Place) -> str | None:
+    """The first worker reads it for all, since a network file system may show it to only some."""
+    is_first = ray.train.get_context().get_world_rank() == 0
+    problem: str | None = broadcast_from_rank_zero(read_text(file) if is_first and file.exists() else None)
+    return problem
+
+
+def _train(orders: _Orders) -> None:
     import torch
 
     from unskew.engine.loop import TorchTeam
 
-    training: Training = config["training"]
-    context = ray.train.get_context()
-    size = context.get_world_size()
-    team = TorchTeam(context.get_world_rank(), size, sharded=config["fsdp"] and size > 1)
-    torch.set_num_threads(config["threads"])
+    training = orders.training
+    size = orders.pool.size
+    team = TorchTeam(ray.train.get_context().get_world_rank(), size, sharded=orders.fsdp and size > 1)
+    torch.set_num_threads(max(1, orders.pool.cpus))
+    if orders.pool.gpus:
+        working_gpus(1)
 
     last_written = 0.0
     pause_seconds = 1 if training.folder.is_remote else 0
@@ -82,17 +128,9 @@ def _work(config: dict[str, Any]) -> str | None:
                 draft.write_text(str(step), encoding="utf-8")
 
     with _process_group(team.rank, team.size, training.folder):
-        try:
-            fitted = training.run(team, on_step)
-        except StorageError:
-            raise
-        except (InputError, JobError) as error:
-            if team.rank > 0:  # only the first worker's return value reaches the driver
-                print(f"worker {team.rank}: {error}")
-            return str(error)
+        fitted = training.run(team, on_step)
     if team.rank == 0:
         write_tensors(training.folder / _FITTED, fitted.tensors, fitted.report)
-    return None
 
 
 @contextmanager
@@ -109,10 +147,10 @@ def _process_group(rank: int, size: int, folder: Place) -> Iterator[None]:
     backend = "nccl" if torch.cuda.is_available() else "gloo"
     store = _rendezvous_store(rank, size, folder)
     torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
-    try:
-        yield
-    finally:
-        torch.distributed.destroy_process_group()
+    yield
+    # After an error the group stays until Ray ends the process. Under NCCL, destroying it would wait for the other
+    # workers, which are waiting for this one. Under Gloo they would fail too, and might be reported in its place.
+    torch.distributed.destroy_process_group()
 
 
 def _rendezvous_store(rank: int, size: int, folder: Place) -> Any:

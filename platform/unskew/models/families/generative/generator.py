@@ -18,7 +18,7 @@ from unskew.models.families.generative.prompter import Answer, Prompter, Prompts
 from unskew.models.model import Base
 from unskew.models.runtime import plain_pass
 from unskew.models.runtime.padding import padded, token_inputs
-from unskew.models.runtime.precision import DTYPES, autocast
+from unskew.models.runtime.precision import DTYPES, autocast, exact_convolutions
 from unskew.models.runtime.pretrained import load_pretrained, loading
 from unskew.settings import Precision
 
@@ -208,7 +208,7 @@ class Generator:
 
     @contextmanager
     def _computing(self) -> Iterator[None]:
-        with autocast(self.device, self._arithmetic), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        with autocast(self.device, self._arithmetic), exact_convolutions():
             yield
 
 
