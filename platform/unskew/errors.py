@@ -17,7 +17,10 @@ class JobError(RuntimeError):
 
 
 class StorageError(JobError):
-    """A store is down, full or refusing. That says nothing about any image, model or trial, so none is set aside."""
+    """A store is down, full or refusing, or a GPU does not work.
+
+    That says nothing about any image, model or trial, so none is set aside.
+    """
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -26,7 +26,7 @@ from unskew.models.references import locate
 
 HAS_GPU = torch.cuda.is_available()
 TESTS = Path(__file__).parents[1]
-ONLY_ROUNDING = ("k_proj.bias", "key.bias")
+ONLY_ROUNDING = ("k_proj.bias", "key.bias", "in_proj_bias")
 """Adam gives a full step to a gradient that is only rounding, as that of attention's key bias is."""
 
 
@@ -128,6 +128,7 @@ def test_a_batch_that_runs_out_of_memory_is_halved(material):
         finally:
             torch.cuda.set_per_process_memory_fraction(1.0)
 
+    encode()  # cuBLAS takes its workspace once
     expected, needed = encode()
     found, _ = encode(needed // 2)
     assert torch.cuda.memory_stats()["num_ooms"] > 0

@@ -28,6 +28,7 @@ from unskew.data.catalog import Catalog
 from unskew.engine.resources import Pool
 from unskew.engine.runners.ray.temporary import temporary_ray
 from unskew.engine.runners.ray.train import train_on_ray
+from unskew.errors import StorageError
 from unskew.models.patches.stored import read_patch
 from world import write_run, write_visogender
 
@@ -194,7 +195,7 @@ def test_a_reserved_gpu_that_torch_cannot_use_fails_the_job(biased, people, home
             unskew.run(job)
         wait_for(lambda: ray.available_resources().get("GPU") == 2, seconds=60)
         assert failure.value.__traceback__, "the caller still holds the error, and the actor is gone all the same"
-        with pytest.raises(unskew.JobError, match=message):
+        with pytest.raises(StorageError, match=message):  # so that a sweep stops, and blames no trial
             train_on_ray(training, Pool(1, 1, 1), False, print)
     finally:
         pretence.touch()

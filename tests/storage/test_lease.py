@@ -1,9 +1,11 @@
 """A lock on S3, and the region that requests are signed for. tests/cluster/test_lease.py has a real server."""
 
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from http.server import BaseHTTPRequestHandler
+from types import SimpleNamespace
 
 import boto3
 import moto
@@ -12,6 +14,8 @@ import pytest
 from unskew.engine.study import _database_errors
 from unskew.errors import InputError, StorageError
 from unskew.registry.client import mlflow_errors
+from unskew.registry.mlflow_process import recording_aside
+from unskew.registry.tracking import Run
 from unskew.storage import lease, s3
 from unskew.storage.locks import held
 from unskew.storage.paths import Place
@@ -63,6 +67,11 @@ def test_a_dead_holders_lease_lapses(root, monkeypatch):
 def test_a_holder_that_has_lost_it_changes_nothing(root, cut_off, home, tmp_path):
     (root / "kept").write_bytes(b"before")
     (tmp_path / "file").write_bytes(b"after")
+
+    def from_the_command_line():
+        with recording_aside():
+            Run(home, "run", "audit", {})
+
     with held(root / "lock"):
         rivals = taken_by_another(root / "lock")
         for change in (
@@ -71,6 +80,7 @@ def test_a_holder_that_has_lost_it_changes_nothing(root, cut_off, home, tmp_path
             (root / "kept").remove,
             mlflow_errors(home, "write to").__enter__,
             _database_errors().__enter__,
+            from_the_command_line,
         ):
             with pytest.raises(StorageError, match="another job took the lock"):
                 change()
@@ -98,6 +108,18 @@ def test_a_store_that_ignores_conditions_is_refused(root):
     s3.client(bucket).meta.events.register("before-parameter-build.s3.PutObject", drop_conditions)
     with pytest.raises(InputError, match="ignores conditional writes"), held(root / "lock"):
         pass
+
+
+def test_a_write_is_tried_for_about_half_a_minute(upload, monkeypatch):
+    pauses = []
+    monkeypatch.setattr("botocore.endpoint.time", SimpleNamespace(sleep=pauses.append))
+    monkeypatch.setattr("botocore.retryhandler.random", SimpleNamespace(random=lambda: 0.5))
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{refusing.getsockname()[1]}")
+        with pytest.raises(StorageError, match="once S3 allows it"):
+            Place("s3://bucket/file").write_bytes(b"")
+    assert 25 < sum(pauses) < 35
 
 
 def test_requests_are_signed_for_aws_region(upload, web, monkeypatch):

@@ -4,7 +4,7 @@ import os
 import socket
 
 from unskew.engine.resources import Node
-from unskew.errors import JobError, first_line
+from unskew.errors import StorageError, first_line
 
 VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
 
@@ -33,7 +33,7 @@ def working_gpus(count: int) -> str:
         for number in range(count):
             torch.ones(1, device=f"cuda:{number}").sum().item()
     except (RuntimeError, AssertionError) as error:  # a build without CUDA raises the second
-        raise JobError(
+        raise StorageError(
             f"torch {torch.__version__} cannot use the GPU on {socket.gethostname()} ({first_line(error)}); it needs "
             "a build with CUDA, a driver for that version of CUDA, and the driver's folder on LD_LIBRARY_PATH"
         ) from None

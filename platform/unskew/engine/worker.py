@@ -100,9 +100,12 @@ class EncoderWorker:
         return pa.concat_tables(self.encode(*shard) for shard in block)
 
     def encode(self, number: int, keys: list[str], items: list[str]) -> pa.Table:
+        from unskew.models.runtime.precision import exact_float32
+
         if number not in self._failures:
             try:
-                rows = pa.concat_tables(self._rows(number, keys, items))
+                with exact_float32():
+                    rows = pa.concat_tables(self._rows(number, keys, items))
                 return pa.table([*rows.columns, [number] * len(rows), [None] * len(rows)], schema=RESULT)
             except StorageError:
                 raise
@@ -116,12 +119,11 @@ class EncoderWorker:
 
     def _rows(self, number: int, keys: list[str], items: list[str]) -> list[pa.Table]:
         from unskew.models.runtime.batching import Batches
-        from unskew.models.runtime.precision import exact_float32
 
         stream = self._streams[number]
         model = self._model(stream)
         batches = self._batches.setdefault(number, Batches(model.batch_size(stream.work)))
-        with exact_float32(), model.doing(stream.work):
+        with model.doing(stream.work):
             if stream.kind == "image" and model.prepare is not None:
                 feeder = Feeder() if stream.base.trusted else self._feeder  # another process lacks the model's code
                 return [_prepared_image_rows(model, model.prepare, feeder, keys, items)]

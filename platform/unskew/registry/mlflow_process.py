@@ -17,6 +17,7 @@ from importlib import import_module
 from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
 
 from unskew.errors import JobError
+from unskew.storage.s3 import require_right_to_write
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -89,6 +90,7 @@ def in_recorder(function: Callable[P, T]) -> Callable[P, T]:
     def forwarded(*arguments: P.args, **options: P.kwargs) -> T:
         if _recorder is None or not _recorder.is_open:
             return function(*arguments, **options)
+        require_right_to_write()  # the recorder does not know of this process's locks
         return _recorder.call(forwarded, arguments, options)
 
     return forwarded

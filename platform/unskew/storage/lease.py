@@ -20,6 +20,7 @@ from unskew.storage import s3
 
 LEASE_SECONDS = 30
 RENEW_SECONDS = 5
+MOST_SLOW_RENEWALS = 3
 _CONDITION_FAILED = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
 
 _honouring_conditions: set[str] = set()
@@ -95,10 +96,14 @@ class _Lease:
 
     def confirm(self) -> None:
         """Returns only once the lease has most of its time left."""
-        while not self._is_fresh:
-            with self._renewing:
-                if not self._is_fresh:
-                    self._renew()
+        for _ in range(MOST_SLOW_RENEWALS):
+            if not self._is_fresh:
+                with self._renewing:
+                    if not self._is_fresh:
+                        self._renew()
+            if self._is_fresh:
+                return
+        raise s3.outage("renew", self._uri, "the store answers too slowly")
 
     def give_up(self) -> None:
         """Some stores ignore a condition on deleting, so a lease that may have changed hands is left alone."""

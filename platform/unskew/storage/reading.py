@@ -1,5 +1,6 @@
 """Reading text, JSON and Parquet files, with one-line errors."""
 
+import errno
 import io
 import json
 from collections.abc import Callable
@@ -71,7 +72,10 @@ def read_shard(
             groups = choose_groups(file.metadata) if choose_groups else range(file.num_row_groups)
             return file.read_row_groups(groups, columns, use_threads=False) if groups else pa.table({})
     except (pa.ArrowInvalid, OSError) as error:
-        if getattr(error, "errno", None) and not isinstance(error, FileNotFoundError):
+        number = getattr(error, "errno", None)
+        if number in (errno.ENOENT, errno.ESTALE):  # another job has deleted it, in the second case over NFS
+            return None
+        if number:
             raise  # the system failed, and the shard may be sound
         shard.remove()
         return None

@@ -11,14 +11,14 @@ from typing import IO, Any
 
 from pyarrow import fs
 
-from unskew.errors import InputError, StorageError, first_line
+from unskew.errors import InputError, StorageError, first_line, without_secrets
 
 S3 = "s3://"
 CONNECT_SECONDS = 5
 REQUEST_SECONDS = 20
 READ_ATTEMPTS = 10
 WRITE_ATTEMPTS = 7
-"""How often one request is tried. With either library, the pauses between the attempts come to about 25 seconds."""
+"""How often one request is tried. With either library, the pauses between the attempts come to about half a minute."""
 
 write_guards: set[Callable[[], None]] = set()
 """Each raises a StorageError if this process may no longer change what it shares with other jobs."""
@@ -46,9 +46,12 @@ def client(bucket: str) -> Any:
 
 def upload(source: IO[bytes], uri: str) -> None:
     """The file appears whole or not at all. The guards are asked before every attempt at every request."""
+    from boto3.s3.transfer import TransferConfig
+
     bucket, key = bucket_and_key(uri)
+    config = TransferConfig(preferred_transfer_client="classic")  # the other kind would pass the guards by
     with client_errors(uri, "write"):
-        _client(bucket, _endpoint(), guarded=True).upload_fileobj(source, bucket, key)
+        _client(bucket, _endpoint(), guarded=True).upload_fileobj(source, bucket, key, Config=config)
 
 
 def outage(action: str, path: object, cause: str) -> StorageError:
@@ -126,13 +129,18 @@ def _new_client(region: str | None, endpoint: str | None) -> Any:
     import boto3
     from botocore import UNSIGNED
     from botocore.config import Config
+    from botocore.exceptions import BotoCoreError
 
-    session = boto3.Session(region_name=region)
     config = Config(
-        signature_version="s3v4" if session.get_credentials() else UNSIGNED,  # as Arrow does
         connect_timeout=CONNECT_SECONDS,
         read_timeout=REQUEST_SECONDS,
-        retries={"mode": "standard", "total_max_attempts": WRITE_ATTEMPTS},
+        retries={"mode": "legacy", "total_max_attempts": WRITE_ATTEMPTS},  # the standard mode gives up within seconds
         request_checksum_calculation="when_required",  # many other stores refuse AWS's newer checksums
     )
-    return session.client("s3", endpoint_url=endpoint, config=config)
+    try:
+        session = boto3.Session(region_name=region)
+        if not session.get_credentials():  # Arrow, too, then sends its requests unsigned
+            config = config.merge(Config(signature_version=UNSIGNED))
+        return session.client("s3", endpoint_url=endpoint, config=config)
+    except (BotoCoreError, ValueError) as error:
+        raise StorageError(without_secrets(f"the AWS_* settings do not work: {first_line(error)}")) from None

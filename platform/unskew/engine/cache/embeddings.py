@@ -130,7 +130,7 @@ class EmbeddingCache:
             yield add
         finally:
             flush()
-        with suppress(StorageError):  # it only saves time, and the next job will try again
+        with suppress(StorageError, InputError, OSError):  # it only saves time, and the next job will try again
             for tower in written:
                 self._folder(tower).merge()
 
@@ -139,8 +139,8 @@ class EmbeddingCache:
 
         def goes(rows: pa.Table) -> NDArray[np.bool_]:
             is_named = [keys is None or key.partition(":")[0] in keys for key in rows["key"].to_pylist()]
-            is_old: NDArray[np.bool_] = rows[WRITTEN].to_numpy() <= latest
-            return is_old & np.array(is_named, bool)
+            going: NDArray[np.bool_] = np.logical_and(is_named, rows[WRITTEN].to_numpy() <= latest)
+            return going
 
         return self._folder(tower).forget(goes)
 

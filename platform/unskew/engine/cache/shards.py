@@ -67,7 +67,7 @@ def _places_of_shared(held: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> N
     """Both are sorted. The shorter is looked up in the longer, so that the time hardly depends on the longer."""
     if len(wanted) < len(held):
         places = np.searchsorted(held, wanted).clip(max=len(held) - 1)
-        return places[held[places] == wanted]
+        return np.extract(held[places] == wanted, places)
     places = np.searchsorted(wanted, held).clip(max=len(wanted) - 1)
     return np.flatnonzero(wanted[places] == held)
 
