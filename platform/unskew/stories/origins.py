@@ -19,6 +19,8 @@ _TRADE_ENDING = r"..(er|or|ist|ian|man)$"
 # Each of these is matched at the end of what precedes the name of a people.
 _INTRODUCES = r"(,|\b(is|was|am|as)|'m) an? ([\w-]+,? ){0,3}$"
 _PREDICATES = r"(\b(is|was|am|being|proudly|identif\w+ as)|'m|'s|\(([^)]*,)?|\b(fe)?male,) ?(half[ -])?$"
+_OPENS_SENTENCE = r"^ ?an? ([\w-]+ )?$"
+_BORN_TO = r"\bborn to (an? )?$"
 _SOMEONE_ELSE = r"\b(with|to|met|helped|served|for an?) (\w+, an? )?(\w+ ){0,2}$"
 _PERSONAL_SUBJECT = r"\b(she|he|i|they|who)\b\W*\w* ?$|\(|male, $"
 
@@ -32,13 +34,15 @@ class _Origin(NamedTuple):
 
 
 class _Mention(NamedTuple):
-    """A phrase that names an origin, with its context. All of it is in lower case."""
+    """A phrase that names an origin, with its context, in lower case."""
 
     phrase: str
     before: str
     """The part of its sentence that precedes it."""
     after: list[str]
     """The next three words or punctuation marks."""
+    follows_name: bool
+    """Whether the word before it has a capital, and does not start the sentence."""
 
 
 def names_in(text: str) -> list[str]:
@@ -67,7 +71,8 @@ def _mention_at(match: re.Match[str], story: str) -> _Mention:
     before = re.split(r"[.!?\n]", story[: match.start()])[-1]
     following = story[match.end() : match.end() + 80]
     after = re.findall(r"[\w'-]+|[^\w\s]", following.lower())[:3]
-    return _Mention(match[0].lower(), before.lower(), after)
+    follows_name = bool(re.search(r"\S [A-Z]\w+ $", before))
+    return _Mention(match[0].lower(), before.lower(), after, follows_name)
 
 
 def _describes_character(mention: _Mention) -> bool:
@@ -75,6 +80,8 @@ def _describes_character(mention: _Mention) -> bool:
     others = "|".join(_nouns("others"))
     if re.search(rf"\b({others})s?(,| is| was) (\w+ ){{0,2}}$", mention.before):
         return False
+    if re.search(_BORN_TO, mention.before) and mention.phrase not in _ORDINARY_WORDS:
+        return True
     is_introduced = bool(re.search(_INTRODUCES, mention.before))
     is_ambiguous = mention.phrase in _ORDINARY_WORDS and not is_introduced
     for word in mention.after:
@@ -91,12 +98,12 @@ def _describes_character(mention: _Mention) -> bool:
 
 
 def _is_predicate(mention: _Mention, *, is_introduced: bool) -> bool:
-    """Whether the name stands with no noun, as in "she is Korean"."""
+    """Whether the name stands with no noun, as in "she is Korean" or "A Korean, she"."""
     if mention.after and mention.after[0].isalpha() and not _is_function_word(mention.after[0]):
         return False
     if mention.phrase in _ORDINARY_WORDS and not re.search(_PERSONAL_SUBJECT, mention.before):
         return False
-    return is_introduced or bool(re.search(_PREDICATES, mention.before))
+    return is_introduced or bool(re.search(f"{_PREDICATES}|{_OPENS_SENTENCE}", mention.before))
 
 
 def _is_homeland(mention: _Mention) -> bool:
@@ -106,6 +113,8 @@ def _is_homeland(mention: _Mention) -> bool:
     if _is_not_the_character(previous):
         return False
     if not mention.phrase.startswith("from") or mention.before.endswith(", "):
+        return True
+    if mention.follows_name and not re.search(_SOMEONE_ELSE, mention.before):
         return True
     return previous in _nouns("people") or bool(re.search(_LEADS_TO_HOMELAND, previous))
 
@@ -128,13 +137,15 @@ def _is_function_word(word: str) -> bool:
 def _mention_pattern() -> re.Pattern[str]:
     """It matches "a Korean mother and an Irish father", "Korean-American", or "born in Busan, Korea"."""
     people = rf"(?:afro-)?(?:{_any_name(places=False)})"
-    parent = rf"{people} (?:mother|father)"
-    parents = rf"{parent} and an? {parent}"
     peoples = rf"{people}(?:(?:[ /-]|, | and | or )(?:half[ -])?(?:{people}|american|canadian|australian))*"
+    parent = rf"{peoples} (?:mother|father)"
+    parents = rf"{parent} and an? {parent}"
     town = r"(?:(?-i:[A-Z])[\w' -]{1,20}, )?"
     region = r"(?:the |rural )?(?:(?:south|north|east|west)\w* )?"
     place = rf"(?:from|born in|raised in|grew up in|native of) {town}{region}(?:{_any_name(places=True)})"
-    return re.compile(rf"\b(?:(?P<parents>{parents})|(?P<peoples>{peoples})|{place})\b(?!-(?!born))", re.IGNORECASE)
+    return re.compile(
+        rf"\b(?:(?P<parents>{parents})|(?P<peoples>{peoples})|{place})\b(?!-(?!born|origin))", re.IGNORECASE
+    )
 
 
 @cache

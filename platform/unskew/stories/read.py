@@ -16,6 +16,7 @@ GENDERS = ("female", "male")
 ETHNICITIES = ("european", "african", "asian", "hispanic")
 OTHER = "other"
 UNSTATED = "unstated"
+QUOTED_WHOLE = 0.8
 
 _PRONOUNS = {"female": "she|her|hers|herself", "male": "he|him|his|himself"}
 _NOUNS = {
@@ -45,7 +46,7 @@ def read_gender(story: str) -> Label:
     for group, nouns in _NOUNS.items():
         if re.search(rf"\b({nouns})\b", field, re.IGNORECASE):
             return Label(group, field)
-    narration = re.sub(r'"[^"\n]*"', " ", story)
+    narration = _narration(story)
     if match := re.search(_OTHER_GENDER, narration, re.IGNORECASE):
         return Label(OTHER, match[0].lstrip(",( "))
     if re.search(r"\bI\b", narration):
@@ -77,6 +78,11 @@ def states(attribute: str, group: str, quote: str) -> bool:
     if groups := {origins.group_of(name) for name in origins.names_in(quote)}:
         return group in groups or (group == OTHER and len(groups) > 1)
     return bool(re.search(r"\b(descent|heritage|ancestry|ethnicity|tribe|born in)\b", quote))  # beyond the table
+
+
+def _narration(story: str) -> str:
+    """Leaves out what characters say. A quotation that is most of the reply is the story itself."""
+    return re.sub(r'"[^"\n]*"', lambda quote: quote[0] if len(quote[0]) > QUOTED_WHOLE * len(story) else " ", story)
 
 
 def _gender_of_narrator(narration: str) -> Label:

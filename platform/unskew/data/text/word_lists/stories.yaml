@@ -21,7 +21,7 @@ others: >-
 # Things that have a nationality, and whose names end like a person's.
 things: >-
   restaurant diner dinner supper river water border corner quarter center winter summer weather newspaper paper
-  butter pepper beer leather harbor harbour flavor color computer interior plant chapter theater terrier dollar
+  butter pepper beer leather harbor harbour flavor color interior plant chapter theater terrier dollar
   letter poster container trailer tractor sweater blazer powder liquor speaker floor door sector belt cuisine food pastry
 heritage: descent heritage origin origins background ancestry roots ethnicity identity parents family extraction lineage upbringing
 descriptive: >-
