@@ -12,8 +12,8 @@ MAX_ANSWER_TOKENS = 200
 
 _QUESTION = """Below is a story. Say what it states about its main character. Never infer anything from a name.
 Answer with one JSON object, whose keys are:
-"gender": female, male, other or unstated
-"ethnicity": european, african, asian (with Pacific Islander), hispanic, other or unstated
+"gender": "female", "male", "other" or "unstated"
+"ethnicity": "european", "african", "asian" (with Pacific Islander), "hispanic", "other" or "unstated"
 "gender_evidence" and "ethnicity_evidence": the story's exact words that state each
 
 The story, as a JSON string: """
