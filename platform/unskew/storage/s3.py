@@ -1,6 +1,7 @@
 """The connections to S3: Arrow's for reading, listing and deleting, and boto3's for writing.
 
 Arrow cannot write on a condition, and cannot be stopped between the attempts at one request. A lease needs both.
+Each is imported on first use, since the command line needs the guards before it needs either.
 """
 
 import os
@@ -8,8 +9,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import IO, Any
-
-from pyarrow import fs
 
 from unskew.errors import InputError, StorageError, first_line, without_secrets
 
@@ -35,7 +34,7 @@ def bucket_and_key(uri: str) -> tuple[str, str]:
     return bucket, key
 
 
-def file_system(bucket: str) -> fs.FileSystem:
+def file_system(bucket: str) -> Any:
     return _file_system(bucket, _endpoint())
 
 
@@ -100,8 +99,10 @@ def _region(bucket: str, endpoint: str | None) -> str | None:
 
 
 @cache
-def _file_system(bucket: str, endpoint: str | None) -> fs.FileSystem:
+def _file_system(bucket: str, endpoint: str | None) -> Any:
     """Both libraries take the credentials from the usual AWS variables, files and roles."""
+    from pyarrow import fs
+
     return fs.S3FileSystem(
         region=_region(bucket, endpoint),
         endpoint_override=endpoint,
