@@ -12,6 +12,9 @@ import pyarrow.parquet as pq
 from unskew.errors import InputError
 from unskew.storage.paths import Address, Place, storage_errors
 
+ChooseGroups = Callable[[pa.NativeFile], list[int] | None]
+"""Takes an open Parquet file, and gives the row groups to read, or None for all."""
+
 
 def read_text(path: Address, max_characters: int | None = None) -> str:
     """Reads UTF-8, with or without a byte order mark. A file of over `max_characters` is refused unread."""
@@ -53,10 +56,18 @@ def read_json(path: Address) -> dict[str, Any]:
     return document
 
 
+def read_groups(source: pa.NativeFile, columns: list[str] | None, choose_groups: ChooseGroups | None) -> pa.Table:
+    """Reads an open Parquet file, or only the row groups that are chosen."""
+    chosen = choose_groups(source) if choose_groups else None
+    if chosen == []:
+        return pa.table({})
+    file = pq.ParquetFile(source, page_checksum_verification=True)
+    groups = [group for group in chosen or range(file.num_row_groups) if group < file.num_row_groups]
+    return file.read_row_groups(groups, columns, use_threads=False) if groups else pa.table({})
+
+
 def read_shard(
-    address: Address,
-    columns: list[str] | None = None,
-    choose_groups: Callable[[pq.FileMetaData], list[int]] | None = None,
+    address: Address, columns: list[str] | None = None, choose_groups: ChooseGroups | None = None
 ) -> pa.Table | None:
     """Reads a Parquet file of the cache, or some of its row groups. It returns None if it is missing or damaged.
 
@@ -64,13 +75,12 @@ def read_shard(
     """
     shard = Place(address)
     try:
-        source = pa.BufferReader(shard.read_bytes()) if shard.is_remote else shard.local
+        downloaded = pa.BufferReader(shard.read_bytes()) if shard.is_remote else None
     except InputError:
         return None
     try:
-        with pq.ParquetFile(source, page_checksum_verification=True) as file:
-            groups = choose_groups(file.metadata) if choose_groups else range(file.num_row_groups)
-            return file.read_row_groups(groups, columns, use_threads=False) if groups else pa.table({})
+        with downloaded or shard.open() as source:
+            return read_groups(source, columns, choose_groups)
     except (pa.ArrowInvalid, OSError) as error:
         number = getattr(error, "errno", None)
         if number in (errno.ENOENT, errno.ESTALE):  # another job has deleted it, in the second case over NFS

@@ -110,9 +110,27 @@ def test_shards_without_an_index_are_read_and_keep_their_age_when_merged(tmp_pat
 
 def test_a_lookup_reads_only_the_groups_that_hold_its_keys(tmp_path):
     run(EmbeddingCache(tmp_path), [str(key) for key in range(4 * GROUP_ROWS)], 0)
-    metadata = pq.read_metadata(shards(tmp_path)[0].local)
-    assert Wanted(["absent", "0", str(3 * GROUP_ROWS)]).groups_in(metadata) == [0, 3]
-    assert Wanted([str(key) for key in range(2 * GROUP_ROWS, 9 * GROUP_ROWS)]).groups_in(metadata) == [2, 3]
+    (shard,) = shards(tmp_path)
+    with shard.open() as file:
+        assert Wanted(["absent", "0", str(3 * GROUP_ROWS)]).groups_in(file) == [0, 3]
+        assert Wanted([str(key) for key in range(2 * GROUP_ROWS, 9 * GROUP_ROWS)]).groups_in(file) == [2, 3]
+    assert pq.read_table(shard.local)["key"].to_pylist() == [str(key) for key in range(4 * GROUP_ROWS)]
+
+
+def test_a_damaged_index_loses_rows_at_most(tmp_path):
+    cache, keys = EmbeddingCache(tmp_path), ["a", "b"]
+    with cache.writer() as write:
+        write("t", vector_rows(keys, np.array([[1.0, 0], [2, 0]])))
+    (shard,) = shards(tmp_path)
+    sound = shard.read_bytes()
+    mark = sound.index(b"unskew.index")
+    cuts = [sound[:length] for length in range(0, len(sound), 7)]
+    places = [*range(mark - 32, mark + 12), *range(len(sound) - 8, len(sound))]
+    flips = [sound[:place] + b"\xff" + sound[place + 1 :] for place in places]
+    for damaged in cuts + flips:
+        shard.write_bytes(damaged)
+        for positions, vectors in cache.blocks("t", keys):
+            assert vectors[:, 0].tolist() == (positions + 1).tolist()
 
 
 def test_a_node_copies_only_the_shards_that_it_uses_and_drops_those_that_were_merged(upload, tmp_path):
@@ -120,6 +138,8 @@ def test_a_node_copies_only_the_shards_that_it_uses_and_drops_those_that_were_me
     for number, key in enumerate("abc"):
         run(EmbeddingCache(root, tmp_path / "writer"), [key], number)
     reader = EmbeddingCache(root, tmp_path / "reader")
+    assert reader.known("t", ["a", "c", "absent"]) == {"a": None, "c": None}
+    assert not shards(tmp_path / "reader")
     assert values(reader, ["c"]) == [2]
     assert [copy.name for copy in shards(tmp_path / "reader")] == [max(shards(root)).name]
     run(EmbeddingCache(root, tmp_path / "writer"), ["d"], 3)

@@ -1,10 +1,12 @@
 """One Parquet file of the embedding cache.
 
-Its footer has an index from each key's fingerprint to its row group, so that a lookup reads only the groups that
-hold its keys. A shard without an index is read whole.
+Just before its footer, where Parquet's readers pass over it, is an index from each key's fingerprint to its row group.
+So a lookup parses a footer only if the shard holds some of its keys, and reads only their groups. A shard without an
+index is read whole.
 """
 
 import hashlib
+import struct
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -17,10 +19,14 @@ from numpy.typing import NDArray
 GROUP_ROWS = 512
 WRITTEN = "written"
 """This column has the time at which a row was made, in seconds since the epoch. Rewriting its shard keeps it."""
-_INDEX = b"unskew.index"
-"""The sorted fingerprints, and then the row group of each."""
+_MARK = b"unskew.index"
+_INDEX_END = struct.Struct(f"<Q{len(_MARK)}s")
+"""An index has the sorted fingerprints, then the row group of each, and then this: their number, and the mark."""
+_FILE_END = struct.Struct("<I4s")
+"""A Parquet file ends with the length of its footer, and its own mark."""
 _FINGERPRINT = np.dtype("<u8")
 _GROUP = np.dtype("<u4")
+_ENTRY_BYTES = _FINGERPRINT.itemsize + _GROUP.itemsize
 
 
 class Wanted:
@@ -33,27 +39,28 @@ class Wanted:
     def _fingerprints(self) -> NDArray[np.uint64]:
         return np.sort(_fingerprints(self._keys))
 
-    def groups_in(self, metadata: pq.FileMetaData) -> list[int]:
-        """Gives the row groups of a shard that may hold any of them."""
-        every_group = range(metadata.num_row_groups)
-        index = (metadata.metadata or {}).get(_INDEX)
+    def groups_in(self, shard: pa.NativeFile) -> list[int] | None:
+        """Gives the row groups that may hold any of them, or None if the shard has no index."""
+        index = _read_index(shard)
         if index is None:
-            return list(every_group)
-        held = np.frombuffer(index, _FINGERPRINT, metadata.num_rows)
+            return None
+        rows = len(index) // _ENTRY_BYTES
+        held = np.frombuffer(index, _FINGERPRINT, rows)
         groups = np.frombuffer(index, _GROUP, offset=held.nbytes)
-        found = set(groups[_places_of_shared(held, self._fingerprints)].tolist())
-        return [group for group in every_group if group in found]
+        return sorted(set(groups[_places_of_shared(held, self._fingerprints)].tolist()))
 
 
 def write_shard(rows: pa.Table, file: Path) -> None:
     fingerprints = _fingerprints(rows["key"].to_pylist())
     order = np.argsort(fingerprints, kind="stable")
-    index = fingerprints[order].tobytes() + (order // GROUP_ROWS).astype(_GROUP).tobytes()
-    with pq.ParquetWriter(
-        file, rows.schema, use_dictionary=False, write_statistics=False, write_page_checksum=True
-    ) as writer:
-        writer.write_table(rows, GROUP_ROWS)
-        writer.add_key_value_metadata({_INDEX: index})
+    groups = (order // GROUP_ROWS).astype(_GROUP)
+    pq.write_table(rows, file, GROUP_ROWS, use_dictionary=False, write_statistics=False, write_page_checksum=True)
+    with pa.OSFile(str(file)) as written:
+        start = _footer_start(written)
+        footer = written.read_at(written.size() - start, start)
+    with file.open("r+b") as shard:
+        shard.seek(start)
+        shard.write(fingerprints[order].tobytes() + groups.tobytes() + _INDEX_END.pack(len(rows), _MARK) + footer)
 
 
 def with_time(rows: pa.Table, seconds: float) -> pa.Table:
@@ -61,6 +68,26 @@ def with_time(rows: pa.Table, seconds: float) -> pa.Table:
     if WRITTEN in rows.column_names:
         return rows
     return rows.append_column(WRITTEN, pa.array(np.full(len(rows), seconds)))
+
+
+def _footer_start(shard: pa.NativeFile) -> int:
+    """It is negative for some damaged files."""
+    end = int(shard.size()) - _FILE_END.size
+    if end < 0:
+        return end
+    length, _ = _FILE_END.unpack(shard.read_at(_FILE_END.size, end))
+    return end - int(length)
+
+
+def _read_index(shard: pa.NativeFile) -> bytes | None:
+    end = _footer_start(shard) - _INDEX_END.size
+    if end < 0:
+        return None
+    rows, mark = _INDEX_END.unpack(shard.read_at(_INDEX_END.size, end))
+    size = rows * _ENTRY_BYTES
+    if mark != _MARK or size > end:
+        return None
+    return bytes(shard.read_at(size, end - size))
 
 
 def _places_of_shared(held: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> NDArray[np.intp]:

@@ -1,7 +1,7 @@
 """One tower's folder of shards. Jobs share it without a lock.
 
 A shard appears atomically under a unique name, and never changes. A merge writes its new shard before it deletes the
-old ones, so a reader that finds one gone lists the folder again. Shards on S3 are read from a copy on this machine.
+old ones, so a reader that finds one gone lists the folder again. Embeddings on S3 are read from a local copy.
 """
 
 import time
@@ -13,14 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from unskew.engine.cache.merging import to_merge
 from unskew.engine.cache.shards import Wanted, with_time, write_shard
 from unskew.errors import InputError
 from unskew.storage.paths import Entry, Place, storage_errors
-from unskew.storage.reading import read_shard
+from unskew.storage.reading import read_groups, read_shard
 from unskew.storage.writing import atomic
 
 
@@ -108,8 +107,8 @@ class TowerFolder:
         copy = self.copies / name
         if copy.exists() and (table := read_shard(copy, columns, choose_groups)) is not None:
             return table
-        if wanted and _surely_lacks(original, wanted):
-            return pa.table({})
+        if wanted and (table := _without_copying(original, columns, wanted)) is not None:
+            return table
         with suppress(InputError), atomic(copy) as draft:  # another job has just deleted it
             original.copy_to(draft)
         table = read_shard(copy, columns, choose_groups)
@@ -126,8 +125,14 @@ def _stamp_of(name: str) -> str:
     return name.partition("-")[0]
 
 
-def _surely_lacks(shard: Place, wanted: Wanted) -> bool:
-    """Reads only the footer, so that a new node need not download what it will not use."""
+def _without_copying(shard: Place, columns: list[str] | None, wanted: Wanted) -> pa.Table | None:
+    """Reads on S3 what takes few bytes, so that a node copies only the shards whose embeddings it uses.
+
+    It gives None if the shard must be copied, which also finds out whether a failure here was damage.
+    """
     with suppress(InputError), storage_errors(shard), shard.open() as file:
-        return not wanted.groups_in(pq.read_metadata(file))
-    return False
+        if columns and "embedding" not in columns:
+            return read_groups(file, columns, wanted.groups_in)
+        if wanted.groups_in(file) == []:
+            return pa.table({})
+    return None
