@@ -16,7 +16,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 quickstart: install
 	$(BIN)/unskew quickstart
 
-# First two files at a time, with a core each. Then the tests that need Ray, whose workers starve beside other work.
+# First two files at a time, with a core each. Then the tests that need Ray, which fills the cores by itself.
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/on_ray --numprocesses 2 --dist loadfile --no-loadscope-reorder
 	OMP_NUM_THREADS=1 $(BIN)/pytest tests/on_ray

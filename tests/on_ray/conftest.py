@@ -1,4 +1,4 @@
-"""The few tests that need Ray. They run one after another, since Ray's workers starve beside other work."""
+"""The few tests that need Ray. They run one after another, since each Ray fills the machine's cores."""
 
 import pytest
 

@@ -68,6 +68,7 @@ def test_a_killed_sweep_leaves_nothing_and_ends_locally_with_nothing_redone(home
         (worker,) = titled(driver, "RayTrainWorker")
         wait_for(lambda: any(home.cache.local.glob("training/*/checkpoint.safetensors")), pause=0.005)
         worker.suspend()  # so that it neither finishes nor exits by itself
+        assert worker.nice() == driver.nice()
         started = driver.children(recursive=True)
         addresses = addresses_of([driver, *started])
         titled(driver, "janitor.py")[0].terminate()  # as a scheduler would

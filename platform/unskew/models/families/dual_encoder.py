@@ -54,7 +54,8 @@ class DualEncoderFamily(Family):
     def load(self, base: Base, placement: Placement) -> LoadedModel:
         from unskew.models.runtime.encoder import LoadedEncoder
 
-        return LoadedEncoder(self.load_adapter(base, placement.device), placement.precision)
+        adapter = self.load_adapter(base, placement.device)
+        return LoadedEncoder(adapter, placement.precision, has_own_code=base.trusted)
 
     def open(self, base: Base, patches: Sequence[Patch], typed_urls: Collection[str] = ()) -> "Encoder":
         return self.open_for_training(base, patches, "float32")

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from unskew.models.patches.apply import patches_within
 from unskew.models.patches.kinds import Tower
+from unskew.models.runtime.replacing import replacing_forward
 from unskew.models.runtime.towers import blocks_of, generates
 from unskew.storage.activations import ActivationFiles
 from unskew.storage.hashing import digest_of
@@ -40,7 +41,7 @@ def remembering(
     all_at_once = _CachedBlocks([block.forward for block in blocks], files, state)
     with ExitStack() as restore:
         for place, block in enumerate(blocks):
-            restore.enter_context(_replacing_forward(block, all_at_once if place == 0 else _pass_on))
+            restore.enter_context(replacing_forward(block, all_at_once if place == 0 else _pass_on))
         yield
 
 
@@ -112,19 +113,6 @@ class _CachedBlocks:
 
 def _pass_on(states: Tensor, *args: Any, **kwargs: Any) -> Tensor:
     return states
-
-
-@contextmanager
-def _replacing_forward(block: nn.Module, forward: Callable[..., Tensor]) -> Iterator[None]:
-    """A block may already have a `forward` that is not its class's, as accelerate gives it."""
-    previous = block.__dict__.get("forward")
-    block.__dict__["forward"] = forward
-    try:
-        yield
-    finally:
-        del block.__dict__["forward"]
-        if previous:
-            block.__dict__["forward"] = previous
 
 
 def _hash(states: Tensor, row: int, masks: Sequence[Tensor]) -> str:

@@ -21,7 +21,8 @@ from unskew.models.patches.apply import apply_weight_patches
 from unskew.models.patches.kinds import Patch, PromptTokens, Tower, apply_output_patches, route_texts
 from unskew.models.runtime.adapter import Adapter, Pixels
 from unskew.models.runtime.batching import Batches, batch_size_for
-from unskew.models.runtime.kernels import quickest_kernels
+from unskew.models.runtime.kernels import fused_gelu, quickest_kernels
+from unskew.models.runtime.lanes import Lanes
 from unskew.models.runtime.precision import autocast, exact_convolutions
 from unskew.models.runtime.shared_base import patched_for
 from unskew.models.search_model import SearchModel
@@ -143,7 +144,9 @@ class Encoder(SearchModel):
 class LoadedEncoder(LoadedModel):
     """A dual encoder as a worker runs it."""
 
-    def __init__(self, adapter: Adapter, precision: Precision) -> None:
+    def __init__(self, adapter: Adapter, precision: Precision, *, has_own_code: bool = False) -> None:
+        """A model's own code need not be safe in several threads."""
+        self._has_own_code = has_own_code
         self.prepare = adapter.prepare
         self._encoder = Encoder(adapter, (), precision)
         self._batches: dict[Tower, Batches] = {}
@@ -158,10 +161,11 @@ class LoadedEncoder(LoadedModel):
         precision = self._encoder.precision
         device = self._encoder.device
         size = work.batch_size or batch_size_for(work.operations, device)
-        batches = self._batches.setdefault(work.tower, Batches(size))
+        has_lanes = work.tower == "image" and device.type == "cpu" and not self._has_own_code
+        batches = self._batches.setdefault(work.tower, Lanes(size) if has_lanes else Batches(size))
         with patched_for(adapter.module, work):
             self._encoder = Encoder(adapter, work.patches, precision, batches)
-            with quickest_kernels(device):
+            with quickest_kernels(device), fused_gelu(adapter.module, device):
                 yield
 
     def embed_images(self, images: Sequence[Image]) -> Embeddings:

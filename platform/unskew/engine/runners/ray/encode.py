@@ -22,12 +22,6 @@ from unskew.errors import JobError
 
 FRUITLESS_TRIES = 3
 """Encoding outlives any number of lost workers, unless this many are lost with nothing encoded in between."""
-_KEEP_FREED_MEMORY = {
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TOP_PAD_": str(64 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
-}
-"""glibc would give each layer's activations back to the system, and fault them in again for the next layer."""
 
 
 class _Actor(EncoderWorker):
@@ -104,7 +98,6 @@ def _encode_wave(blocks: list[list[Shard]], streams: Sequence[Stream], pool: Poo
         num_cpus=pool.reserved,
         num_gpus=pool.gpus,
         max_restarts=0,
-        runtime_env={"env_vars": _KEEP_FREED_MEMORY},
     )
     try:
         yield from encoded.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)

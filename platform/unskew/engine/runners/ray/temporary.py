@@ -22,6 +22,7 @@ def temporary_ray(cpus: int | None = None, gpus: int | None = None) -> Iterator[
     defaults = {
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this keeps it to loopback
+        "RAY_worker_niceness": "0",  # by default its workers get a low priority, and crawl beside any other work
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
