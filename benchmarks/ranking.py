@@ -53,7 +53,7 @@ def _with_intervals(bench: Bench) -> Iterator[Finding]:
         "seven groups": partial(_time_audit, bench, folder, "race"),
     }
     for name, seconds in alternate(contenders, bench.repeats).items():
-        yield Finding(f"From embeddings to intervals, chance and p-value, {name}", seconds, "s", most=5)
+        yield Finding(f"From embeddings to intervals, chance and p-value, {name}", seconds, "s", most=2)
 
 
 def _time_audit(bench: Bench, folder: Path, attribute: str) -> float:

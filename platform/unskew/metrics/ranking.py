@@ -24,6 +24,8 @@ CHANCE_RANKINGS = 2000
 CHANCE_BLOCK = 100
 PART_CELLS = 1 << 19
 """A table of rankings is worked on in parts of about this many cells."""
+FEW_GROUPS = 8
+"""Up to this many groups, counting bits for each in turn is quicker than one bincount."""
 SMALL_COUNT = 20
 SMALL_SHARE = 0.01
 """A group is too small to judge if it is below both of these."""
@@ -89,6 +91,9 @@ def equal_shares(codes: Codes) -> Floats:
 
 def group_counts(ranked: Codes, groups: int) -> Codes:
     """Counts each group in each ranking, as (rankings, groups)."""
+    if groups <= FEW_GROUPS:
+        bits_by_group = np.stack([np.packbits(ranked == group, axis=1) for group in range(groups)], axis=1)
+        return np.asarray(np.bitwise_count(bits_by_group).sum(axis=2, dtype=np.intp))
     row_starts = np.arange(len(ranked))[:, None] * groups
     cells = (ranked + row_starts).ravel()  # places in the flattened result, so that one bincount fills it
     return np.bincount(cells, minlength=len(ranked) * groups).reshape(len(ranked), -1)
