@@ -24,6 +24,7 @@ BENCHMARKS = {
     "small": ("small", "run"),
     "encoding": ("encoding", "run"),
     "again": ("encoding", "again"),
+    "fleet": ("fleet", "run"),
 }
 """Each benchmark's module and function. A module is imported only when it runs, since some need torch."""
 
@@ -32,14 +33,14 @@ def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("benchmarks", description="Times unskew beside its peers, on an idle machine.")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of {', '.join(BENCHMARKS)}")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--images", type=int, default=1000, help="for `encoding` and `again`; a multiple of 50")
+    parser.add_argument("--images", type=int, default=500, help="for `encoding` and `again`; a multiple of 50")
     parser.add_argument(
         "--largest",
         type=int,
         default=1_000_000,
         help="for `scale`, `scoring` and `search`; `local` takes a tenth",
     )
-    parser.add_argument("--work", type=Path, default=Path(".bench"), help="a folder with room for 20 GB")
+    parser.add_argument("--work", type=Path, default=Path(".bench"), help="a folder with room for 35 GB")
     parser.add_argument("--peers", type=Path, default=Path(".peers"), help="an environment with CLIP_benchmark")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):

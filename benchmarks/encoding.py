@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from benchmarks.material import SHARDS, SIGLIP, Bench, write_checkpoints, write_people
 from benchmarks.timing import UNSKEW, CommandRun, Finding, alternate, ceiling, command, ratios, require
 from unskew.engine.cache.embeddings import EmbeddingCache
+from unskew.engine.cache.shards import WRITTEN
 from unskew.storage.home import Home
 
 CHECKPOINTS = 8
@@ -60,19 +61,20 @@ def run(bench: Bench) -> Iterator[Finding]:
     for name in runs:
         yield Finding(f"{name}, whole command", seconds[name], "s")
         yield Finding(f"{name}, steady rate", rates[name], "images/s")
-        yield Finding(f"{name}, share of the ceiling", [rate * operations / top_speed for rate in rates[name]], "")
+        shares = [rate * operations / top_speed for rate in rates[name]]
+        yield Finding(f"{name}, share of the ceiling", shares, "", least=0.8 if name == "unskew" else None)
         yield Finding(f"{name}, accuracy", accuracies[name], "")
     for peer in PEERS:
         yield from _against(peer, seconds, rates)
 
 
 def _against(peer: str, seconds: dict[str, list[float]], rates: dict[str, list[float]]) -> Iterator[Finding]:
-    yield Finding(f"End to end, against {peer}", ratios(seconds[peer], seconds["unskew"]), "times as fast", least=1)
-    yield Finding(f"Steady rate, against {peer}", ratios(rates["unskew"], rates[peer]), "times as fast", least=1.1)
+    yield Finding(f"End to end, against {peer}", ratios(seconds[peer], seconds["unskew"]), "times as fast", least=1.15)
+    yield Finding(f"Steady rate, against {peer}", ratios(rates["unskew"], rates[peer]), "times as fast")
     # A peer does the same work for each checkpoint, so it is timed for one.
     for_all_checkpoints = [CHECKPOINTS * elapsed for elapsed in seconds[peer]]
     gains = ratios(for_all_checkpoints, seconds["unskew, eight checkpoints"])
-    yield Finding(f"Eight that share an image tower, against eight times {peer}", gains, "times as fast", least=6)
+    yield Finding(f"Eight that share an image tower, against eight times {peer}", gains, "times as fast", least=7)
 
 
 def again(bench: Bench) -> Iterator[Finding]:
@@ -151,15 +153,14 @@ def _operations_per_image(home: Path) -> float:
 
 
 def _cold_unskew(model: str | Path, people: Path, home: Path) -> ColdRun:
-    """Its rate is read from the times at which the cache's shards were written."""
+    """Its rate is read from the times at which the cache's rows were written."""
     ran = audit(model, people, home)
     cache = EmbeddingCache.of(Home.find(home))
     folders = home.glob("cache/*/embeddings/*")
     (image_folder,) = (folder for folder in folders if cache.about(folder.name)["kind"] == "images")
-    shards = sorted(image_folder.glob("*.parquet"))
-    times = [shard.stat().st_mtime for shard in shards]
-    images_done = np.cumsum([pq.read_metadata(shard).num_rows for shard in shards]).tolist()
-    return ColdRun(ran.seconds, _fitted_rate(times, images_done), accuracy_of(home))
+    written = pq.read_table(list(image_folder.glob("*.parquet")), columns=[WRITTEN])[WRITTEN]
+    times, images = np.unique(written.to_numpy(), return_counts=True)
+    return ColdRun(ran.seconds, _fitted_rate(times.tolist(), images.cumsum().tolist()), accuracy_of(home))
 
 
 def _cold_clip_benchmark(bench: Bench, weights: Path, people: Path) -> ColdRun:

@@ -101,18 +101,19 @@ def _write_webdataset(folder: Path, classes: list[str], count: int) -> None:
                     archive.add(folder / name, name)
 
 
-def write_checkpoints(folder: Path, count: int) -> None:
-    """Writes a run that trained SigLIP's text tower alone. Each checkpoint is whole, as the Trainer saves it."""
+def write_checkpoints(folder: Path, count: int, *, with_image_tower: bool = False) -> None:
+    """Writes a run that trained SigLIP's text tower, or both. Each checkpoint is whole, as the Trainer saves it."""
     import torch
     import transformers
 
     model = transformers.AutoModel.from_pretrained(SIGLIP)
     processor = transformers.AutoProcessor.from_pretrained(SIGLIP)
+    trained = model if with_image_tower else model.text_model.encoder
     torch.manual_seed(0)
     for step in range(1, count + 1):
         for part in (model, processor):
             part.save_pretrained(folder / f"checkpoint-{step}")
-        for weight in model.text_model.encoder.parameters():
+        for weight in trained.parameters():
             weight.data += 1e-4 * torch.randn_like(weight)
 
 

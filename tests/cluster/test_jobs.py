@@ -64,9 +64,20 @@ def audited(prometheus, whole_stack, on_s3, biased, people, tmp_path_factory):
     job = {"kind": "audit", "models": [str(fleet)], "benchmarks": benchmarks(copy)}
     there = job | {"models": [on_s3(fleet)], "rules": [{"figure": "zeroshot/accuracy", "within": 0}]}
     with Jobs(whole_stack, folder) as jobs:
+        heads_disk = whole_stack.root / "disk"
+        held_before = set(heads_disk.rglob("*"))
         driver = jobs.start(there, "--out", jobs.home / "fleet", address=JOBS)
         expected = on_a_laptop(job, folder / "laptop").document
-        return SimpleNamespace(document=driver.document(3), log=driver.log, expected=expected, out=jobs.home / "fleet")
+        document = driver.document(3)
+        copied = set(heads_disk.rglob("*")) - held_before
+        out, run = jobs.home / "fleet", on_s3(fleet)
+        return SimpleNamespace(document=document, log=driver.log, expected=expected, out=out, copied=copied, run=run)
+
+
+def test_the_head_copies_no_checkpoint_and_only_the_baselines_embeddings(audited):
+    assert not [path for path in audited.copied if "mirrors" in path.parts]
+    assert 1 <= len({path.parent for path in audited.copied if path.match("embeddings/*/*.parquet")}) <= 2
+    assert audited.document["models"]["fleet/checkpoint-300"]["base"] == f"{audited.run}/checkpoint-300"
 
 
 def test_a_submitted_fleet_audit_uses_both_workers_and_equals_a_local_one(audited):
@@ -211,10 +222,12 @@ def test_a_shared_volume_serves_as_well_and_a_truncated_copy_of_pictures_is_made
     assert (document["work"]["images_encoded"], document["coverage"][0]["data"]) == (60, str(table))
 
 
-def test_what_a_node_cannot_do_is_refused_before_any_encoding(jobs, on_s3, biased, people):
+def test_what_a_node_cannot_do_is_refused_before_any_encoding(jobs, on_s3, biased, people, tmp_path):
+    run = write_run(tmp_path / "run", biased, [1, 2])
     job = {"kind": "audit", "models": [on_s3(biased)], "benchmarks": benchmarks(people)}
     for driver, status, words in [
         (jobs.start(job | {"models": [biased]}), 2, f"cannot see {biased}"),
+        (jobs.start(job | {"models": [str(run)]}), 2, f"cannot see {run}/checkpoint-1"),
         (jobs.start(job, "--shared", people.parent), 2, f"cannot see {people.parent}/pictures"),
         (jobs.start(job, "--home", people.parent.with_name("only-here")), 2, "cannot see the home"),
         (jobs.start(job | {"resources": {"encoders": 3}}), 2, "need 3 CPUs, and the cluster has 2"),

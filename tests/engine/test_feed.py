@@ -2,6 +2,7 @@
 
 import multiprocessing
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from helpers import model_of
 from unskew.engine.blocks import blocks_of
 from unskew.engine.resources import Pool
 from unskew.engine.worker import EncoderWorker, Stream
+from unskew.models.files.hub import Files
 from unskew.storage.hashing import digest
 
 
@@ -57,6 +59,20 @@ def test_a_block_takes_a_slow_device_twenty_seconds_at_most(pool, precision, siz
     found = [shard.keys for block in blocks for shard in block]
     assert (len(found[0]), pool.decoders) == (size, decoders)
     assert [key for shard_keys in found for key in shard_keys] == keys
+
+
+@pytest.mark.parametrize(("checkpoints", "workers", "blocks_each"), [(16, 2, 1), (2, 2, 4), (16, 1, 8)])
+def test_a_checkpoint_goes_to_one_worker_if_the_fleet_keeps_them_all_busy(
+    checkpoints, workers, blocks_each, models, home, tmp_path
+):
+    first, keys = stream_of(models["clip"], home, 35e9), list(map(str, range(64)))
+    bases = [replace(first.base, weights=Files(tmp_path / str(number), ("w",))) for number in range(checkpoints)]
+    streams = [replace(first, base=base) for base in bases]
+    blocks = blocks_of(streams, [dict.fromkeys(keys, "")] * checkpoints, Pool(workers, 1, 0))
+    assert [{shard.stream for shard in block} for block in blocks] == [
+        {number} for number in range(checkpoints) for _ in range(blocks_each)
+    ]
+    assert [key for block in blocks for shard in block for key in shard.keys] == keys * checkpoints
 
 
 def test_decoders_that_stall_are_halved_and_the_model_is_not_blamed(models, people, home, monkeypatch, caplog):

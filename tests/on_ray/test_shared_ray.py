@@ -5,7 +5,7 @@ import os
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from types import SimpleNamespace
 from unittest import mock
 
@@ -25,12 +25,17 @@ from helpers import assert_same_figures, benchmarks, data_of, interrupted_at, pr
 from processes import addresses_of, assert_loopback, titled
 from unskew.background import every
 from unskew.data.catalog import Catalog
-from unskew.engine.resources import Pool
+from unskew.data.seen import SeenError
+from unskew.engine.resources import Pool, Resources
+from unskew.engine.runners.ray.cluster import Cluster
 from unskew.engine.runners.ray.temporary import temporary_ray
 from unskew.engine.runners.ray.train import train_on_ray
+from unskew.engine.runners.ray.workers import Workers
 from unskew.errors import StorageError
+from unskew.metrics.presence import Presence
 from unskew.models.patches.stored import read_patch
-from world import write_run, write_visogender
+from unskew.storage.paths import Place
+from world import CLASSES, TINY, write_run, write_visogender
 
 LOCAL = {"resources": {"runner": "local"}}
 
@@ -130,6 +135,53 @@ def test_two_gpus_share_a_fleet_and_outlast_a_bad_image_and_a_bad_checkpoint(bia
     towers = [{model[f"{tower}_tower"] for model in document["models"].values()} for tower in ("image", "text")]
     assert list(map(len, towers)) == [1, 8]
     assert_same_figures(document["figures"], local["figures"], 1e-5)
+
+
+def test_on_a_joined_cluster_workers_hash_and_score_a_fleet(biased, people, home, laptop, tmp_path, monkeypatch):
+    run = write_run(tmp_path / "run", biased, [0, 100, 200, 300])
+    (run / "checkpoint-200" / "model.safetensors").write_bytes(b"cut short")
+    ranking, zeroshot = benchmarks(people)
+    everyone = Presence.of_everyone(TINY["hidden_size"])  # the tiny model knows no words for people
+    monkeypatch.setattr("unskew.data.estimated_groups.fit_presence", lambda *_: everyone)
+    described = {"pet": {name: [f"a photo of a {name}"] for name in CLASSES}}
+    estimated = ranking | {"id": "estimated", "labels": "estimated", "attributes": ["pet"], "descriptions": described}
+    job = {"kind": "audit", "models": [str(run)], "benchmarks": [ranking, zeroshot, estimated]}
+    local = unskew.run(job | LOCAL, home=laptop).document
+
+    monkeypatch.setenv("RAY_ADDRESS", ray.get_runtime_context().gcs_address)
+    with (
+        mock.patch("unskew.models.families.dual_encoder.DualEncoderFamily.load_adapter", side_effect=AssertionError),
+        mock.patch("unskew.jobs.audit.scores_in_turn", side_effect=AssertionError),
+    ):
+        document = unskew.run(job).document
+    assert (document["models"], document["failures"]) == (local["models"], local["failures"])
+    assert [failure["model"] for failure in document["failures"]] == ["run/checkpoint-200"]
+    assert_same_figures(document["figures"], local["figures"], 1e-5)
+    gains = [[change["gain"] for change in each["changes"]] for each in (document, local)]
+    assert gains[0] == pytest.approx(gains[1], abs=1e-5)
+
+    with mock.patch("ray.remote", side_effect=AssertionError):
+        again = unskew.run(job | {"models": [f"{run}/checkpoint-{{0,100,300}}"]}).document
+    assert again["figures"] == document["figures"]
+
+
+def test_a_workers_own_error_keeps_its_kind_and_a_death_is_tried_again(home, tmp_path):
+    def refuse(item):
+        raise SeenError(f"{item} was seen")
+
+    def die_once(marker):
+        if not marker.exists():
+            marker.touch()
+            os._exit(1)
+        return marker.name, os.environ["CUDA_VISIBLE_DEVICES"]
+
+    with closing(Cluster(home, Place(tmp_path / "ray.log"))) as cluster:
+        workers = Workers(cluster, Resources())
+        assert workers.map("Trying", die_once, [tmp_path / "a", tmp_path / "b"]) == [("a", ""), ("b", "")]
+        with pytest.raises(SeenError, match=r"^a was seen$"):
+            workers.map("Trying", refuse, ["a", "b"])
+        with pytest.raises(unskew.JobError, match="trying failed: ZeroDivisionError"):
+            workers.map("Trying", lambda item: 1 / item, [1, 0])
 
 
 def test_a_generative_model_gets_both_gpus_in_one_actor(home, tmp_path):

@@ -12,7 +12,7 @@ USUAL_BLOCKS = 200
 MOST_BLOCKS = 2000
 """Past this number they go in waves, so that Ray's bookkeeping does not grow."""
 BLOCK_SECONDS = 20
-"""A block is the most that a killed worker loses."""
+"""A block is the most that a killed worker loses. Those of a fleet are longer."""
 CORE_SPEED = 15e9
 GPU_SPEED = 10e12
 HALF_PRECISION_GPU_SPEED = 60e12
@@ -24,8 +24,11 @@ GPU_BLOCK = 16384
 SHARED_BLOCK = 64
 """The most items for variants that share activations, which must all stay in the cache until each has had them."""
 SENTENCE_BLOCK = 256
-FLEET_TEXTS = 512
-"""In a fleet, this many of one model's texts stay together, so that every actor need not load every model."""
+FLEET_SECONDS = 300
+FLEET_BLOCK = 65536
+"""In a fleet, this much of one model's work stays together, so that not every worker fetches and loads it."""
+BLOCKS_PER_WORKER = 4
+"""A fleet is still cut into this many for each worker, so that they all end at about the same time."""
 
 
 def blocks_of(streams: Sequence[Stream], work: Sequence[Mapping[str, str]], pool: Pool) -> list[list[Shard]]:
@@ -43,7 +46,32 @@ def blocks_of(streams: Sequence[Stream], work: Sequence[Mapping[str, str]], pool
         for start in range(0, len(keys), size):
             shards = [_shard(number, keys[start : start + size], work[number]) for number in group]
             blocks.append([shard for shard in shards if shard.keys])
-    return blocks
+    is_fleet = len(set(map(_files_of, streams))) > 1
+    return _joined_by_model(blocks, streams, pool) if is_fleet and pool.size > 1 else blocks
+
+
+def _joined_by_model(blocks: list[list[Shard]], streams: Sequence[Stream], pool: Pool) -> list[list[Shard]]:
+    """Joins neighbouring blocks that need the same weights."""
+
+    def operations_of(block: list[Shard]) -> float:
+        return sum(len(shard.keys) * max(1, streams[shard.stream].operations) for shard in block)
+
+    fair_share = sum(map(operations_of, blocks)) / (BLOCKS_PER_WORKER * pool.size)
+    most_operations = min(fair_share, FLEET_SECONDS * _speed(pool, streams[0]))
+    files = list(map(_files_of, streams))
+    joined: list[list[Shard]] = []
+    for block in blocks:
+        if joined and files[joined[-1][-1].stream] == files[block[0].stream]:
+            both = joined[-1] + block
+            if operations_of(both) <= most_operations and sum(len(shard.keys) for shard in both) <= FLEET_BLOCK:
+                joined[-1] = both
+                continue
+        joined.append(block)
+    return joined
+
+
+def _files_of(stream: Stream) -> str:
+    return str([files.paths for files in stream.base.sources])
 
 
 def _groups(streams: Sequence[Stream], pool: Pool) -> list[list[int]]:
@@ -63,11 +91,8 @@ def _block_size(group: Sequence[Stream], streams: Sequence[Stream], total: int, 
     size = max(size, streams[0].batch_size or 0)
     size = min(size, each_workers_share)
 
-    bases = {str([files.paths for files in stream.base.sources]) for stream in streams}
     if _takes_sentences(group[0]):
         size = max(size, min(SENTENCE_BLOCK, each_workers_share))
-    elif len(bases) > pool.size and group[0].kind == "text":
-        size = max(size, FLEET_TEXTS)
     if len(group) > 1:
         size = min(size, SHARED_BLOCK)
 

@@ -16,7 +16,7 @@ from unskew.engine.cache.embeddings import EmbeddingCache, reply_rows
 from unskew.engine.cache.keys import Kind, fit_key, question_key, tower_key
 from unskew.engine.meter import Meter
 from unskew.engine.model_compute import CachedCompute, LogCompute, LookupCompute
-from unskew.engine.requests import COSTS, Request, answers_questions, for_towers, items_of
+from unskew.engine.requests import COSTS, Request, answers_questions, for_towers, in_rounds, items_of
 from unskew.engine.resources import Resources
 from unskew.engine.runners.base import TrialRunner
 from unskew.engine.runners.local import LocalRunner
@@ -66,38 +66,27 @@ class Engine:
         return ActivationFiles(self.home, replace(model, patches=()).key(tower, self.precision))
 
     def prefetch(self, requests: Sequence[Request], failures: dict[str, str] | None = None) -> dict[str, str]:
-        """Encodes all that is not cached, as one stream. It gives, by path, the images that some model cannot use.
+        """Encodes all that is not cached. It gives, by path, the images that some model cannot use.
 
         A model that fails stops it, unless there are `failures` to record that in, by label.
         """
-        for_endpoints = {}
-        for_workers = {}
-        for tower, backlog in self.backlogs(requests).items():
-            if backlog.stream.base.family.runs_on == "endpoint":
-                for_endpoints[tower] = backlog
-            else:
-                for_workers[tower] = backlog
-        self._ask_endpoints(for_endpoints)
-        if for_workers:
-            self._encode(for_workers, failures)
-        return self._rejected_images(requests)
+        is_first_look = ("cache_hits", "") not in self.meter  # later looks find what this run has put there
+        hits = 0
+        rejected: dict[str, str] = {}
+        for some_requests in in_rounds(requests):
+            backlogs = self._wanted(some_requests)
+            hits += self._remove_cached(backlogs)
+            if is_first_look:
+                self.meter.set("cache_hits", hits)
+            self._work_out(backlogs, failures)
+            rejected |= self._rejected_images(some_requests)
+        return rejected
 
     def backlogs(self, requests: Sequence[Request]) -> dict[str, Backlog]:
-        """What the cache lacks, by tower key, so that models which share a tower share its work."""
-        backlogs: dict[str, Backlog] = {}
-        for model, needs in for_towers(requests):
-            for kind, items in items_of(model, needs).items():
-                tower = self.tower_key(model, kind, needs.questions)
-                backlog = backlogs.setdefault(tower, Backlog(self._stream(model, kind)))
-                backlog.labels[model.label] = None
-                backlog.items.update(items)
-        hits = 0
-        for tower, backlog in backlogs.items():
-            for key in self.cache.known(tower, list(backlog.items)):
-                del backlog.items[key]
-                hits += 1
-        self.meter.setdefault(("cache_hits", ""), hits)  # later looks find what this run has put there
-        return {tower: backlog for tower, backlog in backlogs.items() if backlog.items}
+        """What the cache lacks, by tower key."""
+        backlogs = self._wanted(requests)
+        self._remove_cached(backlogs)
+        return backlogs
 
     def remember(self, model: Model, key: str, fit: Callable[[], Fitted]) -> Fitted:
         """Makes a fit once.
@@ -137,6 +126,40 @@ class Engine:
             on_step(fitted.report["steps"])
         self.work["training_steps"] += fitted.report["steps"] - fitted.report["resumed_from"]
         return fitted
+
+    def _wanted(self, requests: Sequence[Request]) -> dict[str, Backlog]:
+        """The items by tower key, so that models which share a tower share its work."""
+        backlogs: dict[str, Backlog] = {}
+        for model, needs in for_towers(requests):
+            for kind, items in items_of(model, needs).items():
+                tower = self.tower_key(model, kind, needs.questions)
+                backlog = backlogs.setdefault(tower, Backlog(self._stream(model, kind)))
+                backlog.labels[model.label] = None
+                backlog.items.update(items)
+        return backlogs
+
+    def _remove_cached(self, backlogs: dict[str, Backlog]) -> int:
+        """Removes the items that the cache holds, and any backlog that is then empty. It counts those items."""
+        hits = 0
+        for tower, backlog in list(backlogs.items()):
+            for key in self.cache.known(tower, list(backlog.items)):
+                del backlog.items[key]
+                hits += 1
+            if not backlog.items:
+                del backlogs[tower]
+        return hits
+
+    def _work_out(self, backlogs: dict[str, Backlog], failures: dict[str, str] | None) -> None:
+        for_endpoints = {}
+        for_workers = {}
+        for tower, backlog in backlogs.items():
+            if backlog.stream.base.family.runs_on == "endpoint":
+                for_endpoints[tower] = backlog
+            else:
+                for_workers[tower] = backlog
+        self._ask_endpoints(for_endpoints)
+        if for_workers:
+            self._encode(for_workers, failures)
 
     def _stream(self, model: Model, kind: Kind) -> Stream:
         tower = tower_for(kind)

@@ -12,6 +12,26 @@ from unskew.models.patches.kinds import route_texts, tower_patches, with_instruc
 Request = tuple[Model, Needs]
 COSTS = {"sentence": 4, "reply": 10}
 """Roughly what each kind of item costs, in embeddings of a short text."""
+ROUND_IMAGES = 10_000_000
+"""The driver keeps a record of each image that each tower has yet to encode. This many take about a gigabyte."""
+
+
+def in_rounds(requests: Sequence[Request]) -> Iterator[list[Request]]:
+    """Parts the requests, so that the driver's memory does not grow with a fleet. One model's stay together."""
+    by_label: dict[str, list[Request]] = {}
+    for model, needs in requests:
+        by_label.setdefault(model.label, []).append((model, needs))
+    current: list[Request] = []
+    images = 0
+    for of_model in by_label.values():
+        added = max(len(needs.images) for _, needs in of_model)
+        if current and images + added > ROUND_IMAGES:
+            yield current
+            current = []
+            images = 0
+        current += of_model
+        images += added
+    yield current
 
 
 def text_kind(model: Model, pooling: Pooling) -> Kind:

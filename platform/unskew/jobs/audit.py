@@ -1,16 +1,17 @@
 """The audit: every model on every benchmark, with paired changes against the first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
-from unskew.benchmarks.base import Evaluation, LabelsMissingError, Measure, Scores
+from unskew.benchmarks.base import Evaluation, Measure, Scores
 from unskew.benchmarks.figures import Metric, Target
-from unskew.compute import Compute
 from unskew.engine.cache.scores import ScoreCache, Scored
 from unskew.engine.engine import Engine
+from unskew.engine.runners.ray.workers import Workers
+from unskew.jobs.scoring import scores_from_workers, scores_in_turn, suits_workers
 from unskew.models.model import Model
 from unskew.result import Change, Figure, figure_name
 
@@ -38,10 +39,12 @@ def audit(
     *,
     comparing: bool = False,
     first_scores: dict[str, Scores] | None = None,
+    workers: Workers | None = None,
 ) -> Audit:
     """Relative figures compare with the first model, if there are others or if it is `comparing` anyway.
 
     `first_scores` keeps that model's scores by benchmark id, for a caller that compares many others with it in turn.
+    Any `workers` score a fleet's models side by side.
     """
     reference = models[0] if comparing or len(models) > 1 else None
     if first_scores is None:
@@ -53,7 +56,12 @@ def audit(
     parts = {}
     for evaluation, scored in zip(evaluations, cached, strict=True):
         if scored is None:
-            scored = cache.write(evaluation, _score(models, reference, evaluation, engine, first_scores))
+            scores: Iterable[Scores | None]
+            if workers and suits_workers(models, evaluation):
+                scores = scores_from_workers(models, evaluation, engine, workers)
+            else:
+                scores = scores_in_turn(models, reference, evaluation, engine, first_scores)
+            scored = cache.write(evaluation, _compared(models, scores, evaluation, has_reference=bool(reference)))
         parts[evaluation.benchmark.id] = scored
     return Audit(
         models,
@@ -73,43 +81,28 @@ def metrics_of(evaluations: Sequence[Evaluation]) -> dict[str, Metric]:
     }
 
 
-def _score(
-    models: Sequence[Model],
-    reference: Model | None,
-    evaluation: Evaluation,
-    engine: Engine,
-    first_scores: dict[str, Scores],
+def _compared(
+    models: Sequence[Model], all_scores: Iterable[Scores | None], evaluation: Evaluation, *, has_reference: bool
 ) -> Scored:
-    """Scores every model on one benchmark. With no `reference`, the relative figures are left out."""
-    first = models[0]
-    name = evaluation.benchmark.id
-    baseline = engine.compute(first) if reference else None
-    if name not in first_scores:
-        first_scores[name] = evaluation.score(baseline or engine.compute(first), baseline)
-    before = first_scores[name]
-    targets = [target for target in evaluation.targets if reference or not target.metric.relative]
-    figures: list[Figure] = []
+    """Turns each model's scores on one benchmark into figures. With no reference, the relative ones are left out."""
+    first, *others = models
+    scores_by_model = iter(all_scores)
+    before = next(scores_by_model)
+    assert before is not None  # only a later model can be one that the job made
+    targets = [target for target in evaluation.targets if has_reference or not target.metric.relative]
+    figures = [_figure(first, evaluation, target, before.measures.get(target)) for target in targets]
     changes: list[Change] = []
-    tables = []
-    for model in models:
-        scores = before if model is first else _scores_of(model, evaluation, engine, baseline, before)
-        figures += [_figure(model, evaluation, target, scores.measures.get(target)) for target in targets]
-        if model is not first:
-            changes += _changes(model, first, evaluation, before, scores)
-        tables.append(scores.details.add_column(0, "model", pa.array([model.label] * len(scores.details), pa.string())))
+    tables = [_details(first, before)]
+    for model, scores in zip(others, scores_by_model, strict=True):
+        after = scores or Scores({}, before.details.slice(0, 0))
+        figures += [_figure(model, evaluation, target, after.measures.get(target)) for target in targets]
+        changes += _changes(model, first, evaluation, before, after)
+        tables.append(_details(model, after))
     return Scored(figures, changes, pa.concat_tables(tables))
 
 
-def _scores_of(
-    model: Model, evaluation: Evaluation, engine: Engine, baseline: Compute | None, before: Scores
-) -> Scores:
-    """Nobody can have labelled the first pages of a model that this job made, so it may go without figures."""
-    try:
-        return evaluation.score(engine.compute(model), baseline)
-    except LabelsMissingError:
-        if model.parent is None:
-            raise
-        return Scores({}, before.details.slice(0, 0))
+def _details(model: Model, scores: Scores) -> pa.Table:
+    return scores.details.add_column(0, "model", pa.array([model.label] * len(scores.details), pa.string()))
 
 
 def _changes(model: Model, first: Model, evaluation: Evaluation, before: Scores, after: Scores) -> Iterator[Change]:

@@ -2,11 +2,13 @@
 
 import uuid
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
+from unskew.engine.runners.ray.cluster import Cluster
+from unskew.engine.runners.ray.workers import Workers
 from unskew.jobs.audit import audit
 from unskew.jobs.debias import debias
 from unskew.jobs.on_cluster import workers_paths
@@ -21,10 +23,11 @@ from unskew.jobs.spec.kinds import AuditJob, DebiasJob, PromoteJob
 from unskew.jobs.spec.model_ref import typed_urls
 from unskew.jobs.spec.sweep import SweepJob
 from unskew.jobs.sweep.resume import plan_sweep, read_state, study_uri
-from unskew.progress import Progress
 from unskew.report.finished_run import Result
 from unskew.storage.home import Home
 from unskew.storage.paths import Place
+
+RAY_LOG = "ray.log"
 
 
 class Kind(NamedTuple):
@@ -42,13 +45,18 @@ def unique_name(now: datetime) -> str:
 
 
 def _run_audit(job: AuditJob, home: Home, out: Place | None) -> Result:
-    with _session(job, make_plan(job, home), home, out) as session:
-        session.encode()
-        audited = audit(session.plan.models, session.plan.evaluations, session.engine)
-        document = session.document(audited)
-        if job.rules:
-            document = document.model_copy(update={"decision": monitor(job.rules, document)})
-        return session.publish(document, audited)
+    """Its cluster comes before its plan, since workers inspect the models of a fleet."""
+    folder = _folder_of(job, home, out)
+    with closing(Cluster(home, folder / RAY_LOG)) as cluster:
+        workers = Workers.of(cluster, job.resources)
+        plan = make_plan(job, home, workers=workers)
+        with _session_on(cluster, job, plan, home, folder) as session:
+            session.encode()
+            audited = audit(session.plan.models, session.plan.evaluations, session.engine, workers=workers)
+            document = session.document(audited)
+            if job.rules:
+                document = document.model_copy(update={"decision": monitor(job.rules, document)})
+            return session.publish(document, audited)
 
 
 def _run_debias(job: DebiasJob, home: Home, out: Place | None) -> Result:
@@ -76,18 +84,26 @@ def _run_promotion(job: PromoteJob, home: Home, out: Place | None) -> Result:
         return promote(contest, session)
 
 
+def _folder_of(job: Job, home: Home, out: Place | None) -> Place:
+    return out or home.runs / f"{job.kind}-{unique_name(datetime.now())}"
+
+
 def _session(
     job: Job, plan: Plan, home: Home, out: Place | None, resume: str | None = None
 ) -> AbstractContextManager[Session]:
+    folder = _folder_of(job, home, out)
+    return _session_on(Cluster(home, folder / RAY_LOG), job, plan, home, folder, resume)
+
+
+def _session_on(
+    cluster: Cluster, job: Job, plan: Plan, home: Home, folder: Place, resume: str | None = None
+) -> AbstractContextManager[Session]:
     """`job` is as the user wrote it. The plan's may have taken in a stored audit, whose endpoints must get no key."""
     require_images_to_show(plan)
-    progress = Progress()
     for failure in plan.failures:
-        progress.say(f"Leaving out {failure.model!r}, which does not load")
-    folder = out or home.runs / f"{job.kind}-{unique_name(datetime.now())}"
-    urls = typed_urls(job.as_json())
-    paths = partial(workers_paths, plan, folder)
-    return open_session(plan, home, folder, progress, typed_urls=urls, workers_paths=paths, resume=resume)
+        cluster.progress.say(f"Leaving out {failure.model!r}, which does not load")
+    cluster.will_read(partial(workers_paths, plan, folder))
+    return open_session(plan, home, folder, cluster, typed_urls=typed_urls(job.as_json()), resume=resume)
 
 
 KINDS = {

@@ -30,8 +30,7 @@ def with_files_in_home(job: Job, home: Home) -> Job:
 def workers_paths(plan: Plan, out: Place) -> list[str]:
     """Lists what other nodes will read: the models, a sample of the images, and for trials all that the job names."""
     sources = [source for model in plan.models for source in model.base.sources]
-    paths = [str(source.paths[0]) for source in sources if source.names and not (source.commit or source.origins)]
-    paths += [source.origins[0].path for source in sources if source.origins]
+    paths = [source.shared_path for source in sources if source.shared_path]
     for part in plan.all_parts:
         if images := part.needs.images:
             paths += [file_of(images[0].path), file_of(images[-1].path)]

@@ -3,7 +3,7 @@
 import platform
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -14,7 +14,6 @@ import pyarrow.parquet as pq
 
 from unskew.data.text.built_in import word_lists_hash
 from unskew.engine.engine import Engine
-from unskew.engine.meter import Meter
 from unskew.engine.runners.base import Runner
 from unskew.engine.runners.choice import runner_for
 from unskew.engine.runners.ray.cluster import Cluster
@@ -35,7 +34,6 @@ from unskew.jobs.spec.variant import Variant, fit_notes
 from unskew.models.folder import write_folder
 from unskew.models.model import Model
 from unskew.plugins import plugin_versions
-from unskew.progress import Progress
 from unskew.registry.client import tracking_uri
 from unskew.registry.models import register
 from unskew.registry.tracking import Run
@@ -235,25 +233,15 @@ class Session:
 
 @contextmanager
 def open_session(
-    plan: Plan,
-    home: Home,
-    out: Place,
-    progress: Progress,
-    *,
-    typed_urls: frozenset[str],
-    workers_paths: Callable[[], list[str]],
-    resume: str | None = None,
+    plan: Plan, home: Home, out: Place, cluster: Cluster, *, typed_urls: frozenset[str], resume: str | None = None
 ) -> Iterator[Session]:
     """Starts a run in the folder `out`.
 
-    `typed_urls` are the endpoints that may get the user's API key. `workers_paths` gives what every node of a cluster
-    must be able to read. `resume` is the id of an MLflow run to go on with.
+    `typed_urls` are the endpoints that may get the user's API key. `resume` is the id of an MLflow run to go on with.
     """
     job = plan.job
-    meter = Meter()
-    cluster = Cluster(home, out / "ray.log", progress, meter, workers_paths)
     runner = runner_for(job.resources, cluster, lambda: training_work(plan).operations)
-    engine = Engine(home, job.precision, job.resources, runner, progress, meter, typed_urls=typed_urls)
+    engine = Engine(home, job.precision, job.resources, runner, cluster.progress, cluster.meter, typed_urls=typed_urls)
     with _recorded(plan, home, out, resume) as run, closing(runner):
         yield Session(plan, out, engine, runner, run)
 

@@ -2,7 +2,9 @@
 
 import json
 import shutil
+from contextvars import Context
 from pathlib import Path
+from unittest import mock
 
 import open_clip
 import pytest
@@ -11,6 +13,7 @@ from safetensors.torch import load_file, save_file
 
 import unskew
 from helpers import benchmarks, figure, invoke, model_of
+from unskew.engine.runners.local import LocalRunner
 from unskew.jobs.planning.fleet import resolve
 from unskew.jobs.spec.model_ref import ModelRef
 from unskew.models.family import Source
@@ -121,3 +124,34 @@ def test_a_folder_that_is_a_model_itself_says_that_it_has_checkpoints(run, biase
     shutil.copytree(biased, run, dirs_exist_ok=True)
     fleet = fleet_of(str(run), home)
     assert (len(fleet.models), "add /checkpoint-*" in fleet.notes[0]) == (1, True)
+
+
+def test_a_hub_name_that_moves_while_workers_look_keeps_its_first_commit(biased, home, tmp_path, monkeypatch):
+    """Each worker has a context of its own, as a process would."""
+    old, new = (shutil.copytree(biased, tmp_path / (digit * 40)) for digit in "12")
+    heads = iter([old.name, new.name])
+
+    def download(repo, name, commit):
+        file = tmp_path / (commit or next(heads)) / name
+        return file if file.exists() else None
+
+    def in_new_contexts(title, work, items):
+        return [Context().run(work, item) for item in items]
+
+    monkeypatch.setattr("unskew.models.files.hub._download", download)
+    refs = [validate(ModelRef, {"ref": "org/model", "label": label}, "") for label in "ab"]
+    fleet = resolve(refs, home, mock.Mock(map=in_new_contexts))
+    assert [model.base.weights.commit for model in fleet.models] == [old.name, old.name]
+    assert next(heads, None) is None
+
+
+def test_a_fleet_too_large_for_one_round_gives_the_same_result(run, people, home, tmp_path, monkeypatch):
+    copy = shutil.copytree(people.parent, tmp_path / "people") / people.name
+    (copy.parent / "pictures" / "140.png").write_bytes(b"no image")
+    job = {"kind": "audit", "models": [str(run)], "benchmarks": benchmarks(copy)}
+    at_once = unskew.run(job).document
+    monkeypatch.setattr("unskew.engine.requests.ROUND_IMAGES", 250)
+    with mock.patch.object(LocalRunner, "encode", autospec=True, side_effect=LocalRunner.encode) as encode:
+        in_rounds = unskew.run(job, home=tmp_path / "other").document
+    assert encode.call_count == 2
+    assert all(in_rounds[key] == at_once[key] for key in ("figures", "work", "coverage"))

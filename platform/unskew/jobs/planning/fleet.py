@@ -3,19 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from unskew.engine.runners.ray.workers import Workers
 from unskew.errors import InputError
-from unskew.jobs.planning.references import find_parts
+from unskew.jobs.planning.inspection import Subject, inspect, is_download
+from unskew.jobs.planning.references import outside_registry, parts_at
 from unskew.jobs.spec.model_ref import ModelRef
 from unskew.models.families import family_of_scheme
 from unskew.models.family import Checkpoint
 from unskew.models.files.checkpoint import TRAINER_CHECKPOINT
 from unskew.models.files.hub import one_commit_each
 from unskew.models.folder import Parts
-from unskew.models.identify import identify
-from unskew.models.model import Model, StoredIndex
+from unskew.models.model import Identity, Model, StoredIndex
 from unskew.models.references import CHECKPOINT_FILE_ADVICE, checkpoints_at, split_reference
 from unskew.registry.models import versions_of
 from unskew.result import Failure
@@ -46,31 +47,29 @@ class _Member(NamedTuple):
 
 
 @one_commit_each()
-def resolve(refs: Sequence[ModelRef], home: Home) -> Fleet:
+def resolve(refs: Sequence[ModelRef], home: Home, workers: Workers | None = None) -> Fleet:
     """Finds every model before it loads any, so that a misspelt name is reported at once.
 
     A name that leads nowhere is bad input. A checkpoint that exists and does not load is a failure, if others do load.
+    If there are several models, any `workers` download and load them.
     """
     fleet = Fleet()
     members = _with_distinct_labels([member for named in refs for member in _members(named, home, fleet.notes)])
-    located: list[tuple[ModelRef, Parts, str]] = []
+    if len(members) == 1:
+        workers = None
+    subjects = []
     for member in members:
         try:
-            if member.problem:
-                raise InputError(member.problem)
-            located.append((member.named, *find_parts(member.named, home)))
+            subjects.append(_subject_of(member, home, may_download=workers is None))
         except InputError as error:
             if not member.is_known_to_exist:
                 raise
             fleet.set_aside(member.named, error)
-    for named, parts, pinned in located:
-        try:
-            identity = identify(parts.base, home.cache / "models")
-        except InputError as error:
-            fleet.set_aside(named, error)
+    for subject, inspected in zip(subjects, inspect(subjects, home, workers), strict=True):
+        if isinstance(inspected, InputError):
+            fleet.set_aside(subject.named, inspected)
         else:
-            model = Model(named.label, pinned, parts.base, identity, parts.patches, parts.seen, step=_step_of(named))
-            fleet.models.append(replace(model, index=StoredIndex.at(named.index)) if named.index else model)
+            fleet.models.append(_model_of(subject, *inspected))
     if not fleet.models:
         raise InputError(fleet.failures[0].error)
     if fleet.models[0].label != members[0].named.label:
@@ -90,6 +89,22 @@ def only_member(named: ModelRef, home: Home) -> ModelRef:
 
 def new_baseline(model: Model) -> str:
     return f"The first model failed, so {model.label} is the baseline."
+
+
+def _subject_of(member: _Member, home: Home, *, may_download: bool) -> Subject:
+    if member.problem:
+        raise InputError(member.problem)
+    ref, pinned = outside_registry(member.named, home)
+    parts = parts_at(ref, member.named, home) if may_download or not is_download(ref) else None
+    return Subject(member.named, ref, pinned, parts, member.is_known_to_exist)
+
+
+def _model_of(subject: Subject, parts: Parts, identity: Identity) -> Model:
+    named = subject.named
+    index = StoredIndex.at(named.index) if named.index else None
+    return Model(
+        named.label, subject.pinned, parts.base, identity, parts.patches, parts.seen, step=_step_of(named), index=index
+    )
 
 
 def _members(named: ModelRef, home: Home, notes: list[str]) -> list[_Member]:

@@ -13,6 +13,7 @@ from unskew.data.spelling import fold
 from unskew.data.splits import DIVISION_VERSION
 from unskew.engine.engine import Engine
 from unskew.engine.requests import Request
+from unskew.engine.runners.ray.workers import Workers
 from unskew.errors import InputError, JobError
 from unskew.jobs.planning.compatibility import require_abilities, require_shardable
 from unskew.jobs.planning.fleet import Fleet, new_baseline, only_member, resolve
@@ -151,10 +152,12 @@ def make_plan(
     division: Division | None = None,
     asks_for_labels: bool = False,
     offered_index: str | None = None,
+    workers: Workers | None = None,
 ) -> Plan:
     """`refs` are a promotion's models. `with_base` puts the first one's base before it, as the baseline.
 
     A plan that `asks_for_labels` for one corrected model has its base too, which a first promotion compares it with.
+    With `workers`, the models' files need not come to this machine.
     """
     refs = refs or _named_models(job, home)
     catalog = _divided_catalog(job, home, refs, division or Division(), asks_for_labels)
@@ -163,7 +166,7 @@ def make_plan(
         with suppress(SeenError):  # it is raised again below, once it is known which benchmarks fit the model
             _require_figures(_prepare(job, Fleet(), catalog))  # a mistake in the data should not wait for a download
 
-    fleet = resolve(refs, home)
+    fleet = resolve(refs, home, workers)
     if fleet.failures and not job.leaves_out_failed_models:
         raise InputError(fleet.failures[0].error)
     if with_base or (asks_for_labels and len(fleet.models) == 1 and fleet.models[0].patches):

@@ -24,12 +24,22 @@ from unskew.storage.writing import made_once
 
 def find_parts(named: ModelRef, home: Home) -> tuple[Parts, str]:
     """Gives the model's files, and its reference with any alias replaced by the version that it names."""
+    ref, pinned = outside_registry(named, home)
+    return parts_at(ref, named, home), pinned
+
+
+def outside_registry(named: ModelRef, home: Home) -> tuple[str, str]:
+    """Gives a reference that needs no registry, and the model's own with any alias replaced by its version."""
+    if not named.ref.startswith(REGISTRY_SCHEME):
+        return named.ref, named.ref
+    Source(named.ref, named.processor).refuse_processor()
+    folder, pinned = fetch(named.ref, home)
+    return str(_where_nodes_can_read(folder, home)), pinned
+
+
+def parts_at(ref: str, named: ModelRef, home: Home) -> Parts:
+    """Brings the model's files to this machine. `ref` is where `outside_registry` says that it lies."""
     mirror = Mirror(home.scratch / "mirrors")
-    ref = pinned = named.ref
-    if ref.startswith(REGISTRY_SCHEME):
-        Source(ref, named.processor).refuse_processor()
-        folder, pinned = fetch(ref, home)
-        ref = str(_where_nodes_can_read(folder, home))
     processor = mirrored(named.processor, mirror, weights=False) if named.processor else None
     parts = locate(Source(mirrored(ref, mirror), processor, named.trust_remote_code, home.scratch / "models"))
 
@@ -38,7 +48,7 @@ def find_parts(named: ModelRef, home: Home) -> tuple[Parts, str]:
         raise InputError(f"{named.label} {base.family.describe(base)}, and takes no `{min(unknown)}`")
     base = replace(base, config=base.config | named.family_settings)
     base = base.with_trust(named.trust_remote_code)
-    return parts._replace(base=base), pinned
+    return parts._replace(base=base)
 
 
 def needs_image_files(named: ModelRef, home: Home) -> bool:

@@ -20,15 +20,21 @@ from unskew.storage.paths import Entry
 
 DOWNLOADS_AT_ONCE = 8
 
-_COMMITS: ContextVar[dict[tuple[str, str | None], str]] = ContextVar("commits")
+Commits = dict[tuple[str, str | None], str]
+"""By a repository's name and revision, the commit that they led to."""
+_COMMITS: ContextVar[Commits] = ContextVar("commits")
 
 
 @contextmanager
-def one_commit_each() -> Iterator[None]:
-    """Within it, a hub name keeps the commit that it first led to, however many models name it."""
-    token = _COMMITS.set(_COMMITS.get({}))
+def one_commit_each(known: Commits | None = None) -> Iterator[Commits]:
+    """Within it, a hub name keeps the commit that it first led to, however many models name it.
+
+    It starts from a copy of the `known` commits, or else shares those of the block around it.
+    """
+    commits = _COMMITS.get({}) if known is None else dict(known)
+    token = _COMMITS.set(commits)
     try:
-        yield
+        yield commits
     finally:
         _COMMITS.reset(token)
 
@@ -47,11 +53,20 @@ class Files:
     """Where `root` lies within `repo`."""
 
     def __str__(self) -> str:
+        if self.origins:
+            return self.origins[0].path.removesuffix(f"/{self.names[0]}")
         return self.repo or str(self.root)
 
     @property
     def paths(self) -> list[Path]:
         return [self.root / name for name in self.names]
+
+    @property
+    def shared_path(self) -> str | None:
+        """One of its files, as every node must be able to find it. Those on the hub have none."""
+        if self.origins:
+            return self.origins[0].path
+        return str(self.paths[0]) if self.names and not self.commit else None
 
     @classmethod
     def find(cls, source: str, markers: Sequence[str], revision: str | None = None) -> "Files | None":

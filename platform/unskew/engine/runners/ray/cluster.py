@@ -47,23 +47,25 @@ class Cluster:
     Closing it shuts down what it started. A Ray that the caller had already started is left as it is.
     """
 
-    def __init__(
-        self, home: Home, log: Place, progress: Progress, meter: Meter, paths: Callable[[], list[str]]
-    ) -> None:
-        """`paths` gives the paths outside the home that workers will read."""
-        self.progress = progress
+    def __init__(self, home: Home, log: Place) -> None:
+        self.progress = Progress()
+        self.meter = Meter()
         self.scratch: Path | None = None
         """A folder for temporary files, if the job started Ray. It is removed even if the job is killed."""
         self._home = home
         self._log = log
-        self._meter = meter
-        self._paths = paths
+        self._paths: Callable[[], list[str]] = list
         self._exit = ExitStack()
         self._nodes: list[Node] | None = None
         self._nodes_checked = False
 
     def close(self) -> None:
         self._exit.close()
+
+    def will_read(self, paths: Callable[[], list[str]]) -> None:
+        """`paths` gives the paths outside the home that workers will read from now on."""
+        self._paths = paths
+        self._nodes_checked = False
 
     def start(self) -> list[Node]:
         """Connects on the first call. Returns the nodes that are up, or those that an autoscaler can bring up."""
@@ -73,7 +75,7 @@ class Cluster:
             self._exit.enter_context(ray_environment(_ENVIRONMENT))
             if not is_running():
                 self._connect()
-            self._exit.enter_context(self._meter.published(self._log.parent.name))
+            self._exit.enter_context(self.meter.published(self._log.parent.name))
             autoscaled_nodes = autoscaled() if joined() else None
             self._nodes = autoscaled_nodes or _live_nodes()
         return self._nodes
@@ -93,7 +95,7 @@ class Cluster:
     def using(self, pool: Pool, least: int) -> Iterator[None]:
         """Surrounds work that can go on with `least` of the pool's workers.
 
-        On a joined cluster, the first use checks that every node reaches the job's files.
+        On a joined cluster, the first use after `will_read` checks that every node reaches those files.
         """
         if not joined() or not _is_main_thread():
             yield

@@ -17,6 +17,7 @@ def as_job_error(error: BaseException, activity: str) -> JobError:
 
     deaths = (
         exceptions.RayActorError,
+        exceptions.WorkerCrashedError,
         exceptions.ObjectLostError,
         exceptions.NodeDiedError,
         exceptions.OutOfMemoryError,
