@@ -9,7 +9,7 @@ import pytest
 
 import unskew
 from helpers import model_of
-from unskew.engine.blocks import blocks_of
+from unskew.engine.blocks import blocks_of, joined_by_model
 from unskew.engine.resources import Pool
 from unskew.engine.worker import EncoderWorker, Stream
 from unskew.models.files.hub import Files
@@ -68,7 +68,8 @@ def test_a_checkpoint_goes_to_one_worker_if_the_fleet_keeps_them_all_busy(
     first, keys = stream_of(models["clip"], home, 35e9), list(map(str, range(64)))
     bases = [replace(first.base, weights=Files(tmp_path / str(number), ("w",))) for number in range(checkpoints)]
     streams = [replace(first, base=base) for base in bases]
-    blocks = blocks_of(streams, [dict.fromkeys(keys, "")] * checkpoints, Pool(workers, 1, 0))
+    pool = Pool(workers, 1, 0)
+    blocks = joined_by_model(blocks_of(streams, [dict.fromkeys(keys, "")] * checkpoints, pool), streams, pool)
     assert [{shard.stream for shard in block} for block in blocks] == [
         {number} for number in range(checkpoints) for _ in range(blocks_each)
     ]

@@ -13,13 +13,17 @@ from transformers.models.siglip.modeling_siglip import SiglipMLP
 import unskew
 from captioned import fine_tuning, write_pairs
 from helpers import forget_fits, invoke, model_of, recipe_of
+from unskew.compute import ImageFile
 from unskew.data.seen import Exposure
 from unskew.engine.engine import Engine
+from unskew.engine.resources import Resources
+from unskew.engine.runners.local import LocalRunner
 from unskew.models.runtime.activation_cache import remembering
 from unskew.models.runtime.encoder import Encoder
 from unskew.models.runtime.towers import blocks_of
 from unskew.storage import activations
 from unskew.storage.activations import ActivationFiles
+from unskew.storage.hashing import digest
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +88,18 @@ def test_variants_share_their_unchanged_blocks_and_keep_their_own_embeddings(mod
         alone = Encoder(model.base.family.load_adapter(model.base), [patch]).encode_image(paths)
         np.testing.assert_allclose(shared, alone, atol=1e-6)
     assert (runs.count(0), runs.count(1)) == (3, 6)
+
+
+def test_variants_that_share_blocks_in_two_threads_get_their_own_embeddings(models, pairs, home):
+    model = model_of(models["siglip"], home)
+    paths = [pairs.parent / "pictures" / f"{number}.png" for number in range(20)]
+    files = [ImageFile(path.name, str(path), digest(path.read_bytes())) for path in paths]
+    engine = Engine(home, resources=Resources(batch_size=2), runner=LocalRunner(threads=2))
+    for rate in (0.01, 0.05):
+        patch = fitted(model, home, fine_tuning("cda", pairs, trainable="vision", last_blocks=1, learning_rate=rate))
+        found = engine.compute(model.patched("variant", [patch], Exposure())).embed_images(files)
+        alone = Encoder(model.base.family.load_adapter(model.base), [patch]).encode_image(paths)
+        np.testing.assert_allclose(found, alone, atol=1e-6)
 
 
 @pytest.mark.parametrize("lora_rank", [None, 2])

@@ -46,19 +46,20 @@ def blocks_of(streams: Sequence[Stream], work: Sequence[Mapping[str, str]], pool
         for start in range(0, len(keys), size):
             shards = [_shard(number, keys[start : start + size], work[number]) for number in group]
             blocks.append([shard for shard in shards if shard.keys])
-    is_fleet = len(set(map(_files_of, streams))) > 1
-    return _joined_by_model(blocks, streams, pool) if is_fleet and pool.size > 1 else blocks
+    return blocks
 
 
-def _joined_by_model(blocks: list[list[Shard]], streams: Sequence[Stream], pool: Pool) -> list[list[Shard]]:
-    """Joins neighbouring blocks that need the same weights."""
+def joined_by_model(blocks: list[list[Shard]], streams: Sequence[Stream], pool: Pool) -> list[list[Shard]]:
+    """Where several workers share several models, it joins neighbouring blocks that need the same weights."""
+    files = list(map(_files_of, streams))
+    if pool.size == 1 or len(set(files)) == 1:
+        return blocks
 
     def operations_of(block: list[Shard]) -> float:
         return sum(len(shard.keys) * max(1, streams[shard.stream].operations) for shard in block)
 
     fair_share = sum(map(operations_of, blocks)) / (BLOCKS_PER_WORKER * pool.size)
     most_operations = min(fair_share, FLEET_SECONDS * _speed(pool, streams[0]))
-    files = list(map(_files_of, streams))
     joined: list[list[Shard]] = []
     for block in blocks:
         if joined and files[joined[-1][-1].stream] == files[block[0].stream]:

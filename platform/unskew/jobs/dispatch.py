@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from unskew.jobs.planning.plan import Plan, make_plan
 from unskew.jobs.promote.contest import plan_promotion
 from unskew.jobs.promote.gate import monitor
 from unskew.jobs.promote.promotion import promote
-from unskew.jobs.session import Session, open_session
+from unskew.jobs.session import Session, locked, open_session
 from unskew.jobs.spec.job import Job
 from unskew.jobs.spec.kinds import AuditJob, DebiasJob, PromoteJob
 from unskew.jobs.spec.model_ref import typed_urls
@@ -49,7 +49,8 @@ def _run_audit(job: AuditJob, home: Home, out: Place | None) -> Result:
     folder = _folder_of(job, home, out)
     with closing(Cluster(home, folder / RAY_LOG)) as cluster:
         workers = Workers.of(cluster, job.resources)
-        plan = make_plan(job, home, workers=workers)
+        with locked(folder) if workers else nullcontext():  # Ray's log may begin here
+            plan = make_plan(job, home, workers=workers)
         with _session_on(cluster, job, plan, home, folder) as session:
             session.encode()
             audited = audit(session.plan.models, session.plan.evaluations, session.engine, workers=workers)

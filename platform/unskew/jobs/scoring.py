@@ -15,6 +15,9 @@ from unskew.models.model import Model
 from unskew.settings import Precision
 from unskew.storage.home import Home
 
+MODELS_AT_ONCE = 32
+"""The driver holds the resamples of this many models, which are a few megabytes each."""
+
 
 def scores_in_turn(
     models: Sequence[Model],
@@ -50,10 +53,11 @@ def scores_from_workers(
 ) -> Iterator[Scores]:
     """The first model is the reference. Only scores come back, so no embedding is copied to this machine."""
     scorer = _Scorer(evaluation.read_by(None), models[0], engine.home, engine.precision)
-    for reply in workers.map(f"Scoring {evaluation.benchmark.id}", scorer, models):
-        engine.work.update(reply.work)
-        measures = zip(evaluation.targets, reply.measures, strict=True)
-        yield Scores({target: measure for target, measure in measures if measure}, reply.details)
+    for start in range(0, len(models), MODELS_AT_ONCE):
+        for reply in workers.map(f"Scoring {evaluation.benchmark.id}", scorer, models[start : start + MODELS_AT_ONCE]):
+            engine.work.update(reply.work)
+            measures = zip(evaluation.targets, reply.measures, strict=True)
+            yield Scores({target: measure for target, measure in measures if measure}, reply.details)
 
 
 class _Reply(NamedTuple):

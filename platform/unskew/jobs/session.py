@@ -249,7 +249,7 @@ def open_session(
 @contextmanager
 def _recorded(plan: Plan, home: Home, out: Place, resume: str | None) -> Iterator[Run]:
     """Takes the run's folder and reaches MLflow, before any costly work."""
-    with _locked(out):
+    with locked(out):
         run = Run(home, out.name, plan.job.kind, plan.job.as_json(), resume)
         if (out / RESULT_FILE).exists():  # kept, in case this run fails, but no longer what the folder holds
             with atomic(out / PREVIOUS_FILE) as draft:
@@ -266,7 +266,8 @@ def _recorded(plan: Plan, home: Home, out: Place, resume: str | None) -> Iterato
 
 
 @contextmanager
-def _locked(out: Place) -> Iterator[None]:
+def locked(out: Place) -> Iterator[None]:
+    """Keeps other jobs out of a run's folder."""
     with ExitStack() as stack:
         try:
             stack.enter_context(held(out / ".lock", wait=False))

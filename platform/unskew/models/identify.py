@@ -17,7 +17,7 @@ def identify(base: Base, memory: Place) -> Identity:
     note = _note_of(base, memory)
     identity = _read_note(note)
     if identity is None:
-        identity = base.family.identify(base)
+        identity = base.family.identify(base.here())
         write_json(note, identity.model_dump())
     return identity
 

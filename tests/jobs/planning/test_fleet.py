@@ -9,6 +9,7 @@ from unittest import mock
 import open_clip
 import pytest
 import torch
+from huggingface_hub.errors import LocalEntryNotFoundError
 from safetensors.torch import load_file, save_file
 
 import unskew
@@ -19,6 +20,7 @@ from unskew.jobs.spec.model_ref import ModelRef
 from unskew.models.family import Source
 from unskew.models.references import locate
 from unskew.settings import validate
+from unskew.storage.paths import Place
 from world import write_run
 
 SKEW = "ranking/max_skew/gender"
@@ -143,6 +145,43 @@ def test_a_hub_name_that_moves_while_workers_look_keeps_its_first_commit(biased,
     fleet = resolve(refs, home, mock.Mock(map=in_new_contexts))
     assert [model.base.weights.commit for model in fleet.models] == [old.name, old.name]
     assert next(heads, None) is None
+
+
+def test_with_workers_a_fleet_on_s3_is_located_without_its_weights_and_hashed_once(run, home, upload, monkeypatch):
+    refs, copied = [validate(ModelRef, upload(run), "")], []
+    copy_to = Place.copy_to
+
+    def recording(source, target):
+        copied.append(source.name)
+        copy_to(source, target)
+
+    def in_turn(title, work, items):
+        assert "model.safetensors" not in copied
+        return list(map(work, items))
+
+    monkeypatch.setattr(Place, "copy_to", recording)
+    hashes = [model.hash for model in resolve(refs, home, mock.Mock(map=in_turn)).models]
+    assert copied.count("model.safetensors") == 3
+    assert hashes == [model.hash for model in fleet_of(str(run), home).models]
+
+    copied.clear()
+    idle = mock.Mock()
+    assert [model.hash for model in resolve(refs, home, idle).models] == hashes
+    assert (idle.map.called, "model.safetensors" in copied) == (False, False)
+
+
+@pytest.mark.parametrize("status", [None, 429, 503])
+def test_an_outage_of_the_hub_sets_no_adapter_aside(run, home, status, monkeypatch):
+    (adapter := run / "checkpoint-2000").mkdir()
+    (adapter / "adapter_config.json").write_text(json.dumps({"base_model_name_or_path": "org/base"}))
+    (adapter / "adapter_model.safetensors").touch()
+    failure = LocalEntryNotFoundError("no answer")
+    failure.__cause__ = OSError("no answer")
+    failure.__cause__.response = mock.Mock(status_code=status)
+    monkeypatch.setattr("huggingface_hub.is_offline_mode", lambda: False)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", mock.Mock(side_effect=failure))
+    with pytest.raises(unskew.InputError, match="cannot get model org/base"):
+        fleet_of(str(run), home)
 
 
 def test_a_fleet_too_large_for_one_round_gives_the_same_result(run, people, home, tmp_path, monkeypatch):

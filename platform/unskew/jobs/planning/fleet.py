@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from unskew.engine.runners.ray.workers import Workers
 from unskew.errors import InputError
-from unskew.jobs.planning.inspection import Subject, inspect, is_download
-from unskew.jobs.planning.references import outside_registry, parts_at
+from unskew.jobs.planning.inspection import Subject, inspect, subject_of
 from unskew.jobs.spec.model_ref import ModelRef
 from unskew.models.families import family_of_scheme
 from unskew.models.family import Checkpoint
 from unskew.models.files.checkpoint import TRAINER_CHECKPOINT
-from unskew.models.files.hub import one_commit_each
+from unskew.models.files.hub import HubOutageError, one_commit_each
 from unskew.models.folder import Parts
 from unskew.models.model import Identity, Model, StoredIndex
 from unskew.models.references import CHECKPOINT_FILE_ADVICE, checkpoints_at, split_reference
@@ -60,9 +59,11 @@ def resolve(refs: Sequence[ModelRef], home: Home, workers: Workers | None = None
     subjects = []
     for member in members:
         try:
-            subjects.append(_subject_of(member, home, may_download=workers is None))
+            if member.problem:
+                raise InputError(member.problem)
+            subjects.append(subject_of(member.named, home, has_workers=workers is not None))
         except InputError as error:
-            if not member.is_known_to_exist:
+            if not member.is_known_to_exist or isinstance(error, HubOutageError):
                 raise
             fleet.set_aside(member.named, error)
     for subject, inspected in zip(subjects, inspect(subjects, home, workers), strict=True):
@@ -89,14 +90,6 @@ def only_member(named: ModelRef, home: Home) -> ModelRef:
 
 def new_baseline(model: Model) -> str:
     return f"The first model failed, so {model.label} is the baseline."
-
-
-def _subject_of(member: _Member, home: Home, *, may_download: bool) -> Subject:
-    if member.problem:
-        raise InputError(member.problem)
-    ref, pinned = outside_registry(member.named, home)
-    parts = parts_at(ref, member.named, home) if may_download or not is_download(ref) else None
-    return Subject(member.named, ref, pinned, parts, member.is_known_to_exist)
 
 
 def _model_of(subject: Subject, parts: Parts, identity: Identity) -> Model:

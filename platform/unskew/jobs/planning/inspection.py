@@ -1,24 +1,21 @@
 """The costly look at a fleet's models: each is downloaded and loaded to hash it, by a worker where there are any."""
 
 from collections.abc import Sequence
-from contextlib import chdir
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from unskew.engine.runners.ray.workers import Workers
 from unskew.errors import InputError
-from unskew.jobs.planning.references import parts_at
+from unskew.jobs.planning.references import outline_at, outside_registry, parts_at, runs_on_workers
 from unskew.jobs.spec.model_ref import ModelRef
-from unskew.models.families import family_of_scheme
 from unskew.models.files.hub import Commits, one_commit_each
 from unskew.models.folder import Parts
 from unskew.models.identify import identify, is_identified
 from unskew.models.model import Identity
-from unskew.models.objects import OBJECT_SCHEME
 from unskew.models.references import split_reference
 from unskew.storage.home import Home
+from unskew.storage.paths import Place
 
 Inspected = tuple[Parts, Identity] | InputError
 """A model's files and hashes, or else why it is set aside."""
@@ -33,16 +30,15 @@ class Subject:
     pinned: str
     """These two are what `outside_registry` gives."""
     parts: Parts | None
-    """It is None if the files have yet to be downloaded."""
-    is_known_to_exist: bool
+    """It is None for a model on the hub that is left to a worker, since locating it downloads it."""
 
 
-def is_download(ref: str) -> bool:
-    """Whether the model lies on S3 or on the hub, and is of a kind that only workers need to open."""
-    family = family_of_scheme(ref)
-    if ref.startswith(OBJECT_SCHEME) or (family and family.runs_on != "worker"):
-        return False
-    return not Path(split_reference(ref).path).is_absolute()
+def subject_of(named: ModelRef, home: Home, *, has_workers: bool) -> Subject:
+    ref, pinned = outside_registry(named, home)
+    if not has_workers:
+        return Subject(named, ref, pinned, parts_at(ref, named, home))
+    is_on_hub = runs_on_workers(ref) and not Place(split_reference(ref).path).is_absolute
+    return Subject(named, ref, pinned, None if is_on_hub else outline_at(ref, named, home))
 
 
 def inspect(subjects: Sequence[Subject], home: Home, workers: Workers | None) -> list[Inspected]:
@@ -62,14 +58,10 @@ def _is_costly(subject: Subject, home: Home) -> bool:
 
 
 def _inspected(subject: Subject, home: Home) -> Inspected:
+    """A name that leads nowhere on the hub is a mistake in the job, and so is raised."""
+    parts = subject.parts or parts_at(subject.ref, subject.named, home)
     try:
-        parts = subject.parts or parts_at(subject.ref, subject.named, home)
-    except InputError as error:
-        if not subject.is_known_to_exist:
-            raise
-        return error
-    try:
-        return parts, identify(parts.base.here(), home.cache / "models")
+        return parts, identify(parts.base, home.cache / "models")
     except InputError as error:
         return error
 
@@ -90,7 +82,7 @@ def _inspected_by(workers: Workers, subjects: Sequence[Subject], home: Home) -> 
     waiting = subjects
     with one_commit_each() as commits:
         while waiting:
-            replies = workers.map("Hashing models", partial(_on_worker, home, Path.cwd(), commits), waiting)
+            replies = workers.map("Hashing models", partial(_on_worker, home, commits), waiting)
             for subject, reply in zip(waiting, replies, strict=True):
                 commits.update(reply.commits | commits)
                 if reply.commits.items() <= commits.items():
@@ -99,7 +91,6 @@ def _inspected_by(workers: Workers, subjects: Sequence[Subject], home: Home) -> 
     return outcomes
 
 
-def _on_worker(home: Home, working_folder: Path, known: Commits, subject: Subject) -> _Reply:
-    """An adapter may name its base by a path from the driver's working folder."""
-    with chdir(working_folder if working_folder.is_dir() else "."), one_commit_each(known) as commits:
+def _on_worker(home: Home, known: Commits, subject: Subject) -> _Reply:
+    with one_commit_each(known) as commits:
         return _Reply(_inspected(subject, home), commits)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,11 +11,11 @@ from pathlib import Path
 
 from unskew.errors import InputError
 from unskew.jobs.spec.model_ref import ModelRef
-from unskew.models.families import family_of_scheme
+from unskew.models.families import all_families, family_of_scheme
 from unskew.models.family import Source
 from unskew.models.files.s3 import Mirror
 from unskew.models.folder import Parts, read_family
-from unskew.models.objects import in_a_command
+from unskew.models.objects import OBJECT_SCHEME, in_a_command
 from unskew.models.references import REGISTRY_SCHEME, locate, mirrored
 from unskew.registry.models import fetch
 from unskew.storage.home import Home
@@ -39,7 +40,27 @@ def outside_registry(named: ModelRef, home: Home) -> tuple[str, str]:
 
 def parts_at(ref: str, named: ModelRef, home: Home) -> Parts:
     """Brings the model's files to this machine. `ref` is where `outside_registry` says that it lies."""
-    mirror = Mirror(home.scratch / "mirrors")
+    return _located(ref, named, home, Mirror(home.scratch / "mirrors"))
+
+
+def outline_at(ref: str, named: ModelRef, home: Home) -> Parts:
+    """As `parts_at`, but leaves on S3 what only workers open. `Base.here` then copies it.
+
+    A plug-in's family may read weights to locate a model, so where there is one, they are copied.
+    """
+    if not runs_on_workers(ref) or any(family.plugin_version for family in all_families()):
+        return parts_at(ref, named, home)
+    with tempfile.TemporaryDirectory() as scratch:
+        return _located(ref, named, home, Mirror(Path(scratch), outline=True))
+
+
+def runs_on_workers(ref: str) -> bool:
+    """It is false where the scheme names a kind of model that the driver itself opens."""
+    family = family_of_scheme(ref)
+    return not ref.startswith(OBJECT_SCHEME) and (family is None or family.runs_on == "worker")
+
+
+def _located(ref: str, named: ModelRef, home: Home, mirror: Mirror) -> Parts:
     processor = mirrored(named.processor, mirror, weights=False) if named.processor else None
     parts = locate(Source(mirrored(ref, mirror), processor, named.trust_remote_code, home.scratch / "models"))
 

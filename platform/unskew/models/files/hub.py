@@ -25,6 +25,10 @@ Commits = dict[tuple[str, str | None], str]
 _COMMITS: ContextVar[Commits] = ContextVar("commits")
 
 
+class HubOutageError(InputError):
+    """The hub did not answer, or is overloaded. That says nothing about a model, so none is set aside."""
+
+
 @contextmanager
 def one_commit_each(known: Commits | None = None) -> Iterator[Commits]:
     """Within it, a hub name keeps the commit that it first led to, however many models name it.
@@ -201,4 +205,6 @@ def _download(repo: str, name: str, revision: str | None) -> Path | None:
         if status == HTTPStatus.NOT_FOUND:  # a mirror gives the status alone, without the hub's error code
             return None
         advice = "check its name and your access" if status else "set HF_HUB_OFFLINE=1 to use a local copy"
-        raise InputError(f"cannot get model {repo} from the hub ({first_line(cause or error)}); {advice}") from None
+        is_outage = not status or status == HTTPStatus.TOO_MANY_REQUESTS or status >= HTTPStatus.INTERNAL_SERVER_ERROR
+        kind = HubOutageError if is_outage else InputError
+        raise kind(f"cannot get model {repo} from the hub ({first_line(cause or error)}); {advice}") from None

@@ -21,6 +21,8 @@ class Mirror:
     """Copies a model's files once for each size and time, and remembers where each came from."""
 
     cache: Path
+    outline: bool = False
+    """Whether weights become empty files, which is enough to locate a model. `cache` must then be thrown away."""
     _origins: dict[Path, Entry] = field(default_factory=dict)
 
     def local(self, path: str, companions: Sequence[str] = (), *, weights: bool = True) -> str:
@@ -29,7 +31,11 @@ class Mirror:
         if entry is None:
             return path
         files = _folder_files(entry, weights) if entry.is_folder else _file_with_companions(entry, companions)
-        folder = copied_down(files, self.cache)
+        left_out = [name for name in files if self.outline and _holds_weights(name)]
+        folder = copied_down({name: file for name, file in files.items() if name not in left_out}, self.cache)
+        for name in left_out:
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).touch()
         self._origins |= {folder / name: file for name, file in files.items()}
         return str(folder if entry.is_folder else folder / entry.name)
 
@@ -38,6 +44,11 @@ class Mirror:
         if not all(path in self._origins for path in files.paths):
             return files
         return replace(files, origins=tuple(self._origins[path] for path in files.paths))
+
+
+def _holds_weights(name: str) -> bool:
+    """Patches are read as a model is located."""
+    return name.endswith(WEIGHT_SUFFIXES) and not name.startswith("patches/")
 
 
 def _folder_files(folder: Entry, weights: bool) -> dict[str, Entry]:

@@ -11,7 +11,7 @@ import ray
 from ray.data import ActorPoolStrategy
 
 from unskew.engine.backlog import Backlog
-from unskew.engine.blocks import MOST_BLOCKS, blocks_of
+from unskew.engine.blocks import MOST_BLOCKS, blocks_of, joined_by_model
 from unskew.engine.devices import hide_gpus, working_gpus
 from unskew.engine.resources import Pool
 from unskew.engine.runners.base import OnRows
@@ -54,7 +54,7 @@ def encode_on_ray(backlogs: Sequence[Backlog], pool: Pool, on_rows: OnRows, say:
     fruitless = 0
     while any(backlog.items for backlog in backlogs):
         try:
-            for rows in _encoded_rows(backlogs, pool):
+            for rows in _encoded_rows(backlogs, pool, after_loss=fruitless > 0):
                 fruitless = 0
                 for encoder in rows["encoder"].unique().to_pylist():
                     on_rows(rows.filter(rows["encoder"].to_numpy() == encoder), encoder)
@@ -69,9 +69,12 @@ def encode_on_ray(backlogs: Sequence[Backlog], pool: Pool, on_rows: OnRows, say:
         say("An encoder was lost; continuing with the remaining work")
 
 
-def _encoded_rows(backlogs: Sequence[Backlog], pool: Pool) -> Iterator[pa.Table]:
+def _encoded_rows(backlogs: Sequence[Backlog], pool: Pool, *, after_loss: bool) -> Iterator[pa.Table]:
+    """After a loss, blocks stay short, so that some end before the next one."""
     streams = [backlog.stream for backlog in backlogs]
     blocks = blocks_of(streams, [backlog.items for backlog in backlogs], pool)
+    if not after_loss:
+        blocks = joined_by_model(blocks, streams, pool)
     wave_size = 2 * MOST_BLOCKS
     for start in range(0, len(blocks), wave_size):
         yield from _encode_wave(blocks[start : start + wave_size], streams, pool)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from unskew.engine.devices import hide_gpus
-from unskew.engine.resources import SLIVER, Resources, plan_encoders
+from unskew.engine.resources import Resources, plan_encoders
 from unskew.engine.runners.ray.cluster import Cluster, joined
 from unskew.engine.runners.ray.failures import as_job_error
 from unskew.errors import InputError, JobError
@@ -34,7 +34,7 @@ class Workers:
         pool = plan_encoders(self.cluster.start(), self.resources)
         import ray
 
-        task = ray.remote(num_cpus=pool.cpus or SLIVER)(_run)
+        task = ray.remote(num_cpus=max(1, pool.cpus))(_run)
         outcomes: list[Outcome] = []
         with self.cluster.using(pool, 1), self.cluster.progress.bar(title, len(items)) as update:
             shared_work = ray.put(work)
