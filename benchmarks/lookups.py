@@ -1,4 +1,4 @@
-"""Does a lookup slow down as small runs fill the cache?"""
+"""Does a lookup slow down as small runs fill the cache, and how fast does one process write to it?"""
 
 import math
 from collections.abc import Iterator
@@ -19,6 +19,8 @@ MANY_RUNS = 10_000
 RUN_ITEMS = 20
 WIDTH = 768
 LOOKUPS = 50
+BLOCKS = 25
+BLOCK_ITEMS = 4096
 TOWER = "tower"
 
 
@@ -33,6 +35,15 @@ def run(bench: Bench) -> Iterator[Finding]:
         yield Finding(f"A lookup after {runs} runs", [1000 * value / LOOKUPS for value in values], "ms")
     few, many = seconds.values()
     yield Finding("The second against the first", ratios(many, few), "times as long", most=2)
+    writing = [timed(partial(_write_many, bench.fresh("cache-written")))() for _ in range(bench.repeats)]
+    yield Finding("Writing", [BLOCKS * BLOCK_ITEMS / seconds for seconds in writing], "vectors/s")
+
+
+def _write_many(folder: Path) -> None:
+    vectors = np.random.default_rng(0).standard_normal((BLOCK_ITEMS, WIDTH), np.float32)
+    with EmbeddingCache(Place(folder)).writer() as write:
+        for block in range(BLOCKS):
+            write(TOWER, vector_rows([f"{block:016}{item:016}" for item in range(BLOCK_ITEMS)], vectors))
 
 
 def _keys(number: int) -> list[str]:

@@ -12,9 +12,14 @@ VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
 def this_machine() -> Node:
     """The cores that this process may use, within a container's limit, and the GPUs that torch finds."""
     import joblib
+
+    return Node(joblib.cpu_count(), gpu_count())
+
+
+def gpu_count() -> int:
     import torch
 
-    return Node(joblib.cpu_count(), torch.cuda.device_count() if torch.cuda.is_available() else 0)
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
 def hide_gpus() -> None:

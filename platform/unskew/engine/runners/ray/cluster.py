@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from unskew.background import every
-from unskew.engine.devices import this_machine
+from unskew.engine.devices import gpu_count
 from unskew.engine.meter import Meter
 from unskew.engine.resources import Node, Pool, autoscaled
 from unskew.engine.runners.ray.temporary import ray_environment, temporary_ray
@@ -86,7 +86,7 @@ class Cluster:
         if joined():
             self._exit.enter_context(_joining())
         else:
-            gpus = this_machine().gpus  # Ray would also count those that torch cannot use
+            gpus = gpu_count()  # Ray would also count those that torch cannot use
             self.scratch = self._exit.enter_context(temporary_ray(gpus=gpus))
         if _is_main_thread():  # Ray's handler would abort the process
             signal.signal(signal.SIGTERM, previous_handler)

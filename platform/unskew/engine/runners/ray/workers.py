@@ -30,6 +30,7 @@ class Workers:
         """Gives each item's outcome, in order. Ray runs `work` again if its process or node dies.
 
         Each task takes an encoder's CPUs, so that a node holds no more models at once than it does while encoding.
+        After an error, the other tasks end with the job: `ray.cancel` can abort the driver if its task is just ending.
         """
         pool = plan_encoders(self.cluster.start(), self.resources)
         import ray
@@ -39,13 +40,9 @@ class Workers:
         with self.cluster.using(pool, 1), self.cluster.progress.bar(title, len(items)) as update:
             shared_work = ray.put(work)
             futures = [task.remote(shared_work, item) for item in items]
-            try:
-                for future in futures:
-                    outcomes.append(_awaited(future, title.lower()))
-                    update(len(outcomes))
-            finally:
-                for future in futures[len(outcomes) :]:
-                    ray.cancel(future)
+            for future in futures:
+                outcomes.append(_awaited(future, title.lower()))
+                update(len(outcomes))
         return outcomes
 
 
