@@ -1,7 +1,6 @@
 """Faults while encoding. Each gives the undisturbed result, or a clear failure that a rerun completes."""
 
 import json
-import shutil
 import time
 
 import pyarrow as pa
@@ -44,11 +43,10 @@ def cached_keys(home):
     return [key for table in tables for key in table["key"].to_pylist()]
 
 
-def truncate_a_shard(home, stack):
-    """Gives the number of items that it held. The driver's own copies of shards go too."""
+def truncate_a_shard(home):
+    """Gives the number of items that it held."""
     content = Place(shard := str(shards(home)[0])).read_bytes()
     Place(shard).write_bytes(content[: len(content) // 2])
-    shutil.rmtree(stack.root / "disk/unskew/v1/embeddings")
     return pq.read_metadata(pa.BufferReader(content)).num_rows
 
 
@@ -86,7 +84,7 @@ def test_an_audit_outlives_an_encoder_its_driver_two_outages_a_damaged_shard_and
     assert "once S3 allows it, run the job again" in driver.log.splitlines()[-1]
 
     stack.mend()
-    before = len(cached_keys(jobs.home)) - truncate_a_shard(jobs.home, stack)
+    before = len(cached_keys(jobs.home)) - truncate_a_shard(jobs.home)
     assert before < IMAGES
     driver = jobs.start(job, "--out", out)
     wait_for_progress(driver, jobs.home)

@@ -136,8 +136,9 @@ def test_limits_secrets_and_clusters(manifests):
     assert "Secret" not in {manifest["kind"] for manifest in manifests}
     assert not [
         variable
-        for variable in below(manifests, "value")
-        if any(w in variable["name"] for w in ("PASSWORD", "TOKEN", "KEY"))
+        for container in below(manifests, "env")
+        for variable in container["env"]
+        if "value" in variable and any(w in variable["name"] for w in ("PASSWORD", "TOKEN", "KEY"))
     ]
     for container in below(manifests, "image"):
         assert all({"cpu", "memory"} <= container["resources"][side].keys() for side in ("requests", "limits"))
